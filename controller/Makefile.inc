@@ -1,42 +1,16 @@
-
-libnode_a_SOURCES += \
-	controller/account.c controller/account.h \
-	controller/curve.c controller/curve.h \
-	controller/guards.c controller/guards.h \
-	controller/pairing.c controller/pairing.h \
-	controller/phases.c controller/phases.h \
-	controller/planner.c controller/planner.h \
-	controller/policy.c controller/policy.h controller/policy_state.h \
-	controller/policy_report.c \
-	controller/replay.c controller/replay.h \
-	controller/schedule.c controller/schedule.h \
-	controller/sweep.c controller/sweep.h
-
-libcli_a_SOURCES += \
-	accounting/formats/sweep_file.c accounting/formats/sweep_file.h \
-	accounting/render/plot.c accounting/render/plot.h
-
-sjoule_SOURCES += accounting/cli/curve.c
-
-if HAVE_CHECK
-WORKLOADS = tests/property/workloads.c tests/property/workloads.h
-
-check_PROGRAMS += tests/policy.test
-TESTS += tests/policy.test
-tests_policy_test_SOURCES = tests/unit/policy_test.c $(WORKLOADS)
-tests_policy_test_CFLAGS = $(TEST_CFLAGS)
-tests_policy_test_LDADD = $(TEST_LIBS)
-
-check_PROGRAMS += tests/budget.test
-TESTS += tests/budget.test
-tests_budget_test_SOURCES = tests/property/policy_property.c $(WORKLOADS) \
-	tests/property/cluster.c tests/property/cluster.h
-tests_budget_test_CFLAGS = $(TEST_CFLAGS)
-tests_budget_test_LDADD = $(TEST_LIBS)
-
-check_PROGRAMS += tests/sweeps.test
-TESTS += tests/sweeps.test
-tests_sweeps_test_SOURCES = tests/property/sweeps_property.c $(WORKLOADS)
-tests_sweeps_test_CFLAGS = $(TEST_CFLAGS)
-tests_sweeps_test_LDADD = $(TEST_LIBS) $(ZLIB_LIBS)
-endif
+libcontroller_a_SOURCES = \
+	%D%/actuators/cpufreq.c %D%/actuators/cpufreq.h \
+	%D%/actuators/journal.c %D%/actuators/journal.h \
+	%D%/policy/behaviour.c %D%/policy/behaviour.h \
+	%D%/policy/budget.c %D%/policy/budget.h \
+	%D%/policy/curve.c %D%/policy/curve.h \
+	%D%/policy/evidence.c %D%/policy/evidence.h \
+	%D%/policy/guards.c %D%/policy/guards.h \
+	%D%/policy/planner.c %D%/policy/planner.h \
+	%D%/policy/policy.c %D%/policy/policy.h \
+	%D%/policy/policy_report.c \
+	%D%/policy/policy_state.h \
+	%D%/policy/replay.c %D%/policy/replay.h \
+	%D%/policy/schedule.c %D%/policy/schedule.h \
+	%D%/policy/slot_comparison.c %D%/policy/slot_comparison.h \
+	%D%/policy/sweep.c %D%/policy/sweep.h

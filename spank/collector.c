@@ -4,7 +4,7 @@
 #include "spank/plugin.h"
 
 #include "common/clock.h"
-#include "common/slurm_helper.h"
+#include "common/slurm/helper.h"
 #include "common/spawn.h"
 #include "common/util.h"
 

@@ -2,9 +2,9 @@
 #include "spank/plugin.h"
 
 #include "common/clock.h"
-#include "common/hostlist.h"
 #include "common/parse.h"
-#include "common/slurm_conf.h"
+#include "common/slurm/conf.h"
+#include "common/slurm/hostlist.h"
 #include "common/spawn.h"
 #include "common/util.h"
 

@@ -3,8 +3,8 @@
 
 #include "common/clock.h"
 #include "common/parse.h"
-#include "common/rundir.h"
-#include "common/slurm_conf.h"
+#include "common/protocol/rundir.h"
+#include "common/slurm/conf.h"
 #include "common/spawn.h"
 #include "common/util.h"
 

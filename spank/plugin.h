@@ -4,8 +4,8 @@
 #define SJOULE_PLUGIN_H
 
 #include "common/config.h"
-#include "common/dvfs_request.h"
-#include "common/rundir.h"
+#include "common/protocol/dvfs_request.h"
+#include "common/protocol/rundir.h"
 
 #include <slurm/spank.h>
 

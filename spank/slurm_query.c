@@ -5,7 +5,7 @@
 
 #include "common/json.h"
 #include "common/parse.h"
-#include "common/sluid.h"
+#include "common/slurm/sluid.h"
 #include "common/util.h"
 
 #include <errno.h>

@@ -1,10 +1,10 @@
 /* step.c - note a step's start and end from inside its slurmstepd */
 #include "spank/plugin.h"
 
-#include "accounting/marks/protocol.h"
 #include "common/clock.h"
 #include "common/file.h"
-#include "common/rundir.h"
+#include "common/protocol/marks.h"
+#include "common/protocol/rundir.h"
 #include "common/util.h"
 
 #include <slurm/slurm.h>

@@ -7,8 +7,7 @@ AM_TESTS_ENVIRONMENT = export SJOULE_SHARED="$${SJOULE_SHARED:-$(abs_srcdir)/../
 TEST_EXTENSIONS = .test
 
 TEST_CFLAGS = $(BASE_CFLAGS) -Wall $(CHECK_CFLAGS)
-TEST_LIBS = tests/libsupport.a libcli.a libcollector.a libnode.a $(COMMON_LIBS) $(SQLITE_LIBS) \
-	$(CHECK_LIBS)
+TEST_LIBS = tests/libsupport.a libcollector.a $(CLI_LIBS) $(EVENT_LIBS) $(SQLITE_LIBS) $(CHECK_LIBS)
 
 if HAVE_CHECK
 check_LIBRARIES += tests/libsupport.a
@@ -83,4 +82,125 @@ tests_sjoule_ask_LDADD = $(TEST_LIBS)
 check_PROGRAMS += tests/sjoule-pauses
 tests_sjoule_pauses_SOURCES = tests/system/pauses.c
 tests_sjoule_pauses_LDADD = $(COMMON_LIBS)
+
+check_PROGRAMS += tests/accept.test
+TESTS += tests/accept.test
+tests_accept_test_SOURCES = tests/unit/accept_test.c
+tests_accept_test_CFLAGS = $(TEST_CFLAGS)
+tests_accept_test_LDADD = $(TEST_LIBS)
+
+check_PROGRAMS += tests/reports.test
+TESTS += tests/reports.test
+tests_reports_test_SOURCES = tests/unit/reports_test.c
+tests_reports_test_CFLAGS = $(TEST_CFLAGS)
+tests_reports_test_LDADD = $(TEST_LIBS)
+
+check_PROGRAMS += tests/counter.test
+TESTS += tests/counter.test
+tests_counter_test_SOURCES = tests/unit/counter_test.c
+tests_counter_test_CFLAGS = $(TEST_CFLAGS)
+tests_counter_test_LDADD = $(TEST_LIBS)
+
+check_PROGRAMS += tests/reconstruction.test
+TESTS += tests/reconstruction.test
+tests_reconstruction_test_SOURCES = tests/property/reconstruction_test.c
+tests_reconstruction_test_CFLAGS = $(TEST_CFLAGS)
+tests_reconstruction_test_LDADD = $(TEST_LIBS)
+
+check_PROGRAMS += tests/trace.test
+TESTS += tests/trace.test
+tests_trace_test_SOURCES = tests/unit/trace_test.c
+tests_trace_test_CFLAGS = $(TEST_CFLAGS)
+tests_trace_test_LDADD = $(TEST_LIBS)
+
+check_PROGRAMS += tests/detector.test
+TESTS += tests/detector.test
+tests_detector_test_SOURCES = tests/property/detector_property.c
+tests_detector_test_CFLAGS = $(TEST_CFLAGS)
+tests_detector_test_LDADD = $(TEST_LIBS)
+
+check_PROGRAMS += tests/phasing.test
+TESTS += tests/phasing.test
+tests_phasing_test_SOURCES = tests/property/phasing_property.c
+tests_phasing_test_CFLAGS = $(TEST_CFLAGS)
+tests_phasing_test_LDADD = $(TEST_LIBS)
+
+check_PROGRAMS += tests/phases.test
+TESTS += tests/phases.test
+tests_phases_test_SOURCES = tests/unit/phases_test.c
+tests_phases_test_CFLAGS = $(TEST_CFLAGS)
+tests_phases_test_LDADD = $(TEST_LIBS)
+
+check_PROGRAMS += tests/models.test
+TESTS += tests/models.test
+tests_models_test_SOURCES = tests/unit/models_test.c
+tests_models_test_CFLAGS = $(TEST_CFLAGS)
+tests_models_test_LDADD = $(TEST_LIBS)
+
+# Without -rpath, libtool would make it a static library.
+check_LTLIBRARIES = tests/nvml_mock.la
+tests_nvml_mock_la_SOURCES = tests/unit/nvml_mock.c tests/unit/nvml_mock.h
+tests_nvml_mock_la_CFLAGS = $(BASE_CFLAGS) -Wall
+tests_nvml_mock_la_LDFLAGS = -module -avoid-version -rpath $(abs_builddir)
+
+check_LIBRARIES += tests/libmachine.a
+tests_libmachine_a_SOURCES = tests/unit/machine.c tests/unit/machine.h
+tests_libmachine_a_CFLAGS = $(TEST_CFLAGS)
+
+check_PROGRAMS += tests/host_meters.test
+TESTS += tests/host_meters.test
+tests_host_meters_test_SOURCES = tests/unit/host_meters_test.c
+tests_host_meters_test_CFLAGS = $(TEST_CFLAGS)
+tests_host_meters_test_LDADD = tests/libmachine.a $(TEST_LIBS)
+
+check_PROGRAMS += tests/gpu_meters.test
+TESTS += tests/gpu_meters.test
+tests_gpu_meters_test_SOURCES = tests/unit/gpu_meters_test.c
+tests_gpu_meters_test_CFLAGS = $(TEST_CFLAGS)
+tests_gpu_meters_test_LDADD = tests/libmachine.a $(TEST_LIBS)
+
+check_PROGRAMS += tests/gpu_order.test
+TESTS += tests/gpu_order.test
+tests_gpu_order_test_SOURCES = tests/unit/gpu_order_test.c
+tests_gpu_order_test_CFLAGS = $(TEST_CFLAGS)
+tests_gpu_order_test_LDADD = tests/libmachine.a $(TEST_LIBS)
+
+check_PROGRAMS += tests/meter_faults.test
+TESTS += tests/meter_faults.test
+tests_meter_faults_test_SOURCES = tests/unit/meter_faults_test.c
+tests_meter_faults_test_CFLAGS = $(TEST_CFLAGS)
+tests_meter_faults_test_LDADD = tests/libmachine.a $(TEST_LIBS)
+
+check_PROGRAMS += tests/pmu.test
+TESTS += tests/pmu.test
+tests_pmu_test_SOURCES = tests/unit/pmu_test.c
+tests_pmu_test_CFLAGS = $(TEST_CFLAGS)
+tests_pmu_test_LDADD = $(TEST_LIBS)
+
+check_PROGRAMS += tests/sensor_fixtures.test
+TESTS += tests/sensor_fixtures.test
+tests_sensor_fixtures_test_SOURCES = tests/unit/sensor_fixtures_test.c
+tests_sensor_fixtures_test_CFLAGS = $(TEST_CFLAGS)
+tests_sensor_fixtures_test_LDADD = tests/libmachine.a $(TEST_LIBS)
+
+WORKLOADS = tests/property/workloads.c tests/property/workloads.h
+
+check_PROGRAMS += tests/policy.test
+TESTS += tests/policy.test
+tests_policy_test_SOURCES = tests/unit/policy_test.c $(WORKLOADS)
+tests_policy_test_CFLAGS = $(TEST_CFLAGS)
+tests_policy_test_LDADD = $(TEST_LIBS)
+
+check_PROGRAMS += tests/budget.test
+TESTS += tests/budget.test
+tests_budget_test_SOURCES = tests/property/policy_property.c $(WORKLOADS) \
+	tests/property/cluster.c tests/property/cluster.h
+tests_budget_test_CFLAGS = $(TEST_CFLAGS)
+tests_budget_test_LDADD = $(TEST_LIBS)
+
+check_PROGRAMS += tests/sweeps.test
+TESTS += tests/sweeps.test
+tests_sweeps_test_SOURCES = tests/property/sweeps_property.c $(WORKLOADS)
+tests_sweeps_test_CFLAGS = $(TEST_CFLAGS)
+tests_sweeps_test_LDADD = $(TEST_LIBS)
 endif

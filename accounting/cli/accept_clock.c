@@ -2,7 +2,7 @@
 #include "accounting/cli/accept_trial.h"
 
 #include "accounting/cli/characterize_report.h"
-#include "accounting/node/governor.h"
+#include "accounting/dvfs/job_control.h"
 #include "common/util.h"
 
 #include <math.h>

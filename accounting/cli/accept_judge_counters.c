@@ -2,7 +2,7 @@
 #include "accounting/cli/accept_judge.h"
 
 #include "common/util.h"
-#include "controller/schedule.h"
+#include "controller/policy/schedule.h"
 
 #include <math.h>
 #include <stdlib.h>

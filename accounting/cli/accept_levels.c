@@ -1,6 +1,6 @@
 #include "accounting/cli/accept_levels.h"
 
-#include "accounting/meter/counter.h"
+#include "accounting/ledger/counter.h"
 #include "common/clock.h"
 #include "common/util.h"
 

@@ -2,8 +2,8 @@
 #include "accounting/cli/accept_trial.h"
 
 #include "accounting/cli/characterize_report.h"
-#include "accounting/node/governor.h"
-#include "accounting/sensors/pmu_task.h"
+#include "accounting/dvfs/job_control.h"
+#include "accounting/sensors/perf/pmu_task.h"
 #include "common/util.h"
 
 #include <errno.h>

@@ -1,11 +1,11 @@
 #include "accounting/cli/accept_trial.h"
 
-#include "accounting/node/machine_dvfs.h"
+#include "accounting/dvfs/machine_dvfs.h"
 #include "accounting/node/measure.h"
 #include "accounting/sensors/sysfs.h"
 #include "common/file.h"
 #include "common/util.h"
-#include "controller/journal.h"
+#include "controller/actuators/journal.h"
 
 #include <errno.h>
 #include <fcntl.h>

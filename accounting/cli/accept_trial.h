@@ -4,7 +4,7 @@
 
 #include "accounting/cli/characterize_load.h"
 #include "accounting/node/node.h"
-#include "controller/cpufreq.h"
+#include "controller/actuators/cpufreq.h"
 
 struct trial {
     const struct config *config;

@@ -3,7 +3,7 @@
 
 #include "accounting/cli/commands.h"
 #include "accounting/cli/output.h"
-#include "common/sacctmgr.h"
+#include "common/slurm/sacctmgr.h"
 #include "common/util.h"
 
 #include <getopt.h>

@@ -7,7 +7,7 @@
 #include "accounting/cli/selection.h"
 #include "accounting/formats/sacct_file.h"
 #include "common/parse.h"
-#include "common/sacctmgr.h"
+#include "common/slurm/sacctmgr.h"
 #include "common/util.h"
 
 #include <getopt.h>

@@ -2,7 +2,7 @@
 #ifndef SJOULE_CHARACTERIZE_REPORT_H
 #define SJOULE_CHARACTERIZE_REPORT_H
 
-#include "accounting/meter/characterize.h"
+#include "accounting/ledger/sensor_response.h"
 #include "accounting/render/phase_text.h"
 #include "common/errmsg.h"
 

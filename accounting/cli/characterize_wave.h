@@ -3,7 +3,7 @@
 #define SJOULE_CHARACTERIZE_WAVE_H
 
 #include "accounting/cli/characterize.h"
-#include "accounting/meter/characterize.h"
+#include "accounting/ledger/sensor_response.h"
 #include "accounting/node/node.h"
 
 /* A node's meters, and how each answered. */

@@ -8,7 +8,7 @@
 #include "accounting/render/table.h"
 #include "common/parse.h"
 #include "common/util.h"
-#include "controller/replay.h"
+#include "controller/policy/replay.h"
 
 #include <getopt.h>
 #include <math.h>

@@ -2,9 +2,9 @@
 #include "accounting/cli/doctor.h"
 
 #include "accounting/cli/pages.h"
-#include "common/client.h"
 #include "common/clock.h"
 #include "common/parse.h"
+#include "common/protocol/client.h"
 #include "common/spawn.h"
 #include "common/util.h"
 

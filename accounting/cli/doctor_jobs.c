@@ -3,8 +3,8 @@
 
 #include "common/clock.h"
 #include "common/parse.h"
-#include "common/rundir.h"
-#include "common/sacctmgr.h"
+#include "common/protocol/rundir.h"
+#include "common/slurm/sacctmgr.h"
 #include "common/util.h"
 
 #include <stdlib.h>

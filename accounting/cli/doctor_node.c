@@ -3,8 +3,8 @@
 
 #include "accounting/node/host_power.h"
 #include "accounting/node/measure.h"
-#include "common/client.h"
 #include "common/parse.h"
+#include "common/protocol/client.h"
 #include "common/util.h"
 
 #include <errno.h>

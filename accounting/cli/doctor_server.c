@@ -1,12 +1,12 @@
 /* doctor_server.c - is there a way from this machine to the database? */
 #include "accounting/cli/doctor.h"
 
-#include "common/client.h"
 #include "common/clock.h"
 #include "common/parse.h"
-#include "common/site.h"
+#include "common/protocol/client.h"
+#include "common/protocol/wire.h"
+#include "common/slurm/site.h"
 #include "common/util.h"
-#include "common/wire.h"
 
 #include <math.h>
 #include <stdlib.h>

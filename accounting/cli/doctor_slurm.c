@@ -4,8 +4,8 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/parse.h"
-#include "common/plugstack.h"
-#include "common/slurm_conf.h"
+#include "common/slurm/conf.h"
+#include "common/slurm/plugstack.h"
 #include "common/spawn.h"
 #include "common/util.h"
 

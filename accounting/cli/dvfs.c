@@ -7,7 +7,7 @@
 #include "common/parse.h"
 #include "common/text.h"
 #include "common/util.h"
-#include "controller/evidence.h"
+#include "controller/policy/evidence.h"
 
 #include <getopt.h>
 #include <stdlib.h>

@@ -8,7 +8,7 @@
 #include "accounting/render/plot.h"
 #include "common/clock.h"
 #include "common/parse.h"
-#include "common/site.h"
+#include "common/slurm/site.h"
 #include "common/util.h"
 
 #include <getopt.h>

@@ -2,7 +2,7 @@
 
 #include "accounting/render/units.h"
 #include "common/parse.h"
-#include "common/sluid.h"
+#include "common/slurm/sluid.h"
 #include "common/text.h"
 #include "common/util.h"
 

@@ -5,8 +5,8 @@
 
 #include "accounting/render/table.h"
 #include "accounting/render/units.h"
-#include "common/hostlist.h"
 #include "common/parse.h"
+#include "common/slurm/hostlist.h"
 #include "common/util.h"
 
 #include <getopt.h>

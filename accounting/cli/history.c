@@ -4,9 +4,9 @@
 #include "accounting/render/units.h"
 #include "common/clock.h"
 #include "common/parse.h"
-#include "common/sacctmgr.h"
+#include "common/protocol/wire.h"
+#include "common/slurm/sacctmgr.h"
 #include "common/util.h"
-#include "common/wire.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -5,7 +5,7 @@
 #include "accounting/cli/selection.h"
 #include "accounting/formats/sacct_file.h"
 #include "common/parse.h"
-#include "common/site.h"
+#include "common/slurm/site.h"
 #include "common/util.h"
 
 #include <getopt.h>

@@ -5,7 +5,7 @@
 #include "accounting/cli/pages.h"
 
 #include "accounting/render/units.h"
-#include "common/hostlist.h"
+#include "common/slurm/hostlist.h"
 #include "common/util.h"
 
 #include <stdlib.h>

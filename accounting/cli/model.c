@@ -3,7 +3,7 @@
 
 #include "accounting/cli/commands.h"
 #include "accounting/formats/number.h"
-#include "accounting/models/model_file.h"
+#include "accounting/node/model_file.h"
 #include "accounting/render/table.h"
 #include "common/clock.h"
 #include "common/parse.h"

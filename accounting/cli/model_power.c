@@ -1,7 +1,7 @@
 /* model_power.c - fit a power model and report its scores, or predict with one */
 #include "accounting/cli/model.h"
 
-#include "accounting/models/model_file.h"
+#include "accounting/node/model_file.h"
 #include "accounting/render/table.h"
 #include "common/util.h"
 

@@ -1,8 +1,8 @@
 /* model_runtime.c - fit a runtime model and report its scores, or predict with one */
 #include "accounting/cli/model.h"
 
-#include "accounting/models/model_file.h"
 #include "accounting/models/runtime_fit.h"
+#include "accounting/node/model_file.h"
 #include "common/util.h"
 
 #include <math.h>

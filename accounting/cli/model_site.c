@@ -4,7 +4,7 @@
 #include "accounting/cli/commands.h"
 #include "accounting/cli/pages.h"
 #include "accounting/render/table.h"
-#include "accounting/sensors/pmu.h"
+#include "accounting/sensors/perf/pmu.h"
 #include "common/util.h"
 
 #include <errno.h>

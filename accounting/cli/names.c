@@ -1,7 +1,7 @@
 #include "accounting/cli/names.h"
 
 #include "accounting/render/table.h"
-#include "common/site.h"
+#include "common/slurm/site.h"
 #include "common/text.h"
 #include "common/util.h"
 

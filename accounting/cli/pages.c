@@ -1,10 +1,10 @@
 #include "accounting/cli/pages.h"
 
-#include "common/client.h"
 #include "common/clock.h"
-#include "common/site.h"
+#include "common/protocol/client.h"
+#include "common/protocol/wire.h"
+#include "common/slurm/site.h"
 #include "common/util.h"
-#include "common/wire.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,8 +3,8 @@
 
 #include "accounting/cli/child.h"
 #include "accounting/cli/local.h"
-#include "accounting/node/machine_dvfs.h"
-#include "accounting/node/machine_phases.h"
+#include "accounting/dvfs/machine_dvfs.h"
+#include "accounting/phases/machine_phases.h"
 #include "accounting/render/dvfs_text.h"
 #include "accounting/render/phase_text.h"
 #include "accounting/render/table.h"

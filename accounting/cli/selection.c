@@ -2,8 +2,8 @@
 
 #include "accounting/formats/job_state.h"
 #include "common/parse.h"
-#include "common/site.h"
-#include "common/sluid.h"
+#include "common/slurm/site.h"
+#include "common/slurm/sluid.h"
 #include "common/text.h"
 #include "common/util.h"
 

@@ -2,17 +2,17 @@
 #include "accounting/cli/commands.h"
 #include "accounting/cli/output.h"
 
-#include "accounting/meter/tally.h"
+#include "accounting/ledger/tally.h"
 #include "accounting/render/dvfs_text.h"
 #include "accounting/render/table.h"
 #include "accounting/render/units.h"
-#include "common/client.h"
 #include "common/clock.h"
 #include "common/parse.h"
-#include "common/site.h"
+#include "common/protocol/client.h"
+#include "common/slurm/site.h"
 #include "common/text.h"
 #include "common/util.h"
-#include "controller/evidence.h"
+#include "controller/policy/evidence.h"
 
 #include <getopt.h>
 #include <inttypes.h>

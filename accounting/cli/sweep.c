@@ -3,7 +3,7 @@
 #include "accounting/cli/child.h"
 #include "accounting/cli/commands.h"
 #include "accounting/cli/local.h"
-#include "accounting/node/machine_dvfs.h"
+#include "accounting/dvfs/machine_dvfs.h"
 #include "common/util.h"
 
 #include <errno.h>

@@ -6,7 +6,7 @@
 #include "accounting/formats/datetime.h"
 #include "accounting/formats/number.h"
 #include "accounting/formats/trace_log.h"
-#include "accounting/meter/phase_rows.h"
+#include "accounting/phases/phase_rows.h"
 #include "accounting/render/phase_text.h"
 #include "accounting/render/table.h"
 #include "common/clock.h"

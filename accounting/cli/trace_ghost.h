@@ -2,8 +2,8 @@
 #ifndef SJOULE_TRACE_GHOST_H
 #define SJOULE_TRACE_GHOST_H
 
-#include "accounting/meter/ghost.h"
-#include "accounting/meter/recording.h"
+#include "accounting/formats/recording.h"
+#include "accounting/ghost/detector.h"
 
 /* Looks in a row that show work, or idle power at one level. */
 struct stretch {

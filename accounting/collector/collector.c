@@ -1,9 +1,9 @@
 /* collector.c - the loop: take events, sample, book, cut records, commit */
 #include "accounting/collector/collector.h"
 
-#include "accounting/meter/snapshot.h"
+#include "accounting/ledger/snapshot.h"
 #include "common/log.h"
-#include "common/slurm_conf.h"
+#include "common/slurm/conf.h"
 #include "common/util.h"
 
 #include <event2/event.h>

@@ -3,13 +3,13 @@
 #ifndef SJOULE_COLLECTOR_H
 #define SJOULE_COLLECTOR_H
 
-#include "accounting/collector/asker.h"
 #include "accounting/collector/inbox.h"
-#include "accounting/collector/profile.h"
 #include "accounting/collector/records.h"
+#include "accounting/collector/slurm_client.h"
 #include "accounting/collector/spool.h"
 #include "accounting/collector/uplink.h"
-#include "accounting/collector/warden.h"
+#include "accounting/ghost/module.h"
+#include "accounting/models/module.h"
 #include "accounting/node/node.h"
 
 #include <limits.h>

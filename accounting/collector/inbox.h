@@ -4,7 +4,7 @@
 #define SJOULE_INBOX_H
 
 #include "common/json.h"
-#include "common/rundir.h"
+#include "common/protocol/rundir.h"
 
 struct inbox {
     const char *run_dir;

@@ -3,11 +3,11 @@
 #include "accounting/collector/release.h"
 #include "accounting/collector/supervisor.h"
 
-#include "accounting/sensors/cgroup.h"
-#include "common/site.h"
-#include "common/slurm_helper.h"
+#include "accounting/sensors/process/cgroup.h"
+#include "common/slurm/helper.h"
+#include "common/slurm/site.h"
 #include "common/util.h"
-#include "controller/journal.h"
+#include "controller/actuators/journal.h"
 
 #include <getopt.h>
 #include <limits.h>

@@ -1,7 +1,7 @@
 #include "accounting/collector/placement.h"
 
-#include "accounting/sensors/cgroup.h"
-#include "common/rundir.h"
+#include "accounting/sensors/process/cgroup.h"
+#include "common/protocol/rundir.h"
 #include "common/util.h"
 
 #include <errno.h>

@@ -1,8 +1,8 @@
 #include "accounting/collector/records.h"
 
-#include "accounting/meter/snapshot.h"
+#include "accounting/ledger/snapshot.h"
+#include "common/protocol/wire.h"
 #include "common/util.h"
-#include "common/wire.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #ifndef SJOULE_RECORDS_H
 #define SJOULE_RECORDS_H
 
-#include "accounting/collector/jobs.h"
+#include "accounting/node/jobs.h"
 
 struct record_source {
     const char *cluster;

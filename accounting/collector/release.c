@@ -2,11 +2,11 @@
  * collector is restarted, which loses nothing, and its successor keeps away from NVML. */
 #include "accounting/collector/release.h"
 
-#include "accounting/sensors/gpu_care.h"
-#include "common/client.h"
+#include "accounting/sensors/gpu/inspect.h"
 #include "common/clock.h"
 #include "common/file.h"
-#include "common/rundir.h"
+#include "common/protocol/client.h"
+#include "common/protocol/rundir.h"
 #include "common/util.h"
 
 #include <errno.h>

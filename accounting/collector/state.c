@@ -1,7 +1,7 @@
 /* state.c - the collector's state on its way to and from the spool */
 #include "accounting/collector/collector.h"
 
-#include "accounting/meter/snapshot.h"
+#include "accounting/ledger/snapshot.h"
 #include "common/log.h"
 #include "common/util.h"
 

@@ -5,7 +5,7 @@
 #include "common/file.h"
 #include "common/log.h"
 #include "common/util.h"
-#include "controller/journal.h"
+#include "controller/actuators/journal.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,11 +1,11 @@
 #include "accounting/collector/uplink.h"
 
 #include "accounting/collector/spool.h"
-#include "common/client.h"
 #include "common/clock.h"
 #include "common/log.h"
+#include "common/protocol/client.h"
+#include "common/protocol/wire.h"
 #include "common/util.h"
-#include "common/wire.h"
 
 #include <malloc.h>
 #include <pthread.h>

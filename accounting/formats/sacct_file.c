@@ -5,7 +5,7 @@
 #include "accounting/formats/moment.h"
 #include "accounting/formats/number.h"
 #include "common/parse.h"
-#include "common/sluid.h"
+#include "common/slurm/sluid.h"
 #include "common/util.h"
 
 #include <ctype.h>

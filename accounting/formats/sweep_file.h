@@ -3,7 +3,7 @@
 #define SJOULE_SWEEP_FILE_H
 
 #include "common/errmsg.h"
-#include "controller/sweep.h"
+#include "controller/policy/sweep.h"
 
 struct sweep_remarks {
     long partial_rows; /* left out for want of a frequency, a time or an energy */

@@ -2,7 +2,7 @@
 #ifndef SJOULE_TRACE_LOG_H
 #define SJOULE_TRACE_LOG_H
 
-#include "accounting/meter/recording.h"
+#include "accounting/formats/recording.h"
 #include "common/errmsg.h"
 
 enum { MOST_TRACE_DEVICES = 4096, TRACE_NAME = 160 };

@@ -2,7 +2,7 @@
 #ifndef SJOULE_MARKS_CHANNEL_H
 #define SJOULE_MARKS_CHANNEL_H
 
-#include "accounting/marks/protocol.h"
+#include "common/protocol/marks.h"
 
 #include <stdbool.h>
 #include <sys/types.h>

@@ -1,6 +1,6 @@
 #include "accounting/models/power_fit.h"
 
-#include "accounting/models/estimate.h"
+#include "accounting/node/power_prior.h"
 #include "common/util.h"
 
 #include <gsl/gsl_cdf.h>

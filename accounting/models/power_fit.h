@@ -2,8 +2,8 @@
 #ifndef SJOULE_POWER_FIT_H
 #define SJOULE_POWER_FIT_H
 
-#include "accounting/models/power.h"
 #include "accounting/models/stats.h"
+#include "accounting/node/power_model.h"
 
 struct power_table {
     size_t count;

@@ -1,6 +1,6 @@
 #include "accounting/models/runtime.h"
 
-#include "accounting/models/model_file.h"
+#include "accounting/node/model_file.h"
 #include "common/util.h"
 
 #include <math.h>

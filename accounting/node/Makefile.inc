@@ -1,6 +1,16 @@
-sjoule_SOURCES += \
-	accounting/cli/child.c accounting/cli/child.h \
-	accounting/cli/local.c accounting/cli/local.h \
-	accounting/cli/run.c \
-	accounting/cli/sensors.c \
-	accounting/node/measure.c accounting/node/measure.h
+libnode_a_SOURCES = \
+	%D%/estimator.c %D%/estimator.h \
+	%D%/events.c \
+	%D%/gpu_order.c %D%/gpu_order.h \
+	%D%/gres_conf.c %D%/gres_conf.h \
+	%D%/host_power.c %D%/host_power.h \
+	%D%/jobs.c %D%/jobs.h \
+	%D%/lookup.c %D%/lookup.h \
+	%D%/measure.c %D%/measure.h \
+	%D%/model_file.c %D%/model_file.h \
+	%D%/node.c %D%/node.h \
+	%D%/power_model.c %D%/power_model.h \
+	%D%/power_prior.c %D%/power_prior.h \
+	%D%/sampling.c %D%/sampling.h \
+	%D%/step_watch.c \
+	%D%/wiring.c %D%/wiring.h

@@ -1,9 +1,9 @@
 #include "accounting/node/estimator.h"
 
-#include "accounting/meter/nesting.h"
-#include "accounting/models/estimate.h"
+#include "accounting/ledger/nesting.h"
 #include "accounting/node/lookup.h"
 #include "accounting/node/node.h"
+#include "accounting/node/power_prior.h"
 #include "common/log.h"
 #include "common/util.h"
 

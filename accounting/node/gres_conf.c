@@ -1,8 +1,8 @@
 #include "accounting/node/gres_conf.h"
 
-#include "common/hostlist.h"
 #include "common/parse.h"
-#include "common/slurm_lines.h"
+#include "common/slurm/hostlist.h"
+#include "common/slurm/lines.h"
 #include "common/util.h"
 
 #include <libgen.h>

@@ -1,6 +1,6 @@
 #include "accounting/node/host_power.h"
 
-#include "accounting/meter/nesting.h"
+#include "accounting/ledger/nesting.h"
 #include "accounting/node/node.h"
 #include "common/util.h"
 

@@ -2,8 +2,8 @@
 #ifndef SJOULE_HOST_POWER_H
 #define SJOULE_HOST_POWER_H
 
-#include "accounting/meter/series.h"
-#include "accounting/models/power.h"
+#include "accounting/ledger/series.h"
+#include "accounting/node/power_model.h"
 #include "accounting/sensors/os_counts.h"
 #include "common/meter_info.h"
 

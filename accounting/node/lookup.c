@@ -1,9 +1,9 @@
 #include "accounting/node/lookup.h"
 
-#include "accounting/models/model_file.h"
-#include "accounting/sensors/errand.h"
+#include "accounting/node/model_file.h"
+#include "common/blocking_call.h"
 #include "common/clock.h"
-#include "common/slurm_conf.h"
+#include "common/slurm/conf.h"
 #include "common/util.h"
 
 #include <errno.h>

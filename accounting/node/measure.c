@@ -1,6 +1,6 @@
 #include "accounting/node/measure.h"
 
-#include "accounting/node/governor.h"
+#include "accounting/dvfs/job_control.h"
 #include "common/file.h"
 #include "common/parse.h"
 #include "common/util.h"

@@ -2,7 +2,7 @@
 #ifndef SJOULE_NODE_H
 #define SJOULE_NODE_H
 
-#include "accounting/meter/ledger.h"
+#include "accounting/ledger/ledger.h"
 #include "accounting/node/estimator.h"
 #include "accounting/node/gpu_order.h"
 #include "accounting/sensors/processor.h"

@@ -1,6 +1,6 @@
 #include "accounting/node/wiring.h"
 
-#include "accounting/meter/snapshot.h"
+#include "accounting/ledger/snapshot.h"
 #include "accounting/sensors/reader.h"
 #include "accounting/sensors/survey.h"
 #include "common/log.h"

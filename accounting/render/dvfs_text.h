@@ -8,8 +8,8 @@
 
 enum { DVFS_LINE = 512 };
 
-/* `evidence` is as in controller/policy.h, with "keep" and "cpu_s". It may be NULL. `energy_j` and
- * `elapsed_s` are the job's, under control. */
+/* `evidence` is as in controller/policy/policy.h, with "keep" and "cpu_s". It may be NULL.
+ * `energy_j` and `elapsed_s` are the job's, under control. */
 void print_dvfs(FILE *out, const json_t *evidence, double energy_j, double elapsed_s);
 /* The first line of that, without its label. */
 const char *show_dvfs(char line[DVFS_LINE], const json_t *evidence, double energy_j,

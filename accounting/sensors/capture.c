@@ -1,9 +1,9 @@
 #include "accounting/sensors/capture.h"
 
 #include "accounting/sensors/anonymize.h"
-#include "accounting/sensors/errand.h"
-#include "accounting/sensors/nvml_report.h"
+#include "accounting/sensors/gpu/nvml_report.h"
 #include "accounting/sensors/sysfs.h"
+#include "common/blocking_call.h"
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/util.h"

@@ -1,6 +1,6 @@
 #include "accounting/sensors/reader.h"
 
-#include "accounting/sensors/errand.h"
+#include "common/blocking_call.h"
 #include "common/clock.h"
 #include "common/util.h"
 

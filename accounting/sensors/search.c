@@ -1,8 +1,8 @@
 #include "accounting/sensors/search.h"
 
-#include "accounting/sensors/errand.h"
 #include "accounting/sensors/reader.h"
 #include "accounting/sensors/sysfs.h"
+#include "common/blocking_call.h"
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/util.h"

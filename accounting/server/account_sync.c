@@ -4,8 +4,8 @@
 
 #include "common/clock.h"
 #include "common/log.h"
-#include "common/sacctmgr.h"
-#include "common/site.h"
+#include "common/slurm/sacctmgr.h"
+#include "common/slurm/site.h"
 #include "common/util.h"
 
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 #include "accounting/server/server.h"
 
 #include "common/log.h"
-#include "common/site.h"
-#include "common/slurm_conf.h"
+#include "common/slurm/conf.h"
+#include "common/slurm/site.h"
 #include "common/util.h"
 
 #include <errno.h>

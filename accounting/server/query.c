@@ -4,7 +4,7 @@
 #include "accounting/server/server.h"
 
 #include "common/clock.h"
-#include "common/site.h"
+#include "common/slurm/site.h"
 #include "common/util.h"
 
 #include <pwd.h>

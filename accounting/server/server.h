@@ -7,10 +7,10 @@
 #ifndef SJOULE_SERVER_H
 #define SJOULE_SERVER_H
 
+#include "accounting/server/fair_queue.h"
 #include "accounting/server/requests.h"
-#include "accounting/server/turns.h"
+#include "common/protocol/wire.h"
 #include "common/queue.h"
-#include "common/wire.h"
 
 #include <sys/queue.h>
 

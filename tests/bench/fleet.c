@@ -3,9 +3,9 @@
  *   bench-fleet munge NODES FILE   the seconds to open the same messages and seal their replies
  * What the nodes do for themselves, sealing requests and opening replies, is not timed. */
 #include "common/clock.h"
-#include "common/site.h"
+#include "common/protocol/wire.h"
+#include "common/slurm/site.h"
 #include "common/util.h"
-#include "common/wire.h"
 
 #include <arpa/inet.h>
 #include <munge.h>

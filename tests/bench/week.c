@@ -6,7 +6,7 @@
 #include "accounting/collector/collector.h"
 #include "common/file.h"
 #include "common/log.h"
-#include "common/slurm_helper.h"
+#include "common/slurm/helper.h"
 #include "common/util.h"
 
 #include <fcntl.h>

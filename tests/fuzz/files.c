@@ -5,10 +5,10 @@
 #include "accounting/formats/datetime.h"
 #include "accounting/formats/sweep_file.h"
 #include "accounting/formats/trace_log.h"
-#include "accounting/sensors/gpu_metrics.h"
+#include "accounting/sensors/gpu/gpu_metrics.h"
 #include "common/config.h"
-#include "common/dvfs_request.h"
 #include "common/parse.h"
+#include "common/protocol/dvfs_request.h"
 
 #include <math.h>
 #include <string.h>

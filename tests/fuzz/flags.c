@@ -3,8 +3,8 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "common/clock.h"
-#include "common/hostlist.h"
 #include "common/idset.h"
+#include "common/slurm/hostlist.h"
 #include "common/text.h"
 #include "spank/plugin.h"
 

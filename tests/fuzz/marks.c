@@ -2,8 +2,8 @@
  * and then a record is cut or the collector is restarted. */
 #include "tests/fuzz/fuzz.h"
 
-#include "accounting/meter/mark_stream.h"
-#include "accounting/meter/names.h"
+#include "accounting/phases/mark_stream.h"
+#include "accounting/phases/totals.h"
 #include "common/text.h"
 #include "common/util.h"
 

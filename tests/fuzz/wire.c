@@ -2,9 +2,9 @@
  * stood in for: a credential is its own payload. */
 #include "tests/fuzz/fuzz.h"
 
-#include "common/rundir.h"
+#include "common/protocol/rundir.h"
+#include "common/protocol/wire.h"
 #include "common/util.h"
-#include "common/wire.h"
 
 #include <munge.h>
 #include <string.h>

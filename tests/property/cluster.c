@@ -1,6 +1,6 @@
 #include "tests/property/cluster.h"
 
-#include "controller/curve.h"
+#include "controller/policy/curve.h"
 #include "tests/unit/support.h"
 
 #include <math.h>

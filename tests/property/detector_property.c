@@ -1,7 +1,7 @@
 /* Automatic phases on simulated signals: true boundaries are found, and noise makes none. */
 #include "tests/unit/support.h"
 
-#include "accounting/meter/detector.h"
+#include "accounting/phases/automatic.h"
 
 #include <math.h>
 #include <stdio.h>

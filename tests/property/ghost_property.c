@@ -1,7 +1,7 @@
 /* The ghost watch on simulated GPUs: no false alarm, and no ghost that teaches its own floor. */
 #include "tests/unit/support.h"
 
-#include "accounting/meter/ghost.h"
+#include "accounting/ghost/detector.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 #include "tests/property/mix.h"
 #include "tests/unit/support.h"
 
-#include "accounting/meter/tally.h"
-#include "common/wire.h"
+#include "accounting/ledger/tally.h"
+#include "common/protocol/wire.h"
 
 enum { SEEDS = 90, IDS_PER_SEED = 1000 };
 

@@ -1,8 +1,8 @@
 #include "tests/property/mix.h"
 
 #include "accounting/collector/records.h"
-#include "accounting/meter/snapshot.h"
-#include "accounting/models/estimate.h"
+#include "accounting/ledger/snapshot.h"
+#include "accounting/node/power_prior.h"
 #include "tests/unit/support.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* Named phases through the real counter, ledger and phasing, in simulated time. */
 #include "tests/unit/support.h"
 
-#include "accounting/meter/naming.h"
-#include "accounting/meter/phasing.h"
+#include "accounting/phases/job_phases.h"
+#include "accounting/phases/marked.h"
 
 #include <math.h>
 #include <stdio.h>

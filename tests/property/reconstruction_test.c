@@ -1,8 +1,8 @@
 /* Simulated sensors on loads whose true power is known. */
 #include "tests/unit/support.h"
 
-#include "accounting/meter/characterize.h"
-#include "accounting/meter/counter.h"
+#include "accounting/ledger/counter.h"
+#include "accounting/ledger/sensor_response.h"
 
 #include <math.h>
 #include <stdio.h>

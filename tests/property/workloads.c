@@ -1,6 +1,6 @@
 #include "tests/property/workloads.h"
 
-#include "controller/schedule.h"
+#include "controller/policy/schedule.h"
 #include "tests/unit/support.h"
 
 #include <math.h>

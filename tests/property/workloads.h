@@ -2,7 +2,7 @@
 #ifndef SJOULE_TEST_WORKLOADS_H
 #define SJOULE_TEST_WORKLOADS_H
 
-#include "controller/replay.h"
+#include "controller/policy/replay.h"
 
 enum { MOST_KINDS = 6 };
 

@@ -4,8 +4,8 @@
  */
 #include "tests/property/mix.h"
 
-#include "common/client.h"
 #include "common/clock.h"
+#include "common/protocol/client.h"
 #include "common/util.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Which job a ghost is laid to. Times are in seconds, and the settle time is a minute. */
 #include "tests/unit/support.h"
 
-#include "accounting/collector/blame.h"
+#include "accounting/ghost/cause.h"
 
 enum { ANN = 1001, BOB = 1002, NOBODY = 0 };
 

@@ -1,7 +1,7 @@
 /* Steps are found and read in each of Slurm's cgroup layouts. */
 #include "tests/unit/support.h"
 
-#include "accounting/sensors/cgroup.h"
+#include "accounting/sensors/process/cgroup.h"
 #include "common/file.h"
 
 #include <stdlib.h>

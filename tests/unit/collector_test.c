@@ -4,8 +4,8 @@
 #include "accounting/collector/inbox.h"
 #include "accounting/collector/records.h"
 #include "accounting/collector/spool.h"
-#include "accounting/collector/warden.h"
-#include "common/wire.h"
+#include "accounting/ghost/module.h"
+#include "common/protocol/wire.h"
 
 #include <glob.h>
 #include <limits.h>

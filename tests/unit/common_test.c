@@ -2,8 +2,8 @@
 #include "tests/unit/support.h"
 
 #include "common/config.h"
-#include "common/hostlist.h"
-#include "common/rundir.h"
+#include "common/protocol/rundir.h"
+#include "common/slurm/hostlist.h"
 #include "common/spawn.h"
 #include "common/text.h"
 

@@ -1,7 +1,7 @@
 /* From a meter's readings to a total that only grows. */
 #include "tests/unit/support.h"
 
-#include "accounting/meter/counter.h"
+#include "accounting/ledger/counter.h"
 
 #include <math.h>
 

@@ -1,12 +1,12 @@
 /* Which CPUs may be steered, what is restored, and what a job may ask. The trees are made up. */
 #include "tests/unit/support.h"
 
-#include "accounting/collector/jobs.h"
-#include "common/dvfs_request.h"
+#include "accounting/node/jobs.h"
 #include "common/file.h"
-#include "controller/cpufreq.h"
-#include "controller/evidence.h"
-#include "controller/journal.h"
+#include "common/protocol/dvfs_request.h"
+#include "controller/actuators/cpufreq.h"
+#include "controller/actuators/journal.h"
+#include "controller/policy/evidence.h"
 
 #include <errno.h>
 #include <stdlib.h>

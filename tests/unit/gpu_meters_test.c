@@ -2,7 +2,7 @@
 #include "tests/unit/machine.h"
 
 #include "accounting/sensors/capture.h"
-#include "accounting/sensors/gpu_metrics.h"
+#include "accounting/sensors/gpu/gpu_metrics.h"
 #include "common/file.h"
 
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* Which device each of Slurm's GPU indices stands for. All hardware is simulated. */
 #include "tests/unit/machine.h"
 
-#include "accounting/collector/jobs.h"
+#include "accounting/node/jobs.h"
 
 static void add_gpus(const unsigned *minors, size_t count)
 {

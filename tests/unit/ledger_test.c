@@ -1,8 +1,8 @@
 /* Who is charged what: the rules of docs/attribution.md, each with its right value. */
 #include "tests/unit/support.h"
 
-#include "accounting/meter/ledger.h"
-#include "accounting/models/estimate.h"
+#include "accounting/ledger/ledger.h"
+#include "accounting/node/power_prior.h"
 
 #include <stdlib.h>
 

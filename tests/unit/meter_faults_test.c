@@ -2,7 +2,7 @@
  * the test ends it, so a test that gets past one shows that nothing waited for it. */
 #include "tests/unit/machine.h"
 
-#include "accounting/meter/snapshot.h"
+#include "accounting/ledger/snapshot.h"
 #include "accounting/sensors/search.h"
 
 #include <fcntl.h>

@@ -1,10 +1,10 @@
 /* The statistics, a job's use of its cores, and the estimate on a node. */
 #include "tests/unit/support.h"
 
-#include "accounting/collector/twin.h"
+#include "accounting/models/calibration.h"
 #include "accounting/models/core_use.h"
-#include "accounting/models/model_file.h"
 #include "accounting/models/stats.h"
+#include "accounting/node/model_file.h"
 
 #include <math.h>
 #include <stdlib.h>

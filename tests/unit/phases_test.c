@@ -3,12 +3,12 @@
 
 #include "accounting/cli/comparison.h"
 #include "accounting/formats/job_export.h"
-#include "accounting/meter/naming.h"
-#include "accounting/meter/phase_rows.h"
-#include "accounting/meter/work.h"
 #include "accounting/models/contrast.h"
-#include "accounting/node/gauges.h"
-#include "accounting/node/mark_pipe.h"
+#include "accounting/phases/gauges.h"
+#include "accounting/phases/mark_pipe.h"
+#include "accounting/phases/marked.h"
+#include "accounting/phases/phase_rows.h"
+#include "accounting/phases/work.h"
 #include "common/file.h"
 
 #include <fcntl.h>

@@ -3,8 +3,8 @@
 #include "tests/unit/support.h"
 
 #include "accounting/collector/placement.h"
-#include "accounting/sensors/activity.h"
-#include "common/slurm_conf.h"
+#include "accounting/sensors/process/activity.h"
+#include "common/slurm/conf.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* pmu_test.c - performance counters, against a stand-in for the kernel's side of them */
 #include "support.h"
 
-#include "accounting/sensors/pmu.h"
+#include "accounting/sensors/perf/pmu.h"
 
 #include <errno.h>
 #include <fcntl.h>

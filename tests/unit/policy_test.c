@@ -1,5 +1,5 @@
 /* policy_test.c - the frequency policy's guards, and its behaviour on odd input */
-#include "controller/schedule.h"
+#include "controller/policy/schedule.h"
 #include "tests/property/workloads.h"
 #include "tests/unit/support.h"
 

@@ -1,7 +1,7 @@
 /* Files captured on real machines, read in place. */
 #include "tests/unit/machine.h"
 
-#include "accounting/sensors/gpu_metrics.h"
+#include "accounting/sensors/gpu/gpu_metrics.h"
 #include "common/file.h"
 
 #include <limits.h>

@@ -1,0 +1,16 @@
+libcollector_a_SOURCES = \
+	%D%/collector.c %D%/collector.h \
+	%D%/inbox.c %D%/inbox.h \
+	%D%/job_lookup.c \
+	%D%/placement.c %D%/placement.h \
+	%D%/records.c %D%/records.h \
+	%D%/release.c %D%/release.h \
+	%D%/slurm_client.c %D%/slurm_client.h \
+	%D%/spool.c %D%/spool.h \
+	%D%/state.c \
+	%D%/status_socket.c \
+	%D%/supervisor.c %D%/supervisor.h \
+	%D%/uplink.c %D%/uplink.h
+
+sjouled_SOURCES = %D%/main.c
+sjouled_LDADD = libcollector.a $(NODE_LIBS) $(EVENT_LIBS) $(SQLITE_LIBS)

@@ -1,0 +1,229 @@
+#include "accounting/ghost/detector.h"
+
+#include "common/util.h"
+
+#include <ctype.h>
+#include <string.h>
+
+/* The weakest ghost measured is 49% above its floor. Units of one model differ by up to a fifth,
+ * and a floor that was learnt on a cool night must hold for a GPU that is warm from a long job. */
+#define OWN_MARGIN 0.30
+#define BORROWED_MARGIN 0.40
+#define LEAST_MARGIN_W 10.0
+/* Less than this above a borrowed floor could be a thirsty unit that is still warm. */
+#define CLEAR_MARGIN 0.55
+#define DOUBTFUL_SETTLES 5
+/* An open context costs under 70 W, and the lightest load a good deal more. */
+#define LOAD_MARGIN_W 150.0
+#define LOAD_MARGIN 1.5
+/* One percent is the least that a GPU can report. */
+#define NO_UTILISATION 0.005
+
+#define LONGEST_DIP (10 * SECOND)
+#define LONGEST_GAP HOUR
+
+const char *const anomaly_names[ANOMALY_KINDS] = {"ghost", "desync"};
+const char *const floor_source_names[FLOOR_UNKNOWN] = {"configured", "learnt", "fleet", "table"};
+
+/* Only measured figures: an unknown model learns its own, and a wrong one would raise alarms. */
+static const struct {
+    const char *words[2];
+    double watts;
+} table[] = {
+    {{"h100", "hbm3"}, 72},
+    {{"a100", "pcie"}, 54},
+    {{"h200", ""}, 78},
+};
+
+double gpu_table_floor(const char *model)
+{
+    char lower[128];
+
+    format_into(lower, sizeof lower, "%s", model);
+    for (char *at = lower; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    for (size_t i = 0; i < COUNT_OF(table) && !strstr(lower, "gh200"); i++) {
+        if (strstr(lower, table[i].words[0]) && strstr(lower, table[i].words[1]))
+            return table[i].watts;
+    }
+    return 0;
+}
+
+static double best_floor(const struct gpu_watch *watch, bool own_too, enum floor_source *source)
+{
+    for (*source = FLOOR_CONFIGURED; *source < FLOOR_UNKNOWN; ++*source) {
+        double watts = *source != FLOOR_LEARNT       ? watch->floors_w[*source]
+                       : own_too && watch->own.known ? watch->own.watts
+                                                     : 0;
+
+        if (watts > 0)
+            return watts;
+    }
+    return 0;
+}
+
+double gpu_watch_floor(const struct gpu_watch *watch, enum floor_source *source)
+{
+    return best_floor(watch, true, source);
+}
+
+static double margin_w(double floor_w, enum floor_source source)
+{
+    return MAX(LEAST_MARGIN_W, floor_w * (source <= FLOOR_LEARNT ? OWN_MARGIN : BORROWED_MARGIN));
+}
+
+void spell_clear(struct spell *spell)
+{
+    *spell = (struct spell){SPELL_NONE};
+}
+
+static void end_spell(struct spell *spell, enum ending ending)
+{
+    if (spell->state == SPELL_SETTLING) {
+        spell_clear(spell);
+    } else if (spell->state == SPELL_OPEN) {
+        spell->state = SPELL_ENDED;
+        spell->ending = ending;
+    }
+}
+
+static void add_excess(struct spell *spell, double watts, int64_t time)
+{
+    spell->excess_uj += (int64_t)(MAX(watts - spell->floor_w, 0) * (double)time);
+    spell->counted_us += time;
+}
+
+static int64_t time_to_settle(const struct gpu_watch *watch, const struct spell *spell)
+{
+    bool is_doubtful =
+        spell->floor_source > FLOOR_LEARNT && spell->last_w < (1 + CLEAR_MARGIN) * spell->floor_w;
+
+    return is_doubtful ? DOUBTFUL_SETTLES * watch->settle : watch->settle;
+}
+
+static void follow(const struct gpu_watch *watch, struct spell *spell, const struct gpu_look *look,
+                   bool holds)
+{
+    if (spell->state == SPELL_ENDED || (!holds && spell->state == SPELL_NONE))
+        return;
+    if (!holds) {
+        /* A real level does not come and go, so a dip counts against a spell that is settling. */
+        if (look->to - spell->until > MIN(LONGEST_DIP, (spell->until - spell->start) / 4))
+            end_spell(spell, ENDED_BY_ITSELF);
+        return;
+    }
+    if (spell->state == SPELL_NONE) {
+        *spell = (struct spell){.state = SPELL_SETTLING, .start = look->from};
+        spell->floor_w = gpu_watch_floor(watch, &spell->floor_source);
+    } else if (watch->counts_gaps) {
+        add_excess(spell, (spell->last_w + look->watts) / 2, look->from - spell->until);
+    }
+    add_excess(spell, look->watts, look->to - look->from);
+    spell->until = look->to;
+    spell->last_w = look->watts;
+    if (spell->until - spell->start >= time_to_settle(watch, spell))
+        spell->state = SPELL_OPEN;
+}
+
+/* What is above any floor that it has been given teaches nothing, so a ghost that was there at
+ * boot, or that creeps up, stays one. */
+static void learn(struct gpu_watch *watch, const struct gpu_look *look, int64_t time)
+{
+    enum floor_source source;
+    double given_w = best_floor(watch, false, &source);
+
+    if (look->from < watch->idle_from || watch->suspect ||
+        watch->spells[ANOMALY_GHOST].state != SPELL_NONE ||
+        watch->spells[ANOMALY_DESYNC].state != SPELL_NONE ||
+        (given_w > 0 && look->watts > given_w + margin_w(given_w, source)))
+        return;
+    floor_observe(&watch->own, (int64_t)(look->watts * (double)time), time);
+}
+
+/* A floor learnt from a GPU that had been a ghost since boot gives way to a better-founded one. */
+static void doubt_own_floor(struct gpu_watch *watch)
+{
+    enum floor_source source;
+    double given_w = best_floor(watch, false, &source);
+
+    if (given_w > 0 && watch->own.known && watch->own.watts > given_w + margin_w(given_w, source))
+        watch->own = (struct floor){.known = false};
+}
+
+void gpu_watch_look(struct gpu_watch *watch, const struct gpu_look *look)
+{
+    struct spell *ghost = &watch->spells[ANOMALY_GHOST];
+    struct spell *desync = &watch->spells[ANOMALY_DESYNC];
+    bool works = look->busy >= NO_UTILISATION;
+    int64_t time = MIN(look->to - (look->from < look->to ? look->from : watch->looked_at), MINUTE);
+    enum floor_source source;
+
+    for (int kind = 0; kind < ANOMALY_KINDS; kind++) {
+        if (look->from - watch->spells[kind].until > LONGEST_GAP)
+            end_spell(&watch->spells[kind], ENDED_UNREADABLE);
+    }
+    if (works)
+        end_spell(desync, ENDED_BY_WORK);
+    if (works || look->allocated) {
+        end_spell(ghost, look->allocated ? ENDED_BY_JOB : ENDED_BY_WORK);
+        watch->idle_from = look->to + watch->settle;
+    }
+    watch->looked_at = look->to;
+    if (works || look->watts < 0)
+        return;
+    doubt_own_floor(watch);
+
+    double floor_w = gpu_watch_floor(watch, &source);
+    double excess_w = floor_w > 0 ? look->watts - floor_w : 0;
+    /* Once above, it has to come down further than that, so that noise does not end a spell. */
+    double margin = margin_w(floor_w, source) * (ghost->state == SPELL_OPEN ? 0.75 : 1);
+    bool as_loaded = look->busy >= 0 && excess_w > MAX(LOAD_MARGIN_W, LOAD_MARGIN * floor_w);
+
+    if (excess_w <= margin)
+        watch->low_at = look->to;
+    follow(watch, desync, look, as_loaded);
+    if (look->allocated)
+        return;
+    follow(watch, ghost, look, excess_w > margin && !as_loaded);
+    if (time > 0 && look->watts > 0)
+        learn(watch, look, time);
+}
+
+json_t *gpu_watch_save(const struct gpu_watch *watch)
+{
+    json_t *spells = json_array();
+
+    for (const struct spell *spell = watch->spells; spell < watch->spells + ANOMALY_KINDS; spell++)
+        json_array_append_new(
+            spells,
+            json_pack("{si si sI sI sI sI sf si sf}", "state", spell->state, "ending",
+                      spell->ending, "start", (json_int_t)spell->start, "until",
+                      (json_int_t)spell->until, "excess_uj", (json_int_t)spell->excess_uj,
+                      "counted_us", (json_int_t)spell->counted_us, "floor_w", spell->floor_w,
+                      "floor_source", spell->floor_source, "last_w", spell->last_w));
+    return json_pack("{so sf sI sI}", "spells", spells, "own_w",
+                     watch->own.known ? watch->own.watts : 0.0, "idle_from",
+                     (json_int_t)watch->idle_from, "low_at", (json_int_t)watch->low_at);
+}
+
+void gpu_watch_restore(struct gpu_watch *watch, const json_t *saved)
+{
+    for (size_t kind = 0; kind < ANOMALY_KINDS; kind++) {
+        const json_t *item = json_array_get(json_object_get(saved, "spells"), kind);
+
+        watch->spells[kind] = (struct spell){
+            .state = (enum spell_state)jget_int(item, "state"),
+            .ending = (enum ending)jget_int(item, "ending"),
+            .start = jget_int(item, "start"),
+            .until = jget_int(item, "until"),
+            .excess_uj = jget_int(item, "excess_uj"),
+            .counted_us = jget_int(item, "counted_us"),
+            .floor_w = jget_number(item, "floor_w"),
+            .floor_source = (enum floor_source)jget_int(item, "floor_source"),
+            .last_w = jget_number(item, "last_w"),
+        };
+    }
+    floor_suggest(&watch->own, jget_number(saved, "own_w"));
+    watch->idle_from = jget_int(saved, "idle_from");
+    watch->low_at = jget_int(saved, "low_at");
+}

@@ -1,0 +1,19 @@
+libledger_a_SOURCES = \
+	%D%/allocation.c %D%/allocation.h \
+	%D%/apportion.c %D%/apportion.h \
+	%D%/counter.c %D%/counter.h \
+	%D%/counter_state.c \
+	%D%/floor.c %D%/floor.h \
+	%D%/gap_fill.c %D%/gap_fill.h \
+	%D%/gpu_share.c %D%/gpu_share.h \
+	%D%/interval.c %D%/interval.h \
+	%D%/ledger.c %D%/ledger.h \
+	%D%/nesting.c %D%/nesting.h \
+	%D%/sensor_response.c %D%/sensor_response.h \
+	%D%/series.c %D%/series.h \
+	%D%/snapshot.c %D%/snapshot.h \
+	%D%/split.c %D%/split.h \
+	%D%/tally.c %D%/tally.h \
+	%D%/timeline.c %D%/timeline.h \
+	%D%/timing.c %D%/timing.h \
+	%D%/updates.c %D%/updates.h

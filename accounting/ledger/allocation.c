@@ -1,0 +1,232 @@
+#include "accounting/ledger/allocation.h"
+
+#include "accounting/ledger/gpu_share.h"
+#include "common/util.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool is_per_socket(const struct meter_info *meter)
+{
+    return meter->unit >= 0 && (meter->component == COMPONENT_CPU ||
+                                meter->component == COMPONENT_MEM || meter->has_cores);
+}
+
+/* Slurm may present each package as several sockets, but cores map to packages only if its
+ * sockets divide evenly among them. */
+static int count_zones(const struct ledger *ledger)
+{
+    int packages = MAX(ledger_units_below(ledger, COMPONENT_CPU, IDSET_SIZE),
+                       ledger_units_below(ledger, COMPONENT_MEM, IDSET_SIZE));
+    int sockets = ledger->shape.sockets;
+
+    for (int i = 0; i < ledger->meter_count; i++) {
+        if (ledger->meters[i].info.has_cores && packages == 0)
+            packages = ledger_units_below(ledger, COMPONENT_GPU, IDSET_SIZE);
+    }
+
+    return packages > 0 && packages <= MOST_ZONES && sockets > 0 && sockets % packages == 0
+               ? packages
+               : 1;
+}
+
+int holding_zone(const struct ledger *ledger, const struct holding *holding,
+                 const struct meter_info *meter)
+{
+    if (holding->zones == 1 || !is_per_socket(meter) ||
+        ledger_units_below(ledger, meter->component, IDSET_SIZE) != holding->zones)
+        return -1;
+    return ledger_units_below(ledger, meter->component, meter->unit);
+}
+
+double in_zone(const double values[MOST_ZONES], int zone)
+{
+    double sum = 0;
+
+    if (zone >= 0)
+        return values[zone];
+    for (int i = 0; i < MOST_ZONES; i++)
+        sum += values[i];
+    return sum;
+}
+
+static void count_holders(const struct idset *set, unsigned holders[IDSET_SIZE])
+{
+    IDSET_EACH (id, set)
+        holders[id]++;
+}
+
+/* Adds up a set's cores by zone. Each counts in full if holders is NULL. */
+static void share_cores(const struct holding *holding, const struct idset *cores,
+                        const unsigned *holders, double out[MOST_ZONES])
+{
+    IDSET_EACH (core, cores) {
+        int zone = MIN((int)(core / holding->zone_cores), holding->zones - 1);
+
+        out[zone] += holders ? 1.0 / holders[core] : 1;
+    }
+}
+
+static bool is_running(int64_t start, int64_t end, int64_t at)
+{
+    return start <= at && at < end;
+}
+
+static void survey_steps(const struct holding *holding, struct job_hold *hold, int64_t from,
+                         int64_t to)
+{
+    unsigned holders[IDSET_SIZE];
+    struct ledger_step *step;
+    size_t count = 0;
+    size_t numbered = 0;
+
+    TAILQ_FOREACH (step, &hold->job->steps, link) {
+        count += is_running(step->start, step->end, from);
+        numbered += is_running(step->start, step->end, from) && step->numbered;
+    }
+    if (numbered > 1) {
+        memset(holders, 0, sizeof holders);
+        TAILQ_FOREACH (step, &hold->job->steps, link) {
+            if (is_running(step->start, step->end, from) && step->numbered)
+                count_holders(&step->cores, holders);
+        }
+    }
+    hold->steps = xcalloc(count, sizeof *hold->steps);
+    TAILQ_FOREACH (step, &hold->job->steps, link) {
+        if (!is_running(step->start, step->end, from))
+            continue;
+
+        struct step_hold *out = &hold->steps[hold->step_count++];
+        bool placed = idset_next(&step->cores, 0) >= 0;
+        double cpu_us = (double)(series_at(&step->cpu, to) - series_at(&step->cpu, from));
+        double spread[MOST_ZONES] = {0};
+
+        out->step = step;
+        share_cores(holding, placed ? &step->cores : &hold->job->cores, NULL, spread);
+
+        double cores = in_zone(spread, -1);
+
+        for (int zone = 0; zone < holding->zones; zone++) {
+            out->cpu_us[zone] = cpu_us * (cores > 0 ? spread[zone] / cores : 1.0 / holding->zones);
+            hold->cpu_us[zone] += out->cpu_us[zone];
+            if (step->numbered && !placed)
+                out->cores[zone] = cores > 0 ? spread[zone] : 1;
+        }
+        if (step->numbered)
+            share_cores(holding, &step->cores, numbered > 1 ? holders : NULL, out->cores);
+    }
+}
+
+static void survey_job(const struct ledger *ledger, const struct holding *holding,
+                       const unsigned *holders, struct job_hold *hold)
+{
+    const struct node_shape *shape = &ledger->shape;
+    const struct ledger_job *job = hold->job;
+    double cores = ledger_job_cores(ledger, job);
+
+    if (!hold->paused && idset_next(&job->cores, 0) >= 0) {
+        share_cores(holding, &job->cores, holders, hold->cores);
+    } else if (!hold->paused) {
+        for (int zone = 0; zone < holding->zones; zone++)
+            hold->cores[zone] = cores / holding->zones;
+    }
+    hold->whole_node =
+        holding->job_count == 1 && !hold->paused && ledger_job_fills_node(ledger, job);
+    if (job->mem_mb > 0 && shape->mem_mb > 0)
+        hold->memory = (double)job->mem_mb / (double)shape->mem_mb;
+    else
+        hold->memory = in_zone(hold->cores, -1) / shape->cores;
+}
+
+static double cycles_of(const struct job_hold *hold, int64_t from, int64_t to)
+{
+    return (double)(series_at(&hold->job->cycles, to) - series_at(&hold->job->cycles, from));
+}
+
+/* A core at a lower clock does less in the same CPU time. If every busy job has its cycles counted,
+ * the jobs' CPU time is dealt out anew in proportion to them. */
+static void weigh_by_cycles(struct holding *holding, int64_t from, int64_t to)
+{
+    double cycles = 0;
+    double cpu_us = 0;
+
+    for (size_t i = 0; i < holding->job_count; i++) {
+        const struct job_hold *hold = &holding->jobs[i];
+
+        if (!(in_zone(hold->cpu_us, -1) > 0))
+            continue;
+        if (!series_knows(&hold->job->cycles, from))
+            return;
+        cycles += cycles_of(hold, from, to);
+        cpu_us += in_zone(hold->cpu_us, -1);
+    }
+    for (size_t i = 0; cycles > 0 && i < holding->job_count; i++) {
+        struct job_hold *hold = &holding->jobs[i];
+        double own_us = in_zone(hold->cpu_us, -1);
+
+        for (int zone = 0; own_us > 0 && zone < holding->zones; zone++)
+            hold->cpu_us[zone] *= cycles_of(hold, from, to) / cycles * cpu_us / own_us;
+    }
+}
+
+/* A size means something only beside the others', so while one is unknown all count alike. */
+static void weigh_gpu_holders(struct holding *holding)
+{
+    bool all_known = true;
+
+    for (size_t i = 0; i < holding->job_count; i++) {
+        const struct ledger_job *job = holding->jobs[i].job;
+
+        for (size_t k = 0; job->gpu_weight && k < holding->job_count; k++)
+            all_known &= holding->jobs[k].job->gpu_weight ||
+                         !idset_meets(&job->gpus, &holding->jobs[k].job->gpus);
+    }
+    for (size_t i = 0; i < holding->job_count; i++) {
+        struct job_hold *hold = &holding->jobs[i];
+
+        hold->gpu_weight = all_known ? MAX(hold->job->gpu_weight, 1U) : 1;
+        gpu_share_count(&hold->job->gpus, hold->gpu_weight, holding->gpu_holders);
+    }
+}
+
+void holding_survey(const struct ledger *ledger, int64_t from, int64_t to, struct holding *out)
+{
+    unsigned holders[IDSET_SIZE] = {0};
+    struct ledger_job *job;
+    size_t count = 0;
+
+    *out = (struct holding){.zones = count_zones(ledger)};
+    out->zone_cores = (double)ledger->shape.cores / out->zones;
+    TAILQ_FOREACH (job, &ledger->jobs, link)
+        count++;
+    out->jobs = xcalloc(count, sizeof *out->jobs);
+    TAILQ_FOREACH (job, &ledger->jobs, link) {
+        if (!is_running(job->start, job->end, from))
+            continue;
+
+        struct job_hold *hold = &out->jobs[out->job_count++];
+
+        hold->job = job;
+        hold->paused = ledger_job_paused(job, from);
+        out->has_gpus |= idset_next(&job->gpus, 0) >= 0;
+        if (!hold->paused)
+            count_holders(&job->cores, holders);
+    }
+    weigh_gpu_holders(out);
+    for (size_t i = 0; i < out->job_count; i++) {
+        struct job_hold *hold = &out->jobs[i];
+
+        survey_job(ledger, out, holders, hold);
+        survey_steps(out, hold, from, to);
+        out->most_steps = MAX(out->most_steps, hold->step_count);
+        out->load += in_zone(hold->cpu_us, -1) / (double)(to - from) / ledger->shape.cores;
+    }
+    weigh_by_cycles(out, from, to);
+}
+
+void holding_clear(struct holding *holding)
+{
+    for (size_t i = 0; i < holding->job_count; i++)
+        free(holding->jobs[i].steps);
+    free(holding->jobs);
+}

@@ -1,0 +1,333 @@
+/* ledger.c - keep the ledger's holders, and decide which interval closes next */
+#include "accounting/ledger/ledger.h"
+
+#include "accounting/ledger/interval.h"
+#include "common/util.h"
+
+#include <stdlib.h>
+
+#define BRIDGE_PATIENCE MINUTE
+/* A meter is alive if it showed a new value this recently. */
+#define ALIVE_WITHIN (2 * SECOND)
+
+struct ledger *ledger_create(const struct meter_info *meters, int count, int64_t start)
+{
+    struct ledger *ledger = xcalloc(1, sizeof *ledger);
+
+    ledger->shape = (struct node_shape){.cores = 1, .threads = 1};
+    ledger->meters = xcalloc((size_t)count, sizeof *ledger->meters);
+    ledger->meter_count = count;
+    for (int i = 0; i < count; i++)
+        ledger->meters[i].info = meters[i];
+    ledger->closed = start;
+    ledger->empty_since = start;
+    TAILQ_INIT(&ledger->jobs);
+    return ledger;
+}
+
+static void free_step(struct ledger_step *step)
+{
+    series_clear(&step->cpu);
+    free(step);
+}
+
+static void free_job(struct ledger_job *job)
+{
+    for (struct ledger_step *step = TAILQ_FIRST(&job->steps), *next; step; step = next) {
+        next = TAILQ_NEXT(step, link);
+        free_step(step);
+    }
+    series_clear(&job->paused);
+    series_clear(&job->cycles);
+    timeline_clear(&job->timeline);
+    free(job);
+}
+
+void ledger_destroy(struct ledger *ledger)
+{
+    if (!ledger)
+        return;
+    for (struct ledger_job *job = TAILQ_FIRST(&ledger->jobs), *next; job; job = next) {
+        next = TAILQ_NEXT(job, link);
+        free_job(job);
+    }
+    for (int i = 0; i < ledger->meter_count; i++)
+        series_clear(&ledger->meters[i].energy);
+    for (int i = 0; i < MOST_GPUS; i++) {
+        series_clear(&ledger->gpus[i].busy);
+        for (int k = 0; k < PRECISION_COUNT; k++)
+            series_clear(&ledger->gpus[i].mflop[k]);
+    }
+    series_clear(&ledger->samples);
+    series_clear(&ledger->estimate.uj);
+    free(ledger->meters);
+    free(ledger);
+}
+
+void ledger_remove_step(struct ledger_job *job, struct ledger_step *step)
+{
+    TAILQ_REMOVE(&job->steps, step, link);
+    free_step(step);
+}
+
+void ledger_remove_job(struct ledger *ledger, struct ledger_job *job)
+{
+    TAILQ_REMOVE(&ledger->jobs, job, link);
+    free_job(job);
+}
+
+struct ledger_job *ledger_start_job(struct ledger *ledger, int64_t at)
+{
+    struct ledger_job *job = xcalloc(1, sizeof *job);
+
+    job->start = MAX(at, ledger->closed);
+    job->end = NEVER;
+    TAILQ_INIT(&job->steps);
+    TAILQ_INSERT_TAIL(&ledger->jobs, job, link);
+    return job;
+}
+
+struct ledger_step *ledger_start_step(struct ledger *ledger, struct ledger_job *job, int64_t at,
+                                      bool numbered)
+{
+    struct ledger_step *step = xcalloc(1, sizeof *step);
+
+    step->start = MAX(at, MAX(job->start, ledger->closed));
+    step->end = NEVER;
+    step->numbered = numbered;
+    series_add(&step->cpu, step->start, 0, false);
+    TAILQ_INSERT_TAIL(&job->steps, step, link);
+    return step;
+}
+
+void ledger_end_step(struct ledger *ledger, struct ledger_step *step, int64_t at)
+{
+    step->end = MIN(step->end, MAX(at, MAX(step->start, ledger->closed)));
+}
+
+void ledger_end_job(struct ledger *ledger, struct ledger_job *job, int64_t at)
+{
+    struct ledger_step *step;
+
+    job->end = MIN(job->end, MAX(at, MAX(job->start, ledger->closed)));
+    TAILQ_FOREACH (step, &job->steps, link) {
+        step->start = MIN(step->start, job->end);
+        ledger_end_step(ledger, step, job->end);
+    }
+}
+
+void ledger_pause_job(struct ledger *ledger, struct ledger_job *job, int64_t at, bool paused)
+{
+    if (paused != ledger_job_paused(job, NEVER))
+        series_add(&job->paused, MAX(at, ledger->closed), paused ? 1 : 0, false);
+}
+
+bool ledger_job_paused(const struct ledger_job *job, int64_t at)
+{
+    const struct point *change = series_before(&job->paused, at);
+
+    return change && change->value;
+}
+
+void ledger_note_cpu(struct ledger_step *step, int64_t at, int64_t cpu_us)
+{
+    const struct point *last = series_last(&step->cpu);
+
+    series_add(&step->cpu, at, MAX(cpu_us, last ? last->value : 0), false);
+}
+
+void ledger_note_gpu(struct ledger_gpu *gpu, int64_t at, double busy)
+{
+    const struct point *last = series_last(&gpu->busy);
+    double gain = last ? MIN(MAX(busy, 0), 1) * (double)MAX(at - last->at, 0) : 0;
+
+    /* Samples are 30 s apart at most, and one reading says nothing of an outage before it. */
+    series_add(&gpu->busy, at, (last ? last->value : 0) + (int64_t)gain,
+               last && at - last->at > 45 * SECOND);
+}
+
+void ledger_note_pipes(struct ledger_gpu *gpu, const struct pipe_reading *pipes)
+{
+    for (int i = 0; pipes->at && i < PRECISION_COUNT; i++) {
+        const struct point *last = series_last(&gpu->mflop[i]);
+
+        series_add(&gpu->mflop[i], pipes->at,
+                   (last ? last->value : 0) + (int64_t)(pipes->flops[i] / 1e6),
+                   !last || last->at != pipes->since);
+    }
+}
+
+void ledger_note_sample(struct ledger *ledger, int64_t at)
+{
+    series_add(&ledger->samples, at, 0, false);
+}
+
+double ledger_job_cores(const struct ledger *ledger, const struct ledger_job *job)
+{
+    int placed = idset_count(&job->cores);
+
+    return placed ? placed : (double)MAX(job->cpus, 1) / ledger->shape.threads;
+}
+
+bool ledger_job_fills_node(const struct ledger *ledger, const struct ledger_job *job)
+{
+    return ledger_job_cores(ledger, job) >= ledger->shape.cores - ledger->shape.reserved_cores;
+}
+
+int64_t ledger_wanted_interval(const struct ledger *ledger)
+{
+    const struct ledger_job *job;
+    int64_t shortest = NEVER;
+    int running = 0;
+
+    TAILQ_FOREACH (job, &ledger->jobs, link) {
+        if (job->end != NEVER)
+            continue;
+        running++;
+
+        bool may = ledger_job_fills_node(ledger, job) && job->timeline.finest_us != SECOND;
+
+        if (job->interval)
+            shortest = MIN(shortest, may ? job->interval : MAX(job->interval, SECOND));
+    }
+    return running > 1 ? MAX(shortest, SECOND) : shortest;
+}
+
+int ledger_units_below(const struct ledger *ledger, enum component component, int unit)
+{
+    struct idset units = {{0}};
+
+    for (int i = 0; i < ledger->meter_count; i++) {
+        const struct meter_info *meter = &ledger->meters[i].info;
+
+        if (meter->component == component && meter->unit >= 0 && meter->unit < unit)
+            idset_add(&units, meter->unit);
+    }
+    return idset_count(&units);
+}
+
+bool ledger_cores_overlap(const struct ledger *ledger)
+{
+    const struct ledger_job *job;
+    struct idset taken = {{0}};
+
+    TAILQ_FOREACH (job, &ledger->jobs, link) {
+        if (job->end <= ledger->closed || ledger_job_paused(job, NEVER))
+            continue;
+        for (size_t i = 0; i < COUNT_OF(taken.words); i++) {
+            if (taken.words[i] & job->cores.words[i])
+                return true;
+            taken.words[i] |= job->cores.words[i];
+        }
+    }
+    return false;
+}
+
+static int64_t sooner(int64_t cut, int64_t from, int64_t candidate)
+{
+    return candidate > from ? MIN(cut, candidate) : cut;
+}
+
+/* The next time at which a holder or a meter's state changes, or a sample was taken. */
+static int64_t next_cut(const struct ledger *ledger)
+{
+    const struct ledger_job *job;
+    const struct ledger_step *step;
+    int64_t from = ledger->closed;
+    int64_t cut = series_next_point(&ledger->samples, from);
+
+    TAILQ_FOREACH (job, &ledger->jobs, link) {
+        cut = sooner(sooner(cut, from, job->start), from, job->end);
+        cut = MIN(cut, series_next_point(&job->paused, from));
+        if (job->follower)
+            cut = sooner(cut, from, job->follower->next_cut(job->follower, from));
+        TAILQ_FOREACH (step, &job->steps, link)
+            cut = sooner(sooner(cut, from, step->start), from, step->end);
+    }
+    for (int i = 0; i < ledger->meter_count; i++)
+        cut = MIN(cut, series_next_edge(&ledger->meters[i].energy, from));
+    return cut;
+}
+
+static bool waits_for_a_meter(const struct ledger *ledger, const struct closing *closing,
+                              int64_t cut)
+{
+    if (closing->force || closing->now - cut > BRIDGE_PATIENCE)
+        return false;
+    for (int i = 0; i < ledger->meter_count; i++) {
+        const struct point *last = series_last(&ledger->meters[i].energy);
+        const struct meter_info *info = &ledger->meters[i].info;
+        int64_t alive_within = ALIVE_WITHIN + 2 * info->update_us + info->delay_us;
+
+        if (last && last->at < cut &&
+            (cut > closing->urgent || closing->now - last->at <= alive_within))
+            return true;
+    }
+    return false;
+}
+
+static void tell_followers(const struct ledger *ledger, int64_t from, int64_t to)
+{
+    const struct ledger_job *job;
+
+    TAILQ_FOREACH (job, &ledger->jobs, link) {
+        if (job->follower && job->start <= from && from < job->end)
+            job->follower->booked(job->follower, from, to);
+    }
+}
+
+static void forget_closed_time(struct ledger *ledger)
+{
+    struct ledger_job *job;
+    struct ledger_step *step;
+
+    series_forget(&ledger->samples, ledger->closed);
+    series_forget(&ledger->estimate.uj, ledger->closed);
+    for (int i = 0; i < ledger->meter_count; i++)
+        series_forget(&ledger->meters[i].energy, ledger->closed);
+    for (int i = 0; i < ledger->gpu_count; i++) {
+        series_forget(&ledger->gpus[i].busy, ledger->closed);
+        for (int k = 0; k < PRECISION_COUNT; k++)
+            series_forget(&ledger->gpus[i].mflop[k], ledger->closed);
+    }
+    TAILQ_FOREACH (job, &ledger->jobs, link) {
+        series_forget(&job->paused, ledger->closed);
+        series_forget(&job->cycles, ledger->closed);
+        TAILQ_FOREACH (step, &job->steps, link)
+            series_forget(&step->cpu, ledger->closed);
+    }
+}
+
+struct closing closing_up_to(const struct closing *closing, int64_t stop)
+{
+    struct closing stage = *closing;
+
+    stage.until = MIN(stage.until, stop);
+    stage.urgent = MIN(stage.urgent, stop);
+    return stage;
+}
+
+enum advance ledger_advance(struct ledger *ledger, const struct closing *closing)
+{
+    const struct point *sample = series_last(&ledger->samples);
+    int64_t sampled = sample ? sample->at : ledger->closed;
+
+    while (ledger->closed < sampled) {
+        int64_t wall = ledger->closed + closing->wall_offset;
+        int64_t into_quarter = (wall % QUARTER_HOUR + QUARTER_HOUR) % QUARTER_HOUR;
+        int64_t quarter = (wall - into_quarter) / SECOND;
+        int64_t cut = MIN(next_cut(ledger), ledger->closed + QUARTER_HOUR - into_quarter);
+
+        cut = sooner(cut, ledger->closed, closing->urgent);
+        if (cut > MAX(closing->until, closing->urgent) || waits_for_a_meter(ledger, closing, cut))
+            break;
+        if (quarter != ledger->quarter && ledger->tally.span_us > 0)
+            return ADVANCE_NEW_QUARTER;
+        ledger->quarter = quarter;
+        interval_book(ledger, ledger->closed, cut);
+        tell_followers(ledger, ledger->closed, cut);
+        ledger->closed = cut;
+        forget_closed_time(ledger);
+    }
+    return ADVANCE_DONE;
+}

@@ -1,0 +1,81 @@
+#include "accounting/ledger/tally.h"
+
+const char *const component_keys[COMPONENT_COUNT] = {"cpu_uj", "mem_uj", "gpu_uj", "other_uj"};
+
+void tally_add(struct tally *sum, const struct tally *more)
+{
+    for (int i = 0; i < COMPONENT_COUNT; i++)
+        sum->uj[i] += more->uj[i];
+    sum->known |= more->known;
+    sum->shared_uj += more->shared_uj;
+    sum->estimated_uj += more->estimated_uj;
+    sum->parts_uj += more->parts_uj;
+    sum->integrated_uj += more->integrated_uj;
+    sum->span_us += more->span_us;
+    sum->covered_us += more->covered_us;
+    sum->suspended_us += more->suspended_us;
+}
+
+int64_t tally_total(const struct tally *tally)
+{
+    int64_t total = 0;
+
+    for (int i = 0; i < COMPONENT_COUNT; i++)
+        total += tally->uj[i];
+    return total;
+}
+
+bool tally_is_empty(const struct tally *tally)
+{
+    return !tally->known && !tally->span_us;
+}
+
+const char *tally_source(const struct tally *tally)
+{
+    int64_t percent = tally_total(tally) / 100;
+
+    if (!tally->known)
+        return NULL;
+    if (tally->estimated_uj > percent)
+        return "estimated";
+    return tally->shared_uj > percent ? "shared" : "measured";
+}
+
+const char *tally_scope(const struct tally *tally)
+{
+    if (!tally->known)
+        return NULL;
+    return tally->parts_uj > tally_total(tally) / 100 ? "parts" : "node";
+}
+
+json_t *tally_save(const struct tally *tally, json_t *object)
+{
+    for (int i = 0; i < COMPONENT_COUNT; i++) {
+        if (tally->known & 1U << i)
+            jset_int(object, component_keys[i], tally->uj[i]);
+    }
+    jset_int(object, "shared_uj", tally->shared_uj);
+    jset_int(object, "estimated_uj", tally->estimated_uj);
+    jset_int(object, "parts_uj", tally->parts_uj);
+    jset_int(object, "integrated_uj", tally->integrated_uj);
+    jset_int(object, "span_us", tally->span_us);
+    jset_int(object, "covered_us", tally->covered_us);
+    jset_int(object, "suspended_us", tally->suspended_us);
+    return object;
+}
+
+void tally_restore(struct tally *tally, const json_t *object)
+{
+    tally->known = 0;
+    for (int i = 0; i < COMPONENT_COUNT; i++) {
+        tally->uj[i] = jget_int(object, component_keys[i]);
+        tally->known |= (unsigned)jhas(object, component_keys[i]) << i;
+    }
+    tally->shared_uj = jget_int(object, "shared_uj");
+    tally->estimated_uj = jget_int(object, "estimated_uj");
+    tally->parts_uj = jget_int(object, "parts_uj");
+    tally->integrated_uj = jget_int(object, "integrated_uj");
+    tally->span_us = jget_int(object, "span_us");
+    tally->covered_us = jget_int(object, "covered_us");
+    tally->suspended_us = jget_int(object, "suspended_us");
+}

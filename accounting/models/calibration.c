@@ -1,0 +1,183 @@
+#include "accounting/models/calibration.h"
+
+#include "accounting/node/model_file.h"
+#include "common/log.h"
+#include "common/util.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Windows come often at first, so that a new site soon has something to fit. */
+#define SHORTEST_PERIOD (2 * SECOND)
+#define LONGEST_PERIOD (5 * MINUTE)
+#define LONGEST_WINDOW (10 * SECOND)
+
+enum { PERIODS_IN_AGE = 20, SLOTS_PER_TENTH = 8, MOST_WAITING = 64, WINDOWS_TO_CHANGE = 3 };
+
+static const char *processor_id(const struct processor *processor, char out[NODE_TYPE_SIZE])
+{
+    if (processor->implementer)
+        format_into(out, NODE_TYPE_SIZE, "Arm %#x/%#x", (unsigned)processor->implementer,
+                    (unsigned)processor->part);
+    else
+        format_into(out, NODE_TYPE_SIZE, "%s %d/%d",
+                    processor->is_intel ? "Intel"
+                    : processor->is_amd ? "AMD"
+                                        : "CPU",
+                    processor->family, processor->model);
+    return out;
+}
+
+const char *twin_node_type(const struct node *node, char out[NODE_TYPE_SIZE])
+{
+    const struct processor *processor = &node->processor;
+    char id[NODE_TYPE_SIZE];
+
+    format_into(out, NODE_TYPE_SIZE, "%s, %d %sCPUs",
+                processor->name[0] ? processor->name : processor_id(processor, id), processor->cpus,
+                processor->is_virtual ? "v" : "");
+    return out;
+}
+
+static void check_meters(struct twin *twin, const struct node *node, double watts, double u)
+{
+    struct errmsg why = {""};
+    bool doubts = estimator_doubts(node, watts, u, &why);
+
+    twin->contrary = doubts == twin->doubting ? 0 : twin->contrary + 1;
+    if (twin->contrary < WINDOWS_TO_CHANGE)
+        return;
+    twin->contrary = 0;
+    twin->doubt = why;
+    log_fault(&twin->doubting, "checking the meters", doubts ? why.text : NULL);
+}
+
+static void keep_sample(struct twin *twin, const struct node *node, const struct os_load *load,
+                        double watts, const char *workload)
+{
+    int tenth = (int)fmin(10 * (load->user + load->system), 9);
+    char type[NODE_TYPE_SIZE];
+    json_t *sample =
+        json_pack("{si ss ss sI sf sf so so so sf}", "slot",
+                  tenth * SLOTS_PER_TENTH + (int)(twin->sample_count++ % SLOTS_PER_TENTH),
+                  "node_type", twin_node_type(node, type), "scope", host_power_scope(node),
+                  "time_s", (json_int_t)(wall_us() / SECOND), "user_pct",
+                  round(1e4 * load->user) / 100, "system_pct", round(1e4 * load->system) / 100,
+                  "iowait_pct", model_number(round(1e4 * load->iowait) / 100), "ctx_per_s",
+                  model_number(round(load->ctx_per_s)), "clock_ghz", model_number(load->clock_ghz),
+                  "power_w", round(100 * watts) / 100);
+
+    jset_text(sample, "workload", workload);
+    if (!twin->samples)
+        twin->samples = json_array();
+    if (json_array_size(twin->samples) == MOST_WAITING)
+        json_array_remove(twin->samples, 0);
+    json_array_append_new(twin->samples, sample);
+}
+
+static void close_window(struct twin *twin, const struct node *node, const struct load_mark *end,
+                         int64_t jobs_cpu_us, const char *workload)
+{
+    const struct node_shape *shape = &node->ledger->shape;
+    double watts = host_power_since(node, &twin->power);
+    struct os_load load;
+
+    if (isnan(watts))
+        return;
+    if (!load_between(&twin->load, end, &load)) {
+        load.user = fmin((double)MAX(jobs_cpu_us - twin->jobs_cpu_us, 0) /
+                             (double)(end->at - twin->load.at) / (shape->cores * shape->threads),
+                         1);
+        load.system = 0;
+    }
+    check_meters(twin, node, watts, load.user + load.system);
+    if (!twin->doubting && twin->contrary == 0)
+        keep_sample(twin, node, &load, watts, workload);
+}
+
+void twin_sample(struct twin *twin, struct node *node, int64_t now, int64_t jobs_cpu_us,
+                 const char *workload)
+{
+    twin->began_at = twin->began_at ? twin->began_at : now;
+
+    int64_t period =
+        MIN(MAX((now - twin->began_at) / PERIODS_IN_AGE, SHORTEST_PERIOD), LONGEST_PERIOD);
+    struct load_mark mark;
+
+    twin->due_at = now + period;
+    if (node->ledger->meters[0].info.estimated)
+        return;
+    load_mark_take(&mark, node->sensors.root_fd, node->processor.cpus, now);
+    if (twin->window_open)
+        close_window(twin, node, &mark, jobs_cpu_us, workload);
+    twin->window_open = !twin->window_open || period <= LONGEST_WINDOW;
+    if (!twin->window_open)
+        return;
+    twin->due_at = now + MIN(period, LONGEST_WINDOW);
+    twin->load = mark;
+    twin->jobs_cpu_us = jobs_cpu_us;
+    power_mark_take(&twin->power, node);
+}
+
+void twin_take_news(struct twin *twin, const struct node *node, json_t *lists)
+{
+    char type[NODE_TYPE_SIZE];
+    char id[NODE_TYPE_SIZE];
+    json_t *described = json_pack(
+        "{ss ss si ss sf}", "node_type", twin_node_type(node, type), "processor",
+        processor_id(&node->processor, id), "cpus", node->processor.cpus, "estimate_basis",
+        estimator_basis_name(node), "estimate_error", node->ledger->estimate.error);
+
+    jset_text(described, "meter_doubt", twin->doubting ? twin->doubt.text : NULL);
+    if (!json_equal(described, twin->told))
+        json_object_set_new(lists, "node_types", json_pack("[O]", described));
+    json_decref(twin->told);
+    twin->told = described;
+    if (twin->samples)
+        json_object_set_new(lists, "power_samples", twin->samples);
+    twin->samples = NULL;
+}
+
+void twin_forget_told(struct twin *twin)
+{
+    json_decref(twin->told);
+    twin->told = NULL;
+}
+
+/* 0 if the row's model is not for this node. A virtual machine is taken for a slice of a host with
+ * the same processor, and many hypervisors show only that processor's family and model. */
+static int likeness(const struct node *node, const json_t *row)
+{
+    const struct processor *processor = &node->processor;
+    const char *type = jget_text(row, "node_type");
+    size_t length = strlen(processor->name);
+    char own[NODE_TYPE_SIZE];
+
+    if (!type || !jhas(row, "power_model"))
+        return 0;
+    if (strcmp(type, twin_node_type(node, own)) == 0)
+        return 3;
+    if (!processor->is_virtual || jget_int(row, "cpus") < processor->cpus ||
+        !jtext_is(row, "processor", processor_id(processor, own)))
+        return 0;
+    return strncmp(type, processor->name, length) == 0 && type[length] == ',' ? 2 : 1;
+}
+
+void twin_take_models(struct node *node, const json_t *rows)
+{
+    const json_t *best = NULL;
+    const json_t *row;
+    struct errmsg err;
+    size_t index;
+
+    json_array_foreach (rows, index, row)
+        best = likeness(node, row) > likeness(node, best) ? row : best;
+    if (!best)
+        return;
+
+    int64_t cpus = jhas(best, "cpus") ? MAX(jget_int(best, "cpus"), 1) : node->processor.cpus;
+
+    if (estimator_offer(node, json_object_get(best, "power_model"), BASIS_TWINS,
+                        node->processor.cpus / (double)cpus, &err) < 0)
+        log_error("the server's power model is not used: %s", err.text);
+}

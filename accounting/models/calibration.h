@@ -1,0 +1,41 @@
+/* calibration.h - what a node shares with others of its type. A metered one sends samples of its
+ * power against its load, and has its meters checked by them; any may take a model fitted to those.
+ */
+#ifndef SJOULE_CALIBRATION_H
+#define SJOULE_CALIBRATION_H
+
+#include "accounting/node/node.h"
+
+enum { NODE_TYPE_SIZE = 128 };
+
+/* All zeros is a node that has just started. */
+struct twin {
+    int64_t due_at; /* when twin_sample() has something to do */
+    int64_t began_at;
+    bool window_open;
+    struct load_mark load;
+    struct power_mark power;
+    int64_t jobs_cpu_us;
+    json_t *samples; /* that are not yet on record, or NULL */
+    unsigned sample_count;
+
+    int contrary; /* windows in a row that went against `doubting` */
+    bool doubting;
+    struct errmsg doubt;
+    json_t *told; /* the description that the server has */
+};
+
+const char *twin_node_type(const struct node *node, char out[NODE_TYPE_SIZE]);
+
+/* `jobs_cpu_us` only grows, and stands in where the system's load cannot be read. */
+void twin_sample(struct twin *twin, struct node *node, int64_t now, int64_t jobs_cpu_us,
+                 const char *workload);
+/* Adds the lists power_samples and node_types, if they have news. */
+void twin_take_news(struct twin *twin, const struct node *node, json_t *lists);
+/* Has the next news describe the node again. */
+void twin_forget_told(struct twin *twin);
+
+/* Picks this node's model from the server's rows, if one is there. */
+void twin_take_models(struct node *node, const json_t *rows);
+
+#endif

@@ -1,0 +1,49 @@
+/* job_phases.h - one job's phases and FLOPs on one node. It follows what the ledger books to the
+ * job, does no I/O and reads no clock. sjouled and `sjoule run` share it. */
+#ifndef SJOULE_JOB_PHASES_H
+#define SJOULE_JOB_PHASES_H
+
+#include "accounting/ledger/ledger.h"
+#include "common/protocol/marks.h"
+
+enum gauge {
+    GAUGE_CYCLES,
+    GAUGE_INSTRUCTIONS,
+    GAUGE_MISSES,
+    GAUGE_FLOPS,
+    GAUGE_FP64,
+    GAUGE_FP32,
+    GAUGE_IO_US, /* in which the job waited for I/O */
+    GAUGE_COUNT
+};
+
+struct phasing;
+
+/* `saved` is what phasing_save() gave when the ledger was saved, or NULL. The automatic phases rest
+ * on samples that are `width` long, or as long as the job's own interval if that is 0. */
+struct phasing *phasing_create(const struct ledger *ledger, struct ledger_job *job, int64_t width,
+                               const json_t *saved);
+/* Before its job leaves the ledger. Accepts NULL. */
+void phasing_destroy(struct phasing *phasing);
+json_t *phasing_save(struct phasing *phasing);
+
+/* What a gauge has gained since it was last noted, or NAN. */
+void phasing_note(struct phasing *phasing, enum gauge gauge, int64_t at, double gain);
+/* As in naming.h. */
+void phasing_mark(struct phasing *phasing, const struct mark *mark);
+void phasing_note_dropped(struct phasing *phasing, int64_t count);
+void phasing_begin_step(struct phasing *phasing, int64_t at, int32_t step, const char *phase);
+void phasing_end_step(struct phasing *phasing, int64_t at, int32_t step);
+
+/* While another user's job is on the node, nothing resolves finer than a second. */
+void phasing_set_shared(struct phasing *phasing, int64_t now, bool is_shared);
+/* A mark wants readings around it, within a budget. Tells when the next is due after one at
+ * `sampled_at`, or NEVER. */
+int64_t phasing_sample_due(struct phasing *phasing, int64_t sampled_at);
+/* Those readings may still correct the meters' figures from this time on, or NEVER. */
+int64_t phasing_unsettled_from(const struct phasing *phasing);
+
+/* The lists "stretches", "phases", "spans" and "work" of a record, for all that is booked. */
+json_t *phasing_take(struct phasing *phasing, int64_t wall_offset, int64_t rest_step);
+
+#endif

@@ -1,0 +1,31 @@
+/* mark_pipe.h - the receiving end of a job's pipe.
+ *
+ * Whoever splices a silent socket into a pipe holds its lock, and then open(), read() and close()
+ * all wait, O_NONBLOCK or not. They therefore run on an errand. poll() takes no such lock. */
+#ifndef SJOULE_MARK_PIPE_H
+#define SJOULE_MARK_PIPE_H
+
+#include "accounting/phases/job_phases.h"
+
+/* All zeros is closed. */
+struct mark_pipe {
+    struct errand *errand;
+    struct pipe_end *end; /* the errand's data */
+    bool is_at_work;
+    int fd; /* -1 until the errand has opened it */
+    int epoll_fd;
+    int64_t paid_until; /* each long wait moves this on, and it may be only so far ahead */
+};
+
+/* Takes over a non-blocking descriptor of a pipe that nobody else has yet. */
+void mark_pipe_adopt(struct mark_pipe *pipe, int fd);
+/* Opens a job's pipe, if it has one, and adds it to an epoll set. */
+void mark_pipe_open(struct mark_pipe *pipe, const char *run_dir, uint32_t job_id, int64_t part,
+                    int epoll_fd);
+void mark_pipe_close(struct mark_pipe *pipe);
+
+/* Hands on the marks that were made by `until`, reading at most what the pipe holds when it is
+ * full. Returns whether anything came, or is still on its way. */
+bool mark_pipe_drain(struct mark_pipe *pipe, struct phasing *phasing, int64_t until);
+
+#endif

@@ -1,0 +1,10 @@
+librender_a_SOURCES = \
+	%D%/chart.c %D%/chart.h \
+	%D%/compare_text.c %D%/compare_text.h \
+	%D%/document.c %D%/document.h \
+	%D%/dvfs_text.c %D%/dvfs_text.h \
+	%D%/phase_text.c %D%/phase_text.h \
+	%D%/plot.c %D%/plot.h \
+	%D%/sheet.c %D%/sheet.h \
+	%D%/table.c %D%/table.h \
+	%D%/units.c %D%/units.h

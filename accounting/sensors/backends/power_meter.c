@@ -1,0 +1,50 @@
+#include "accounting/sensors/backends/power_meter.h"
+
+#include "accounting/sensors/sysfs.h"
+#include "common/clock.h"
+#include "common/util.h"
+
+#include <string.h>
+
+/* A mean over more than this would smear one job into the next. */
+enum { LONGEST_MEAN_MS = 30000 };
+
+bool power_meter_describe(int root_fd, const char *hwmon, struct power_meter *meter)
+{
+    char device[SENSOR_PATH];
+
+    /* Older kernels keep the files, the name too, with the ACPI device. */
+    format_into(device, sizeof device, "%s/device", hwmon);
+    if (!sysfs_text_is(root_fd, hwmon, "name", "power_meter") &&
+        !sysfs_text_is(root_fd, device, "name", "power_meter"))
+        return false;
+    format_into(meter->folder, sizeof meter->folder, "%s",
+                sysfs_has(root_fd, hwmon, "power1_average") ? hwmon : device);
+    if (!sysfs_text(root_fd, meter->folder, "power1_oem_info", meter->label, sizeof meter->label))
+        sysfs_text(root_fd, device, "power1_oem_info", meter->label, sizeof meter->label);
+
+    const char *socket = strstr(meter->label, "Socket ");
+
+    meter->socket = socket ? number_after(socket, "Socket ") : -1;
+    return sysfs_has(root_fd, meter->folder, "power1_average");
+}
+
+struct sensor *power_meter_add(struct sensor_list *list, const struct power_meter *meter,
+                               enum component component, const char *name)
+{
+    char path[SENSOR_PATH];
+    uint64_t mean_ms;
+
+    format_into(path, sizeof path, "%s/power1_average", meter->folder);
+
+    struct sensor *sensor = sensor_add(list, component, meter->socket, name, path);
+
+    if (!sensor || !sysfs_number(list->root_fd, meter->folder, "power1_average_interval", &mean_ms))
+        return sensor;
+    if (mean_ms > LONGEST_MEAN_MS)
+        errmsg_set(&sensor->unused, "it gives a mean over %.0f s, too long to tell jobs apart",
+                   (double)mean_ms / 1000);
+    else if ((int64_t)mean_ms * MILLISECOND > SECOND)
+        sensor->info.update_us = (int64_t)mean_ms * MILLISECOND;
+    return sensor;
+}

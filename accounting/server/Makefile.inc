@@ -1,0 +1,19 @@
+sjouledbd_SOURCES = \
+	%D%/account_sync.c \
+	%D%/auth.c \
+	%D%/database.c %D%/database.h \
+	%D%/fair_queue.c %D%/fair_queue.h \
+	%D%/ingest.c \
+	%D%/listener.c \
+	%D%/main.c \
+	%D%/metrics.c \
+	%D%/migrations.h \
+	%D%/peers.c \
+	%D%/query.c \
+	%D%/requests.h \
+	%D%/requests_models.c \
+	%D%/requests_phases.c \
+	%D%/requests_reports.c \
+	%D%/server.h
+nodist_sjouledbd_SOURCES = migrations.c
+sjouledbd_LDADD = $(COMMON_LIBS) $(EVENT_LIBS) $(PQ_LIBS)

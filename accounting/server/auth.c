@@ -1,0 +1,131 @@
+/* auth.c - open each request, decide whether its sender may make it, and seal the reply */
+#include "accounting/server/server.h"
+
+#include "common/clock.h"
+#include "common/log.h"
+#include "common/util.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { GATE_THREADS = 3 };
+/* Every node may ask at once, but no user needs to. */
+enum { MOST_WAITING_FOR_NODES = 20000, MOST_WAITING_FOR_A_USER = 64 };
+
+void call_answer(struct call *call, json_t *reply)
+{
+    call->reply = reply;
+    queue_push(call->server->to_gate, call);
+}
+
+void call_refuse(struct call *call, const char *why)
+{
+    json_t *reply = json_object();
+
+    jset_text(reply, "error", why);
+    call_answer(call, reply);
+}
+
+/* Anyone can cause these, so they must not be able to fill the log. */
+static void log_refusal(const char *why)
+{
+    static _Atomic int64_t quiet_until;
+
+    if (mono_us() < atomic_load(&quiet_until))
+        return;
+    atomic_store(&quiet_until, mono_us() + 10 * SECOND);
+    log_error("refused a request: %s", why);
+}
+
+static void send_notice(struct call *call, const char *why)
+{
+    log_refusal(why);
+    wire_notice(why, &call->frame);
+    queue_push(call->server->to_listener, call);
+}
+
+/* What nodes ask is quick and has a job waiting, so it does not queue behind root's reports. */
+static int queue_query(struct call *call, const char *type, struct errmsg *err)
+{
+    bool from_node = call->uid == call->server->collector_uid &&
+                     (query_find(type)->sender == FROM_COLLECTORS || strcmp(type, "summary") == 0);
+
+    if (turns_add(call->server->to_query, from_node ? -1 : (int64_t)call->uid, call,
+                  from_node ? MOST_WAITING_FOR_NODES : MOST_WAITING_FOR_A_USER))
+        return 0;
+    return errmsg_set(err, "uid %u has too many requests waiting; try again when they are answered",
+                      (unsigned)call->uid);
+}
+
+/* Passes the call on, unless it fails. */
+static int route(struct call *call, struct errmsg *err)
+{
+    struct server *server = call->server;
+    const char *type = jget_text(call->request, "type");
+    bool stores = jtext_is(call->request, "type", "store");
+
+    if (jget_int(call->request, "version") != WIRE_VERSION)
+        return errmsg_set(err, "this server speaks version %d of the protocol; upgrade it first",
+                          WIRE_VERSION);
+    if (!type || (!stores && !query_find(type)))
+        return errmsg_set(err, "this server knows no such request; it may need an upgrade");
+    if ((stores || query_find(type)->sender == FROM_COLLECTORS) &&
+        call->uid != server->collector_uid)
+        return errmsg_set(err, "uid %u is not CollectorUser, and may not act as a collector",
+                          (unsigned)call->uid);
+    if (stores && !json_is_array(json_object_get(call->request, "records")))
+        return errmsg_set(err, "the request has no list of records");
+    if (!stores)
+        return queue_query(call, type, err);
+    queue_push(server->to_ingest, call);
+    return 0;
+}
+
+static void admit(struct call *call)
+{
+    struct errmsg err;
+
+    call->request = wire_open(&call->server->config, call->credential, &call->uid, &err);
+    free(call->credential);
+    call->credential = NULL;
+    if (!call->request) {
+        send_notice(call, err.text);
+    } else if (route(call, &err) < 0) {
+        log_refusal(err.text);
+        call_refuse(call, err.text);
+    }
+}
+
+static void release(struct call *call)
+{
+    struct errmsg err;
+
+    jset_text(call->reply, "type", "reply");
+    jset_int(call->reply, "nonce", jget_int(call->request, "nonce"));
+    if (wire_seal(&call->server->config, call->reply, call->uid, &call->frame, &err) < 0)
+        send_notice(call, err.text);
+    else
+        queue_push(call->server->to_listener, call);
+}
+
+static void *run(void *argument)
+{
+    struct server *server = argument;
+
+    for (;;) {
+        struct call *call = queue_pop(server->to_gate, NEVER);
+
+        if (call->reply)
+            release(call);
+        else
+            admit(call);
+    }
+    return NULL;
+}
+
+void gate_start(struct server *server)
+{
+    for (int i = 0; i < GATE_THREADS; i++)
+        thread_start(run, server);
+}

@@ -1,0 +1,34 @@
+# These need only libc. The plugin links them and nothing else.
+libbase_la_SOURCES = \
+	%D%/clock.c %D%/clock.h \
+	%D%/config.c %D%/config.h \
+	%D%/errmsg.c %D%/errmsg.h \
+	%D%/file.c %D%/file.h \
+	%D%/keyfile.c %D%/keyfile.h \
+	%D%/parse.c %D%/parse.h \
+	%D%/protocol/dvfs_request.c %D%/protocol/dvfs_request.h \
+	%D%/protocol/marks.h \
+	%D%/protocol/rundir.c %D%/protocol/rundir.h \
+	%D%/slurm/conf.c %D%/slurm/conf.h \
+	%D%/slurm/hostlist.c %D%/slurm/hostlist.h \
+	%D%/slurm/lines.c %D%/slurm/lines.h \
+	%D%/spawn.c %D%/spawn.h \
+	%D%/text.c %D%/text.h \
+	%D%/util.c %D%/util.h
+libbase_la_CFLAGS = $(GUEST_CFLAGS)
+
+libcommon_a_SOURCES = \
+	$(libbase_la_SOURCES) \
+	%D%/blocking_call.c %D%/blocking_call.h \
+	%D%/idset.c %D%/idset.h \
+	%D%/json.c %D%/json.h \
+	%D%/log.c %D%/log.h \
+	%D%/meter_info.h \
+	%D%/protocol/client.c %D%/protocol/client.h \
+	%D%/protocol/wire.c %D%/protocol/wire.h \
+	%D%/queue.c %D%/queue.h \
+	%D%/slurm/helper.c %D%/slurm/helper.h \
+	%D%/slurm/plugstack.c %D%/slurm/plugstack.h \
+	%D%/slurm/sacctmgr.c %D%/slurm/sacctmgr.h \
+	%D%/slurm/site.c %D%/slurm/site.h \
+	%D%/slurm/sluid.c %D%/slurm/sluid.h

@@ -1,0 +1,246 @@
+#include "common/protocol/client.h"
+
+#include "common/clock.h"
+#include "common/parse.h"
+#include "common/protocol/rundir.h"
+#include "common/protocol/wire.h"
+#include "common/slurm/site.h"
+#include "common/text.h"
+#include "common/util.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define CONNECT_TIMEOUT (5 * SECOND)
+
+static int send_all(int fd, const char *bytes, size_t size, int64_t deadline)
+{
+    while (size > 0) {
+        ssize_t sent = send(fd, bytes, size, MSG_NOSIGNAL);
+
+        if (sent >= 0) {
+            bytes += sent;
+            size -= (size_t)sent;
+        } else if ((errno != EAGAIN && errno != EINTR) || wait_for_fd(fd, POLLOUT, deadline) < 0) {
+            return -1;
+        }
+    }
+    return 0;
+}
+
+/* Reads until `size` bytes have come or the peer closes. Returns their number, or -1. */
+static ssize_t receive(int fd, void *bytes, size_t size, int64_t deadline)
+{
+    size_t length = 0;
+
+    while (length < size) {
+        ssize_t got = recv(fd, (char *)bytes + length, size - length, 0);
+
+        if (got == 0)
+            break;
+        if (got > 0)
+            length += (size_t)got;
+        else if ((errno != EAGAIN && errno != EINTR) || wait_for_fd(fd, POLLIN, deadline) < 0)
+            return -1;
+    }
+    return (ssize_t)length;
+}
+
+static int connect_one(const struct addrinfo *target, int64_t deadline)
+{
+    int fd = socket(target->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    int failure = 0;
+    socklen_t size = sizeof failure;
+
+    if (fd < 0)
+        return -1;
+    if ((connect(fd, target->ai_addr, target->ai_addrlen) < 0 && errno != EINPROGRESS) ||
+        wait_for_fd(fd, POLLOUT, deadline) < 0 ||
+        getsockopt(fd, SOL_SOCKET, SO_ERROR, &failure, &size) < 0)
+        failure = errno;
+    if (!failure)
+        return fd;
+    close(fd);
+    errno = failure;
+    return -1;
+}
+
+static int connect_to(const struct address *address, int64_t deadline, struct errmsg *err)
+{
+    const struct addrinfo hints = {.ai_socktype = SOCK_STREAM};
+    struct addrinfo *found;
+    int code = getaddrinfo(address->host, address->port, &hints, &found);
+    int fd = -1;
+
+    if (code != 0)
+        return errmsg_set(err, "%s", gai_strerror(code));
+    for (const struct addrinfo *target = found; target && fd < 0; target = target->ai_next)
+        fd = connect_one(target, MIN(deadline, mono_us() + CONNECT_TIMEOUT));
+    if (fd < 0)
+        errmsg_set(err, "%s", strerror(errno));
+    freeaddrinfo(found);
+    return fd;
+}
+
+/* Returns the body of the frame that answers `request`, or NULL. */
+static char *exchange(int fd, const struct frame *request, int64_t deadline, struct errmsg *err)
+{
+    unsigned char header[WIRE_HEADER];
+
+    errno = 0;
+    if (send_all(fd, request->bytes, request->size, deadline) == 0 &&
+        receive(fd, header, sizeof header, deadline) == sizeof header) {
+        size_t length = wire_length(header);
+
+        if (length > WIRE_MOST_FRAME) {
+            errmsg_set(err, "what answers there is not sjouledbd");
+            return NULL;
+        }
+
+        char *body = xcalloc(length + 1, 1);
+
+        if (receive(fd, body, length, deadline) == (ssize_t)length)
+            return body;
+        free(body);
+    }
+    errmsg_set(err, "no answer: %s",
+               errno && errno != EAGAIN ? strerror(errno) : "the connection was closed");
+    return NULL;
+}
+
+static json_t *unless_refusal(json_t *reply, struct errmsg *err)
+{
+    if (!jget_text(reply, "error"))
+        return reply;
+    errmsg_set(err, "%s", jget_text(reply, "error"));
+    json_decref(reply);
+    return NULL;
+}
+
+/* Any user can mint a credential, and our own request, echoed, would decode as ours. */
+static json_t *open_reply(const struct config *config, const char *body, const json_t *request,
+                          uid_t server_uid, struct errmsg *err)
+{
+    uid_t sender;
+
+    if (strncmp(body, WIRE_NOTICE, strlen(WIRE_NOTICE)) == 0) {
+        errmsg_set(err, "it refused the request: %s", body + strlen(WIRE_NOTICE));
+        return NULL;
+    }
+
+    json_t *reply = wire_open(config, body, &sender, err);
+
+    if (!reply)
+        return NULL;
+    if (sender != server_uid)
+        errmsg_set(err, "the reply came from uid %u, not from ServerUser", (unsigned)sender);
+    else if (!jtext_is(reply, "type", "reply") ||
+             jget_int(reply, "nonce") != jget_int(request, "nonce"))
+        errmsg_set(err, "the reply is not the answer to this request");
+    else
+        return unless_refusal(reply, err);
+    json_decref(reply);
+    return NULL;
+}
+
+static json_t *ask_one(const struct config *config, const char *server, json_t *request,
+                       uid_t server_uid, int64_t deadline, struct errmsg *err)
+{
+    struct address address;
+    struct frame frame;
+    json_t *reply = NULL;
+
+    address_parse(server, &address);
+    jset_int(request, "nonce", random_id());
+    if (wire_seal(config, request, server_uid, &frame, err) < 0)
+        return NULL;
+
+    int fd = connect_to(&address, deadline, err);
+
+    if (fd >= 0) {
+        char *body = exchange(fd, &frame, deadline, err);
+
+        if (body)
+            reply = open_reply(config, body, request, server_uid, err);
+        free(body);
+        close(fd);
+    }
+    free(frame.bytes);
+    if (!reply) {
+        errmsg_prefix(err, "sjouledbd at %s:%s", address.host, address.port);
+        text_make_printable(err->text);
+    }
+    return reply;
+}
+
+json_t *ask_server(const struct config *config, const char *type, json_t *request, int64_t timeout,
+                   struct errmsg *err)
+{
+    /* A server that hangs would otherwise cost its whole timeout at every call. */
+    static _Atomic unsigned last_good;
+    unsigned first = last_good;
+    char server[CONFIG_NAME];
+    json_t *reply = NULL;
+    uid_t server_uid;
+
+    jset_int(request, "version", WIRE_VERSION);
+    jset_text(request, "type", type);
+    if (user_lookup(config->server_user, &server_uid, err) < 0) {
+        errmsg_prefix(err, "ServerUser");
+        json_decref(request);
+        return NULL;
+    }
+    for (int wrapped = 0; wrapped < 2; wrapped++) {
+        const char *servers = config->server;
+
+        for (unsigned i = 0; !reply && list_next(&servers, server, sizeof server); i++) {
+            if ((i < first) != wrapped)
+                continue;
+            reply = ask_one(config, server, request, server_uid, mono_us() + timeout, err);
+            if (reply)
+                last_good = i;
+        }
+    }
+    json_decref(request);
+    return reply;
+}
+
+json_t *ask_collector(const struct config *config, const char *type, json_t *request,
+                      int64_t timeout, struct errmsg *err)
+{
+    int64_t deadline = mono_us() + timeout;
+    json_t *reply = NULL;
+    ssize_t length = -1;
+
+    jset_text(request, "type", type);
+
+    char *line = json_dumps(request, JSON_PLAIN);
+    char *answer = xcalloc(WIRE_MOST_PAYLOAD, 1);
+    int fd = rundir_connect(config->run_dir);
+
+    if (fd >= 0 && send_all(fd, line, strlen(line), deadline) == 0 &&
+        send_all(fd, "\n", 1, deadline) == 0)
+        length = receive(fd, answer, WIRE_MOST_PAYLOAD, deadline);
+
+    int failure = length < 0 ? errno : EPROTO;
+
+    if (length > 0)
+        reply = json_loadb(answer, (size_t)length, 0, NULL);
+    if (reply)
+        reply = unless_refusal(reply, err);
+    else
+        errmsg_set(err, "sjouled does not answer on %s/socket: %s", config->run_dir,
+                   strerror(failure));
+    if (fd >= 0)
+        close(fd);
+    free(answer);
+    free(line);
+    json_decref(request);
+    errno = failure;
+    return reply;
+}

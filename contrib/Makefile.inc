@@ -1,0 +1,21 @@
+UNITS = contrib/systemd/sjouled.service contrib/systemd/sjouledbd.service
+$(UNITS): $(UNITS:=.in) Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed 's|@sbindir[@]|$(sbindir)|' $(srcdir)/$@.in >$@
+
+pkgdata_DATA = $(UNITS)
+dist_pkgdata_DATA += contrib/sjoule.conf.example
+CLEANFILES += $(UNITS)
+EXTRA_DIST += $(UNITS:=.in) contrib/lib contrib/examples contrib/quickstart contrib/sandbox \
+	contrib/build-debs contrib/debian contrib/sjoule.spec
+
+bin_SCRIPTS += contrib/mail/sjoule-mail
+CLEANFILES += contrib/mail/sjoule-mail
+EXTRA_DIST += contrib/mail/sjoule-mail.in
+contrib/mail/sjoule-mail: contrib/mail/sjoule-mail.in Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed 's|@bindir[@]|$(bindir)|' $(srcdir)/$@.in >$@
+
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = contrib/completion/sjoule
+
+monitoringdir = $(pkgdatadir)/monitoring
+dist_monitoring_DATA = contrib/grafana/sjoule.json contrib/prometheus/sjoule.rules.yml

@@ -1,0 +1,93 @@
+#include "controller/policy/curve.h"
+
+#include "common/util.h"
+
+#include <math.h>
+
+/* The prior standard deviations of the polynomial's terms. They cover everything from work that
+ * ignores the clock to work that follows it, and a knee between the two. */
+#define LINEAR_SD 0.5
+#define SQUARE_SD 0.3
+#define CUBE_SD 0.15
+
+struct ladder ladder_of(const int *khz, int count)
+{
+    struct ladder ladder = {.top = MAX(MIN(count, (int)MOST_RUNGS) - 1, 0)};
+
+    for (int i = 0; i <= ladder.top && count > 0; i++)
+        ladder.khz[i] = khz[ladder.top ? i * (count - 1) / ladder.top : 0];
+    return ladder;
+}
+
+double ladder_clock(const struct ladder *ladder, int rung)
+{
+    return rung == ladder->top && ladder->turbo_khz > 0 ? ladder->turbo_khz : ladder->khz[rung];
+}
+
+double ladder_worst_loss(const struct ladder *ladder, int rung)
+{
+    return rung == ladder->top ? 0 : 1 - ladder->khz[rung] / ladder_clock(ladder, ladder->top);
+}
+
+void curve_start(struct curve *curve, const struct ladder *ladder, double exponent,
+                 double roughness)
+{
+    *curve = (struct curve){.top = ladder->top};
+    for (int i = 0; i < curve->top; i++) {
+        curve->depth[i] = -log(1 - ladder_worst_loss(ladder, i));
+        curve->mean[i] = -exponent * curve->depth[i];
+    }
+    for (int i = 0; i < curve->top; i++) {
+        for (int j = 0; j < curve->top; j++) {
+            double both = curve->depth[i] * curve->depth[j];
+
+            curve->covariance[i][j] =
+                both *
+                (LINEAR_SD * LINEAR_SD + both * (SQUARE_SD * SQUARE_SD + both * CUBE_SD * CUBE_SD));
+        }
+        curve->covariance[i][i] += roughness * roughness;
+    }
+}
+
+static double variance_between(const struct curve *curve, int a, int b)
+{
+    return MAX(curve->covariance[a][a] + curve->covariance[b][b] - 2 * curve->covariance[a][b],
+               0.0);
+}
+
+/* One step of a Kalman filter. */
+void curve_learn(struct curve *curve, int rung, int base, double measured, double variance)
+{
+    double total = variance_between(curve, rung, base) + variance;
+    double error = measured - (curve->mean[rung] - curve->mean[base]);
+    double link[MOST_RUNGS];
+
+    for (int i = 0; i < curve->top; i++)
+        link[i] = curve->covariance[i][rung] - curve->covariance[i][base];
+    for (int i = 0; i < curve->top; i++) {
+        double gain = link[i] / total;
+
+        curve->mean[i] += gain * error;
+        for (int j = 0; j < curve->top; j++)
+            curve->covariance[i][j] -= gain * link[j];
+    }
+}
+
+double curve_surprise(const struct curve *curve, int rung, int base, double measured,
+                      double variance)
+{
+    return (measured - (curve->mean[rung] - curve->mean[base])) /
+           sqrt(variance_between(curve, rung, base) + variance);
+}
+
+void curve_loosen(struct curve *curve, double variance)
+{
+    for (int i = 0; i < curve->top; i++)
+        for (int j = 0; j < curve->top; j++)
+            curve->covariance[i][j] += variance * curve->depth[i] * curve->depth[j];
+}
+
+double curve_doubt(const struct curve *curve, int rung, int base)
+{
+    return sqrt(variance_between(curve, rung, base));
+}

@@ -1,0 +1,78 @@
+#include "controller/policy/guards.h"
+
+#include "common/clock.h"
+#include "common/util.h"
+
+#include <math.h>
+
+enum { MOST_UNHEEDED = 4 };
+
+/* Drivers refresh a GPU's activity about once a second, and in whole percent. */
+#define GPU_WINDOW_S 4.0
+#define GPU_JITTER 0.02
+#define LEAST_GPU_BUSY 0.05
+
+double clock_guard_khz(const struct clock_guard *guard, int rung)
+{
+    return guard->running_us[rung] > 0 ? 1000 * guard->cycles[rung] / guard->running_us[rung] : NAN;
+}
+
+bool clock_guard_note(struct clock_guard *guard, const struct ladder *ladder, int rung,
+                      const struct policy_sample *sample)
+{
+    if (!(sample->cycles > 0 && sample->running_us > 0))
+        return false;
+    guard->cycles[rung] += sample->cycles;
+    guard->running_us[rung] += sample->running_us;
+
+    double full = clock_guard_khz(guard, ladder->top);
+    double delivered = 1000 * sample->cycles / sample->running_us;
+
+    /* A limit above the clock that the job gets anyway, as under a power cap, tests nothing. */
+    if (rung != ladder->top && ladder->khz[rung] < 0.95 * full)
+        guard->unheeded =
+            full - delivered < (full - ladder->khz[rung]) / 4 ? guard->unheeded + 1 : 0;
+    return guard->unheeded >= MOST_UNHEEDED;
+}
+
+static void blend(double *mean, double *weight_s, double value, double seconds, double window_s)
+{
+    *weight_s = MIN(*weight_s, window_s) + seconds;
+    *mean += (value - *mean) * seconds / *weight_s;
+}
+
+double gpu_guard_note(struct gpu_guard *guard, const struct policy_sample *sample, double seconds,
+                      bool slowed, double share)
+{
+    if (!(sample->gpu_busy >= 0))
+        return 0;
+    if (!slowed) {
+        blend(&guard->full_speed_busy, &guard->full_speed_s, sample->gpu_busy, seconds,
+              GPU_WINDOW_S);
+        return 0;
+    }
+    blend(&guard->slowed_busy, &guard->slowed_s, sample->gpu_busy, seconds, GPU_WINDOW_S);
+    if (guard->slowed_s < GPU_WINDOW_S / 4)
+        return 0;
+    /* GPUs that start work during a hold are at least as busy at full speed. */
+    if (guard->slowed_busy > guard->full_speed_busy + LEAST_GPU_BUSY)
+        guard->full_speed_busy = guard->slowed_busy;
+
+    double drop = guard->full_speed_busy - guard->slowed_busy;
+
+    if (guard->full_speed_busy < LEAST_GPU_BUSY ||
+        drop <= MAX(share * guard->full_speed_busy, GPU_JITTER))
+        return 0;
+
+    double lost_s = guard->slowed_s * drop / guard->full_speed_busy;
+
+    guard->pause = MIN(MAX(2 * guard->pause, MINUTE / 2), HOUR);
+    guard->paused_until = sample->at + guard->pause;
+    guard->slowed_s = 0;
+    return lost_s;
+}
+
+bool deadline_is_near(int64_t start, int64_t deadline, int64_t now)
+{
+    return deadline != NEVER && deadline - now <= MAX((deadline - start) / 10, 10 * SECOND);
+}

@@ -1,0 +1,258 @@
+#include "controller/policy/policy_state.h"
+
+#include "common/util.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* How often to look at a job that is left at full speed. */
+enum { RESTING_SLOTS = 5 };
+
+/* A sample shorter than this is too noisy to compare. */
+#define SHORTEST_SAMPLE_S (SLOT_S / 4)
+/* For this long after a wait for other nodes, samples stay short, to fit between the waits. */
+#define WAIT_MEMORY_S 30.0
+/* Over its name, a clock that is less is noise, and one that is more is a fault of the counters. */
+#define LEAST_TURBO 1.02
+#define MOST_TURBO 2.5
+
+static void return_to_reference(struct policy *policy)
+{
+    policy->rung = policy->logged_holds[0] = policy->logged_holds[1] = policy->ladder.top;
+}
+
+struct policy *policy_create(const struct policy_setup *setup)
+{
+    struct policy *policy = xcalloc(1, sizeof *policy);
+
+    policy->setup = *setup;
+    policy->ladder = ladder_of(setup->khz, setup->state_count);
+    policy->account.share = 1 - setup->keep;
+    phases_start(&policy->phases, &policy->ladder, setup->nodes > 1);
+    pairing_start(&policy->pairing, &policy->phases, &policy->account);
+    policy->planner = (struct planner){.ladder = &policy->ladder,
+                                       .account = &policy->account,
+                                       .noise = &policy->phases.rate_noise,
+                                       .seed = setup->seed,
+                                       .nodes = setup->nodes};
+    policy->deadline = NEVER;
+    return_to_reference(policy);
+    policy->log = json_array();
+    return policy;
+}
+
+void policy_destroy(struct policy *policy)
+{
+    if (!policy)
+        return;
+    json_decref(policy->log);
+    free(policy);
+}
+
+static void end_frame(struct policy *policy)
+{
+    if (pairing_close(&policy->pairing))
+        policy_log(policy, policy->sampled_at, "refit", policy->rung,
+                   "a measurement contradicted the curve");
+    policy->frame.length = 0;
+}
+
+static void leave_phase(struct policy *policy)
+{
+    end_frame(policy);
+    phases_leave(&policy->phases);
+}
+
+/* acpi-cpufreq names turbo 1 MHz above the next state, and other drivers may name too little. */
+static void learn_turbo(struct policy *policy)
+{
+    struct ladder *ladder = &policy->ladder;
+    double named = ladder->khz[ladder->top];
+    double delivered = clock_guard_khz(&policy->clock, ladder->top);
+
+    ladder->turbo_khz = delivered > LEAST_TURBO * named ? MIN(delivered, MOST_TURBO * named) : 0;
+}
+
+static void watch_hardware(struct policy *policy, const struct policy_sample *sample,
+                           double seconds, bool is_hold)
+{
+    policy->ignored |= clock_guard_note(&policy->clock, &policy->ladder, policy->rung, sample);
+    learn_turbo(policy);
+    if (!is_hold)
+        return;
+
+    double lost_s = gpu_guard_note(&policy->gpu, sample, seconds,
+                                   policy->rung != policy->ladder.top, policy->account.share);
+
+    /* The CPU's progress may have shown the same loss, or none of it. */
+    policy->account.lost_s.above += lost_s;
+}
+
+static void look_for_phase(struct policy *policy, const struct reading *reading)
+{
+    int last_id = policy->phases.last_id;
+    char detail[64];
+
+    if (!phases_settle(&policy->phases, reading))
+        return;
+
+    struct phase *phase = policy->phases.current;
+
+    pairing_bridge(&policy->pairing, phase);
+    end_frame(policy);
+    format_into(detail, sizeof detail, "%s, by %s", phase->id > last_id ? "new" : "seen before",
+                signal_name(phase->signal));
+    policy_log(policy, policy->sampled_at, "phase", policy->rung, detail);
+}
+
+static void take_sample(struct policy *policy, const struct policy_sample *sample, double seconds)
+{
+    const struct phase *phase = policy->phases.current;
+    bool is_hold = !policy->frame.length || policy->rung == policy->frame.hold;
+    struct reading reading = phases_read(&policy->phases, sample, policy->rung, seconds);
+    struct span span = {
+        .to = sample->at, .seconds = seconds, .rung = policy->rung, .role = ROLE_UNKNOWN};
+    enum verdict verdict = VERDICT_WAITED;
+
+    policy->seconds_at[policy->rung] += seconds;
+    policy->signal_s[phase ? phase->signal : reading.signal] += seconds;
+    policy->probe_s += is_hold ? 0 : seconds;
+    policy->applied |= is_hold && policy->rung != policy->ladder.top;
+    watch_hardware(policy, sample, seconds, is_hold);
+    if (phase) {
+        if (seconds >= SHORTEST_SAMPLE_S)
+            verdict = phases_judge(&policy->phases, &reading, is_hold);
+        span.phase = phase->id;
+        span.rate = exp(reading.log_rate[phase->signal]);
+        if (verdict == VERDICT_SAME)
+            span.role = is_hold ? ROLE_HOLD : ROLE_TEST;
+        else if (verdict == VERDICT_WAITED)
+            span.role = ROLE_WAITED;
+    }
+    pairing_add(&policy->pairing, span);
+    if (verdict == VERDICT_CHANGED)
+        leave_phase(policy);
+    else if (!phase && seconds >= SHORTEST_SAMPLE_S)
+        look_for_phase(policy, &reading);
+}
+
+static const char *reason_to_stand_by(const struct policy *policy, int64_t now)
+{
+    if (policy->setup.dry_run)
+        return "this was a dry run";
+    if (policy->ladder.top == 0)
+        return "the CPUs have only one frequency";
+    if (policy->account.share <= 0)
+        return "the budget allows no slowdown";
+    if (policy->ignored)
+        return "the hardware ignores frequency limits";
+    if (deadline_is_near(policy->setup.start, policy->deadline, now))
+        return "the job was near its time limit";
+    if (now < policy->gpu.paused_until)
+        return "GPU activity fell at a lower frequency";
+    return NULL;
+}
+
+static void plan_frame(struct policy *policy, int64_t now, int64_t slot)
+{
+    const struct phase *phase = policy->phases.current;
+    char detail[64];
+
+    policy->planner.metered = policy->pairing.metered;
+    policy->frame = planner_plan(&policy->planner, phase, slot, policy->account.watched_s);
+    if (policy->frame.hold == policy->logged_holds[0] ||
+        policy->frame.hold == policy->logged_holds[1])
+        return;
+    policy->logged_holds[1] = policy->logged_holds[0];
+    policy->logged_holds[0] = policy->frame.hold;
+    format_into(detail, sizeof detail, "expects %.1f%% of full speed; %.2f s in hand",
+                100 * exp(phase->speed.mean[policy->frame.hold]),
+                account_balance(&policy->account));
+    policy_log(policy, now, "hold", policy->frame.hold, detail);
+}
+
+/* Sets the state, and returns for how many slots. */
+static int choose_state(struct policy *policy, int64_t now, int64_t slot)
+{
+    const struct phases *phases = &policy->phases;
+    struct frame *frame = &policy->frame;
+    const char *reason = reason_to_stand_by(policy, now);
+
+    if (reason && reason != policy->standing_by)
+        policy_log(policy, now, "full-speed", policy->ladder.top, reason);
+    policy->standing_by = reason;
+    if (reason || !phases->current || slot < frame->first || slot >= frame->first + frame->length)
+        end_frame(policy);
+    if (reason || !phases->current) {
+        bool is_restless = phases->clock_s - policy->phases.left_at_s < 10;
+
+        return_to_reference(policy);
+        return !reason && is_restless ? 1 : RESTING_SLOTS;
+    }
+    if (!frame->length)
+        plan_frame(policy, now, slot);
+    policy->rung = frame->rung[slot - frame->first];
+
+    bool waits = phases->clock_s - phases->last_wait_s < WAIT_MEMORY_S;
+
+    return frame_run(frame, slot, waits ? 1 : frame_sample_slots(frame));
+}
+
+/* No node counts this much in a sample, and ratios of such figures would overflow the sums. */
+static double plausible(double figure)
+{
+    return figure >= 0 && figure < 1e16 ? figure : -1;
+}
+
+struct policy_order policy_update(struct policy *policy, const struct policy_sample *sample)
+{
+    const struct policy_sample sound = {sample->at,
+                                        plausible(sample->cycles),
+                                        plausible(sample->instructions),
+                                        plausible(sample->cache_misses),
+                                        plausible(sample->flops),
+                                        plausible(sample->running_us),
+                                        sample->gpu_busy};
+    int64_t slot = slot_nearest(sample->at);
+    int64_t elapsed = sample->at - policy->sampled_at;
+
+    if (policy->sampled && elapsed < 0)
+        policy_interrupt(policy);
+    policy->sampled_at = sample->at;
+    if (policy->sampled && elapsed > 0)
+        take_sample(policy, &sound, (double)elapsed / SECOND);
+    policy->sampled = true;
+
+    int slots = choose_state(policy, sample->at, slot);
+
+    return (struct policy_order){policy->ladder.khz[policy->rung], (slot + slots) * SLOT};
+}
+
+void policy_note_overstay(struct policy *policy, int khz, double seconds)
+{
+    int rung = 0;
+
+    while (rung < policy->ladder.top && policy->ladder.khz[rung] < khz)
+        rung++;
+    policy->account.lost_s.above += seconds * ladder_worst_loss(&policy->ladder, rung);
+}
+
+void policy_note_energy(struct policy *policy, int64_t from, int64_t to, double joules)
+{
+    pairing_note_energy(&policy->pairing, from, to, plausible(joules));
+}
+
+void policy_set_deadline(struct policy *policy, int64_t deadline)
+{
+    policy->deadline = deadline;
+}
+
+void policy_interrupt(struct policy *policy)
+{
+    if (!policy->sampled)
+        return;
+    policy_log(policy, policy->sampled_at, "full-speed", policy->ladder.top, "interrupted");
+    leave_phase(policy);
+    return_to_reference(policy);
+    policy->sampled = false;
+}

@@ -1,0 +1,123 @@
+/* policy_report.c - the policy's evidence and its log */
+#include "controller/policy/policy_state.h"
+
+#include "common/util.h"
+
+#include <math.h>
+
+/* A phase that was watched for less has no curve worth showing. */
+#define SHORTEST_SHOWN_S 2.0
+
+/* The first decisions all go in. Later ones are thinned, so that the log covers a long job. */
+enum { FREELY_LOGGED = 500, MOST_LOGGED = 2000 };
+
+void policy_log(struct policy *policy, int64_t at, const char *action, int rung, const char *detail)
+{
+    const struct phase *phase = policy->phases.current;
+
+    if (policy->logged >= MOST_LOGGED ||
+        policy->logged >= FREELY_LOGGED + (int)(policy->account.watched_s / 60))
+        return;
+    policy->logged++;
+    json_array_append_new(policy->log, json_pack("{sI ss si si ss}", "at_us", (json_int_t)at,
+                                                 "action", action, "khz", policy->ladder.khz[rung],
+                                                 "phase", phase ? phase->id : 0, "detail", detail));
+}
+
+json_t *policy_take_log(struct policy *policy)
+{
+    json_t *log = policy->log;
+
+    policy->log = json_array();
+    return log;
+}
+
+static void set_known(json_t *object, const char *key, double value)
+{
+    if (isfinite(value))
+        json_object_set_new(object, key, json_real(value));
+}
+
+static json_t *describe_point(const struct policy *policy, const struct phase *phase, int rung)
+{
+    json_t *point = json_object();
+    double speed = exp(phase->speed.mean[rung]);
+    double delivered = clock_guard_khz(&policy->clock, rung);
+
+    jset_int(point, "khz", policy->ladder.khz[rung]);
+    set_known(point, "delivered_khz", round(delivered));
+    set_known(point, "speed", speed);
+    set_known(point, "speed_sd", speed * curve_doubt(&phase->speed, rung, policy->ladder.top));
+    set_known(point, "per_cycle", speed / (1 - ladder_worst_loss(&policy->ladder, rung)));
+    return point;
+}
+
+static json_t *describe_curves(const struct policy *policy)
+{
+    json_t *curves = json_array();
+
+    for (int i = 0; i < MOST_PHASES; i++) {
+        const struct phase *phase = &policy->phases.known[i];
+
+        if (!phase->id || phase->seconds < SHORTEST_SHOWN_S)
+            continue;
+
+        json_t *points = json_array();
+        json_t *curve =
+            json_pack("{si ss sf so}", "phase", phase->id, "signal", signal_name(phase->signal),
+                      "seconds", phase->seconds, "points", points);
+
+        set_known(curve, "mpki", exp(phase->log_mpki) - MPKI_FLOOR);
+        for (int rung = 0; rung <= policy->ladder.top && policy->probe_s > 0; rung++)
+            json_array_append_new(points, describe_point(policy, phase, rung));
+        json_array_append_new(curves, curve);
+    }
+    return curves;
+}
+
+static json_t *describe_times(const struct policy *policy)
+{
+    json_t *times = json_array();
+
+    for (int rung = 0; rung <= policy->ladder.top; rung++)
+        if (policy->seconds_at[rung] > 0)
+            json_array_append_new(times, json_pack("{si sf}", "khz", policy->ladder.khz[rung],
+                                                   "seconds", policy->seconds_at[rung]));
+    return times;
+}
+
+static const char *reason_not_applied(const struct policy *policy)
+{
+    if (policy->standing_by)
+        return policy->standing_by;
+    if (policy->account.share * policy->account.watched_s < 2 * SLOT_S)
+        return "the job was too short to earn a budget";
+    if (policy->phases.last_id == 0)
+        return "the counters showed no steady progress";
+    return "no lower frequency was shown to save energy within the budget";
+}
+
+json_t *policy_evidence(const struct policy *policy)
+{
+    struct account account = pairing_outlook(&policy->pairing);
+    bool applied = policy->applied && !policy->ignored;
+    bool by_flops = policy->signal_s[SIGNAL_FLOPS] > policy->signal_s[SIGNAL_INSTRUCTIONS];
+    json_t *evidence = json_object();
+
+    jset_bool(evidence, "applied", applied);
+    jset_text(evidence, "reason", applied ? NULL : reason_not_applied(policy));
+    jset_text(evidence, "signal", signal_name(by_flops ? SIGNAL_FLOPS : SIGNAL_INSTRUCTIONS));
+    set_known(evidence, "watched_s", account.watched_s);
+    set_known(evidence, "probe_s", policy->probe_s);
+    set_known(evidence, "lost_s", account.lost_s.value);
+    set_known(evidence, "lost_low_s", estimate_low(&account.lost_s, INTERVAL_SIGMAS));
+    set_known(evidence, "lost_high_s", estimate_high(&account.lost_s, INTERVAL_SIGMAS));
+    if (policy->pairing.metered) {
+        set_known(evidence, "saved_j", account.saved_j.value);
+        set_known(evidence, "saved_low_j", estimate_low(&account.saved_j, INTERVAL_SIGMAS));
+        set_known(evidence, "saved_high_j", estimate_high(&account.saved_j, INTERVAL_SIGMAS));
+    }
+    json_object_set_new(evidence, "time_at", describe_times(policy));
+    json_object_set_new(evidence, "curves", describe_curves(policy));
+    return evidence;
+}

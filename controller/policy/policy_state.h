@@ -1,0 +1,40 @@
+/* policy_state.h - what policy.c and policy_report.c share */
+#ifndef SJOULE_POLICY_STATE_H
+#define SJOULE_POLICY_STATE_H
+
+#include "controller/policy/guards.h"
+#include "controller/policy/planner.h"
+#include "controller/policy/slot_comparison.h"
+
+struct policy {
+    struct policy_setup setup;
+    struct ladder ladder;
+    struct account account;
+    struct phases phases;
+    struct pairing pairing;
+    struct planner planner;
+    struct clock_guard clock;
+    struct gpu_guard gpu;
+    int64_t deadline;
+    bool ignored;
+    const char *standing_by; /* why it is at full speed for now, or NULL */
+
+    struct frame frame; /* of no length if there is none */
+    int rung;           /* as last ordered */
+    bool sampled;       /* the next sample begins at `sampled_at` */
+    int64_t sampled_at;
+
+    bool applied;
+    double probe_s;
+    double seconds_at[MOST_RUNGS];
+    double signal_s[SIGNALS];
+
+    json_t *log;
+    int logged;
+    int logged_holds[2]; /* the latest first: an alternation is logged once */
+};
+
+void policy_log(struct policy *policy, int64_t at, const char *action, int rung,
+                const char *detail);
+
+#endif

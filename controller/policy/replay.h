@@ -1,0 +1,86 @@
+/* replay.h - run the policy against a model of a job, in simulated time */
+#ifndef SJOULE_REPLAY_H
+#define SJOULE_REPLAY_H
+
+#include "controller/policy/sweep.h"
+
+#define REPLAY_WORK_S 1800.0
+#define REPLAY_NOISE 0.02
+/* Simulated jobs begin here, off the grid as real ones do. */
+#define REPLAY_START INT64_C(1800000000123456)
+
+enum { MOST_LATE_NOTES = 64 };
+
+/* What a job does in a second at one state. A counter that it lacks is negative. */
+struct pace {
+    double speed; /* in seconds of work at full speed */
+    double watts;
+    double cycles;
+    double instructions;
+    double cache_misses;
+    double flops;
+    double running_us;
+    double gpu_busy;
+};
+
+/* One node: the policy, and the noisy counters and late meter through which it sees the job. */
+struct replay_node {
+    struct policy *policy;
+    struct policy_setup setup;
+    double noise; /* of each figure, over 200 ms */
+    bool metered;
+    uint64_t dice;
+    uint64_t throws;
+
+    int state;
+    int64_t due;
+    int64_t sampled_at;
+    struct pace gained; /* since then */
+    double energy_j;
+    long updates;
+    struct {
+        int64_t from;
+        int64_t to;
+        double joules;
+    } late[MOST_LATE_NOTES];
+    long notes_sent;
+};
+
+struct replay_job {
+    struct policy_setup setup;
+    double work_s;
+    double noise;
+    bool metered;
+    int64_t deadline; /* 0 if there is none */
+    /* The pace once so much work is done. It lowers *until_s if that changes before then. */
+    struct pace (*pace)(const void *model, int state, double done_s, double *until_s);
+    const void *model;
+};
+
+/* The truth, and what the policy believes. The caller releases the JSON. */
+struct replay_result {
+    double elapsed_s;
+    double energy_j;
+    double full_speed_j;
+    double slowdown; /* these three are shares */
+    double saving;
+    double worst_slowdown; /* had the job ended at any earlier update */
+    long updates;
+    json_t *evidence;
+    json_t *log;
+};
+
+/* `dice` seeds the noise. The node is due at once, and the caller destroys its policy. */
+void replay_node_start(struct replay_node *node, const struct policy_setup *setup, double noise,
+                       uint64_t dice);
+void replay_node_advance(struct replay_node *node, const struct pace *pace, double seconds);
+/* Calls the policy at the time that it asked for, and takes its order. */
+void replay_node_update(struct replay_node *node);
+
+struct replay_result replay_run(const struct replay_job *job);
+void replay_release(struct replay_result *result);
+
+/* The job that a sweep describes. Its signal is FLOPs, else instructions, else constant work. */
+struct replay_job replay_job_of(const struct sweep *sweep, double keep, uint64_t seed);
+
+#endif

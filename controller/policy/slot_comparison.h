@@ -1,0 +1,60 @@
+/* slot_comparison.h - measure loss and saving by comparing slots with the hold around them.
+ *
+ * Samples gather into a stretch: a frame, or the part of one that lay in one phase. Its time is
+ * booked when it closes, and its energy when the last of that has come. */
+#ifndef SJOULE_SLOT_COMPARISON_H
+#define SJOULE_SLOT_COMPARISON_H
+
+#include "controller/policy/behaviour.h"
+#include "controller/policy/budget.h"
+
+/* A frame, and the 40 seconds for which its energy is awaited. */
+enum { MOST_SPANS = 256 };
+
+enum role {
+    ROLE_HOLD,
+    ROLE_TEST,    /* a probe or a reference slot */
+    ROLE_WAITED,  /* in the phase, but no evidence */
+    ROLE_UNKNOWN, /* in no phase, or across a change */
+};
+
+struct span {
+    int64_t to;
+    double seconds;
+    double rate;
+    double joules; /* NAN until they come */
+    double lost_s;
+    int rung;
+    int phase;
+    enum role role;
+    bool ends_stretch;
+};
+
+struct pairing {
+    struct phases *phases;
+    struct account *account;
+    struct span spans[MOST_SPANS];
+    /* These count spans from the job's start, and never decrease in this order. */
+    int64_t energy_from;
+    int64_t open_from;
+    int64_t count;
+    int64_t noted; /* the first that may yet get its energy */
+    struct noise power_noise;
+    double misfit; /* the recent mean square of surprises: above 1 if noise is understated */
+    bool metered;
+    double watts; /* the latest */
+};
+
+void pairing_start(struct pairing *pairing, struct phases *phases, struct account *account);
+void pairing_add(struct pairing *pairing, struct span span);
+/* Returns whether the stretch contradicted its phase's curves, which then start again. */
+bool pairing_close(struct pairing *pairing);
+/* A phase has begun. The span across the change was booked at its worst case, and is now known to
+ * have lost something between what the two phases lose. */
+void pairing_bridge(struct pairing *pairing, struct phase *next);
+void pairing_note_energy(struct pairing *pairing, int64_t from, int64_t to, double joules);
+
+/* The account, with what is not yet booked taken from the curves. */
+struct account pairing_outlook(const struct pairing *pairing);
+
+#endif
