@@ -10,7 +10,7 @@
 #include <sys/queue.h>
 #include <time.h>
 
-struct errand {
+struct blocking_call {
     char *what;
     void (*work)(void *);
     void (*dispose)(void *);
@@ -19,78 +19,78 @@ struct errand {
     pthread_cond_t changed;
     bool at_work;
     bool released;
-    LIST_ENTRY(errand) link;
+    LIST_ENTRY(blocking_call) link;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static LIST_HEAD(, errand) errands;
+static LIST_HEAD(, blocking_call) blocking_calls;
 
 static void *serve(void *argument)
 {
-    struct errand *errand = argument;
+    struct blocking_call *blocking_call = argument;
 
     pthread_mutex_lock(&lock);
-    while (!errand->released) {
-        if (!errand->at_work) {
-            pthread_cond_wait(&errand->changed, &lock);
+    while (!blocking_call->released) {
+        if (!blocking_call->at_work) {
+            pthread_cond_wait(&blocking_call->changed, &lock);
             continue;
         }
         pthread_mutex_unlock(&lock);
-        errand->work(errand->data);
+        blocking_call->work(blocking_call->data);
         pthread_mutex_lock(&lock);
-        errand->at_work = false;
-        pthread_cond_signal(&errand->changed);
+        blocking_call->at_work = false;
+        pthread_cond_signal(&blocking_call->changed);
     }
-    LIST_REMOVE(errand, link);
+    LIST_REMOVE(blocking_call, link);
     pthread_mutex_unlock(&lock);
 
-    errand->dispose(errand->data);
-    pthread_cond_destroy(&errand->changed);
-    free(errand->what);
-    free(errand);
+    blocking_call->dispose(blocking_call->data);
+    pthread_cond_destroy(&blocking_call->changed);
+    free(blocking_call->what);
+    free(blocking_call);
     return NULL;
 }
 
-struct errand *errand_create(const char *what, void (*work)(void *), void (*dispose)(void *),
-                             void *data)
+struct blocking_call *blocking_call_create(const char *what, void (*work)(void *),
+                                           void (*dispose)(void *), void *data)
 {
-    struct errand *errand = xcalloc(1, sizeof *errand);
+    struct blocking_call *blocking_call = xcalloc(1, sizeof *blocking_call);
     pthread_condattr_t attributes;
 
-    *errand =
-        (struct errand){.what = xstrdup(what), .work = work, .dispose = dispose, .data = data};
+    *blocking_call = (struct blocking_call){
+        .what = xstrdup(what), .work = work, .dispose = dispose, .data = data};
     pthread_condattr_init(&attributes);
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&errand->changed, &attributes);
+    pthread_cond_init(&blocking_call->changed, &attributes);
     pthread_condattr_destroy(&attributes);
 
     pthread_mutex_lock(&lock);
-    LIST_INSERT_HEAD(&errands, errand, link);
+    LIST_INSERT_HEAD(&blocking_calls, blocking_call, link);
     pthread_mutex_unlock(&lock);
-    thread_start(serve, errand);
-    return errand;
+    thread_start(serve, blocking_call);
+    return blocking_call;
 }
 
-static void announce(struct errand *errand, bool *flag)
+static void announce(struct blocking_call *blocking_call, bool *flag)
 {
     pthread_mutex_lock(&lock);
     *flag = true;
-    pthread_cond_signal(&errand->changed);
+    pthread_cond_signal(&blocking_call->changed);
     pthread_mutex_unlock(&lock);
 }
 
-void errand_release(struct errand *errand)
+void blocking_call_release(struct blocking_call *blocking_call)
 {
-    if (errand)
-        announce(errand, &errand->released);
+    if (blocking_call)
+        announce(blocking_call, &blocking_call->released);
 }
 
-void errand_start(struct errand *errand)
+void blocking_call_start(struct blocking_call *blocking_call)
 {
-    announce(errand, &errand->at_work);
+    announce(blocking_call, &blocking_call->at_work);
 }
 
-bool errand_wait(struct errand *errand, int64_t deadline)
+bool blocking_call_wait(struct blocking_call *blocking_call, int64_t deadline)
 {
     int64_t left = MIN(deadline - mono_us(), HOUR);
     struct timespec until;
@@ -102,25 +102,26 @@ bool errand_wait(struct errand *errand, int64_t deadline)
 
     until = (struct timespec){until.tv_sec + ahead / SECOND, ahead % SECOND * 1000};
     pthread_mutex_lock(&lock);
-    while (errand->at_work && left > 0) {
-        if (pthread_cond_timedwait(&errand->changed, &lock, &until) != 0)
+    while (blocking_call->at_work && left > 0) {
+        if (pthread_cond_timedwait(&blocking_call->changed, &lock, &until) != 0)
             break;
     }
 
-    bool done = !errand->at_work;
+    bool done = !blocking_call->at_work;
 
     pthread_mutex_unlock(&lock);
     return done;
 }
 
-bool errand_hangs_on(const char *what)
+bool blocking_call_hangs_on(const char *what)
 {
-    const struct errand *errand;
+    const struct blocking_call *blocking_call;
     bool hangs = false;
 
     pthread_mutex_lock(&lock);
-    LIST_FOREACH(errand, &errands, link)
-    hangs |= errand->released && errand->at_work && strcmp(errand->what, what) == 0;
+    LIST_FOREACH(blocking_call, &blocking_calls, link)
+    hangs |=
+        blocking_call->released && blocking_call->at_work && strcmp(blocking_call->what, what) == 0;
     pthread_mutex_unlock(&lock);
     return hangs;
 }

@@ -5,22 +5,22 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct errand;
+struct blocking_call;
 
 /* The errand owns `data`, and passes it to `dispose` in the end. The owner may touch it only while
  * the errand is not at work. `what` names the thing that it may hang on. */
-struct errand *errand_create(const char *what, void (*work)(void *), void (*dispose)(void *),
-                             void *data);
+struct blocking_call *blocking_call_create(const char *what, void (*work)(void *),
+                                           void (*dispose)(void *), void *data);
 /* Never waits. Accepts NULL. */
-void errand_release(struct errand *errand);
+void blocking_call_release(struct blocking_call *blocking_call);
 
 /* Runs the work once more. The last run must have ended. */
-void errand_start(struct errand *errand);
+void blocking_call_start(struct blocking_call *blocking_call);
 /* False if it is still at work at the mono_us() deadline, which may be in the past. */
-bool errand_wait(struct errand *errand, int64_t deadline);
+bool blocking_call_wait(struct blocking_call *blocking_call, int64_t deadline);
 
 /* Whether a released errand still hangs on `what`. Whoever tries again and again asks first, so
  * that threads do not pile up. */
-bool errand_hangs_on(const char *what);
+bool blocking_call_hangs_on(const char *what);
 
 #endif

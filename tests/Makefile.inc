@@ -69,11 +69,11 @@ tests_ghost_test_SOURCES = tests/property/ghost_property.c
 tests_ghost_test_CFLAGS = $(TEST_CFLAGS)
 tests_ghost_test_LDADD = $(TEST_LIBS)
 
-check_PROGRAMS += tests/blame.test
-TESTS += tests/blame.test
-tests_blame_test_SOURCES = tests/unit/blame_test.c
-tests_blame_test_CFLAGS = $(TEST_CFLAGS)
-tests_blame_test_LDADD = $(TEST_LIBS)
+check_PROGRAMS += tests/cause.test
+TESTS += tests/cause.test
+tests_cause_test_SOURCES = tests/unit/cause_test.c
+tests_cause_test_CFLAGS = $(TEST_CFLAGS)
+tests_cause_test_LDADD = $(TEST_LIBS)
 
 check_PROGRAMS += tests/sjoule-ask
 tests_sjoule_ask_SOURCES = tests/system/ask.c

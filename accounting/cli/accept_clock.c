@@ -107,7 +107,7 @@ int trial_clock(struct trial *trial, int64_t time, struct errmsg *err)
         jset_text(test.record, "no_control", trial->no_cpufreq.text);
         return 0;
     }
-    test.pmu = governor_open_counters(trial->node->sensors.root_fd, &trial->cpus, NULL, &why);
+    test.pmu = job_control_open_counters(trial->node->sensors.root_fd, &trial->cpus, NULL, &why);
     if (!test.pmu) {
         jset_text(test.record, "reason", why.text);
         return 0;

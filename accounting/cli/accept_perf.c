@@ -69,7 +69,7 @@ int trial_perf(struct trial *trial, int64_t time, struct errmsg *err)
         return -1;
 
     struct pmu *pmu =
-        governor_open_counters(trial->node->sensors.root_fd, &trial->cpus, NULL, &why);
+        job_control_open_counters(trial->node->sensors.root_fd, &trial->cpus, NULL, &why);
 
     if (!pmu) {
         jset_bool(record, "denied", (errno == EACCES || errno == EPERM) && geteuid() != 0);

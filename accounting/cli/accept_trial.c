@@ -18,7 +18,7 @@
 
 #define LONGEST_SLEEP (50 * MILLISECOND)
 #define STEP_TITLE "slurmstepd: ["
-#define REMEDY \
+#define ACTION_RUN \
     "drain it with `scontrol update NodeName=%s State=DRAIN Reason=sjoule`, wait for its jobs " \
     "to end, and run this again"
 
@@ -55,7 +55,7 @@ int trial_check_idle(const struct config *config, struct errmsg *err)
         close(search.root_fd);
     }
     if (search.found || dir_has_files(config->run_dir, "jobs"))
-        return errmsg_set(err, "jobs are running on this node; " REMEDY, config->node);
+        return errmsg_set(err, "jobs are running on this node; " ACTION_RUN, config->node);
     return 0;
 }
 
@@ -143,7 +143,7 @@ int trial_wait(struct trial *trial, int64_t time, struct errmsg *err)
         if (interrupted)
             return errmsg_set(err, "the test was interrupted");
         if (dir_has_files(trial->config->run_dir, "jobs"))
-            return errmsg_set(err, "a job began on this node, so the test has stopped; " REMEDY,
+            return errmsg_set(err, "a job began on this node, so the test has stopped; " ACTION_RUN,
                               trial->config->node);
         if (keep_load(trial, err) < 0)
             return -1;

@@ -18,7 +18,7 @@ enum { MOST_ADVICE = 3 };
 struct piece {
     const char *kind;
     struct phrase evidence;
-    struct phrase remedy;
+    struct phrase action_run;
     double at_stake_j;
     double weight_j; /* 0: the same */
 };
@@ -52,13 +52,13 @@ static void find_unused_gpus(const json_t *job, struct piece *piece)
     piece->at_stake_j = jget_number(gpus, "never_used_j");
     say_unused_gpus(&piece->evidence, job);
     if (used == 0)
-        say(&piece->remedy,
+        say(&piece->action_run,
             "Leave out --gpus and --gres, or check that the program finds its GPU.");
     else if (used < jget_int(gpus, "most_held"))
-        say(&piece->remedy, "Ask for --gpus%s=%d.", jget_int(job, "nnodes") > 1 ? "-per-node" : "",
-            used);
+        say(&piece->action_run, "Ask for --gpus%s=%d.",
+            jget_int(job, "nnodes") > 1 ? "-per-node" : "", used);
     else
-        say(&piece->remedy,
+        say(&piece->action_run,
             "Give each task a GPU with --gpus-per-task=1, or ask for fewer --gpus.");
 }
 
@@ -96,10 +96,10 @@ static void find_idle_gpus(const json_t *job, struct piece *piece)
     if (quiet >= idle / 2 && quiet <= idle + 0.1) {
         say(&piece->evidence, ", mostly in the first %s",
             show_elapsed(span, llround(quiet * jget_number(timeline, "duration_s"))));
-        say(&piece->remedy,
+        say(&piece->action_run,
             "Prepare the data in a CPU job, and start this one with --dependency=afterok.");
     } else {
-        say(&piece->remedy,
+        say(&piece->action_run,
             "Feed %s faster with more --cpus-per-gpu, or move the CPU's work to a job "
             "without GPUs.",
             one ? "it" : "them");
@@ -128,7 +128,7 @@ static void find_ghost(const json_t *job, struct piece *piece)
         say(&piece->evidence, "a GPU");
     say(&piece->evidence, " of %s, %s %s above idle", jget_text(ghost, "node"),
         open ? "still drawing" : "which drew", show_power(watts, jget_number(ghost, "excess_w")));
-    say(&piece->remedy,
+    say(&piece->action_run,
         "End its processes and reset its clocks before the job ends. See sjoule ghost.");
 }
 
@@ -155,10 +155,10 @@ static void find_slowness(const json_t *job, struct piece *piece)
         jget_text(runtime, jhas(runtime, "slow_detail") ? "slow_detail" : "slow_cause"));
     for (size_t i = 0; i < COUNT_OF(remedies); i++) {
         if (jtext_is(runtime, "slow_cause", remedies[i][0]))
-            say(&piece->remedy, "%s", remedies[i][1]);
+            say(&piece->action_run, "%s", remedies[i][1]);
     }
-    if (!piece->remedy.text[0])
-        say(&piece->remedy, "Set it beside a faster run with sjoule compare.");
+    if (!piece->action_run.text[0])
+        say(&piece->action_run, "Set it beside a faster run with sjoule compare.");
 }
 
 static void find_lost_runs(const json_t *job, struct piece *piece)
@@ -187,7 +187,7 @@ static void find_lost_runs(const json_t *job, struct piece *piece)
                     jget_number(job, "runs"), ends[i][1]);
             else
                 say(&piece->evidence, "It %s", ends[i][1]);
-            say(&piece->remedy, "%s", ends[i][2]);
+            say(&piece->action_run, "%s", ends[i][2]);
         }
     }
 }
@@ -203,7 +203,8 @@ static void find_stepless_nodes(const json_t *job, struct piece *piece)
     piece->kind = "stepless_nodes";
     piece->at_stake_j = jget_number(job, "stepless_j");
     say(&piece->evidence, "Its nodes beside the first were held while no step ran on them");
-    say(&piece->remedy, "Start the program with srun, and do serial work in a job with --nodes=1.");
+    say(&piece->action_run,
+        "Start the program with srun, and do serial work in a job with --nodes=1.");
 }
 
 static void find_spare_clock(const json_t *job, struct piece *piece)
@@ -217,7 +218,7 @@ static void find_spare_clock(const json_t *job, struct piece *piece)
     piece->weight_j = LIKELY_CLOCK_SAVING * piece->at_stake_j;
     say(&piece->evidence, "Its CPUs ran only %.2f instructions a cycle, as if waiting for memory",
         ipc);
-    say(&piece->remedy, "Try --echo-dvfs, which may save a part of that.");
+    say(&piece->action_run, "Try --echo-dvfs, which may save a part of that.");
 }
 
 static double weight(const struct piece *piece)
@@ -254,7 +255,7 @@ json_t *advise(const json_t *job)
         json_t *item = json_pack("{ss sf}", "kind", best->kind, "at_stake_j", best->at_stake_j);
 
         jset_text(item, "evidence", best->evidence.text);
-        jset_text(item, "try", best->remedy.text);
+        jset_text(item, "try", best->action_run.text);
         json_array_append_new(advice, item);
         best->at_stake_j = best->weight_j = 0;
     }

@@ -134,7 +134,7 @@ static int sweep_states(struct sweep *sweep, struct errmsg *err)
     if (!sweep->out)
         result = errmsg_set(err, "cannot write %s: %s", sweep->path ? sweep->path : "the rows",
                             strerror(errno));
-    sweep->pmu = governor_open_counters(root_fd, &cpus, NULL, &ignored);
+    sweep->pmu = job_control_open_counters(root_fd, &cpus, NULL, &ignored);
     for (int run = 0; result == 0 && run < runs; run++)
         result = run_at(sweep, states.khz[(states.state_count - 1) * (runs - 1 - run) / (runs - 1)],
                         run == 0, err);

@@ -10,7 +10,7 @@
 /* Readings within this share of each other are one level. It is half of a ghost's margin. */
 #define SAME_LEVEL 0.15
 
-enum { MOST_KEPT = 1000, MOST_SHOWN = 10, MOST_STRETCHES = 4096 };
+enum { MOST_KEPT = 1000, MOST_SHOWN = 10, MOST_SEGMENTS = 4096 };
 
 static struct gpu_watch new_watch(int64_t settle, double configured_w)
 {
@@ -36,15 +36,15 @@ void trace_ghost_init(struct trace_ghost *ghost, const char *name, const char *m
 void trace_ghost_release(struct trace_ghost *ghost)
 {
     json_decref(ghost->anomalies);
-    free(ghost->stretches);
+    free(ghost->stretchs);
 }
 
-static void take_spells(struct trace_ghost *ghost, enum spell_state least)
+static void take_episodes(struct trace_ghost *ghost, enum episode_state least)
 {
     for (int kind = 0; kind < ANOMALY_KINDS; kind++) {
-        struct spell *spell = &ghost->watch.spells[kind];
+        struct episode *episode = &ghost->watch.episodes[kind];
 
-        if (spell->state < least)
+        if (episode->state < least)
             continue;
         if (json_array_size(ghost->anomalies) == MOST_KEPT)
             ghost->left_out++;
@@ -53,18 +53,19 @@ static void take_spells(struct trace_ghost *ghost, enum spell_state least)
                 ghost->anomalies,
                 json_pack(
                     "{ss sf sf sf sf sf}", "kind", anomaly_names[kind], "start_s",
-                    (double)spell->start / SECOND, "end_s", (double)spell->until / SECOND,
-                    "excess_j", (double)spell->excess_uj / 1e6, "excess_w",
-                    round(1e3 * (double)spell->excess_uj / (double)MAX(spell->counted_us, 1)) / 1e3,
-                    "floor_w", round(1e3 * spell->floor_w) / 1e3));
-        spell_clear(spell);
+                    (double)episode->start / SECOND, "end_s", (double)episode->until / SECOND,
+                    "excess_j", (double)episode->excess_uj / 1e6, "excess_w",
+                    round(1e3 * (double)episode->excess_uj / (double)MAX(episode->counted_us, 1)) /
+                        1e3,
+                    "floor_w", round(1e3 * episode->floor_w) / 1e3));
+        episode_clear(episode);
     }
 }
 
 static void take_look(struct trace_ghost *ghost, const struct gpu_look *look)
 {
     gpu_watch_look(&ghost->watch, look);
-    take_spells(ghost, SPELL_ENDED);
+    take_episodes(ghost, EPISODE_ENDED);
 }
 
 static bool continues(const struct stretch *stretch, const struct gpu_look *look)
@@ -83,16 +84,16 @@ static void remember(struct trace_ghost *ghost, const struct gpu_look *look)
 
     /* A pause in the work that is shorter than the settle time can hold no anomaly. */
     if (look->busy > 0 && count > ghost->since_work &&
-        look->to - ghost->stretches[ghost->since_work].mean.from < ghost->watch.settle)
+        look->to - ghost->stretchs[ghost->since_work].mean.from < ghost->watch.settle)
         count = ghost->since_work;
-    if (count > 0 && continues(&ghost->stretches[count - 1], look)) {
-        struct stretch *last = &ghost->stretches[count - 1];
+    if (count > 0 && continues(&ghost->stretchs[count - 1], look)) {
+        struct stretch *last = &ghost->stretchs[count - 1];
 
         last->mean.to = look->to;
         last->mean.watts += (look->watts - last->mean.watts) / (double)++last->looks;
-    } else if (count < MOST_STRETCHES) {
-        ghost->stretches = xrealloc(ghost->stretches, count + 1, sizeof *ghost->stretches);
-        ghost->stretches[count++] = (struct stretch){*look, 1};
+    } else if (count < MOST_SEGMENTS) {
+        ghost->stretchs = xrealloc(ghost->stretchs, count + 1, sizeof *ghost->stretchs);
+        ghost->stretchs[count++] = (struct stretch){*look, 1};
     } else {
         ghost->looks_back = false;
     }
@@ -108,7 +109,7 @@ static double later_floor(const struct trace_ghost *ghost)
     double lowest_w = INFINITY;
 
     for (size_t i = 0; i < ghost->stretch_count; i++) {
-        const struct gpu_look *mean = &ghost->stretches[i].mean;
+        const struct gpu_look *mean = &ghost->stretchs[i].mean;
 
         if (mean->busy > 0 || mean->to - mean->from < ghost->watch.settle)
             continue;
@@ -129,7 +130,7 @@ static void look_back(struct trace_ghost *ghost)
     json_array_clear(ghost->anomalies);
     ghost->left_out = 0;
     for (size_t i = 0; i < ghost->stretch_count; i++)
-        take_look(ghost, &ghost->stretches[i].mean);
+        take_look(ghost, &ghost->stretchs[i].mean);
 }
 
 void trace_ghost_add(struct trace_ghost *ghost, const struct recorded *row)
@@ -159,7 +160,7 @@ void trace_ghost_finish(struct trace_ghost *ghost)
 {
     if (ghost->looks_back)
         look_back(ghost);
-    take_spells(ghost, SPELL_OPEN);
+    take_episodes(ghost, EPISODE_OPEN);
 }
 
 double trace_ghost_floor(const struct trace_ghost *ghost)

@@ -40,7 +40,7 @@ static void ask_for_shape(struct collector *collector)
     json_t *question = json_object();
 
     jset_text(question, "node", collector->config.node);
-    asker_ask(collector->asker, question);
+    slurm_client_ask(collector->slurm_client, question);
     collector->shape_ask_at = NEVER;
 }
 
@@ -134,7 +134,7 @@ static void take_news(struct collector *collector, json_t *news, int64_t now)
     struct ledger *ledger = collector->node->ledger;
 
     if (jhas(news, "part")) {
-        struct job *abandoned = inquiry_answered(&collector->jobs, news, now);
+        struct job *abandoned = job_lookup_answered(&collector->jobs, news, now);
 
         if (abandoned) {
             uint32_t job_id = (uint32_t)jget_int(abandoned->identity, "job_id");
@@ -313,12 +313,12 @@ static void do_what_is_due(struct collector *collector)
 
     if (now >= collector->shape_ask_at)
         ask_for_shape(collector);
-    while ((item = inquiry_next(&collector->jobs, now)))
-        asker_ask(collector->asker, item);
+    while ((item = job_lookup_next(&collector->jobs, now)))
+        slurm_client_ask(collector->slurm_client, item);
     if (!may_put_off_booking(collector, now))
         book_and_ward(collector, now);
     hand_on(collector, now);
-    control_answer(collector);
+    status_socket_answer(collector);
 
     int64_t next = MIN(collector->sample_at, steering_due(&collector->jobs));
 
@@ -395,7 +395,7 @@ static void make_loop(struct collector *collector, int listen_fd)
     watch(collector, queue_fd(collector->news), EV_READ, on_wake);
     watch(collector, SIGTERM, EV_SIGNAL, on_stop);
     watch(collector, SIGINT, EV_SIGNAL, on_stop);
-    control_listen(collector, listen_fd);
+    status_socket_listen(collector, listen_fd);
 }
 
 static void log_meters(const struct node *node)
@@ -457,7 +457,7 @@ int collector_run(const struct config *config, const char *cluster, int listen_f
     collector->uplink = uplink_start(&collector->config, collector->cluster, collector->news, err);
     if (!collector->uplink)
         return -1;
-    collector->asker = asker_start(collector->news);
+    collector->slurm_client = slurm_client_start(collector->news);
     make_loop(collector, listen_fd);
     log_meters(collector->node);
 

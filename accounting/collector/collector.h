@@ -36,7 +36,7 @@ struct collector {
 
     struct queue *news;
     struct uplink *uplink;
-    struct asker *asker;
+    struct slurm_client *slurm_client;
     struct event_base *base;
     struct event *timer;
     struct event *marks_event; /* on an epoll set of the jobs' pipes */
@@ -86,8 +86,8 @@ void state_commit(struct collector *collector);
 
 /* control.c */
 
-void control_listen(struct collector *collector, int listen_fd);
+void status_socket_listen(struct collector *collector, int listen_fd);
 /* Answers the callers whose figures are ready. */
-void control_answer(struct collector *collector);
+void status_socket_answer(struct collector *collector);
 
 #endif

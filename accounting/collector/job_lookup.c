@@ -42,7 +42,7 @@ static bool has_a_question(const struct job *job)
            !job->held->unbilled && !jget_bool(job->facts, "asked");
 }
 
-void inquiry_plan(struct job *job, int64_t now)
+void job_lookup_plan(struct job *job, int64_t now)
 {
     job->failed_asks = 0;
     if (!job_is_running(job))
@@ -53,7 +53,7 @@ void inquiry_plan(struct job *job, int64_t now)
         job->ask_at = now + STEPLESS_FOR;
 }
 
-json_t *inquiry_next(struct jobs *jobs, int64_t now)
+json_t *job_lookup_next(struct jobs *jobs, int64_t now)
 {
     struct job *job;
 
@@ -86,7 +86,7 @@ static void take_facts(struct job *job, const json_t *facts)
     job->lacks_facts = false;
 }
 
-struct job *inquiry_answered(struct jobs *jobs, json_t *question, int64_t now)
+struct job *job_lookup_answered(struct jobs *jobs, json_t *question, int64_t now)
 {
     struct job *job = jobs_find_part(jobs, jget_int(question, "part"));
     json_t *answer = json_object_get(question, "answer");

@@ -40,7 +40,7 @@ struct arguments {
     bool daemon;
     bool replace;
     bool restore;
-    int (*errand)(const struct config *config, struct errmsg *err); /* in place of collecting */
+    int (*command)(const struct config *config, struct errmsg *err); /* in place of collecting */
     const char *job;
 };
 
@@ -77,8 +77,8 @@ static int start(const struct arguments *arguments, struct errmsg *err)
         (arguments->cluster && config_set(&config, "ClusterName", arguments->cluster, err) < 0) ||
         (arguments->sysroot && config_set_path(&config, "SysRoot", arguments->sysroot, err) < 0))
         return -1;
-    if (arguments->errand)
-        return arguments->errand(&config, err);
+    if (arguments->command)
+        return arguments->command(&config, err);
     if (!cluster_name(&config, cluster, sizeof cluster))
         return errmsg_set(err, "no slurm.conf names the cluster; set ClusterName in %s",
                           config.path);
@@ -126,7 +126,7 @@ int main(int argc, char **argv)
             break;
         case 'g':
         case 'G':
-            arguments.errand = option == 'g' ? release_gpus : resume_gpus;
+            arguments.command = option == 'g' ? release_gpus : resume_gpus;
             break;
         case 'N':
             arguments.node = optarg;

@@ -135,7 +135,7 @@ static void cut_steering(struct cutter *cutter, struct job *job)
 {
     struct steering *steering = &job->steering;
     json_t *report = steering_report(steering);
-    json_t *log = steering->governor ? governor_take_log(steering->governor) : NULL;
+    json_t *log = steering->job_control ? job_control_take_log(steering->job_control) : NULL;
     json_t *decision;
     size_t index;
 

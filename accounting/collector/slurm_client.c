@@ -11,7 +11,7 @@
 
 #define ASK_TIMEOUT (30 * SECOND)
 
-struct asker {
+struct slurm_client {
     struct queue *questions;
     struct queue *news;
 };
@@ -41,33 +41,33 @@ static json_t *ask(const json_t *question, struct errmsg *err)
 
 static void *run(void *argument)
 {
-    struct asker *asker = argument;
+    struct slurm_client *slurm_client = argument;
     bool failing = false;
 
     for (;;) {
-        json_t *question = queue_pop(asker->questions, NEVER);
+        json_t *question = queue_pop(slurm_client->questions, NEVER);
         struct errmsg err;
         json_t *answer = ask(question, &err);
 
         log_fault(&failing, "asking slurmctld", answer ? NULL : err.text);
         if (answer)
             json_object_set_new(question, "answer", answer);
-        queue_push(asker->news, question);
+        queue_push(slurm_client->news, question);
     }
     return NULL;
 }
 
-struct asker *asker_start(struct queue *news)
+struct slurm_client *slurm_client_start(struct queue *news)
 {
-    struct asker *asker = xcalloc(1, sizeof *asker);
+    struct slurm_client *slurm_client = xcalloc(1, sizeof *slurm_client);
 
-    asker->questions = queue_create();
-    asker->news = news;
-    thread_start(run, asker);
-    return asker;
+    slurm_client->questions = queue_create();
+    slurm_client->news = news;
+    thread_start(run, slurm_client);
+    return slurm_client;
 }
 
-void asker_ask(struct asker *asker, json_t *question)
+void slurm_client_ask(struct slurm_client *slurm_client, json_t *question)
 {
-    queue_push(asker->questions, question);
+    queue_push(slurm_client->questions, question);
 }

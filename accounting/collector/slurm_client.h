@@ -5,12 +5,12 @@
 #include "common/json.h"
 #include "common/queue.h"
 
-struct asker;
+struct slurm_client;
 
 /* Each question comes back on `news`, with an "answer" member unless asking failed. */
-struct asker *asker_start(struct queue *news);
+struct slurm_client *slurm_client_start(struct queue *news);
 
 /* {"node": NAME}, or {"job_id": ID, "restart": COUNT} and any other members. Steals it. */
-void asker_ask(struct asker *asker, json_t *question);
+void slurm_client_ask(struct slurm_client *slurm_client, json_t *question);
 
 #endif

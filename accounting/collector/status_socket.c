@@ -107,7 +107,7 @@ static json_t *job_so_far(const struct collector *collector, int64_t job_id)
     return answer;
 }
 
-void control_answer(struct collector *collector)
+void status_socket_answer(struct collector *collector)
 {
     struct caller *caller;
 
@@ -170,7 +170,7 @@ static void on_call(struct evconnlistener *listener, evutil_socket_t fd, struct 
     bufferevent_enable(caller->stream, EV_READ);
 }
 
-void control_listen(struct collector *collector, int listen_fd)
+void status_socket_listen(struct collector *collector, int listen_fd)
 {
     TAILQ_INIT(&collector->callers);
     evconnlistener_new(collector->base, on_call, collector, LEV_OPT_CLOSE_ON_EXEC, 0, listen_fd);

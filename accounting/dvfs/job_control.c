@@ -13,7 +13,7 @@
 #define LONGEST_STEP (200 * MILLISECOND)
 #define SHORTEST_SETTLED (20 * MILLISECOND)
 
-struct governor {
+struct job_control {
     const struct ledger *ledger;
     const struct ledger_job *job;
     struct pmu *pmu;
@@ -43,8 +43,8 @@ struct governor {
     struct tally booked;
 };
 
-struct pmu *governor_open_counters(int root_fd, const struct idset *cpus, const char *cgroup,
-                                   struct errmsg *err)
+struct pmu *job_control_open_counters(int root_fd, const struct idset *cpus, const char *cgroup,
+                                      struct errmsg *err)
 {
     int list[IDSET_SIZE];
     struct pmu_target target = {root_fd, cgroup, list, 0};
@@ -54,7 +54,7 @@ struct pmu *governor_open_counters(int root_fd, const struct idset *cpus, const 
     return pmu_open(&target, err);
 }
 
-struct governor *governor_open(const struct governor_setup *setup, struct errmsg *err)
+struct job_control *job_control_open(const struct job_control_setup *setup, struct errmsg *err)
 {
     struct policy_setup policy = {
         .keep = setup->keep, .nodes = setup->nodes, .seed = setup->seed, .dry_run = setup->dry_run};
@@ -64,79 +64,81 @@ struct governor *governor_open(const struct governor_setup *setup, struct errmsg
     if (!cpufreq)
         return NULL;
 
-    struct governor *governor = xcalloc(1, sizeof *governor);
+    struct job_control *job_control = xcalloc(1, sizeof *job_control);
 
-    *governor = (struct governor){.ledger = setup->ledger,
-                                  .job = setup->job,
-                                  .pmu = setup->pmu,
-                                  .cpufreq = cpufreq,
-                                  .setup = policy,
-                                  .deadline = NEVER,
-                                  .settles_at = NEVER};
-    return governor;
+    *job_control = (struct job_control){.ledger = setup->ledger,
+                                        .job = setup->job,
+                                        .pmu = setup->pmu,
+                                        .cpufreq = cpufreq,
+                                        .setup = policy,
+                                        .deadline = NEVER,
+                                        .settles_at = NEVER};
+    return job_control;
 }
 
-void governor_close(struct governor *governor)
+void job_control_close(struct job_control *job_control)
 {
-    if (!governor)
+    if (!job_control)
         return;
-    governor_stop(governor, NULL, false);
-    if (governor->policy)
-        policy_destroy(governor->policy);
-    cpufreq_close(governor->cpufreq);
-    series_clear(&governor->boundaries);
-    free(governor);
+    job_control_stop(job_control, NULL, false);
+    if (job_control->policy)
+        policy_destroy(job_control->policy);
+    cpufreq_close(job_control->cpufreq);
+    series_clear(&job_control->boundaries);
+    free(job_control);
 }
 
-int64_t governor_due(const struct governor *governor)
+int64_t job_control_due(const struct job_control *job_control)
 {
-    return governor->held || governor->stopped ? NEVER : MIN(governor->due, governor->settles_at);
+    return job_control->held || job_control->stopped
+               ? NEVER
+               : MIN(job_control->due, job_control->settles_at);
 }
 
-static void return_to_full_speed(struct governor *governor)
+static void return_to_full_speed(struct job_control *job_control)
 {
     struct errmsg err;
 
-    if (cpufreq_restore(governor->cpufreq, &err) < 0)
+    if (cpufreq_restore(job_control->cpufreq, &err) < 0)
         log_error("restoring CPU frequencies: %s", err.text);
 }
 
-static void interrupt(struct governor *governor)
+static void interrupt(struct job_control *job_control)
 {
-    return_to_full_speed(governor);
-    if (governor->policy)
-        policy_interrupt(governor->policy);
-    governor->khz = 0;
-    governor->stepped_at = 0;
-    governor->due = 0;
-    governor->settles_at = NEVER;
+    return_to_full_speed(job_control);
+    if (job_control->policy)
+        policy_interrupt(job_control->policy);
+    job_control->khz = 0;
+    job_control->stepped_at = 0;
+    job_control->due = 0;
+    job_control->settles_at = NEVER;
 }
 
-void governor_hold(struct governor *governor, bool held)
+void job_control_hold(struct job_control *job_control, bool held)
 {
-    if (held && !governor->held && !governor->stopped)
-        interrupt(governor);
-    governor->held = held;
+    if (held && !job_control->held && !job_control->stopped)
+        interrupt(job_control);
+    job_control->held = held;
 }
 
-void governor_set_deadline(struct governor *governor, int64_t unix_us)
+void job_control_set_deadline(struct job_control *job_control, int64_t unix_us)
 {
-    if (governor->policy && unix_us != governor->deadline)
-        policy_set_deadline(governor->policy, unix_us);
-    governor->deadline = unix_us;
+    if (job_control->policy && unix_us != job_control->deadline)
+        policy_set_deadline(job_control->policy, unix_us);
+    job_control->deadline = unix_us;
 }
 
-void governor_stop(struct governor *governor, const char *reason, bool give_way)
+void job_control_stop(struct job_control *job_control, const char *reason, bool give_way)
 {
-    if (governor->stopped)
+    if (job_control->stopped)
         return;
-    governor->stopped = true;
+    job_control->stopped = true;
     if (reason)
-        errmsg_set(&governor->reason, "%s", reason);
+        errmsg_set(&job_control->reason, "%s", reason);
     if (give_way)
-        cpufreq_give_way(governor->cpufreq);
+        cpufreq_give_way(job_control->cpufreq);
     else
-        return_to_full_speed(governor);
+        return_to_full_speed(job_control);
 }
 
 static double gain(const struct pmu_counts *before, const struct pmu_counts *after,
@@ -146,10 +148,10 @@ static double gain(const struct pmu_counts *before, const struct pmu_counts *aft
                                                        : -1;
 }
 
-static double gpu_busy(const struct governor *governor, int64_t from, int64_t to)
+static double gpu_busy(const struct job_control *job_control, int64_t from, int64_t to)
 {
-    const struct ledger *ledger = governor->ledger;
-    bool holds_all = idset_count(&governor->job->gpus) == 0 && ledger->shape.gpus == 0;
+    const struct ledger *ledger = job_control->ledger;
+    bool holds_all = idset_count(&job_control->job->gpus) == 0 && ledger->shape.gpus == 0;
     double sum = 0;
     int count = 0;
 
@@ -157,7 +159,7 @@ static double gpu_busy(const struct governor *governor, int64_t from, int64_t to
         const struct series *busy = &ledger->gpus[i].busy;
         int64_t since = MAX(from, ledger->closed);
 
-        if ((holds_all || idset_next(&governor->job->gpus, i) == i) && since < to &&
+        if ((holds_all || idset_next(&job_control->job->gpus, i) == i) && since < to &&
             series_knows(busy, since)) {
             sum += (double)(series_at(busy, to) - series_at(busy, since)) / (double)(to - since);
             count++;
@@ -166,14 +168,14 @@ static double gpu_busy(const struct governor *governor, int64_t from, int64_t to
     return count ? sum / count : -1;
 }
 
-static struct policy_sample take_sample(struct governor *governor, int64_t now)
+static struct policy_sample take_sample(struct job_control *job_control, int64_t now)
 {
-    const struct pmu_counts before = governor->counts;
-    const struct pmu_counts *after = &governor->counts;
-    struct policy_sample sample = {now + governor->wall_offset, -1, -1, -1, -1, -1, -1};
+    const struct pmu_counts before = job_control->counts;
+    const struct pmu_counts *after = &job_control->counts;
+    struct policy_sample sample = {now + job_control->wall_offset, -1, -1, -1, -1, -1, -1};
 
-    pmu_read(governor->pmu, now, &governor->counts);
-    if (!governor->stepped_at)
+    pmu_read(job_control->pmu, now, &job_control->counts);
+    if (!job_control->stepped_at)
         return sample;
     sample.cycles = gain(&before, after, PMU_CYCLES);
     sample.instructions = gain(&before, after, PMU_INSTRUCTIONS);
@@ -181,7 +183,7 @@ static struct policy_sample take_sample(struct governor *governor, int64_t now)
     sample.flops = gain(&before, after, PMU_FLOPS);
     if (before.running_us >= 0 && after->running_us >= 0)
         sample.running_us = after->running_us - before.running_us;
-    sample.gpu_busy = gpu_busy(governor, governor->stepped_at, now);
+    sample.gpu_busy = gpu_busy(job_control, job_control->stepped_at, now);
     return sample;
 }
 
@@ -204,97 +206,100 @@ static bool integrates_power(const struct ledger *ledger)
     return false;
 }
 
-static void note_settled(struct governor *governor, int64_t now)
+static void note_settled(struct job_control *job_control, int64_t now)
 {
-    governor->settles_at = NEVER;
-    if (governor->due - now >= SHORTEST_SETTLED)
-        series_add(&governor->boundaries, now, governor->stepped_at + governor->wall_offset, false);
+    job_control->settles_at = NEVER;
+    if (job_control->due - now >= SHORTEST_SETTLED)
+        series_add(&job_control->boundaries, now,
+                   job_control->stepped_at + job_control->wall_offset, false);
 }
 
-void governor_step(struct governor *governor, int64_t now, int64_t wall_offset)
+void job_control_step(struct job_control *job_control, int64_t now, int64_t wall_offset)
 {
     struct errmsg err;
 
-    if (governor_due(governor) == NEVER)
+    if (job_control_due(job_control) == NEVER)
         return;
-    if (governor->policy && wall_offset != governor->wall_offset)
-        interrupt(governor);
-    if (now >= governor->settles_at)
-        note_settled(governor, now);
-    if (now < governor->due)
+    if (job_control->policy && wall_offset != job_control->wall_offset)
+        interrupt(job_control);
+    if (now >= job_control->settles_at)
+        note_settled(job_control, now);
+    if (now < job_control->due)
         return;
 
     int64_t began = thread_cpu_ns();
 
-    governor->wall_offset = wall_offset;
-    if (!governor->policy) {
-        governor->setup.start = now + wall_offset;
-        governor->policy = policy_create(&governor->setup);
-        if (governor->deadline != NEVER)
-            policy_set_deadline(governor->policy, governor->deadline);
+    job_control->wall_offset = wall_offset;
+    if (!job_control->policy) {
+        job_control->setup.start = now + wall_offset;
+        job_control->policy = policy_create(&job_control->setup);
+        if (job_control->deadline != NEVER)
+            policy_set_deadline(job_control->policy, job_control->deadline);
     }
 
-    struct policy_sample sample = take_sample(governor, now);
-    struct policy_order order = policy_update(governor->policy, &sample);
+    struct policy_sample sample = take_sample(job_control, now);
+    struct policy_order order = policy_update(job_control->policy, &sample);
 
-    series_add(&governor->boundaries, now, sample.at, !governor->stepped_at);
-    governor->stepped_at = now;
-    governor->due = order.next_at == NEVER ? NEVER : order.next_at - wall_offset;
-    governor->settles_at =
-        order.khz != governor->khz && integrates_power(governor->ledger) ? now + SETTLING : NEVER;
-    if (!governor->setup.dry_run && cpufreq_set(governor->cpufreq, order.khz, &err) < 0) {
+    series_add(&job_control->boundaries, now, sample.at, !job_control->stepped_at);
+    job_control->stepped_at = now;
+    job_control->due = order.next_at == NEVER ? NEVER : order.next_at - wall_offset;
+    job_control->settles_at = order.khz != job_control->khz && integrates_power(job_control->ledger)
+                                  ? now + SETTLING
+                                  : NEVER;
+    if (!job_control->setup.dry_run && cpufreq_set(job_control->cpufreq, order.khz, &err) < 0) {
         log_error("%s", err.text);
-        governor_stop(governor, "the kernel refused a change of frequency", false);
+        job_control_stop(job_control, "the kernel refused a change of frequency", false);
     }
-    if (governor->khz && mono_us() - now > LONGEST_STEP)
-        policy_note_overstay(governor->policy, governor->khz, (double)(mono_us() - now) / SECOND);
-    governor->khz = order.khz;
-    governor->cpu_ns += thread_cpu_ns() - began;
+    if (job_control->khz && mono_us() - now > LONGEST_STEP)
+        policy_note_overstay(job_control->policy, job_control->khz,
+                             (double)(mono_us() - now) / SECOND);
+    job_control->khz = order.khz;
+    job_control->cpu_ns += thread_cpu_ns() - began;
 }
 
-int64_t governor_boundary(const struct governor *governor)
+int64_t job_control_boundary(const struct job_control *job_control)
 {
-    return series_next_point(&governor->boundaries, governor->booked_until);
+    return series_next_point(&job_control->boundaries, job_control->booked_until);
 }
 
-void governor_note_closed(struct governor *governor)
+void job_control_note_closed(struct job_control *job_control)
 {
-    int64_t at = governor_boundary(governor);
+    int64_t at = job_control_boundary(job_control);
 
-    if (at > governor->ledger->closed)
+    if (at > job_control->ledger->closed)
         return;
 
-    const struct point *boundary = series_before(&governor->boundaries, at);
-    const struct tally *total = &governor->job->total;
-    const struct tally *before = &governor->booked;
-    int64_t slot_us = boundary->value - governor->booked_wall;
-    int64_t measured_us = at - governor->booked_until;
+    const struct point *boundary = series_before(&job_control->boundaries, at);
+    const struct tally *total = &job_control->job->total;
+    const struct tally *before = &job_control->booked;
+    int64_t slot_us = boundary->value - job_control->booked_wall;
+    int64_t measured_us = at - job_control->booked_until;
 
     /* A model of load knows nothing of frequency, and a gap would pass for a saving. */
     if (!boundary->after_gap && slot_us > 0 && total->estimated_uj == before->estimated_uj &&
         total->covered_us - before->covered_us == measured_us)
-        policy_note_energy(governor->policy, governor->booked_wall, boundary->value,
+        policy_note_energy(job_control->policy, job_control->booked_wall, boundary->value,
                            (double)(tally_total(total) - tally_total(before)) /
                                (double)measured_us * (double)slot_us / 1e6);
-    governor->booked_until = at;
-    governor->booked_wall = boundary->value;
-    governor->booked = *total;
-    series_forget(&governor->boundaries, at);
+    job_control->booked_until = at;
+    job_control->booked_wall = boundary->value;
+    job_control->booked = *total;
+    series_forget(&job_control->boundaries, at);
 }
 
-json_t *governor_evidence(const struct governor *governor)
+json_t *job_control_evidence(const struct job_control *job_control)
 {
-    json_t *evidence = governor->policy ? policy_evidence(governor->policy) : json_object();
+    json_t *evidence = job_control->policy ? policy_evidence(job_control->policy) : json_object();
 
-    if (governor->reason.text[0]) {
-        jset_text(evidence, "reason", governor->reason.text);
-        jset_text(evidence, "stopped_by", governor->reason.text);
+    if (job_control->reason.text[0]) {
+        jset_text(evidence, "reason", job_control->reason.text);
+        jset_text(evidence, "stopped_by", job_control->reason.text);
     }
-    json_object_set_new(evidence, "cpu_s", json_real((double)governor->cpu_ns / 1e9));
+    json_object_set_new(evidence, "cpu_s", json_real((double)job_control->cpu_ns / 1e9));
     return evidence;
 }
 
-json_t *governor_take_log(struct governor *governor)
+json_t *job_control_take_log(struct job_control *job_control)
 {
-    return governor->policy ? policy_take_log(governor->policy) : json_array();
+    return job_control->policy ? policy_take_log(job_control->policy) : json_array();
 }

@@ -7,13 +7,13 @@
 #include "accounting/sensors/perf/pmu.h"
 #include "controller/actuators/cpufreq.h"
 
-struct governor;
+struct job_control;
 
-struct governor_setup {
+struct job_control_setup {
     const struct config *config;
     const struct ledger *ledger;
     const struct ledger_job *job;
-    struct pmu *pmu; /* stays the caller's, and must outlast governor_stop() */
+    struct pmu *pmu; /* stays the caller's, and must outlast job_control_stop() */
     const struct idset *cpus;
     struct cpufreq_memory *memory;
     const char *journal;
@@ -24,34 +24,34 @@ struct governor_setup {
 };
 
 /* pmu_open() on a set of CPUs. */
-struct pmu *governor_open_counters(int root_fd, const struct idset *cpus, const char *cgroup,
-                                   struct errmsg *err);
+struct pmu *job_control_open_counters(int root_fd, const struct idset *cpus, const char *cgroup,
+                                      struct errmsg *err);
 
 /* Fails as cpufreq_open() does. */
-struct governor *governor_open(const struct governor_setup *setup, struct errmsg *err);
+struct job_control *job_control_open(const struct job_control_setup *setup, struct errmsg *err);
 /* Stops it first, if need be. Accepts NULL. */
-void governor_close(struct governor *governor);
+void job_control_close(struct job_control *job_control);
 
-/* When governor_step() is next due, or NEVER. */
-int64_t governor_due(const struct governor *governor);
+/* When job_control_step() is next due, or NEVER. */
+int64_t job_control_due(const struct job_control *job_control);
 /* Call it just after the meters were read and ledger_note_sample(now). It does nothing before it
  * is due. A write that fails stops the governor. */
-void governor_step(struct governor *governor, int64_t now, int64_t wall_offset);
+void job_control_step(struct job_control *job_control, int64_t now, int64_t wall_offset);
 
 /* While held, as for a suspension, the CPUs run at full speed. */
-void governor_hold(struct governor *governor, bool held);
-void governor_set_deadline(struct governor *governor, int64_t unix_us);
+void job_control_hold(struct job_control *job_control, bool held);
+void job_control_set_deadline(struct job_control *job_control, int64_t unix_us);
 /* For good. Restores the CPUs, or with `give_way` leaves them to another controller. The reason,
  * if not NULL, goes into the evidence. */
-void governor_stop(struct governor *governor, const char *reason, bool give_way);
+void job_control_stop(struct job_control *job_control, const char *reason, bool give_way);
 
 /* The ledger must not close past this time, which may be NEVER, without a call of
- * governor_note_closed() when it has reached it. */
-int64_t governor_boundary(const struct governor *governor);
-void governor_note_closed(struct governor *governor);
+ * job_control_note_closed() when it has reached it. */
+int64_t job_control_boundary(const struct job_control *job_control);
+void job_control_note_closed(struct job_control *job_control);
 
 /* The policy's, and "cpu_s": the controller's own CPU time. */
-json_t *governor_evidence(const struct governor *governor);
-json_t *governor_take_log(struct governor *governor);
+json_t *job_control_evidence(const struct job_control *job_control);
+json_t *job_control_take_log(struct job_control *job_control);
 
 #endif

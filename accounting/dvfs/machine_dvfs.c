@@ -22,8 +22,8 @@ int machine_dvfs_claim(const struct config *config, struct idset *cpus, char *jo
     return 0;
 }
 
-static int open_governor(struct machine_dvfs *dvfs, const struct config *config,
-                         struct measure *measure)
+static int open_job_control(struct machine_dvfs *dvfs, const struct config *config,
+                            struct measure *measure)
 {
     static struct cpufreq_memory memory;
     struct idset cpus;
@@ -31,12 +31,13 @@ static int open_governor(struct machine_dvfs *dvfs, const struct config *config,
 
     if (machine_dvfs_claim(config, &cpus, journal, sizeof journal, &dvfs->reason) < 0)
         return -1;
-    dvfs->pmu = governor_open_counters(measure->node->sensors.root_fd, &cpus, NULL, &dvfs->reason);
+    dvfs->pmu =
+        job_control_open_counters(measure->node->sensors.root_fd, &cpus, NULL, &dvfs->reason);
     if (!dvfs->pmu)
         return -1;
 
-    measure->governor = governor_open(
-        &(struct governor_setup){
+    measure->job_control = job_control_open(
+        &(struct job_control_setup){
             .config = config,
             .ledger = measure->node->ledger,
             .job = measure->job,
@@ -50,13 +51,13 @@ static int open_governor(struct machine_dvfs *dvfs, const struct config *config,
             .seed = (uint64_t)getpid(),
         },
         &dvfs->reason);
-    return measure->governor ? 0 : -1;
+    return measure->job_control ? 0 : -1;
 }
 
 void machine_dvfs_start(struct machine_dvfs *dvfs, const struct config *config,
                         struct measure *measure)
 {
-    if (dvfs->request.mode > DVFS_OFF && open_governor(dvfs, config, measure) == 0)
+    if (dvfs->request.mode > DVFS_OFF && open_job_control(dvfs, config, measure) == 0)
         measure->sample_at = 0;
 }
 
@@ -65,15 +66,16 @@ json_t *machine_dvfs_finish(struct machine_dvfs *dvfs, struct measure *measure)
     if (dvfs->request.mode <= DVFS_OFF)
         return NULL;
 
-    json_t *evidence = measure->governor ? governor_evidence(measure->governor) : json_object();
+    json_t *evidence =
+        measure->job_control ? job_control_evidence(measure->job_control) : json_object();
 
-    if (!measure->governor) {
+    if (!measure->job_control) {
         jset_bool(evidence, "applied", false);
         jset_text(evidence, "reason", dvfs->reason.text);
     }
     json_object_set_new(evidence, "keep", json_real(dvfs->request.keep));
-    governor_close(measure->governor);
-    measure->governor = NULL;
+    job_control_close(measure->job_control);
+    measure->job_control = NULL;
     if (dvfs->pmu)
         pmu_close(dvfs->pmu);
     return evidence;

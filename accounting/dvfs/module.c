@@ -28,7 +28,7 @@ static void close_counters(struct steering *steering)
 
 void steering_clear(struct steering *steering)
 {
-    governor_close(steering->governor);
+    job_control_close(steering->job_control);
     close_counters(steering);
     json_decref(steering->request);
     json_decref(steering->evidence);
@@ -39,8 +39,8 @@ static json_t *all_evidence(const struct steering *steering)
 {
     json_t *evidence = json_deep_copy(steering->evidence);
 
-    if (steering->governor) {
-        json_t *latest = governor_evidence(steering->governor);
+    if (steering->job_control) {
+        json_t *latest = job_control_evidence(steering->job_control);
 
         evidence_append(evidence, latest);
         json_decref(latest);
@@ -120,8 +120,8 @@ void steering_give_way(struct job *job)
 {
     static const char reason[] = "a step set its own frequency with --cpu-freq";
 
-    if (job->steering.governor)
-        governor_stop(job->steering.governor, reason, true);
+    if (job->steering.job_control)
+        job_control_stop(job->steering.job_control, reason, true);
     if (may_steer(&job->steering))
         refuse(&job->steering, reason);
 }
@@ -143,8 +143,8 @@ static void count(struct job *job, int64_t now, bool is_its_own)
     struct series *cycles = &job->held->cycles;
 
     pmu_read(steering->pmu, now, &steering->counts);
-    if (job->tracking.phasing)
-        gauges_note_counts(job->tracking.phasing, now, &before, &steering->counts, is_its_own);
+    if (job->tracking.job_phases)
+        gauges_note_counts(job->tracking.job_phases, now, &before, &steering->counts, is_its_own);
     for (int i = 0; is_its_own && i < PMU_EVENT_COUNT; i++) {
         double sum = jget_number(steering->counted, pmu_event_names[i]);
 
@@ -178,8 +178,8 @@ static bool has_its_cores(const struct jobs *jobs, const struct job *job)
 
 void steering_stop(struct job *job)
 {
-    if (job->steering.governor)
-        governor_stop(job->steering.governor, NULL, false);
+    if (job->steering.job_control)
+        job_control_stop(job->steering.job_control, NULL, false);
     if (job->steering.pmu && job->held)
         count(job, mono_us(), !job->steering.counts_cpus || !ledger_job_paused(job->held, NEVER));
     close_counters(&job->steering);
@@ -210,13 +210,13 @@ struct grid steering_grid(const struct job *job)
                       : (struct grid){nodes, (uint64_t)jget_int(job->identity, "job_id")};
 }
 
-static void open_governor(struct jobs *jobs, struct job *job, int64_t now)
+static void open_job_control(struct jobs *jobs, struct job *job, int64_t now)
 {
     struct steering *steering = &job->steering;
     char name[16];
     struct errmsg err;
     const struct grid grid = steering_grid(job);
-    const struct governor_setup setup = {
+    const struct job_control_setup setup = {
         .config = jobs->helm.config,
         .ledger = jobs->ledger,
         .job = job->held,
@@ -230,8 +230,8 @@ static void open_governor(struct jobs *jobs, struct job *job, int64_t now)
         .seed = grid.seed,
     };
 
-    steering->governor = governor_open(&setup, &err);
-    if (steering->governor)
+    steering->job_control = job_control_open(&setup, &err);
+    if (steering->job_control)
         return;
     if (errno != EAGAIN || now > steering->retry_until)
         refuse(steering, err.text);
@@ -306,8 +306,8 @@ static void settle(struct jobs *jobs, struct job *job, int64_t now)
     steering->counts_cpus = !cgroup->job[0];
     steering->cgroup_inode = cgroup->job_inode;
     if (confined || !steering->counts_cpus)
-        steering->pmu = governor_open_counters(jobs->helm.root_fd, &steering->cpus,
-                                               steering->counts_cpus ? NULL : cgroup->job, &err);
+        steering->pmu = job_control_open_counters(jobs->helm.root_fd, &steering->cpus,
+                                                  steering->counts_cpus ? NULL : cgroup->job, &err);
     if (steering->pmu)
         count(job, now, false);
     if (may_steer(steering) && (!confined || !steering->pmu))
@@ -319,8 +319,8 @@ void steering_guard(struct jobs *jobs)
     const struct job *job;
 
     TAILQ_FOREACH (job, &jobs->all, link) {
-        if (job->steering.governor && job_is_running(job))
-            governor_hold(job->steering.governor, !has_its_cores(jobs, job));
+        if (job->steering.job_control && job_is_running(job))
+            job_control_hold(job->steering.job_control, !has_its_cores(jobs, job));
     }
 }
 
@@ -340,37 +340,38 @@ void steering_sample(struct jobs *jobs, int64_t now, int64_t wall_offset, bool c
             settle(jobs, job, now);
         else if (steering->pmu && counts)
             count(job, now, !steering->counts_cpus || has_its_cores(jobs, job));
-        if (steering->pmu && !steering->governor && may_steer(steering) && has_its_cores(jobs, job))
-            open_governor(jobs, job, now);
-        if (!steering->governor)
+        if (steering->pmu && !steering->job_control && may_steer(steering) &&
+            has_its_cores(jobs, job))
+            open_job_control(jobs, job, now);
+        if (!steering->job_control)
             continue;
         if (jhas(steering->request, "deadline_s"))
-            governor_set_deadline(steering->governor,
-                                  jget_int(steering->request, "deadline_s") * SECOND);
-        governor_step(steering->governor, now, wall_offset);
+            job_control_set_deadline(steering->job_control,
+                                     jget_int(steering->request, "deadline_s") * SECOND);
+        job_control_step(steering->job_control, now, wall_offset);
     }
 }
 
-static int64_t earliest(const struct jobs *jobs, int64_t (*time_of)(const struct governor *))
+static int64_t earliest(const struct jobs *jobs, int64_t (*time_of)(const struct job_control *))
 {
     const struct job *job;
     int64_t first = NEVER;
 
     TAILQ_FOREACH (job, &jobs->all, link) {
-        if (job->steering.governor && job->held)
-            first = MIN(first, time_of(job->steering.governor));
+        if (job->steering.job_control && job->held)
+            first = MIN(first, time_of(job->steering.job_control));
     }
     return first;
 }
 
 int64_t steering_due(const struct jobs *jobs)
 {
-    return earliest(jobs, governor_due);
+    return earliest(jobs, job_control_due);
 }
 
 int64_t steering_boundary(const struct jobs *jobs)
 {
-    return earliest(jobs, governor_boundary);
+    return earliest(jobs, job_control_boundary);
 }
 
 void steering_note_closed(struct jobs *jobs)
@@ -378,7 +379,7 @@ void steering_note_closed(struct jobs *jobs)
     const struct job *job;
 
     TAILQ_FOREACH (job, &jobs->all, link) {
-        if (job->steering.governor && job->held)
-            governor_note_closed(job->steering.governor);
+        if (job->steering.job_control && job->held)
+            job_control_note_closed(job->steering.job_control);
     }
 }

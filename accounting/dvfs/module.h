@@ -23,7 +23,7 @@ struct steering {
     int64_t cgroup_inode; /* of the folder that it counts otherwise */
     struct pmu *pmu;
     struct pmu_counts counts;
-    struct governor *governor;
+    struct job_control *job_control;
 };
 
 /* A part of the node's jobs. Nothing is counted or steered while `config` is NULL. */
@@ -60,7 +60,7 @@ void steering_guard(struct jobs *jobs);
 void steering_sample(struct jobs *jobs, int64_t now, int64_t wall_offset, bool counts);
 int64_t steering_due(const struct jobs *jobs);
 
-/* As governor_boundary() and governor_note_closed(), over all jobs. */
+/* As job_control_boundary() and job_control_note_closed(), over all jobs. */
 int64_t steering_boundary(const struct jobs *jobs);
 void steering_note_closed(struct jobs *jobs);
 

@@ -59,7 +59,7 @@ long csv_line(const struct csv *csv)
     return csv->lines ? lines_number(csv->lines) : 0;
 }
 
-int csv_blame(const struct csv *csv, long line, struct errmsg *err)
+int csv_cause(const struct csv *csv, long line, struct errmsg *err)
 {
     return line ? errmsg_prefix(err, "%s, line %ld", csv->name, line)
                 : errmsg_prefix(err, "%s", csv->name);
@@ -188,20 +188,20 @@ static int find_header(struct csv *csv, struct errmsg *err)
         if (csv->held)
             return 0;
         if (csv->layout.header && !prose && (got = start_without_header(csv, line, err)) != 0)
-            return got < 0 ? csv_blame(csv, 0, err) : 0;
+            return got < 0 ? csv_cause(csv, 0, err) : 0;
         if (!first_line && csv->cells.filled > 0) {
             format_into(first, sizeof first, "%s", line);
             first_line = csv_line(csv);
         }
     }
     if (got < 0)
-        return csv_blame(csv, csv_line(csv), err);
+        return csv_cause(csv, csv_line(csv), err);
     if (first_line)
         errmsg_set(err, "\"%s\" is not a header, and none follows; wanted %s", first,
                    csv->layout.wanted);
     else
         errmsg_set(err, "there are no rows");
-    return csv_blame(csv, first_line, err);
+    return csv_cause(csv, first_line, err);
 }
 
 struct csv *csv_open(const char *path, const struct csv_layout *layout, struct errmsg *err)
@@ -213,7 +213,7 @@ struct csv *csv_open(const char *path, const struct csv_layout *layout, struct e
     csv->mark = layout->decimal_mark;
     csv->places = xcalloc((size_t)layout->count, sizeof *csv->places);
     csv->lines = lines_open(path, err);
-    if (csv->lines ? find_header(csv, err) == 0 : csv_blame(csv, 0, err) == 0)
+    if (csv->lines ? find_header(csv, err) == 0 : csv_cause(csv, 0, err) == 0)
         return csv;
     csv_close(csv);
     return NULL;
@@ -378,7 +378,7 @@ static int refuse_doubt(const struct csv *csv, struct errmsg *err)
                "in \"%s\" the '%c' may mark decimals or thousands; give --decimal=point or "
                "--decimal=comma",
                csv->doubt.text, csv->doubt.mark);
-    return csv_blame(csv, csv->doubt.line, err);
+    return csv_cause(csv, csv->doubt.line, err);
 }
 
 int csv_next(struct csv *csv, struct errmsg *err)
@@ -400,7 +400,7 @@ int csv_next(struct csv *csv, struct errmsg *err)
     while ((got = lines_next(csv->lines, &line, err)) > 0 && (got = take_line(csv, line, err)) == 0)
         continue;
     if (got < 0)
-        return csv_blame(csv, csv_line(csv), err);
+        return csv_cause(csv, csv_line(csv), err);
     /* Commas between cells go with decimal points, and semicolons with decimal commas. */
     if (got == 0 && csv->doubt.line && csv->doubt.mark != (csv->delimiter == ';' ? ',' : '.'))
         return refuse_doubt(csv, err);
@@ -439,12 +439,12 @@ int csv_number(struct csv *csv, int column, double *value, struct errmsg *err)
     if (!number_scan(text, &number)) {
         errmsg_set(err, "\"%.40s\" in column %d is not a number", text,
                    csv->places[column].cell + 1);
-        return csv_blame(csv, csv_line(csv), err);
+        return csv_cause(csv, csv_line(csv), err);
     }
     if (*number.rest && !(unit = cell_unit(number.rest, csv->layout.columns[column].units))) {
         errmsg_set(err, "\"%.40s\" in column %d ends in \"%.20s\", which is no unit for it", text,
                    csv->places[column].cell + 1, number.rest);
-        return csv_blame(csv, csv_line(csv), err);
+        return csv_cause(csv, csv_line(csv), err);
     }
     if (settle_mark(csv, text, &number, err) < 0)
         return -1;

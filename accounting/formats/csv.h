@@ -64,7 +64,7 @@ int csv_number(struct csv *csv, int column, double *value, struct errmsg *err);
 
 long csv_line(const struct csv *csv);
 /* Puts the file and the line before the error, and returns -1. */
-int csv_blame(const struct csv *csv, long line, struct errmsg *err);
+int csv_cause(const struct csv *csv, long line, struct errmsg *err);
 
 /* Whether the file ends in this row with no line end, so that a fault in it may be a cut. */
 bool csv_row_unfinished(const struct csv *csv);

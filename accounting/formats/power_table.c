@@ -59,7 +59,7 @@ static int read_time(struct reader *reader, double *time_s, struct errmsg *err)
     if (!datetime_like(text))
         return csv_number(reader->csv, TIME, time_s, err) < 0 ? -1 : 0;
     if (datetime_parse(&reader->dates, text, &us, err) < 0)
-        return csv_blame(reader->csv, csv_line(reader->csv), err);
+        return csv_cause(reader->csv, csv_line(reader->csv), err);
     *time_s = (double)us / 1e6;
     return 0;
 }

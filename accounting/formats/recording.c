@@ -71,7 +71,7 @@ struct recording {
     double turn; /* for the next row */
     double least_spacing;
 
-    struct detector detector;
+    struct auto_phases auto_phases;
     int64_t phased_until;
     struct recorded point_rows[POINT_ROWS]; /* the latest that added to `energy` */
     int64_t point_row_count;
@@ -87,7 +87,7 @@ struct recording *recording_create(const struct marks *marks)
     recording->phased_until = INT64_MIN;
     recording->least_spacing = INFINITY;
     recording->last_work.gflops = NAN;
-    detector_init(&recording->detector, PHASE_WINDOW);
+    auto_phases_init(&recording->auto_phases, PHASE_WINDOW);
     return recording;
 }
 
@@ -98,7 +98,7 @@ void recording_destroy(struct recording *recording)
     series_clear(&recording->energy);
     series_clear(&recording->marked);
     series_clear(&recording->work);
-    detector_clear(&recording->detector);
+    auto_phases_clear(&recording->auto_phases);
     free(recording);
 }
 
@@ -231,7 +231,7 @@ static void note_phase(struct recording *recording, const struct point *from, do
         signals[SIGNAL_MPKI] = if_positive(row->mpki);
         signals[SIGNAL_GPU] = if_positive(row->busy);
     }
-    detector_add(&recording->detector, since, recording->phased_until, &used, signals);
+    auto_phases_add(&recording->auto_phases, since, recording->phased_until, &used, signals);
 }
 
 static void sum_points(struct recording *recording, size_t leave)
@@ -474,9 +474,9 @@ json_t *recording_phases(struct recording *recording)
 
     if (series_at(&recording->energy, NEVER) <= 0)
         return json_array();
-    detector_add(&recording->detector, recording->phased_until, recording->last_at,
-                 &(struct usage){0}, unknown);
-    return detector_finish(&recording->detector);
+    auto_phases_add(&recording->auto_phases, recording->phased_until, recording->last_at,
+                    &(struct usage){0}, unknown);
+    return auto_phases_finish(&recording->auto_phases);
 }
 
 struct response recording_response(const struct recording *recording)

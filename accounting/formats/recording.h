@@ -42,7 +42,7 @@ void recording_destroy(struct recording *recording);
 void recording_add(struct recording *recording, const struct recorded *values);
 /* Once, after the last row. */
 struct recording_summary recording_finish(struct recording *recording);
-/* Once, after that: as detector_finish(), with all energy as other_uj. */
+/* Once, after that: as auto_phases_finish(), with all energy as other_uj. */
 json_t *recording_phases(struct recording *recording);
 /* After recording_finish(), if there are marks. */
 struct response recording_response(const struct recording *recording);

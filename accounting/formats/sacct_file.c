@@ -127,7 +127,7 @@ static int check_header(const struct csv *csv, struct errmsg *err)
                "it lacks the column%s %s. Make it with: sacct -aDP -S START -o " SACCT_FIELDS
                ",JobName",
                strchr(lacking, ',') ? "s" : "", lacking);
-    return csv_blame(csv, csv_line(csv), err);
+    return csv_cause(csv, csv_line(csv), err);
 }
 
 struct sacct_file *sacct_file_open(const char *path, struct errmsg *err)
@@ -163,7 +163,7 @@ void sacct_file_close(struct sacct_file *file)
 static int refuse(const struct sacct_file *file, int column, const char *wanted, struct errmsg *err)
 {
     errmsg_set(err, "\"%.40s\" is not %s", cell(file, column), wanted);
-    return csv_blame(file->csv, csv_line(file->csv), err);
+    return csv_cause(file->csv, csv_line(file->csv), err);
 }
 
 static void put_text(const struct sacct_file *file, json_t *row, const char *key, int column)
@@ -232,7 +232,7 @@ static int read_time(const struct sacct_file *file, int column, struct moment *m
 
     if (!text[0] || strcasecmp(text, "Unknown") == 0 || strcasecmp(text, "None") == 0)
         return 0;
-    return moment_parse(text, moment, err) < 0 ? csv_blame(file->csv, csv_line(file->csv), err) : 1;
+    return moment_parse(text, moment, err) < 0 ? csv_cause(file->csv, csv_line(file->csv), err) : 1;
 }
 
 /* In the hour that comes twice, the readings that fit the elapsed time best are meant. */
@@ -510,7 +510,7 @@ static int next_row(struct sacct_file *file, json_t **job, struct errmsg *err)
     }
     if (got >= 0 && csv_was_cut(file->csv)) {
         errmsg_set(err, "a row seems cut short; if it is the last and is whole, end its line");
-        got = csv_blame(file->csv, csv_line(file->csv), err);
+        got = csv_cause(file->csv, csv_line(file->csv), err);
     }
     if (got < 0) {
         json_decref(*job);

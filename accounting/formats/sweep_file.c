@@ -64,7 +64,7 @@ static int read_run(struct csv *csv, double values[COLUMNS], struct errmsg *err)
             values[i] = NAN;
             whole &= !is_required(i);
         } else if (check_value(i, values[i], err) < 0) {
-            return csv_blame(csv, csv_line(csv), err);
+            return csv_cause(csv, csv_line(csv), err);
         }
     }
     return whole;
@@ -88,7 +88,7 @@ static int read_runs(struct csv *csv, struct sweep *sweep, struct sweep_remarks 
                        "there are more than %d frequencies; give the ones that were set, "
                        "not the ones delivered",
                        MOST_STATES);
-            return csv_blame(csv, csv_line(csv), err);
+            return csv_cause(csv, csv_line(csv), err);
         }
     }
     remarks->cut |= csv_was_cut(csv);

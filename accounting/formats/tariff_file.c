@@ -148,10 +148,10 @@ static int read_row(struct reader *reader, struct errmsg *err)
 
     if (json_array_size(reader->rows) == MOST_TARIFF_ROWS) {
         errmsg_set(err, "a file may have %d rows; load it in parts", MOST_TARIFF_ROWS);
-        return csv_blame(csv, csv_line(csv), err);
+        return csv_cause(csv, csv_line(csv), err);
     }
     if (read_time(reader, &from_s, err) < 0)
-        return csv_blame(csv, csv_line(csv), err);
+        return csv_cause(csv, csv_line(csv), err);
 
     json_t *row = json_pack("{sI}", "from_s", (json_int_t)from_s);
 
@@ -166,7 +166,7 @@ static int read_row(struct reader *reader, struct errmsg *err)
         if (got ? !(value >= values[column].least && value <= values[column].most)
                 : csv_text(csv, column)[0] != '\0') {
             errmsg_set(err, "%.40s is not %s", csv_text(csv, column), values[column].wanted);
-            return csv_blame(csv, csv_line(csv), err);
+            return csv_cause(csv, csv_line(csv), err);
         }
         if (got)
             json_object_set_new(row, values[column].key, json_real(value));
@@ -198,12 +198,12 @@ json_t *tariff_file_read(const char *path, const char *currency, char decimal_ma
     int got = reader.csv ? 1 : -1;
 
     if (got > 0 && check_header(reader.csv, currency, err) < 0)
-        got = csv_blame(reader.csv, csv_line(reader.csv), err);
+        got = csv_cause(reader.csv, csv_line(reader.csv), err);
     while (got > 0 && (got = csv_next(reader.csv, err)) > 0)
         got = read_row(&reader, err) < 0 ? -1 : 1;
     if (got == 0 && (csv_was_cut(reader.csv) || !json_array_size(reader.rows))) {
         errmsg_set(err, csv_was_cut(reader.csv) ? "the file is cut short" : "there are no rows");
-        got = csv_blame(reader.csv, 0, err);
+        got = csv_cause(reader.csv, 0, err);
     }
     csv_close(reader.csv);
     json_decref(reader.lines);

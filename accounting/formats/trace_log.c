@@ -118,7 +118,7 @@ static int read_time(struct csv *csv, struct time_column *column, const char *da
         if (apart)
             format_into(joined, sizeof joined, "%s %s", date, text);
         if (datetime_parse(&column->dates, apart ? joined : *text ? text : date, at, err) < 0)
-            return isdigit((unsigned char)*text) ? csv_blame(csv, csv_line(csv), err) : 0;
+            return isdigit((unsigned char)*text) ? csv_cause(csv, csv_line(csv), err) : 0;
         column->base = column->dates.guessed ? TIME_ELAPSED
                        : column->dates.zoned ? TIME_UNIX
                                              : TIME_LOCAL;
@@ -130,14 +130,14 @@ static int read_time(struct csv *csv, struct time_column *column, const char *da
         return -1;
     if (!csv_has_unit(csv, TIME) && !*number.rest) {
         if (column->scale == 0 && choose_scale(column, text, value, err) < 0)
-            return csv_blame(csv, csv_line(csv), err);
+            return csv_cause(csv, csv_line(csv), err);
         value *= column->scale;
     }
     if (fabs(value) >= LATEST_TIME_S || column->dates.started) {
         errmsg_set(err, "the time \"%.40s\" %s", text,
                    column->dates.started ? "is a number, unlike those before it"
                                          : "is too large for its unit");
-        return csv_blame(csv, csv_line(csv), err);
+        return csv_cause(csv, csv_line(csv), err);
     }
     column->base = value >= LEAST_UNIX_S ? TIME_UNIX : TIME_ELAPSED;
     *at = llround(value * 1e6);
@@ -187,7 +187,7 @@ static int check_header(struct trace_log *log, struct errmsg *err)
     if (!lacking_column(log->csv))
         return MIN(got, 0);
     errmsg_set(err, "the header has no column for %s", lacking);
-    return csv_blame(log->csv, line, err);
+    return csv_cause(log->csv, line, err);
 }
 
 struct trace_log *trace_log_open(const char *path, const struct trace_options *options,
@@ -263,7 +263,7 @@ static int check_one_device(const struct trace_log *log, const struct device *de
                "the rows come %d at a time, and no column tells their devices apart; log "
                "index too, or give --devices=%d (or --devices=1 if there is only one)",
                size, size);
-    return csv_blame(log->csv, device->second_line, err);
+    return csv_cause(log->csv, device->second_line, err);
 }
 
 static void name_device(const struct trace_log *log, char name[TRACE_NAME])
@@ -313,13 +313,13 @@ static int place_row(struct trace_log *log, struct trace_row *row, struct errmsg
     long line = csv_line(log->csv);
 
     if (!device)
-        return csv_blame(log->csv, line, err);
+        return csv_cause(log->csv, line, err);
     if (row->values.at < device->last_at) {
         errmsg_set(err,
                    "the time is %.6g s before that of line %ld; sort the rows, or split the "
                    "log where its clock was set back",
                    (double)(device->last_at - row->values.at) / 1e6, device->last_line);
-        return csv_blame(log->csv, line, err);
+        return csv_cause(log->csv, line, err);
     }
     device->last_at = row->values.at;
     device->last_line = line;
@@ -347,7 +347,7 @@ static int read_energy(struct csv *csv, double *joules, struct errmsg *err)
         return csv_number(csv, NVML_ENERGY, joules, err);
     errmsg_set(err, "total_energy_consumption may be joules or NVML's millijoules; add [J] or [mJ] "
                     "to its title");
-    return csv_blame(csv, csv_line(csv), err);
+    return csv_cause(csv, csv_line(csv), err);
 }
 
 /* Returns 1, 0 for a line of words, or -1. */
@@ -386,7 +386,7 @@ static int check_whole(const struct trace_log *log, struct errmsg *err)
         return 0;
     errmsg_set(err, log->remarks.text_rows ? "no row has a time that can be read"
                                            : "there are no rows below the header");
-    return csv_blame(log->csv, log->remarks.first_text_row, err);
+    return csv_cause(log->csv, log->remarks.first_text_row, err);
 }
 
 int trace_log_next(struct trace_log *log, struct trace_row *row, struct errmsg *err)
@@ -426,14 +426,14 @@ static int read_marks(struct csv *csv, struct marks *marks, struct time_column *
             continue;
         if (marks->count > 0 && at < marks->at[marks->count - 1]) {
             errmsg_set(err, "the mark is earlier than the one before it");
-            return csv_blame(csv, csv_line(csv), err);
+            return csv_cause(csv, csv_line(csv), err);
         }
         marks_add(marks, at);
     }
     if (got < 0 || marks->count >= 2)
         return got;
     errmsg_set(err, "two marks are the least: when the load went on, and when it went off");
-    return csv_blame(csv, 0, err);
+    return csv_cause(csv, 0, err);
 }
 
 int trace_read_marks(const char *path, struct marks *marks, enum time_base *base,

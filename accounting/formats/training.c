@@ -41,7 +41,7 @@ int training_check_header(const struct csv *csv, const struct training_column *c
     for (int i = 0; i < count; i++) {
         if (columns[i].needed && !csv_has(csv, i)) {
             errmsg_set(err, "there is no %s column; wanted %s", columns[i].title, wanted);
-            return csv_blame(csv, 0, err);
+            return csv_cause(csv, 0, err);
         }
     }
     return 0;
@@ -83,5 +83,5 @@ int training_value(struct csv *csv, int column, const struct training_column *ru
     if (*value <= rule->most)
         return 0;
     errmsg_set(err, "%s is %g, but must be from 0 to %g", rule->title, *value, rule->most);
-    return csv_blame(csv, csv_line(csv), err);
+    return csv_cause(csv, csv_line(csv), err);
 }

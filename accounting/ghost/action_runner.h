@@ -6,7 +6,7 @@
 #include "accounting/sensors/sensor.h"
 #include "common/json.h"
 
-struct remedy;
+struct action_run;
 
 /* `order` has "action" and what that needs; it is copied. `sensor` is NULL for a job.
  *
@@ -18,11 +18,11 @@ struct remedy;
  *
  * The outcome has "refused", with the reason, if it was not done, and "untried" too if it had
  * no permit or was called off. */
-struct remedy *remedy_start(const struct config *config, const struct sensor *sensor,
-                            const json_t *order);
+struct action_run *action_run_start(const struct config *config, const struct sensor *sensor,
+                                    const json_t *order);
 /* Stops one that still waits for its permit. False if it may be setting a cap right now. */
-bool remedy_call_off(struct remedy *remedy);
+bool action_run_call_off(struct action_run *action_run);
 /* Once it is done: frees it, and returns the order with the outcome's members. Else NULL. */
-json_t *remedy_finish(struct remedy *remedy);
+json_t *action_run_finish(struct action_run *action_run);
 
 #endif

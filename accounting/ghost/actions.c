@@ -20,7 +20,7 @@ static void start(struct warden *warden, const char *meter, const struct sensor 
     jset_text(order, "action", action);
     jset_text(order, "cluster", warden->cluster);
     jset_text(order, "node", warden->config->node);
-    *warden_slot(warden, meter) = remedy_start(warden->config, sensor, order);
+    *warden_slot(warden, meter) = action_run_start(warden->config, sensor, order);
     json_decref(order);
 }
 
@@ -57,8 +57,8 @@ void actions_give_way(struct warden *warden, const struct node *node, int meter)
     char slot[sizeof warden->at_work[0].meter];
 
     for (size_t i = 0; i < COUNT_OF(warden->at_work); i++) {
-        if (warden->at_work[i].remedy && strcmp(warden->at_work[i].meter, name) == 0 &&
-            !remedy_call_off(warden->at_work[i].remedy))
+        if (warden->at_work[i].action_run && strcmp(warden->at_work[i].meter, name) == 0 &&
+            !action_run_call_off(warden->at_work[i].action_run))
             return;
     }
     /* A slot of its own, since the job must not wait for a slow program. */
@@ -75,7 +75,7 @@ void actions_give_way(struct warden *warden, const struct node *node, int meter)
 }
 
 bool actions_advance(struct warden *warden, const struct node *node, int meter,
-                     const json_t *episode)
+                     const json_t *episode_facts)
 {
     const char *name = node->ledger->meters[meter].info.name;
     const struct sensor *sensor = warden_sensor(node, meter);
@@ -86,17 +86,17 @@ bool actions_advance(struct warden *warden, const struct node *node, int meter,
 
     if (jhas(gpu_case, "pending"))
         return false;
-    if (jget_int(gpu_case, "acted_on") != jget_int(episode, "id")) {
+    if (jget_int(gpu_case, "acted_on") != jget_int(episode_facts, "id")) {
         jset_int(gpu_case, "acted", 0);
         jset_int(gpu_case, "act_at", 0);
         jset_bool(gpu_case, "was_untried", false);
     }
-    jset_int(gpu_case, "acted_on", jget_int(episode, "id"));
+    jset_int(gpu_case, "acted_on", jget_int(episode_facts, "id"));
     if (mono_us() < jget_int(gpu_case, "act_at") ||
         !action_at(warden->config, jget_int(gpu_case, "acted"), action, sizeof action))
         return false;
 
-    json_t *order = json_deep_copy(episode);
+    json_t *order = json_deep_copy(episode_facts);
 
     jset_int(order, "at_us", wall_us());
     /* The limit to come back to is committed with the state before the cap is set. */
@@ -166,7 +166,7 @@ void actions_take_outcome(struct warden *warden, const char *slot, json_t *outco
     }
 }
 
-void actions_judge(struct warden *warden, const char *meter, const struct spell *ghost,
+void actions_judge(struct warden *warden, const char *meter, const struct episode *ghost,
                    int64_t closed)
 {
     json_t *gpu_case = warden_case(warden, meter);
@@ -174,13 +174,13 @@ void actions_judge(struct warden *warden, const char *meter, const struct spell 
 
     /* It has had no effect if the ghost is still seen a settle time later. */
     if (!pending ||
-        (ghost->state == SPELL_OPEN &&
+        (ghost->state == EPISODE_OPEN &&
          MIN(closed, ghost->until) < jget_int(pending, "done_at") + warden->config->ghost_settle))
         return;
     record(warden, pending,
-           ghost->state == SPELL_OPEN                                        ? "no effect"
-           : ghost->state == SPELL_ENDED && ghost->ending == ENDED_BY_ITSELF ? "worked"
-                                                                             : "not measured");
+           ghost->state == EPISODE_OPEN                                        ? "no effect"
+           : ghost->state == EPISODE_ENDED && ghost->ending == ENDED_BY_ITSELF ? "worked"
+                                                                               : "not measured");
     json_object_del(gpu_case, "pending");
 }
 
@@ -191,7 +191,7 @@ static bool has_desync(const struct ledger *ledger, const struct ledger_job *job
         int meter = ledger->gpus[i].meter;
 
         if (meter >= 0 && idset_next(&job->gpus, i) == i &&
-            ledger->meters[meter].haunt.watch.spells[ANOMALY_DESYNC].state != SPELL_NONE)
+            ledger->meters[meter].ghost_energy.watch.episodes[ANOMALY_DESYNC].state != EPISODE_NONE)
             return true;
     }
     return false;

@@ -8,7 +8,7 @@
 /* Twice a MIG GPU's instances. A process is traced to its job at the first pause between jobs. */
 #define MOST_TENANTS 14
 
-void blame_note_tenant(json_t *gpu_case, const struct tenant *tenant)
+void cause_note_tenant(json_t *gpu_case, const struct tenant *tenant)
 {
     if (!jhas(gpu_case, "tenants"))
         json_object_set_new(gpu_case, "tenants", json_array());
@@ -34,7 +34,7 @@ void blame_note_tenant(json_t *gpu_case, const struct tenant *tenant)
                            (json_int_t)tenant->from, "until", (json_int_t)tenant->until));
 }
 
-const char *blame_cause(const json_t *gpu_case)
+const char *cause_found(const json_t *gpu_case)
 {
     const json_t *found = json_object_get(gpu_case, "found");
     double idle_mem_mhz = jget_number(gpu_case, "idle_mem_mhz");
@@ -86,7 +86,7 @@ static const json_t *name_culprit(json_t *gpu_case, int64_t earliest, int64_t la
 
     const json_t *found = json_object_get(gpu_case, "found");
     json_t *culprits = json_object_get(gpu_case, "culprits");
-    json_t *culprit = json_object_get(culprits, blame_cause(gpu_case));
+    json_t *culprit = json_object_get(culprits, cause_found(gpu_case));
 
     if (culprit && jget_int(culprit, "pid") == jget_int(found, "pid") &&
         jget_int(culprit, "born") == jget_int(found, "born"))
@@ -95,21 +95,21 @@ static const json_t *name_culprit(json_t *gpu_case, int64_t earliest, int64_t la
     jset_int(culprit, "pid", jget_int(found, "pid"));
     jset_int(culprit, "born", jget_int(found, "born"));
     copy_job(culprit, last_tenant(gpu_case, earliest, latest, found));
-    json_object_set_new(culprits, blame_cause(gpu_case), culprit);
+    json_object_set_new(culprits, cause_found(gpu_case), culprit);
     return culprit;
 }
 
-static const json_t *culprit_of(json_t *gpu_case, const struct spell *spell, int64_t settle)
+static const json_t *culprit_of(json_t *gpu_case, const struct episode *episode, int64_t settle)
 {
-    return name_culprit(gpu_case, MIN(jget_int(gpu_case, "cause_since"), spell->start) - settle,
-                        spell->until);
+    return name_culprit(gpu_case, MIN(jget_int(gpu_case, "cause_since"), episode->start) - settle,
+                        episode->until);
 }
 
-void blame_note_inspection(json_t *gpu_case, json_t *found, int64_t now, int64_t settle)
+void cause_note_inspection(json_t *gpu_case, json_t *found, int64_t now, int64_t settle)
 {
     json_object_set(gpu_case, "found", found);
 
-    const char *cause = blame_cause(gpu_case) ? blame_cause(gpu_case) : "";
+    const char *cause = cause_found(gpu_case) ? cause_found(gpu_case) : "";
 
     if (!jtext_is(gpu_case, "last_cause", cause))
         jset_int(gpu_case, "cause_since", jget_int(gpu_case, "found_at"));
@@ -121,7 +121,7 @@ void blame_note_inspection(json_t *gpu_case, json_t *found, int64_t now, int64_t
         name_culprit(gpu_case, jget_int(found, "born") - settle, jget_int(found, "born"));
 }
 
-void blame_note_rest(json_t *gpu_case)
+void cause_note_rest(json_t *gpu_case)
 {
     int64_t mem_mhz = jget_int(json_object_get(gpu_case, "found"), "mem_mhz");
 
@@ -132,38 +132,40 @@ void blame_note_rest(json_t *gpu_case)
         jset_int(gpu_case, "idle_mem_mhz", mem_mhz);
 }
 
-void blame_note_ghost(json_t *gpu_case, const json_t *episode, const struct gpu_watch *watch)
+void cause_note_ghost(json_t *gpu_case, const json_t *episode_facts, const struct gpu_watch *watch)
 {
-    const struct spell *ghost = &watch->spells[ANOMALY_GHOST];
+    const struct episode *ghost = &watch->episodes[ANOMALY_GHOST];
 
     /* A process hides locked clocks, which show once it has gone. */
-    if (blame_cause(gpu_case) && jget_int(gpu_case, "cause_since") + watch->settle <= ghost->until)
+    if (cause_found(gpu_case) && jget_int(gpu_case, "cause_since") + watch->settle <= ghost->until)
         culprit_of(gpu_case, ghost, watch->settle);
-    if (ghost->state != SPELL_ENDED)
+    if (ghost->state != EPISODE_ENDED)
         return;
     json_object_del(gpu_case, "interrupted");
-    if (ghost->ending == ENDED_BY_JOB && !jhas(episode, "cause")) {
+    if (ghost->ending == ENDED_BY_JOB && !jhas(episode_facts, "cause")) {
         json_t *interrupted = json_pack("{sI}", "until", (json_int_t)ghost->until);
 
-        copy_job(interrupted, episode);
+        copy_job(interrupted, episode_facts);
         json_object_set_new(gpu_case, "interrupted", interrupted);
     }
 }
 
-void blame_by_time(json_t *episode, const json_t *gpu_case, const struct gpu_watch *watch,
+void blame_by_time(json_t *episode_facts, const json_t *gpu_case, const struct gpu_watch *watch,
                    enum anomaly_kind kind)
 {
-    const struct spell *spell = &watch->spells[kind];
+    const struct episode *episode = &watch->episodes[kind];
     const json_t *interrupted = json_object_get(gpu_case, "interrupted");
     int64_t grace = kind == ANOMALY_GHOST ? watch->settle : 0;
 
     if (kind == ANOMALY_GHOST && interrupted && watch->low_at <= jget_int(interrupted, "until"))
-        copy_job(episode, interrupted);
+        copy_job(episode_facts, interrupted);
     else
-        copy_job(episode, last_tenant(gpu_case, spell->start - grace, spell->until, NULL));
+        copy_job(episode_facts,
+                 last_tenant(gpu_case, episode->start - grace, episode->until, NULL));
 }
 
-void blame_by_cause(json_t *episode, json_t *gpu_case, const struct spell *spell, int64_t settle)
+void blame_by_cause(json_t *episode_facts, json_t *gpu_case, const struct episode *episode,
+                    int64_t settle)
 {
-    copy_job(episode, culprit_of(gpu_case, spell, settle));
+    copy_job(episode_facts, culprit_of(gpu_case, episode, settle));
 }

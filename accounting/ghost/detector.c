@@ -72,57 +72,57 @@ static double margin_w(double floor_w, enum floor_source source)
     return MAX(LEAST_MARGIN_W, floor_w * (source <= FLOOR_LEARNT ? OWN_MARGIN : BORROWED_MARGIN));
 }
 
-void spell_clear(struct spell *spell)
+void episode_clear(struct episode *episode)
 {
-    *spell = (struct spell){SPELL_NONE};
+    *episode = (struct episode){EPISODE_NONE};
 }
 
-static void end_spell(struct spell *spell, enum ending ending)
+static void end_episode(struct episode *episode, enum ending ending)
 {
-    if (spell->state == SPELL_SETTLING) {
-        spell_clear(spell);
-    } else if (spell->state == SPELL_OPEN) {
-        spell->state = SPELL_ENDED;
-        spell->ending = ending;
+    if (episode->state == EPISODE_SETTLING) {
+        episode_clear(episode);
+    } else if (episode->state == EPISODE_OPEN) {
+        episode->state = EPISODE_ENDED;
+        episode->ending = ending;
     }
 }
 
-static void add_excess(struct spell *spell, double watts, int64_t time)
+static void add_excess(struct episode *episode, double watts, int64_t time)
 {
-    spell->excess_uj += (int64_t)(MAX(watts - spell->floor_w, 0) * (double)time);
-    spell->counted_us += time;
+    episode->excess_uj += (int64_t)(MAX(watts - episode->floor_w, 0) * (double)time);
+    episode->counted_us += time;
 }
 
-static int64_t time_to_settle(const struct gpu_watch *watch, const struct spell *spell)
+static int64_t time_to_settle(const struct gpu_watch *watch, const struct episode *episode)
 {
-    bool is_doubtful =
-        spell->floor_source > FLOOR_LEARNT && spell->last_w < (1 + CLEAR_MARGIN) * spell->floor_w;
+    bool is_doubtful = episode->floor_source > FLOOR_LEARNT &&
+                       episode->last_w < (1 + CLEAR_MARGIN) * episode->floor_w;
 
     return is_doubtful ? DOUBTFUL_SETTLES * watch->settle : watch->settle;
 }
 
-static void follow(const struct gpu_watch *watch, struct spell *spell, const struct gpu_look *look,
-                   bool holds)
+static void follow(const struct gpu_watch *watch, struct episode *episode,
+                   const struct gpu_look *look, bool holds)
 {
-    if (spell->state == SPELL_ENDED || (!holds && spell->state == SPELL_NONE))
+    if (episode->state == EPISODE_ENDED || (!holds && episode->state == EPISODE_NONE))
         return;
     if (!holds) {
         /* A real level does not come and go, so a dip counts against a spell that is settling. */
-        if (look->to - spell->until > MIN(LONGEST_DIP, (spell->until - spell->start) / 4))
-            end_spell(spell, ENDED_BY_ITSELF);
+        if (look->to - episode->until > MIN(LONGEST_DIP, (episode->until - episode->start) / 4))
+            end_episode(episode, ENDED_BY_ITSELF);
         return;
     }
-    if (spell->state == SPELL_NONE) {
-        *spell = (struct spell){.state = SPELL_SETTLING, .start = look->from};
-        spell->floor_w = gpu_watch_floor(watch, &spell->floor_source);
+    if (episode->state == EPISODE_NONE) {
+        *episode = (struct episode){.state = EPISODE_SETTLING, .start = look->from};
+        episode->floor_w = gpu_watch_floor(watch, &episode->floor_source);
     } else if (watch->counts_gaps) {
-        add_excess(spell, (spell->last_w + look->watts) / 2, look->from - spell->until);
+        add_excess(episode, (episode->last_w + look->watts) / 2, look->from - episode->until);
     }
-    add_excess(spell, look->watts, look->to - look->from);
-    spell->until = look->to;
-    spell->last_w = look->watts;
-    if (spell->until - spell->start >= time_to_settle(watch, spell))
-        spell->state = SPELL_OPEN;
+    add_excess(episode, look->watts, look->to - look->from);
+    episode->until = look->to;
+    episode->last_w = look->watts;
+    if (episode->until - episode->start >= time_to_settle(watch, episode))
+        episode->state = EPISODE_OPEN;
 }
 
 /* What is above any floor that it has been given teaches nothing, so a ghost that was there at
@@ -133,8 +133,8 @@ static void learn(struct gpu_watch *watch, const struct gpu_look *look, int64_t 
     double given_w = best_floor(watch, false, &source);
 
     if (look->from < watch->idle_from || watch->suspect ||
-        watch->spells[ANOMALY_GHOST].state != SPELL_NONE ||
-        watch->spells[ANOMALY_DESYNC].state != SPELL_NONE ||
+        watch->episodes[ANOMALY_GHOST].state != EPISODE_NONE ||
+        watch->episodes[ANOMALY_DESYNC].state != EPISODE_NONE ||
         (given_w > 0 && look->watts > given_w + margin_w(given_w, source)))
         return;
     floor_observe(&watch->own, (int64_t)(look->watts * (double)time), time);
@@ -152,20 +152,20 @@ static void doubt_own_floor(struct gpu_watch *watch)
 
 void gpu_watch_look(struct gpu_watch *watch, const struct gpu_look *look)
 {
-    struct spell *ghost = &watch->spells[ANOMALY_GHOST];
-    struct spell *desync = &watch->spells[ANOMALY_DESYNC];
+    struct episode *ghost = &watch->episodes[ANOMALY_GHOST];
+    struct episode *desync = &watch->episodes[ANOMALY_DESYNC];
     bool works = look->busy >= NO_UTILISATION;
     int64_t time = MIN(look->to - (look->from < look->to ? look->from : watch->looked_at), MINUTE);
     enum floor_source source;
 
     for (int kind = 0; kind < ANOMALY_KINDS; kind++) {
-        if (look->from - watch->spells[kind].until > LONGEST_GAP)
-            end_spell(&watch->spells[kind], ENDED_UNREADABLE);
+        if (look->from - watch->episodes[kind].until > LONGEST_GAP)
+            end_episode(&watch->episodes[kind], ENDED_UNREADABLE);
     }
     if (works)
-        end_spell(desync, ENDED_BY_WORK);
+        end_episode(desync, ENDED_BY_WORK);
     if (works || look->allocated) {
-        end_spell(ghost, look->allocated ? ENDED_BY_JOB : ENDED_BY_WORK);
+        end_episode(ghost, look->allocated ? ENDED_BY_JOB : ENDED_BY_WORK);
         watch->idle_from = look->to + watch->settle;
     }
     watch->looked_at = look->to;
@@ -176,7 +176,7 @@ void gpu_watch_look(struct gpu_watch *watch, const struct gpu_look *look)
     double floor_w = gpu_watch_floor(watch, &source);
     double excess_w = floor_w > 0 ? look->watts - floor_w : 0;
     /* Once above, it has to come down further than that, so that noise does not end a spell. */
-    double margin = margin_w(floor_w, source) * (ghost->state == SPELL_OPEN ? 0.75 : 1);
+    double margin = margin_w(floor_w, source) * (ghost->state == EPISODE_OPEN ? 0.75 : 1);
     bool as_loaded = look->busy >= 0 && excess_w > MAX(LOAD_MARGIN_W, LOAD_MARGIN * floor_w);
 
     if (excess_w <= margin)
@@ -191,17 +191,18 @@ void gpu_watch_look(struct gpu_watch *watch, const struct gpu_look *look)
 
 json_t *gpu_watch_save(const struct gpu_watch *watch)
 {
-    json_t *spells = json_array();
+    json_t *episodes = json_array();
 
-    for (const struct spell *spell = watch->spells; spell < watch->spells + ANOMALY_KINDS; spell++)
+    for (const struct episode *episode = watch->episodes; episode < watch->episodes + ANOMALY_KINDS;
+         episode++)
         json_array_append_new(
-            spells,
-            json_pack("{si si sI sI sI sI sf si sf}", "state", spell->state, "ending",
-                      spell->ending, "start", (json_int_t)spell->start, "until",
-                      (json_int_t)spell->until, "excess_uj", (json_int_t)spell->excess_uj,
-                      "counted_us", (json_int_t)spell->counted_us, "floor_w", spell->floor_w,
-                      "floor_source", spell->floor_source, "last_w", spell->last_w));
-    return json_pack("{so sf sI sI}", "spells", spells, "own_w",
+            episodes,
+            json_pack("{si si sI sI sI sI sf si sf}", "state", episode->state, "ending",
+                      episode->ending, "start", (json_int_t)episode->start, "until",
+                      (json_int_t)episode->until, "excess_uj", (json_int_t)episode->excess_uj,
+                      "counted_us", (json_int_t)episode->counted_us, "floor_w", episode->floor_w,
+                      "floor_source", episode->floor_source, "last_w", episode->last_w));
+    return json_pack("{so sf sI sI}", "spells", episodes, "own_w",
                      watch->own.known ? watch->own.watts : 0.0, "idle_from",
                      (json_int_t)watch->idle_from, "low_at", (json_int_t)watch->low_at);
 }
@@ -211,8 +212,8 @@ void gpu_watch_restore(struct gpu_watch *watch, const json_t *saved)
     for (size_t kind = 0; kind < ANOMALY_KINDS; kind++) {
         const json_t *item = json_array_get(json_object_get(saved, "spells"), kind);
 
-        watch->spells[kind] = (struct spell){
-            .state = (enum spell_state)jget_int(item, "state"),
+        watch->episodes[kind] = (struct episode){
+            .state = (enum episode_state)jget_int(item, "state"),
             .ending = (enum ending)jget_int(item, "ending"),
             .start = jget_int(item, "start"),
             .until = jget_int(item, "until"),

@@ -1,7 +1,7 @@
 /* detector.h - find a GPU that draws power for nothing. docs/ghost.md gives the rules.
  * No I/O and no clock: the ledger and `sjoule trace` feed it alike. */
-#ifndef SJOULE_GHOST_DETECTOR_H
-#define SJOULE_GHOST_DETECTOR_H
+#ifndef SJOULE_GHOST_AUTO_PHASES_H
+#define SJOULE_GHOST_AUTO_PHASES_H
 
 #include "accounting/ledger/floor.h"
 #include "common/clock.h"
@@ -21,17 +21,17 @@ enum floor_source { FLOOR_CONFIGURED, FLOOR_LEARNT, FLOOR_FLEET, FLOOR_TABLE, FL
 extern const char *const anomaly_names[ANOMALY_KINDS];
 extern const char *const floor_source_names[FLOOR_UNKNOWN];
 
-enum spell_state {
-    SPELL_NONE,
-    SPELL_SETTLING, /* above the floor, but not yet for long enough */
-    SPELL_OPEN,
-    SPELL_ENDED, /* the owner takes it and calls spell_clear(); until then no other begins */
+enum episode_state {
+    EPISODE_NONE,
+    EPISODE_SETTLING, /* above the floor, but not yet for long enough */
+    EPISODE_OPEN,
+    EPISODE_ENDED, /* the owner takes it and calls episode_clear(); until then no other begins */
 };
 
 enum ending { ENDED_BY_ITSELF, ENDED_BY_JOB, ENDED_BY_WORK, ENDED_UNREADABLE };
 
-struct spell {
-    enum spell_state state;
+struct episode {
+    enum episode_state state;
     enum ending ending;
     int64_t start;
     int64_t until; /* the last time that it was seen to hold */
@@ -62,7 +62,7 @@ struct gpu_watch {
     int64_t idle_from; /* it has been idle, long enough to have cooled, since this time */
     int64_t looked_at;
     int64_t low_at; /* when it was last within the margin of its floor, allocated or not */
-    struct spell spells[ANOMALY_KINDS];
+    struct episode episodes[ANOMALY_KINDS];
 };
 
 /* The idle power of a model of GPU from a shipped table, or 0. Any spelling of its name will do. */
@@ -71,7 +71,7 @@ double gpu_table_floor(const char *model);
 /* 0 if there is none. */
 double gpu_watch_floor(const struct gpu_watch *watch, enum floor_source *source);
 void gpu_watch_look(struct gpu_watch *watch, const struct gpu_look *look);
-void spell_clear(struct spell *spell);
+void episode_clear(struct episode *episode);
 
 json_t *gpu_watch_save(const struct gpu_watch *watch);
 void gpu_watch_restore(struct gpu_watch *watch, const json_t *saved);

@@ -46,12 +46,12 @@ void warden_tell(struct warden *warden, const char *list, json_t *item)
     warden->has_news = true;
 }
 
-struct remedy **warden_slot(struct warden *warden, const char *meter)
+struct action_run **warden_slot(struct warden *warden, const char *meter)
 {
     size_t spare = COUNT_OF(warden->at_work);
 
     for (size_t i = 0; i < COUNT_OF(warden->at_work); i++) {
-        if (!warden->at_work[i].remedy)
+        if (!warden->at_work[i].action_run)
             spare = MIN(spare, i);
         else if (strcmp(warden->at_work[i].meter, meter) == 0)
             return NULL;
@@ -59,7 +59,7 @@ struct remedy **warden_slot(struct warden *warden, const char *meter)
     if (spare == COUNT_OF(warden->at_work))
         return NULL;
     format_into(warden->at_work[spare].meter, sizeof warden->at_work[spare].meter, "%s", meter);
-    return &warden->at_work[spare].remedy;
+    return &warden->at_work[spare].action_run;
 }
 
 /* The first of Slurm's GPUs under a meter, or -1. */
@@ -141,7 +141,7 @@ static void note_tenants(json_t *gpu_case, const struct jobs *jobs, int meter, i
     gpu_share_find(ledger, meter, ledger->closed, ledger->closed + 1, &gpus);
     TAILQ_FOREACH (job, &jobs->all, link) {
         if (job->held && (ledger->meters[meter].info.has_cores || may_use(ledger, job, &gpus)))
-            blame_note_tenant(gpu_case,
+            cause_note_tenant(gpu_case,
                               &(struct tenant){.part = job->held->label,
                                                .job_id = jget_int(job->identity, "job_id"),
                                                .uid = jget_int(job->identity, "uid"),
@@ -155,7 +155,7 @@ void warden_prepare(struct warden *warden, struct node *node, const struct jobs 
     char kind[160];
 
     for (int i = 0; i < node->ledger->meter_count; i++) {
-        struct gpu_watch *watch = &node->ledger->meters[i].haunt.watch;
+        struct gpu_watch *watch = &node->ledger->meters[i].ghost_energy.watch;
 
         if (!is_watched(node, i))
             continue;
@@ -166,7 +166,7 @@ void warden_prepare(struct warden *warden, struct node *node, const struct jobs 
         if (!watch->settle)
             watch->idle_from = node->ledger->closed + warden->config->ghost_settle;
         watch->settle = warden->config->ghost_settle;
-        watch->suspect = !jhas(gpu_case, "found") || blame_cause(gpu_case);
+        watch->suspect = !jhas(gpu_case, "found") || cause_found(gpu_case);
         kind_of(node, i, kind, sizeof kind);
         watch->floors_w[FLOOR_FLEET] = jget_number(json_object_get(warden->learnt, "fleet"), kind);
         watch->floors_w[FLOOR_TABLE] = strchr(kind, '+') ? 0 : gpu_table_floor(kind);
@@ -187,87 +187,89 @@ static json_t *describe_gpu(const struct node *node, int meter)
 }
 
 /* `episode` is what was fixed when it opened, and its evidence. */
-static json_t *describe_spell(const struct node *node, int meter, const json_t *episode,
-                              enum anomaly_kind kind, int64_t wall_offset)
+static json_t *describe_episode(const struct node *node, int meter, const json_t *episode_facts,
+                                enum anomaly_kind kind, int64_t wall_offset)
 {
-    const struct spell *spell = &node->ledger->meters[meter].haunt.watch.spells[kind];
+    const struct episode *episode = &node->ledger->meters[meter].ghost_energy.watch.episodes[kind];
     json_t *item = describe_gpu(node, meter);
-    json_t *facts = json_deep_copy(episode);
+    json_t *facts = json_deep_copy(episode_facts);
 
     json_object_update(item, facts);
     json_decref(facts);
     jset_text(item, "kind", anomaly_names[kind]);
-    jset_int(item, "until_us", spell->until + wall_offset);
-    jset_int(item, "excess_uj", spell->excess_uj);
-    jset_text(item, "floor_source", floor_source_names[MIN((int)spell->floor_source, FLOOR_TABLE)]);
-    jset_text(item, "ended_by", spell->state == SPELL_ENDED ? endings[spell->ending] : NULL);
-    json_object_set_new(item, "floor_w", json_real(spell->floor_w));
-    json_object_set_new(
-        item, "watts",
-        json_real(spell->floor_w + (double)spell->excess_uj / (double)MAX(spell->counted_us, 1)));
+    jset_int(item, "until_us", episode->until + wall_offset);
+    jset_int(item, "excess_uj", episode->excess_uj);
+    jset_text(item, "floor_source",
+              floor_source_names[MIN((int)episode->floor_source, FLOOR_TABLE)]);
+    jset_text(item, "ended_by", episode->state == EPISODE_ENDED ? endings[episode->ending] : NULL);
+    json_object_set_new(item, "floor_w", json_real(episode->floor_w));
+    json_object_set_new(item, "watts",
+                        json_real(episode->floor_w + (double)episode->excess_uj /
+                                                         (double)MAX(episode->counted_us, 1)));
     return item;
 }
 
-static void report_spell(struct warden *warden, struct node *node, int meter,
-                         enum anomaly_kind kind, int64_t wall_offset)
+static void report_episode(struct warden *warden, struct node *node, int meter,
+                           enum anomaly_kind kind, int64_t wall_offset)
 {
-    struct haunt *haunt = &node->ledger->meters[meter].haunt;
+    struct ghost_energy *ghost_energy = &node->ledger->meters[meter].ghost_energy;
     json_t *gpu_case = warden_case(warden, node->ledger->meters[meter].info.name);
-    json_t *item = describe_spell(node, meter, json_object_get(gpu_case, anomaly_names[kind]), kind,
-                                  wall_offset);
+    json_t *item = describe_episode(node, meter, json_object_get(gpu_case, anomaly_names[kind]),
+                                    kind, wall_offset);
 
     if (kind == ANOMALY_GHOST) {
-        json_object_set_new(item, "moves", haunt_moves(haunt));
-        haunt->move_count = 0;
+        json_object_set_new(item, "moves", ghost_energy_moves(ghost_energy));
+        ghost_energy->move_count = 0;
     }
     warden_tell(warden, "episodes", item);
-    if (haunt->watch.spells[kind].state == SPELL_ENDED) {
+    if (ghost_energy->watch.episodes[kind].state == EPISODE_ENDED) {
         json_object_del(gpu_case, anomaly_names[kind]);
-        spell_clear(&haunt->watch.spells[kind]);
+        episode_clear(&ghost_energy->watch.episodes[kind]);
     }
 }
 
 /* Returns whether that is news. The first cause found stays. */
-static bool note_cause(json_t *episode, json_t *gpu_case, const struct spell *spell, int64_t settle)
+static bool note_cause(json_t *episode_facts, json_t *gpu_case, const struct episode *episode,
+                       int64_t settle)
 {
-    if (jhas(episode, "cause") || !blame_cause(gpu_case) ||
-        jget_int(gpu_case, "found_at") < spell->start)
+    if (jhas(episode_facts, "cause") || !cause_found(gpu_case) ||
+        jget_int(gpu_case, "found_at") < episode->start)
         return false;
-    jset_text(episode, "cause", blame_cause(gpu_case));
-    json_object_update(episode, json_object_get(gpu_case, "found"));
-    json_object_del(episode, "born");
-    if (episode == json_object_get(gpu_case, "ghost"))
-        blame_by_cause(episode, gpu_case, spell, settle);
+    jset_text(episode_facts, "cause", cause_found(gpu_case));
+    json_object_update(episode_facts, json_object_get(gpu_case, "found"));
+    json_object_del(episode_facts, "born");
+    if (episode_facts == json_object_get(gpu_case, "ghost"))
+        blame_by_cause(episode_facts, gpu_case, episode, settle);
     return true;
 }
 
-static void follow_spell(struct warden *warden, struct node *node, int meter,
-                         enum anomaly_kind kind, int64_t wall_offset)
+static void follow_episode(struct warden *warden, struct node *node, int meter,
+                           enum anomaly_kind kind, int64_t wall_offset)
 {
-    const struct gpu_watch *watch = &node->ledger->meters[meter].haunt.watch;
-    const struct spell *spell = &watch->spells[kind];
+    const struct gpu_watch *watch = &node->ledger->meters[meter].ghost_energy.watch;
+    const struct episode *episode = &watch->episodes[kind];
     json_t *gpu_case = warden_case(warden, node->ledger->meters[meter].info.name);
     bool is_new = !jhas(gpu_case, anomaly_names[kind]);
 
-    if (spell->state < SPELL_OPEN)
+    if (episode->state < EPISODE_OPEN)
         return;
     if (is_new) {
-        json_t *episode = json_pack("{sI sI}", "id", (json_int_t)random_id(), "start_us",
-                                    (json_int_t)spell->start + wall_offset);
+        json_t *episode_facts = json_pack("{sI sI}", "id", (json_int_t)random_id(), "start_us",
+                                          (json_int_t)episode->start + wall_offset);
 
-        blame_by_time(episode, gpu_case, watch, kind);
-        json_object_set_new(gpu_case, anomaly_names[kind], episode);
+        blame_by_time(episode_facts, gpu_case, watch, kind);
+        json_object_set_new(gpu_case, anomaly_names[kind], episode_facts);
         log_info("%s: %s, %.0f W over a floor of %.0f W", name_of(node, meter), anomaly_names[kind],
-                 spell->last_w - spell->floor_w, spell->floor_w);
+                 episode->last_w - episode->floor_w, episode->floor_w);
     }
 
-    bool has_new_cause =
-        note_cause(json_object_get(gpu_case, anomaly_names[kind]), gpu_case, spell, watch->settle);
+    bool has_new_cause = note_cause(json_object_get(gpu_case, anomaly_names[kind]), gpu_case,
+                                    episode, watch->settle);
 
     if (kind == ANOMALY_GHOST)
-        blame_note_ghost(gpu_case, json_object_get(gpu_case, "ghost"), watch);
-    if (has_new_cause || is_new || spell->state == SPELL_ENDED)
-        report_spell(warden, node, meter, kind, wall_offset);
+        cause_note_ghost(gpu_case, json_object_get(gpu_case, "ghost"), watch);
+    if (has_new_cause || is_new || episode->state == EPISODE_ENDED)
+        report_episode(warden, node, meter, kind, wall_offset);
 }
 
 /* Whether a running job holds one of a meter's GPUs now, which the ledger learns only later. */
@@ -289,49 +291,49 @@ static void tend(struct warden *warden, struct node *node, int meter, bool taken
                  int64_t wall_offset)
 {
     const char *name = node->ledger->meters[meter].info.name;
-    const struct gpu_watch *watch = &node->ledger->meters[meter].haunt.watch;
-    const struct spell *ghost = &watch->spells[ANOMALY_GHOST];
+    const struct gpu_watch *watch = &node->ledger->meters[meter].ghost_energy.watch;
+    const struct episode *ghost = &watch->episodes[ANOMALY_GHOST];
     json_t *gpu_case = warden_case(warden, name);
     const json_t *found = json_object_get(gpu_case, "found");
-    struct remedy **slot = warden_slot(warden, name);
+    struct action_run **slot = warden_slot(warden, name);
 
     if (taken) {
         json_object_del(gpu_case, "found");
         actions_give_way(warden, node, meter);
-    } else if (ghost->state == SPELL_NONE && found && !blame_cause(gpu_case)) {
-        blame_note_rest(gpu_case);
+    } else if (ghost->state == EPISODE_NONE && found && !cause_found(gpu_case)) {
+        cause_note_rest(gpu_case);
     }
     if (!slot || taken)
         return;
 
     /* An action waits for a look at the cause, which it may be about to remove. */
-    bool acts = ghost->state == SPELL_OPEN && jget_int(gpu_case, "found_at") >= ghost->start;
-    json_t *episode = acts ? describe_spell(node, meter, json_object_get(gpu_case, "ghost"),
-                                            ANOMALY_GHOST, wall_offset)
-                           : NULL;
+    bool acts = ghost->state == EPISODE_OPEN && jget_int(gpu_case, "found_at") >= ghost->start;
+    json_t *episode_facts = acts ? describe_episode(node, meter, json_object_get(gpu_case, "ghost"),
+                                                    ANOMALY_GHOST, wall_offset)
+                                 : NULL;
     int64_t period = MIN(INSPECT_PERIOD, watch->settle / 2);
 
-    if (!(acts && actions_advance(warden, node, meter, episode)) &&
+    if (!(acts && actions_advance(warden, node, meter, episode_facts)) &&
         (!jhas(gpu_case, "found") || now - jget_int(gpu_case, "found_at") >= period)) {
         json_t *order = json_pack("{ss}", "action", "inspect");
 
-        *slot = remedy_start(warden->config, warden_sensor(node, meter), order);
+        *slot = action_run_start(warden->config, warden_sensor(node, meter), order);
         json_decref(order);
     }
-    json_decref(episode);
+    json_decref(episode_facts);
 }
 
 static void take_outcomes(struct warden *warden, int64_t now)
 {
     for (size_t i = 0; i < COUNT_OF(warden->at_work); i++) {
-        json_t *outcome = remedy_finish(warden->at_work[i].remedy);
+        json_t *outcome = action_run_finish(warden->at_work[i].action_run);
         const char *meter = warden->at_work[i].meter;
 
         if (!outcome)
             continue;
-        warden->at_work[i].remedy = NULL;
+        warden->at_work[i].action_run = NULL;
         if (jtext_is(outcome, "action", "inspect"))
-            blame_note_inspection(warden_case(warden, meter), json_object_get(outcome, "found"),
+            cause_note_inspection(warden_case(warden, meter), json_object_get(outcome, "found"),
                                   now, warden->config->ghost_settle);
         else
             actions_take_outcome(warden, meter, outcome, now);
@@ -346,12 +348,12 @@ void warden_round(struct warden *warden, struct node *node, struct jobs *jobs, i
     for (int i = 0; i < node->ledger->meter_count; i++) {
         const struct meter *meter = &node->ledger->meters[i];
 
-        if (!meter->haunt.watch.settle)
+        if (!meter->ghost_energy.watch.settle)
             continue;
-        actions_judge(warden, meter->info.name, &meter->haunt.watch.spells[ANOMALY_GHOST],
+        actions_judge(warden, meter->info.name, &meter->ghost_energy.watch.episodes[ANOMALY_GHOST],
                       node->ledger->closed);
-        follow_spell(warden, node, i, ANOMALY_GHOST, wall_offset);
-        follow_spell(warden, node, i, ANOMALY_DESYNC, wall_offset);
+        follow_episode(warden, node, i, ANOMALY_GHOST, wall_offset);
+        follow_episode(warden, node, i, ANOMALY_DESYNC, wall_offset);
         if (is_watched(node, i))
             tend(warden, node, i, is_taken(jobs, i), now, wall_offset);
     }
@@ -362,13 +364,13 @@ void warden_end_all(struct warden *warden, struct node *node, int64_t wall_offse
 {
     for (int i = 0; i < node->ledger->meter_count; i++) {
         for (int kind = 0; kind < ANOMALY_KINDS; kind++) {
-            struct spell *spell = &node->ledger->meters[i].haunt.watch.spells[kind];
+            struct episode *episode = &node->ledger->meters[i].ghost_energy.watch.episodes[kind];
 
-            if (spell->state == SPELL_OPEN) {
-                spell->state = SPELL_ENDED;
-                spell->ending = ENDED_UNREADABLE;
+            if (episode->state == EPISODE_OPEN) {
+                episode->state = EPISODE_ENDED;
+                episode->ending = ENDED_UNREADABLE;
             }
-            follow_spell(warden, node, i, (enum anomaly_kind)kind, wall_offset);
+            follow_episode(warden, node, i, (enum anomaly_kind)kind, wall_offset);
         }
     }
     json_object_clear(warden->cases);
@@ -394,11 +396,11 @@ void warden_lift_caps(struct warden *warden, struct node *node, int64_t deadline
 
 static void report_gpu(struct warden *warden, const struct node *node, int meter)
 {
-    const struct haunt *haunt = &node->ledger->meters[meter].haunt;
+    const struct ghost_energy *ghost_energy = &node->ledger->meters[meter].ghost_energy;
     const struct node_meter *source = &node->meters[meter];
     json_t *item = describe_gpu(node, meter);
     enum floor_source floor_source;
-    double floor_w = gpu_watch_floor(&haunt->watch, &floor_source);
+    double floor_w = gpu_watch_floor(&ghost_energy->watch, &floor_source);
     char kind[160];
 
     kind_of(node, meter, kind, sizeof kind);
@@ -416,10 +418,10 @@ json_t *warden_take_news(struct warden *warden, struct node *node, int64_t wall_
     for (int i = 0; i < node->ledger->meter_count; i++) {
         const struct meter *meter = &node->ledger->meters[i];
 
-        for (int kind = 0; meter->haunt.watch.settle && kind < ANOMALY_KINDS; kind++) {
-            follow_spell(warden, node, i, (enum anomaly_kind)kind, wall_offset);
-            if (meter->haunt.watch.spells[kind].state == SPELL_OPEN)
-                report_spell(warden, node, i, (enum anomaly_kind)kind, wall_offset);
+        for (int kind = 0; meter->ghost_energy.watch.settle && kind < ANOMALY_KINDS; kind++) {
+            follow_episode(warden, node, i, (enum anomaly_kind)kind, wall_offset);
+            if (meter->ghost_energy.watch.episodes[kind].state == EPISODE_OPEN)
+                report_episode(warden, node, i, (enum anomaly_kind)kind, wall_offset);
         }
         if (is_watched(node, i) && node->ledger->tally.span_us > 0)
             report_gpu(warden, node, i);

@@ -18,7 +18,7 @@ struct warden {
     json_t *learnt; /* from the server: floors by GPU, and by model across the fleet */
     struct {
         char meter[48];
-        struct remedy *remedy;
+        struct action_run *action_run;
     } at_work[2 * MOST_METERS + 1]; /* for each GPU one, and one to lift its cap; one for jobs */
     bool has_news;
 };
@@ -46,18 +46,18 @@ void warden_lift_caps(struct warden *warden, struct node *node, int64_t deadline
 json_t *warden_case(struct warden *warden, const char *meter);
 void warden_tell(struct warden *warden, const char *list, json_t *item);
 /* NULL if a remedy is already at work there. */
-struct remedy **warden_slot(struct warden *warden, const char *meter);
+struct action_run **warden_slot(struct warden *warden, const char *meter);
 const struct sensor *warden_sensor(const struct node *node, int meter);
 
 /* actions.c */
 
 /* Starts what is due for the open ghost of a GPU whose slot is free. Returns whether it did. */
 bool actions_advance(struct warden *warden, const struct node *node, int meter,
-                     const json_t *episode);
+                     const json_t *episode_facts);
 /* For a GPU that is wanted again: calls off what has not begun, and lifts its cap. */
 void actions_give_way(struct warden *warden, const struct node *node, int meter);
 /* Records whether the last action worked, once that can be told. */
-void actions_judge(struct warden *warden, const char *meter, const struct spell *ghost,
+void actions_judge(struct warden *warden, const char *meter, const struct episode *ghost,
                    int64_t closed);
 void actions_for_jobs(struct warden *warden, struct jobs *jobs);
 void actions_take_outcome(struct warden *warden, const char *slot, json_t *outcome, int64_t now);

@@ -30,11 +30,11 @@ static int count_zones(const struct ledger *ledger)
                : 1;
 }
 
-int holding_zone(const struct ledger *ledger, const struct holding *holding,
-                 const struct meter_info *meter)
+int allocation_zone(const struct ledger *ledger, const struct allocation *allocation,
+                    const struct meter_info *meter)
 {
-    if (holding->zones == 1 || !is_per_socket(meter) ||
-        ledger_units_below(ledger, meter->component, IDSET_SIZE) != holding->zones)
+    if (allocation->zones == 1 || !is_per_socket(meter) ||
+        ledger_units_below(ledger, meter->component, IDSET_SIZE) != allocation->zones)
         return -1;
     return ledger_units_below(ledger, meter->component, meter->unit);
 }
@@ -57,11 +57,11 @@ static void count_holders(const struct idset *set, unsigned holders[IDSET_SIZE])
 }
 
 /* Adds up a set's cores by zone. Each counts in full if holders is NULL. */
-static void share_cores(const struct holding *holding, const struct idset *cores,
+static void share_cores(const struct allocation *allocation, const struct idset *cores,
                         const unsigned *holders, double out[MOST_ZONES])
 {
     IDSET_EACH (core, cores) {
-        int zone = MIN((int)(core / holding->zone_cores), holding->zones - 1);
+        int zone = MIN((int)(core / allocation->zone_cores), allocation->zones - 1);
 
         out[zone] += holders ? 1.0 / holders[core] : 1;
     }
@@ -72,7 +72,7 @@ static bool is_running(int64_t start, int64_t end, int64_t at)
     return start <= at && at < end;
 }
 
-static void survey_steps(const struct holding *holding, struct job_hold *hold, int64_t from,
+static void survey_steps(const struct allocation *allocation, struct job_hold *hold, int64_t from,
                          int64_t to)
 {
     unsigned holders[IDSET_SIZE];
@@ -102,22 +102,23 @@ static void survey_steps(const struct holding *holding, struct job_hold *hold, i
         double spread[MOST_ZONES] = {0};
 
         out->step = step;
-        share_cores(holding, placed ? &step->cores : &hold->job->cores, NULL, spread);
+        share_cores(allocation, placed ? &step->cores : &hold->job->cores, NULL, spread);
 
         double cores = in_zone(spread, -1);
 
-        for (int zone = 0; zone < holding->zones; zone++) {
-            out->cpu_us[zone] = cpu_us * (cores > 0 ? spread[zone] / cores : 1.0 / holding->zones);
+        for (int zone = 0; zone < allocation->zones; zone++) {
+            out->cpu_us[zone] =
+                cpu_us * (cores > 0 ? spread[zone] / cores : 1.0 / allocation->zones);
             hold->cpu_us[zone] += out->cpu_us[zone];
             if (step->numbered && !placed)
                 out->cores[zone] = cores > 0 ? spread[zone] : 1;
         }
         if (step->numbered)
-            share_cores(holding, &step->cores, numbered > 1 ? holders : NULL, out->cores);
+            share_cores(allocation, &step->cores, numbered > 1 ? holders : NULL, out->cores);
     }
 }
 
-static void survey_job(const struct ledger *ledger, const struct holding *holding,
+static void survey_job(const struct ledger *ledger, const struct allocation *allocation,
                        const unsigned *holders, struct job_hold *hold)
 {
     const struct node_shape *shape = &ledger->shape;
@@ -125,13 +126,13 @@ static void survey_job(const struct ledger *ledger, const struct holding *holdin
     double cores = ledger_job_cores(ledger, job);
 
     if (!hold->paused && idset_next(&job->cores, 0) >= 0) {
-        share_cores(holding, &job->cores, holders, hold->cores);
+        share_cores(allocation, &job->cores, holders, hold->cores);
     } else if (!hold->paused) {
-        for (int zone = 0; zone < holding->zones; zone++)
-            hold->cores[zone] = cores / holding->zones;
+        for (int zone = 0; zone < allocation->zones; zone++)
+            hold->cores[zone] = cores / allocation->zones;
     }
     hold->whole_node =
-        holding->job_count == 1 && !hold->paused && ledger_job_fills_node(ledger, job);
+        allocation->job_count == 1 && !hold->paused && ledger_job_fills_node(ledger, job);
     if (job->mem_mb > 0 && shape->mem_mb > 0)
         hold->memory = (double)job->mem_mb / (double)shape->mem_mb;
     else
@@ -145,13 +146,13 @@ static double cycles_of(const struct job_hold *hold, int64_t from, int64_t to)
 
 /* A core at a lower clock does less in the same CPU time. If every busy job has its cycles counted,
  * the jobs' CPU time is dealt out anew in proportion to them. */
-static void weigh_by_cycles(struct holding *holding, int64_t from, int64_t to)
+static void weigh_by_cycles(struct allocation *allocation, int64_t from, int64_t to)
 {
     double cycles = 0;
     double cpu_us = 0;
 
-    for (size_t i = 0; i < holding->job_count; i++) {
-        const struct job_hold *hold = &holding->jobs[i];
+    for (size_t i = 0; i < allocation->job_count; i++) {
+        const struct job_hold *hold = &allocation->jobs[i];
 
         if (!(in_zone(hold->cpu_us, -1) > 0))
             continue;
@@ -160,42 +161,43 @@ static void weigh_by_cycles(struct holding *holding, int64_t from, int64_t to)
         cycles += cycles_of(hold, from, to);
         cpu_us += in_zone(hold->cpu_us, -1);
     }
-    for (size_t i = 0; cycles > 0 && i < holding->job_count; i++) {
-        struct job_hold *hold = &holding->jobs[i];
+    for (size_t i = 0; cycles > 0 && i < allocation->job_count; i++) {
+        struct job_hold *hold = &allocation->jobs[i];
         double own_us = in_zone(hold->cpu_us, -1);
 
-        for (int zone = 0; own_us > 0 && zone < holding->zones; zone++)
+        for (int zone = 0; own_us > 0 && zone < allocation->zones; zone++)
             hold->cpu_us[zone] *= cycles_of(hold, from, to) / cycles * cpu_us / own_us;
     }
 }
 
 /* A size means something only beside the others', so while one is unknown all count alike. */
-static void weigh_gpu_holders(struct holding *holding)
+static void weigh_gpu_holders(struct allocation *allocation)
 {
     bool all_known = true;
 
-    for (size_t i = 0; i < holding->job_count; i++) {
-        const struct ledger_job *job = holding->jobs[i].job;
+    for (size_t i = 0; i < allocation->job_count; i++) {
+        const struct ledger_job *job = allocation->jobs[i].job;
 
-        for (size_t k = 0; job->gpu_weight && k < holding->job_count; k++)
-            all_known &= holding->jobs[k].job->gpu_weight ||
-                         !idset_meets(&job->gpus, &holding->jobs[k].job->gpus);
+        for (size_t k = 0; job->gpu_weight && k < allocation->job_count; k++)
+            all_known &= allocation->jobs[k].job->gpu_weight ||
+                         !idset_meets(&job->gpus, &allocation->jobs[k].job->gpus);
     }
-    for (size_t i = 0; i < holding->job_count; i++) {
-        struct job_hold *hold = &holding->jobs[i];
+    for (size_t i = 0; i < allocation->job_count; i++) {
+        struct job_hold *hold = &allocation->jobs[i];
 
         hold->gpu_weight = all_known ? MAX(hold->job->gpu_weight, 1U) : 1;
-        gpu_share_count(&hold->job->gpus, hold->gpu_weight, holding->gpu_holders);
+        gpu_share_count(&hold->job->gpus, hold->gpu_weight, allocation->gpu_holders);
     }
 }
 
-void holding_survey(const struct ledger *ledger, int64_t from, int64_t to, struct holding *out)
+void allocation_survey(const struct ledger *ledger, int64_t from, int64_t to,
+                       struct allocation *out)
 {
     unsigned holders[IDSET_SIZE] = {0};
     struct ledger_job *job;
     size_t count = 0;
 
-    *out = (struct holding){.zones = count_zones(ledger)};
+    *out = (struct allocation){.zones = count_zones(ledger)};
     out->zone_cores = (double)ledger->shape.cores / out->zones;
     TAILQ_FOREACH (job, &ledger->jobs, link)
         count++;
@@ -224,9 +226,9 @@ void holding_survey(const struct ledger *ledger, int64_t from, int64_t to, struc
     weigh_by_cycles(out, from, to);
 }
 
-void holding_clear(struct holding *holding)
+void allocation_clear(struct allocation *allocation)
 {
-    for (size_t i = 0; i < holding->job_count; i++)
-        free(holding->jobs[i].steps);
-    free(holding->jobs);
+    for (size_t i = 0; i < allocation->job_count; i++)
+        free(allocation->jobs[i].steps);
+    free(allocation->jobs);
 }

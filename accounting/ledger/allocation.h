@@ -25,7 +25,7 @@ struct job_hold {
     size_t step_count;
 };
 
-struct holding {
+struct allocation {
     struct job_hold *jobs;
     size_t job_count;
     size_t most_steps; /* of any one job */
@@ -36,12 +36,13 @@ struct holding {
     bool has_gpus; /* some job holds one */
 };
 
-void holding_survey(const struct ledger *ledger, int64_t from, int64_t to, struct holding *out);
-void holding_clear(struct holding *holding);
+void allocation_survey(const struct ledger *ledger, int64_t from, int64_t to,
+                       struct allocation *out);
+void allocation_clear(struct allocation *allocation);
 
 /* The zone that a meter covers, or -1 for all. */
-int holding_zone(const struct ledger *ledger, const struct holding *holding,
-                 const struct meter_info *meter);
+int allocation_zone(const struct ledger *ledger, const struct allocation *allocation,
+                    const struct meter_info *meter);
 /* values[zone], or the sum of all for -1. */
 double in_zone(const double values[MOST_ZONES], int zone);
 

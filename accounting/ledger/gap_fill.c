@@ -10,12 +10,12 @@
 
 static int level_of(double load)
 {
-    return (int)(MIN(MAX(load, 0), 1) * (HABIT_LEVELS - 1) + 0.5);
+    return (int)(MIN(MAX(load, 0), 1) * (GAP_FILL_LEVELS - 1) + 0.5);
 }
 
-void habit_observe(struct habit *habit, double load, int64_t uj, int64_t time_us)
+void gap_fill_observe(struct gap_fill *gap_fill, double load, int64_t uj, int64_t time_us)
 {
-    struct habit_level *level = &habit->levels[level_of(load)];
+    struct gap_fill_level *level = &gap_fill->levels[level_of(load)];
 
     if (time_us <= 0)
         return;
@@ -27,14 +27,14 @@ void habit_observe(struct habit *habit, double load, int64_t uj, int64_t time_us
     level->watts += weight * ((double)uj / (double)time_us - level->watts);
 }
 
-bool habit_watts(const struct habit *habit, double load, double *watts)
+bool gap_fill_watts(const struct gap_fill *gap_fill, double load, double *watts)
 {
-    const struct habit_level *below = NULL;
-    const struct habit_level *above = NULL;
+    const struct gap_fill_level *below = NULL;
+    const struct gap_fill_level *above = NULL;
     double loaded_us = 0;
 
-    for (int i = 0; i < HABIT_LEVELS; i++) {
-        const struct habit_level *level = &habit->levels[i];
+    for (int i = 0; i < GAP_FILL_LEVELS; i++) {
+        const struct gap_fill_level *level = &gap_fill->levels[i];
 
         loaded_us += i > 0 ? level->seen_us : 0;
         if (level->seen_us < LEAST_SEEN)
@@ -44,7 +44,7 @@ bool habit_watts(const struct habit *habit, double load, double *watts)
         else if (!above)
             above = level;
     }
-    if (loaded_us < LEAST_LOADED || (!below && above != &habit->levels[level_of(load)]))
+    if (loaded_us < LEAST_LOADED || (!below && above != &gap_fill->levels[level_of(load)]))
         return false;
     *watts = (below ? below : above)->watts;
     if (below && above)

@@ -5,21 +5,21 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { HABIT_LEVELS = 11 };
+enum { GAP_FILL_LEVELS = 11 };
 
 /* All zeros is a meter that has shown nothing. */
-struct habit {
-    struct habit_level {
+struct gap_fill {
+    struct gap_fill_level {
         double seen_us;
         double load;
         double watts;
-    } levels[HABIT_LEVELS];
+    } levels[GAP_FILL_LEVELS];
 };
 
 /* `load` is the busy share of the node's cores, from 0 to 1. */
-void habit_observe(struct habit *habit, double load, int64_t uj, int64_t time_us);
+void gap_fill_observe(struct gap_fill *gap_fill, double load, int64_t uj, int64_t time_us);
 /* Interpolates between the loads that were seen, and never exceeds the highest of them. False if
  * the meter was never seen under load, or never at a load this low. */
-bool habit_watts(const struct habit *habit, double load, double *watts);
+bool gap_fill_watts(const struct gap_fill *gap_fill, double load, double *watts);
 
 #endif

@@ -20,7 +20,7 @@ struct booking {
     struct ledger *ledger;
     int64_t from;
     int64_t time;
-    struct holding holding;
+    struct allocation allocation;
     struct nesting nesting;
     struct split jobs;  /* the last party is idle */
     struct split parts; /* of one job: its steps and then its rest, or its GPUs */
@@ -58,7 +58,7 @@ static void credit(const struct booking *booking, struct tally *tally, int64_t u
 
 static double zone_cores(const struct booking *booking)
 {
-    return booking->zone < 0 ? booking->ledger->shape.cores : booking->holding.zone_cores;
+    return booking->zone < 0 ? booking->ledger->shape.cores : booking->allocation.zone_cores;
 }
 
 /* Adds a party's cores and CPU time to its claim. */
@@ -161,18 +161,18 @@ static void book_gpus(struct booking *booking, const struct share *share)
 
 static void weigh_jobs(struct booking *booking)
 {
-    const struct holding *holding = &booking->holding;
+    const struct allocation *allocation = &booking->allocation;
     struct split *split = &booking->jobs;
-    size_t idle = holding->job_count;
+    size_t idle = allocation->job_count;
     bool has_owner = false;
 
-    split_begin(split, holding->job_count);
-    for (size_t i = 0; i < holding->job_count; i++) {
-        const struct job_hold *hold = &holding->jobs[i];
+    split_begin(split, allocation->job_count);
+    for (size_t i = 0; i < allocation->job_count; i++) {
+        const struct job_hold *hold = &allocation->jobs[i];
 
         if (booking->cores_weight < 1)
             claim_by_gpus(booking, split, i, &hold->job->gpus, hold->gpu_weight,
-                          holding->gpu_holders);
+                          allocation->gpu_holders);
         if (hold->paused)
             split->busy_us[i] = 0;
         claim_by_cores(booking, split, i,
@@ -187,7 +187,7 @@ static void weigh_jobs(struct booking *booking)
     }
     /* Work on a GPU that no job holds, as by a process left behind, is no job's. */
     for (int i = 0; booking->gpus.tells_activity && !has_owner && i < MOST_GPUS; i++) {
-        if (!holding->gpu_holders[i])
+        if (!allocation->gpu_holders[i])
             split->busy_us[idle] += (1 - booking->cores_weight) * booking->gpus.busy_us[i];
     }
     split->held[idle] = split_held(split) < ALL_OF_IT ? 1 - split_held(split) : 0;
@@ -199,15 +199,16 @@ static void choose_meter(struct booking *booking, int index)
 
     booking->meter = &ledger->meters[index].info;
     booking->portion = &booking->nesting.portions[index];
-    booking->zone =
-        booking->portion->estimated ? -1 : holding_zone(ledger, &booking->holding, booking->meter);
+    booking->zone = booking->portion->estimated
+                        ? -1
+                        : allocation_zone(ledger, &booking->allocation, booking->meter);
     booking->cores_weight = 1;
     booking->gpus = (struct gpu_share){.tells_activity = false};
     if (booking->meter->component != COMPONENT_GPU)
         return;
     gpu_share_find(ledger, index, booking->from, booking->from + booking->time, &booking->gpus);
     /* Where Slurm allocates no GPUs, any job may be using them. */
-    if (ledger->shape.gpus > 0 || booking->holding.has_gpus)
+    if (ledger->shape.gpus > 0 || booking->allocation.has_gpus)
         booking->cores_weight = booking->meter->has_cores ? APU_CORES_WEIGHT : 0;
 }
 
@@ -224,11 +225,11 @@ static void book_meter(struct booking *booking, int index)
     bool shared = split_claimants(split) > 1;
 
     for (size_t i = 0; i < split->count; i++) {
-        const struct job_hold *hold = &booking->holding.jobs[i];
+        const struct job_hold *hold = &booking->allocation.jobs[i];
         const struct share share = {hold, split->baseline_uj[i], split->dynamic_uj[i], shared};
         int64_t uj = split_share(split, i);
 
-        if (i == booking->holding.job_count || hold->job->unbilled) {
+        if (i == booking->allocation.job_count || hold->job->unbilled) {
             ledger->tally.idle_uj += uj;
             continue;
         }
@@ -262,8 +263,8 @@ static bool leaves_gpus_idle(const struct booking *booking, const struct job_hol
 
 static void book_time(const struct booking *booking, int64_t from, int64_t to)
 {
-    for (size_t i = 0; i < booking->holding.job_count; i++) {
-        const struct job_hold *hold = &booking->holding.jobs[i];
+    for (size_t i = 0; i < booking->allocation.job_count; i++) {
+        const struct job_hold *hold = &booking->allocation.jobs[i];
         struct ledger_job *job = hold->job;
         const struct tally time = {
             .span_us = booking->time,
@@ -291,7 +292,7 @@ static void learn_floors(const struct booking *booking, int64_t from, int64_t to
 {
     struct ledger *ledger = booking->ledger;
 
-    if (booking->holding.job_count > 0)
+    if (booking->allocation.job_count > 0)
         ledger->empty_since = to;
     if (from - ledger->empty_since < SETTLE_TIME)
         return;
@@ -306,11 +307,11 @@ void interval_book(struct ledger *ledger, int64_t from, int64_t to)
 {
     struct booking booking = {.ledger = ledger, .from = from, .time = to - from};
 
-    holding_survey(ledger, from, to, &booking.holding);
-    nesting_measure(ledger, from, to, booking.holding.load, &booking.nesting);
-    split_create(&booking.jobs, booking.holding.job_count);
-    split_create(&booking.parts, MAX(booking.holding.most_steps, MOST_GPUS));
-    booking.job_uj = xcalloc(booking.holding.job_count, sizeof *booking.job_uj);
+    allocation_survey(ledger, from, to, &booking.allocation);
+    nesting_measure(ledger, from, to, booking.allocation.load, &booking.nesting);
+    split_create(&booking.jobs, booking.allocation.job_count);
+    split_create(&booking.parts, MAX(booking.allocation.most_steps, MOST_GPUS));
+    booking.job_uj = xcalloc(booking.allocation.job_count, sizeof *booking.job_uj);
 
     for (int i = 0; i < ledger->meter_count; i++) {
         if (booking.nesting.portions[i].known)
@@ -318,7 +319,7 @@ void interval_book(struct ledger *ledger, int64_t from, int64_t to)
     }
     book_time(&booking, from, to);
     learn_floors(&booking, from, to);
-    haunt_look(ledger, &booking.holding, &booking.nesting, from, to);
+    ghost_energy_look(ledger, &booking.allocation, &booking.nesting, from, to);
     ledger->tally.metered_uj += booking.nesting.late_uj;
     ledger->tally.idle_uj += booking.nesting.late_uj;
     ledger->tally.span_us += booking.time;
@@ -327,5 +328,5 @@ void interval_book(struct ledger *ledger, int64_t from, int64_t to)
     free(booking.job_uj);
     split_destroy(&booking.parts);
     split_destroy(&booking.jobs);
-    holding_clear(&booking.holding);
+    allocation_clear(&booking.allocation);
 }

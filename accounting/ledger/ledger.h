@@ -39,12 +39,12 @@ struct meter {
     struct counter counter;
     struct series energy;
     struct floor floor;
-    struct habit habit;
-    struct haunt haunt; /* for a GPU */
-    int64_t booked_uj;  /* the value of `energy` up to which all is in the ledger */
-    int64_t gap_end;    /* of the last gap that the ledger has passed */
-    int64_t owed_uj;    /* shown by this meter, but not yet by the one that contains it */
-    int64_t filled_uj;  /* estimated for it and those inside it, since it fell silent */
+    struct gap_fill gap_fill;
+    struct ghost_energy ghost_energy; /* for a GPU */
+    int64_t booked_uj;                /* the value of `energy` up to which all is in the ledger */
+    int64_t gap_end;                  /* of the last gap that the ledger has passed */
+    int64_t owed_uj;   /* shown by this meter, but not yet by the one that contains it */
+    int64_t filled_uj; /* estimated for it and those inside it, since it fell silent */
 };
 
 /* One of Slurm's GPUs: a card, a die, a MIG instance or a partition. Several can share a meter. */
@@ -121,12 +121,12 @@ struct node_tally {
 
 /* What is known of the model behind `load_watts`. */
 struct ledger_estimate {
-    double error;       /* nine workloads in ten get their energy within this share */
-    bool fills_gaps;    /* it is calibrated, and so may stand in for a meter that has failed */
-    bool parts_only;    /* it is of the CPUs and memory, not of the whole node */
-    int threads;        /* if over 1, its full load is this many busy threads on each core */
-    struct series uj;   /* its figure from the system's own load, which is used where it is known */
-    bool learns_habits; /* a meter's own past may stand in for it too */
+    double error;     /* nine workloads in ten get their energy within this share */
+    bool fills_gaps;  /* it is calibrated, and so may stand in for a meter that has failed */
+    bool parts_only;  /* it is of the CPUs and memory, not of the whole node */
+    int threads;      /* if over 1, its full load is this many busy threads on each core */
+    struct series uj; /* its figure from the system's own load, which is used where it is known */
+    bool learns_gap_fills; /* a meter's own past may stand in for it too */
 };
 
 struct ledger {

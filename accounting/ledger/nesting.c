@@ -160,8 +160,8 @@ static bool follows_load(const struct meter_info *meter)
 }
 
 /* A meter's own share is what it seems only while all the meters inside it work. */
-static void learn_habits(struct ledger *ledger, int64_t time, double load,
-                         const struct nesting *out)
+static void learn_gap_fills(struct ledger *ledger, int64_t time, double load,
+                            const struct nesting *out)
 {
     bool hides_part[MOST_METERS] = {false};
 
@@ -171,18 +171,18 @@ static void learn_habits(struct ledger *ledger, int64_t time, double load,
         if (!out->portions[i].known && meter->info.parent >= 0)
             hides_part[meter->info.parent] = true;
         if (out->portions[i].known && !hides_part[i] && follows_load(&meter->info))
-            habit_observe(&meter->habit, load, out->portions[i].own_uj, time);
+            gap_fill_observe(&meter->gap_fill, load, out->portions[i].own_uj, time);
     }
 }
 
 /* Each silent meter gets what it used to show at this load. False unless all of them can. */
-static bool guess_by_habit(const struct ledger *ledger, const int *silent, size_t count,
-                           int64_t time, double load, int64_t *shares)
+static bool guess_by_gap_fill(const struct ledger *ledger, const int *silent, size_t count,
+                              int64_t time, double load, int64_t *shares)
 {
     for (size_t i = 0; i < count; i++) {
         double watts;
 
-        if (!habit_watts(&ledger->meters[silent[i]].habit, load, &watts))
+        if (!gap_fill_watts(&ledger->meters[silent[i]].gap_fill, load, &watts))
             return false;
         shares[i] = (int64_t)(watts * (double)time);
     }
@@ -226,7 +226,7 @@ static void fill_gaps(struct ledger *ledger, int64_t from, int64_t to, double lo
         else if (container_of(ledger, out, i) < 0)
             silent[count++] = i;
     }
-    if (count == 0 || !(guess_by_habit(ledger, silent, count, to - from, load, shares) ||
+    if (count == 0 || !(guess_by_gap_fill(ledger, silent, count, to - from, load, shares) ||
                         guess_by_model(ledger, silent, count,
                                        estimate_uj(ledger, from, to, load) - shown_uj, shares)))
         return;
@@ -296,8 +296,8 @@ void nesting_measure(struct ledger *ledger, int64_t from, int64_t to, double loa
         if (ledger->meters[i].info.parent >= 0)
             ledger->meters[outermost_of(ledger, i)].booked_uj += portion->gross_uj;
     }
-    if (ledger->estimate.learns_habits)
-        learn_habits(ledger, to - from, load, out);
+    if (ledger->estimate.learns_gap_fills)
+        learn_gap_fills(ledger, to - from, load, out);
     fill_gaps(ledger, from, to, load, out);
     find_baselines(ledger, from, to, load, out);
 }

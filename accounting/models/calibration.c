@@ -28,7 +28,7 @@ static const char *processor_id(const struct processor *processor, char out[NODE
     return out;
 }
 
-const char *twin_node_type(const struct node *node, char out[NODE_TYPE_SIZE])
+const char *calibration_node_type(const struct node *node, char out[NODE_TYPE_SIZE])
 {
     const struct processor *processor = &node->processor;
     char id[NODE_TYPE_SIZE];
@@ -39,28 +39,29 @@ const char *twin_node_type(const struct node *node, char out[NODE_TYPE_SIZE])
     return out;
 }
 
-static void check_meters(struct twin *twin, const struct node *node, double watts, double u)
+static void check_meters(struct calibration *calibration, const struct node *node, double watts,
+                         double u)
 {
     struct errmsg why = {""};
     bool doubts = estimator_doubts(node, watts, u, &why);
 
-    twin->contrary = doubts == twin->doubting ? 0 : twin->contrary + 1;
-    if (twin->contrary < WINDOWS_TO_CHANGE)
+    calibration->contrary = doubts == calibration->doubting ? 0 : calibration->contrary + 1;
+    if (calibration->contrary < WINDOWS_TO_CHANGE)
         return;
-    twin->contrary = 0;
-    twin->doubt = why;
-    log_fault(&twin->doubting, "checking the meters", doubts ? why.text : NULL);
+    calibration->contrary = 0;
+    calibration->doubt = why;
+    log_fault(&calibration->doubting, "checking the meters", doubts ? why.text : NULL);
 }
 
-static void keep_sample(struct twin *twin, const struct node *node, const struct os_load *load,
-                        double watts, const char *workload)
+static void keep_sample(struct calibration *calibration, const struct node *node,
+                        const struct os_load *load, double watts, const char *workload)
 {
     int tenth = (int)fmin(10 * (load->user + load->system), 9);
     char type[NODE_TYPE_SIZE];
     json_t *sample =
         json_pack("{si ss ss sI sf sf so so so sf}", "slot",
-                  tenth * SLOTS_PER_TENTH + (int)(twin->sample_count++ % SLOTS_PER_TENTH),
-                  "node_type", twin_node_type(node, type), "scope", host_power_scope(node),
+                  tenth * SLOTS_PER_TENTH + (int)(calibration->sample_count++ % SLOTS_PER_TENTH),
+                  "node_type", calibration_node_type(node, type), "scope", host_power_scope(node),
                   "time_s", (json_int_t)(wall_us() / SECOND), "user_pct",
                   round(1e4 * load->user) / 100, "system_pct", round(1e4 * load->system) / 100,
                   "iowait_pct", model_number(round(1e4 * load->iowait) / 100), "ctx_per_s",
@@ -68,80 +69,81 @@ static void keep_sample(struct twin *twin, const struct node *node, const struct
                   "power_w", round(100 * watts) / 100);
 
     jset_text(sample, "workload", workload);
-    if (!twin->samples)
-        twin->samples = json_array();
-    if (json_array_size(twin->samples) == MOST_WAITING)
-        json_array_remove(twin->samples, 0);
-    json_array_append_new(twin->samples, sample);
+    if (!calibration->samples)
+        calibration->samples = json_array();
+    if (json_array_size(calibration->samples) == MOST_WAITING)
+        json_array_remove(calibration->samples, 0);
+    json_array_append_new(calibration->samples, sample);
 }
 
-static void close_window(struct twin *twin, const struct node *node, const struct load_mark *end,
-                         int64_t jobs_cpu_us, const char *workload)
+static void close_window(struct calibration *calibration, const struct node *node,
+                         const struct load_mark *end, int64_t jobs_cpu_us, const char *workload)
 {
     const struct node_shape *shape = &node->ledger->shape;
-    double watts = host_power_since(node, &twin->power);
+    double watts = host_power_since(node, &calibration->power);
     struct os_load load;
 
     if (isnan(watts))
         return;
-    if (!load_between(&twin->load, end, &load)) {
-        load.user = fmin((double)MAX(jobs_cpu_us - twin->jobs_cpu_us, 0) /
-                             (double)(end->at - twin->load.at) / (shape->cores * shape->threads),
-                         1);
+    if (!load_between(&calibration->load, end, &load)) {
+        load.user =
+            fmin((double)MAX(jobs_cpu_us - calibration->jobs_cpu_us, 0) /
+                     (double)(end->at - calibration->load.at) / (shape->cores * shape->threads),
+                 1);
         load.system = 0;
     }
-    check_meters(twin, node, watts, load.user + load.system);
-    if (!twin->doubting && twin->contrary == 0)
-        keep_sample(twin, node, &load, watts, workload);
+    check_meters(calibration, node, watts, load.user + load.system);
+    if (!calibration->doubting && calibration->contrary == 0)
+        keep_sample(calibration, node, &load, watts, workload);
 }
 
-void twin_sample(struct twin *twin, struct node *node, int64_t now, int64_t jobs_cpu_us,
-                 const char *workload)
+void calibration_sample(struct calibration *calibration, struct node *node, int64_t now,
+                        int64_t jobs_cpu_us, const char *workload)
 {
-    twin->began_at = twin->began_at ? twin->began_at : now;
+    calibration->began_at = calibration->began_at ? calibration->began_at : now;
 
     int64_t period =
-        MIN(MAX((now - twin->began_at) / PERIODS_IN_AGE, SHORTEST_PERIOD), LONGEST_PERIOD);
+        MIN(MAX((now - calibration->began_at) / PERIODS_IN_AGE, SHORTEST_PERIOD), LONGEST_PERIOD);
     struct load_mark mark;
 
-    twin->due_at = now + period;
+    calibration->due_at = now + period;
     if (node->ledger->meters[0].info.estimated)
         return;
     load_mark_take(&mark, node->sensors.root_fd, node->processor.cpus, now);
-    if (twin->window_open)
-        close_window(twin, node, &mark, jobs_cpu_us, workload);
-    twin->window_open = !twin->window_open || period <= LONGEST_WINDOW;
-    if (!twin->window_open)
+    if (calibration->window_open)
+        close_window(calibration, node, &mark, jobs_cpu_us, workload);
+    calibration->window_open = !calibration->window_open || period <= LONGEST_WINDOW;
+    if (!calibration->window_open)
         return;
-    twin->due_at = now + MIN(period, LONGEST_WINDOW);
-    twin->load = mark;
-    twin->jobs_cpu_us = jobs_cpu_us;
-    power_mark_take(&twin->power, node);
+    calibration->due_at = now + MIN(period, LONGEST_WINDOW);
+    calibration->load = mark;
+    calibration->jobs_cpu_us = jobs_cpu_us;
+    power_mark_take(&calibration->power, node);
 }
 
-void twin_take_news(struct twin *twin, const struct node *node, json_t *lists)
+void calibration_take_news(struct calibration *calibration, const struct node *node, json_t *lists)
 {
     char type[NODE_TYPE_SIZE];
     char id[NODE_TYPE_SIZE];
     json_t *described = json_pack(
-        "{ss ss si ss sf}", "node_type", twin_node_type(node, type), "processor",
+        "{ss ss si ss sf}", "node_type", calibration_node_type(node, type), "processor",
         processor_id(&node->processor, id), "cpus", node->processor.cpus, "estimate_basis",
         estimator_basis_name(node), "estimate_error", node->ledger->estimate.error);
 
-    jset_text(described, "meter_doubt", twin->doubting ? twin->doubt.text : NULL);
-    if (!json_equal(described, twin->told))
+    jset_text(described, "meter_doubt", calibration->doubting ? calibration->doubt.text : NULL);
+    if (!json_equal(described, calibration->told))
         json_object_set_new(lists, "node_types", json_pack("[O]", described));
-    json_decref(twin->told);
-    twin->told = described;
-    if (twin->samples)
-        json_object_set_new(lists, "power_samples", twin->samples);
-    twin->samples = NULL;
+    json_decref(calibration->told);
+    calibration->told = described;
+    if (calibration->samples)
+        json_object_set_new(lists, "power_samples", calibration->samples);
+    calibration->samples = NULL;
 }
 
-void twin_forget_told(struct twin *twin)
+void calibration_forget_told(struct calibration *calibration)
 {
-    json_decref(twin->told);
-    twin->told = NULL;
+    json_decref(calibration->told);
+    calibration->told = NULL;
 }
 
 /* 0 if the row's model is not for this node. A virtual machine is taken for a slice of a host with
@@ -155,7 +157,7 @@ static int likeness(const struct node *node, const json_t *row)
 
     if (!type || !jhas(row, "power_model"))
         return 0;
-    if (strcmp(type, twin_node_type(node, own)) == 0)
+    if (strcmp(type, calibration_node_type(node, own)) == 0)
         return 3;
     if (!processor->is_virtual || jget_int(row, "cpus") < processor->cpus ||
         !jtext_is(row, "processor", processor_id(processor, own)))
@@ -163,7 +165,7 @@ static int likeness(const struct node *node, const json_t *row)
     return strncmp(type, processor->name, length) == 0 && type[length] == ',' ? 2 : 1;
 }
 
-void twin_take_models(struct node *node, const json_t *rows)
+void calibration_take_models(struct node *node, const json_t *rows)
 {
     const json_t *best = NULL;
     const json_t *row;

@@ -9,8 +9,8 @@
 enum { NODE_TYPE_SIZE = 128 };
 
 /* All zeros is a node that has just started. */
-struct twin {
-    int64_t due_at; /* when twin_sample() has something to do */
+struct calibration {
+    int64_t due_at; /* when calibration_sample() has something to do */
     int64_t began_at;
     bool window_open;
     struct load_mark load;
@@ -25,17 +25,17 @@ struct twin {
     json_t *told; /* the description that the server has */
 };
 
-const char *twin_node_type(const struct node *node, char out[NODE_TYPE_SIZE]);
+const char *calibration_node_type(const struct node *node, char out[NODE_TYPE_SIZE]);
 
 /* `jobs_cpu_us` only grows, and stands in where the system's load cannot be read. */
-void twin_sample(struct twin *twin, struct node *node, int64_t now, int64_t jobs_cpu_us,
-                 const char *workload);
+void calibration_sample(struct calibration *calibration, struct node *node, int64_t now,
+                        int64_t jobs_cpu_us, const char *workload);
 /* Adds the lists power_samples and node_types, if they have news. */
-void twin_take_news(struct twin *twin, const struct node *node, json_t *lists);
+void calibration_take_news(struct calibration *calibration, const struct node *node, json_t *lists);
 /* Has the next news describe the node again. */
-void twin_forget_told(struct twin *twin);
+void calibration_forget_told(struct calibration *calibration);
 
 /* Picks this node's model from the server's rows, if one is there. */
-void twin_take_models(struct node *node, const json_t *rows);
+void calibration_take_models(struct node *node, const json_t *rows);
 
 #endif

@@ -35,7 +35,7 @@ struct profile {
     TAILQ_HEAD(, watched) jobs;
     int64_t jobs_cpu_us;
     bool has_seen_a_job;
-    struct twin twin;
+    struct calibration calibration;
     json_t *model; /* the calibration in use, with its basis and scale, for after a restart */
     bool resumed;
 };
@@ -127,7 +127,7 @@ static struct watched *watched_for(struct profile *profile, struct node *node,
     }
     /* Started by systemd, the collector learns its node's and cluster's names from a job. */
     if (!profile->has_seen_a_job)
-        twin_forget_told(&profile->twin);
+        calibration_forget_told(&profile->calibration);
     profile->has_seen_a_job = true;
     node_search_soon(node);
     watched = add_watched(profile, job->held->label);
@@ -265,9 +265,9 @@ void profile_sample(struct profile *profile, struct node *node, struct jobs *job
         else if (now >= watched->look_at)
             look(watched, jobs, job, now);
     }
-    if (now >= profile->twin.due_at)
-        twin_sample(&profile->twin, node, now, profile->jobs_cpu_us,
-                    workload_of(profile, node, jobs));
+    if (now >= profile->calibration.due_at)
+        calibration_sample(&profile->calibration, node, now, profile->jobs_cpu_us,
+                           workload_of(profile, node, jobs));
 }
 
 static json_t *final_profile(struct profile *profile, struct watched *watched,
@@ -282,8 +282,8 @@ static json_t *final_profile(struct profile *profile, struct watched *watched,
 
     json_t *item =
         json_pack("{sI ss sf sb ss sf}", "part", (json_int_t)watched->part, "node_type",
-                  twin_node_type(node, type), "cores", cores_of(node->ledger, job, usage), "whole",
-                  !job->adopted_at && !jget_bool(job->identity, "lost"), "estimate_basis",
+                  calibration_node_type(node, type), "cores", cores_of(node->ledger, job, usage),
+                  "whole", !job->adopted_at && !jget_bool(job->identity, "lost"), "estimate_basis",
                   estimator_basis_name(node), "estimate_error", node->ledger->estimate.error);
 
     if (node->limits.peak_khz > 0 &&
@@ -318,12 +318,12 @@ json_t *profile_take_news(struct profile *profile, struct node *node, struct job
         core_use_clear(&watched->usage);
         free(watched);
     }
-    twin_take_news(&profile->twin, node, lists);
+    calibration_take_news(&profile->calibration, node, lists);
     return lists;
 }
 
 void profile_take_greeting(struct profile *profile, struct node *node, const json_t *rows)
 {
     keep_model(profile, node);
-    twin_take_models(node, rows);
+    calibration_take_models(node, rows);
 }

@@ -77,7 +77,7 @@ static struct job *start_job(struct jobs *jobs, const struct hook_event *event, 
     describe_job(jobs, job, event);
     steering_take_request(job, event);
     tracking_begin(jobs, job, NULL);
-    inquiry_plan(job, at);
+    job_lookup_plan(job, at);
     return job;
 }
 

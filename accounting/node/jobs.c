@@ -119,7 +119,7 @@ void job_end(struct jobs *jobs, struct job *job, int64_t at)
     steering_take_back(jobs, job);
     ledger_end_job(jobs->ledger, job->held, at);
     jobs->latest_end = MAX(jobs->latest_end, job->held->end);
-    inquiry_plan(job, at);
+    job_lookup_plan(job, at);
 }
 
 static bool has_own_frequency(const struct job *job)
@@ -136,8 +136,8 @@ static bool has_own_frequency(const struct job *job)
 void step_end(struct jobs *jobs, struct job *job, struct step *step, int64_t at)
 {
     ledger_end_step(jobs->ledger, step->held, at);
-    if (job->tracking.phasing)
-        phasing_end_step(job->tracking.phasing, at, (int32_t)step->held->label);
+    if (job->tracking.job_phases)
+        job_phases_end_step(job->tracking.job_phases, at, (int32_t)step->held->label);
     if (jget_int(step->facts, "step") != STEP_EXTERN) /* the epilog follows that one at once */
         jobs->latest_end = MAX(jobs->latest_end, step->held->end);
     if (jget_bool(step->facts, "cpu_freq") && !has_own_frequency(job))
@@ -145,7 +145,7 @@ void step_end(struct jobs *jobs, struct job *job, struct step *step, int64_t at)
                            job); /* Slurm has just put back what it found, which may be our cap */
     if (step->held->numbered)    /* the summary waits for the other nodes to get this far */
         jset_int(job->facts, "last_step_end_us", step->held->end + job->wall_offset);
-    inquiry_plan(job, at);
+    job_lookup_plan(job, at);
 }
 
 static json_t *save_job(const struct job *job)

@@ -96,10 +96,10 @@ int64_t jobs_hindsight(const struct jobs *jobs);
 /* inquiry.c */
 
 /* When a job has started, ended or lost its last step: plans whether to ask slurmctld. */
-void inquiry_plan(struct job *job, int64_t now);
-/* The next question that is due, for asker_ask(), or NULL. */
-json_t *inquiry_next(struct jobs *jobs, int64_t now);
+void job_lookup_plan(struct job *job, int64_t now);
+/* The next question that is due, for slurm_client_ask(), or NULL. */
+json_t *job_lookup_next(struct jobs *jobs, int64_t now);
 /* Takes a question that has come back. Returns the job if Slurm has ended it with no epilog. */
-struct job *inquiry_answered(struct jobs *jobs, json_t *question, int64_t now);
+struct job *job_lookup_answered(struct jobs *jobs, json_t *question, int64_t now);
 
 #endif

@@ -120,14 +120,14 @@ static void book(struct measure *measure, const struct closing *closing)
 
     ledger_note_sample(ledger, closing->now);
     for (;;) {
-        int64_t stop = measure->governor ? governor_boundary(measure->governor) : NEVER;
+        int64_t stop = measure->job_control ? job_control_boundary(measure->job_control) : NEVER;
         struct closing stage = closing_up_to(closing, stop);
 
         while (ledger_advance(ledger, &stage) == ADVANCE_NEW_QUARTER)
             ledger->tally = (struct node_tally){0};
         if (ledger->closed < stop)
             break;
-        governor_note_closed(measure->governor);
+        job_control_note_closed(measure->job_control);
     }
     timeline_forget(&measure->job->timeline);
     measure->booked_at = closing->now;
@@ -152,7 +152,7 @@ void measure_sample(struct measure *measure)
 {
     int64_t now = node_read_meters(measure->node);
 
-    bool steers = measure->governor && now >= governor_due(measure->governor);
+    bool steers = measure->job_control && now >= job_control_due(measure->job_control);
 
     if (steers || now - measure->booked_at >= BOOKING_PERIOD) {
         note_load(measure, now);
@@ -161,20 +161,20 @@ void measure_sample(struct measure *measure)
     }
     if (steers) {
         measure->wall_offset = follow_wall_clock(measure->wall_offset);
-        governor_step(measure->governor, now, measure->wall_offset);
-        json_decref(governor_take_log(measure->governor));
+        job_control_step(measure->job_control, now, measure->wall_offset);
+        json_decref(job_control_take_log(measure->job_control));
     }
     schedule(measure, now);
-    if (measure->governor)
-        measure->sample_at = MIN(measure->sample_at, governor_due(measure->governor));
+    if (measure->job_control)
+        measure->sample_at = MIN(measure->sample_at, job_control_due(measure->job_control));
 }
 
 const struct tally *measure_end(struct measure *measure)
 {
     int64_t end = mono_us();
 
-    if (measure->governor)
-        governor_stop(measure->governor, NULL, false);
+    if (measure->job_control)
+        job_control_stop(measure->job_control, NULL, false);
     note_load(measure, end);
     ledger_end_job(measure->node->ledger, measure->job, end);
 

@@ -5,13 +5,13 @@
 
 #include "accounting/node/node.h"
 
-struct governor;
+struct job_control;
 
 struct measure {
     struct node *node;
     struct ledger_job *job;
     struct ledger_step *step;
-    struct governor *governor; /* the owner may set one after measure_start() */
+    struct job_control *job_control; /* the owner may set one after measure_start() */
     int64_t wall_offset;
     int64_t interval;
     int64_t sample_at; /* when measure_sample() is due */

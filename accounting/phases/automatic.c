@@ -21,40 +21,41 @@ enum { PHASES_PER_PLACE = 2 };
 static const char *const kind_names[] = {"phase", "busy", "compute", "memory",
                                          "GPU",   "I/O",  "idle"};
 
-void detector_init(struct detector *detector, size_t window)
+void auto_phases_init(struct auto_phases *auto_phases, size_t window)
 {
-    *detector = (struct detector){.window = window, .groups.latest = -1, .settled = json_array()};
+    *auto_phases =
+        (struct auto_phases){.window = window, .groups.latest = -1, .settled = json_array()};
 }
 
-void detector_clear(struct detector *detector)
+void auto_phases_clear(struct auto_phases *auto_phases)
 {
-    free(detector->cells);
-    free(detector->phases);
-    json_decref(detector->settled);
-    *detector = (struct detector){0};
+    free(auto_phases->cells);
+    free(auto_phases->phases);
+    json_decref(auto_phases->settled);
+    *auto_phases = (struct auto_phases){0};
 }
 
 /* A GPU tells its activity as a mean over the last second, which is the phase before's. */
-static double own_gpu_share(const struct phase_groups *groups, const struct stretch *phase)
+static double own_gpu_share(const struct phase_groups *groups, const struct segment *phase)
 {
-    double share = stretch_mean(phase, SIGNAL_GPU);
+    double share = segment_mean(phase, SIGNAL_GPU);
     double before =
-        groups->latest < 0 ? NAN : stretch_mean(&groups->sums[groups->latest], SIGNAL_GPU);
+        groups->latest < 0 ? NAN : segment_mean(&groups->sums[groups->latest], SIGNAL_GPU);
     double late = MIN((double)SECOND / (double)(phase->to - phase->from), 0.5);
 
     return before > share ? share - late * (before - share) / (1 - late) : share;
 }
 
-static enum phase_kind kind_of(const struct phase_groups *groups, const struct stretch *phase)
+static enum phase_kind kind_of(const struct phase_groups *groups, const struct segment *phase)
 {
     double gpu = own_gpu_share(groups, phase);
-    double cpu = stretch_mean(phase, SIGNAL_CPU);
-    double ipc = stretch_mean(phase, SIGNAL_IPC);
-    double mpki = stretch_mean(phase, SIGNAL_MPKI);
+    double cpu = segment_mean(phase, SIGNAL_CPU);
+    double ipc = segment_mean(phase, SIGNAL_IPC);
+    double mpki = segment_mean(phase, SIGNAL_MPKI);
 
     if (gpu >= BUSY_GPU)
         return KIND_GPU;
-    if (stretch_mean(phase, SIGNAL_IO) >= 0.5)
+    if (segment_mean(phase, SIGNAL_IO) >= 0.5)
         return KIND_IO;
     if (cpu < BUSY_CORES)
         return KIND_IDLE;
@@ -67,27 +68,27 @@ static enum phase_kind kind_of(const struct phase_groups *groups, const struct s
 
 /* How far the mean of a short phase can be off, since a sample at its edge holds some of another.
  */
-static double edge_error(const struct phase_groups *groups, const struct stretch *phase,
+static double edge_error(const struct phase_groups *groups, const struct segment *phase,
                          double samples, enum signal signal)
 {
     double spread = 0;
 
     for (int i = 0; i < groups->count; i++)
         spread = fmax(spread,
-                      fabs(stretch_mean(&groups->sums[i], signal) - stretch_mean(phase, signal)));
+                      fabs(segment_mean(&groups->sums[i], signal) - segment_mean(phase, signal)));
     return 0.75 * spread / MAX(samples, 1);
 }
 
-static double distance(const struct phase_groups *groups, const struct stretch *a,
-                       const struct stretch *b, enum phase_kind kind)
+static double distance(const struct phase_groups *groups, const struct segment *a,
+                       const struct segment *b, enum phase_kind kind)
 {
     double most = 0;
 
     /* The counters of cores that hardly run say nothing. */
     for (enum signal signal = 0; signal <= (kind == KIND_IDLE ? SIGNAL_POWER : SIGNAL_GPU);
          signal++) {
-        double first = stretch_mean(a, signal);
-        double second = stretch_mean(b, signal);
+        double first = segment_mean(a, signal);
+        double second = segment_mean(b, signal);
         double apart =
             fabs(first - second) - edge_error(groups, a, MIN(a->samples, b->samples), signal);
 
@@ -98,7 +99,7 @@ static double distance(const struct phase_groups *groups, const struct stretch *
     return kind == KIND_IDLE ? most / 3 : most;
 }
 
-static int join_group(struct phase_groups *groups, const struct stretch *phase)
+static int join_group(struct phase_groups *groups, const struct segment *phase)
 {
     enum phase_kind kind = kind_of(groups, phase);
     double nearest = groups->count < MOST_GROUPS ? GROUP_REACH : INFINITY;
@@ -116,13 +117,13 @@ static int join_group(struct phase_groups *groups, const struct stretch *phase)
     best = MIN(best, MOST_GROUPS - 1);
     if (best == groups->count) {
         groups->kinds[groups->count] = kind;
-        groups->sums[groups->count++] = (struct stretch){0};
+        groups->sums[groups->count++] = (struct segment){0};
     }
-    stretch_extend(&groups->sums[best], phase);
+    segment_extend(&groups->sums[best], phase);
     return groups->latest = best;
 }
 
-static json_t *describe(struct phase_groups *groups, const struct stretch *phase)
+static json_t *describe(struct phase_groups *groups, const struct segment *phase)
 {
     static const char *const keys[] = {
         [SIGNAL_IPC] = "ipc", [SIGNAL_MPKI] = "mpki", [SIGNAL_GPU] = "gpu_busy"};
@@ -143,87 +144,88 @@ static json_t *describe(struct phase_groups *groups, const struct stretch *phase
     for (enum signal signal = SIGNAL_IPC; signal <= SIGNAL_GPU; signal++) {
         if (phase->levels[signal].weight > 0)
             json_object_set_new(item, keys[signal],
-                                json_real(round(1e3 * stretch_mean(phase, signal)) / 1e3));
+                                json_real(round(1e3 * segment_mean(phase, signal)) / 1e3));
     }
     return item;
 }
 
-static struct stretch joined(const struct stretch *cells, size_t from, size_t to)
+static struct segment joined(const struct segment *cells, size_t from, size_t to)
 {
-    struct stretch whole = cells[from];
+    struct segment whole = cells[from];
 
     for (size_t i = from + 1; i < to; i++)
-        stretch_extend(&whole, &cells[i]);
+        segment_extend(&whole, &cells[i]);
     return whole;
 }
 
-static void widen_if_crowded(struct detector *detector)
+static void widen_if_crowded(struct auto_phases *auto_phases)
 {
-    if (detector->settled_count < (int64_t)(PHASES_PER_PLACE * detector->window))
+    if (auto_phases->settled_count < (int64_t)(PHASES_PER_PLACE * auto_phases->window))
         return;
 
-    const struct stretch *last = &detector->cells[detector->count - 1];
+    const struct segment *last = &auto_phases->cells[auto_phases->count - 1];
 
-    detector->width = 2 * MAX(detector->width, last->to - last->from);
-    detector->settled_count = 0;
+    auto_phases->width = 2 * MAX(auto_phases->width, last->to - last->from);
+    auto_phases->settled_count = 0;
 }
 
 /* The newest quarter stays as samples. Before it, the last phase and the one that reaches into it
  * stay as a cell each, since what follows may yet show them to be one. */
-static void make_room(struct detector *detector)
+static void make_room(struct auto_phases *auto_phases)
 {
-    struct stretch *cells = detector->cells;
-    size_t *starts = xcalloc(detector->count + 1, sizeof *starts);
-    size_t segments = segment(cells, detector->count, starts);
-    size_t fresh = detector->count - detector->window / 4;
+    struct segment *cells = auto_phases->cells;
+    size_t *starts = xcalloc(auto_phases->count + 1, sizeof *starts);
+    size_t segments = find_change_points(cells, auto_phases->count, starts);
+    size_t fresh = auto_phases->count - auto_phases->window / 4;
     size_t kept = 0;
 
     for (size_t i = 0; starts[i] < fresh; i++) {
-        struct stretch phase = joined(cells, starts[i], MIN(starts[i + 1], fresh));
+        struct segment phase = joined(cells, starts[i], MIN(starts[i + 1], fresh));
 
         if (i + 2 < segments && starts[i + 2] < fresh) {
-            json_array_append_new(detector->settled, describe(&detector->groups, &phase));
-            detector->settled_count++;
+            json_array_append_new(auto_phases->settled, describe(&auto_phases->groups, &phase));
+            auto_phases->settled_count++;
         } else {
             cells[kept++] = phase;
         }
     }
-    memmove(cells + kept, cells + fresh, (detector->count - fresh) * sizeof *cells);
-    detector->count = kept + detector->count - fresh;
-    widen_if_crowded(detector);
+    memmove(cells + kept, cells + fresh, (auto_phases->count - fresh) * sizeof *cells);
+    auto_phases->count = kept + auto_phases->count - fresh;
+    widen_if_crowded(auto_phases);
     free(starts);
 }
 
-static struct stretch as_sample(const struct stretch *filling)
+static struct segment as_sample(const struct segment *filling)
 {
-    struct stretch sample = *filling;
+    struct segment sample = *filling;
 
     sample.samples = 1;
     for (enum signal signal = 0; signal < SIGNAL_COUNT; signal++) {
         if (filling->levels[signal].weight > 0)
-            sample.levels[signal] = (struct level){1, stretch_mean(filling, signal), 0};
+            sample.levels[signal] = (struct level){1, segment_mean(filling, signal), 0};
     }
     return sample;
 }
 
-static void append(struct detector *detector, const struct stretch *cell)
+static void append(struct auto_phases *auto_phases, const struct segment *cell)
 {
-    if (detector->count == detector->room) {
-        detector->room = MAX(2 * detector->room, (size_t)16);
-        detector->cells = xrealloc(detector->cells, detector->room, sizeof *detector->cells);
+    if (auto_phases->count == auto_phases->room) {
+        auto_phases->room = MAX(2 * auto_phases->room, (size_t)16);
+        auto_phases->cells =
+            xrealloc(auto_phases->cells, auto_phases->room, sizeof *auto_phases->cells);
     }
-    detector->cells[detector->count++] = *cell;
-    free(detector->phases);
-    detector->phases = NULL;
+    auto_phases->cells[auto_phases->count++] = *cell;
+    free(auto_phases->phases);
+    auto_phases->phases = NULL;
 }
 
-void detector_add(struct detector *detector, int64_t from, int64_t to, const struct usage *used,
-                  const double signals[SIGNAL_COUNT])
+void auto_phases_add(struct auto_phases *auto_phases, int64_t from, int64_t to,
+                     const struct usage *used, const double signals[SIGNAL_COUNT])
 {
-    struct stretch *filling = &detector->filling;
-    struct stretch next = {.from = from, .to = to, .used = *used};
+    struct segment *filling = &auto_phases->filling;
+    struct segment next = {.from = from, .to = to, .used = *used};
     /* A value that is alone in its sample must come out as it went in, to be seen as repeated. */
-    bool is_alone = filling->to == filling->from && 4 * (to - from) >= 3 * detector->width;
+    bool is_alone = filling->to == filling->from && 4 * (to - from) >= 3 * auto_phases->width;
     double weight = is_alone ? 1 : (double)(to - from);
 
     if (to <= from)
@@ -235,118 +237,118 @@ void detector_add(struct detector *detector, int64_t from, int64_t to, const str
     if (filling->to == filling->from)
         *filling = next;
     else
-        stretch_extend(filling, &next);
-    if (4 * (filling->to - filling->from) < 3 * detector->width)
+        segment_extend(filling, &next);
+    if (4 * (filling->to - filling->from) < 3 * auto_phases->width)
         return;
     next = as_sample(filling);
-    append(detector, &next);
-    *filling = (struct stretch){0};
-    if (detector->count >= detector->window)
-        make_room(detector);
+    append(auto_phases, &next);
+    *filling = (struct segment){0};
+    if (auto_phases->count >= auto_phases->window)
+        make_room(auto_phases);
 }
 
 /* A busy node saves its jobs many times between two samples. */
-static void find_waiting_phases(struct detector *detector)
+static void find_waiting_phases(struct auto_phases *auto_phases)
 {
-    if (detector->phases)
+    if (auto_phases->phases)
         return;
 
-    struct stretch *cells = xcalloc(detector->count + 1, sizeof *cells);
-    size_t *starts = xcalloc(detector->count + 1, sizeof *starts);
+    struct segment *cells = xcalloc(auto_phases->count + 1, sizeof *cells);
+    size_t *starts = xcalloc(auto_phases->count + 1, sizeof *starts);
 
-    for (size_t i = 0; i < detector->count; i++)
-        cells[i] = detector->cells[i];
-    detector->phase_count = segment(cells, detector->count, starts);
-    detector->phases = xcalloc(detector->phase_count + 1, sizeof *detector->phases);
-    for (size_t i = 0; i < detector->phase_count; i++)
-        detector->phases[i] = joined(cells, starts[i], starts[i + 1]);
+    for (size_t i = 0; i < auto_phases->count; i++)
+        cells[i] = auto_phases->cells[i];
+    auto_phases->phase_count = find_change_points(cells, auto_phases->count, starts);
+    auto_phases->phases = xcalloc(auto_phases->phase_count + 1, sizeof *auto_phases->phases);
+    for (size_t i = 0; i < auto_phases->phase_count; i++)
+        auto_phases->phases[i] = joined(cells, starts[i], starts[i + 1]);
     free(starts);
     free(cells);
 }
 
-json_t *detector_take_settled(struct detector *detector)
+json_t *auto_phases_take_settled(struct auto_phases *auto_phases)
 {
-    json_t *settled = detector->settled;
+    json_t *settled = auto_phases->settled;
 
-    detector->settled = json_array();
+    auto_phases->settled = json_array();
     return settled;
 }
 
-json_t *detector_unsettled(struct detector *detector)
+json_t *auto_phases_unsettled(struct auto_phases *auto_phases)
 {
-    struct phase_groups groups = detector->groups;
-    struct stretch rest = as_sample(&detector->filling);
+    struct phase_groups groups = auto_phases->groups;
+    struct segment rest = as_sample(&auto_phases->filling);
     json_t *list = json_array();
 
-    find_waiting_phases(detector);
-    for (size_t i = 0; i < detector->phase_count; i++) {
-        struct stretch phase = detector->phases[i];
+    find_waiting_phases(auto_phases);
+    for (size_t i = 0; i < auto_phases->phase_count; i++) {
+        struct segment phase = auto_phases->phases[i];
 
         /* A sliver's signals would show a meter's steps, so it only adds its time and energy. */
-        if (i + 1 == detector->phase_count && rest.to > rest.from) {
+        if (i + 1 == auto_phases->phase_count && rest.to > rest.from) {
             phase.to = rest.to;
             usage_add(&phase.used, &rest.used);
         }
         json_array_append_new(list, describe(&groups, &phase));
     }
-    if (detector->phase_count == 0 && rest.to > rest.from)
+    if (auto_phases->phase_count == 0 && rest.to > rest.from)
         json_array_append_new(list, describe(&groups, &rest));
     return list;
 }
 
-json_t *detector_finish(struct detector *detector)
+json_t *auto_phases_finish(struct auto_phases *auto_phases)
 {
-    json_t *all = detector_take_settled(detector);
-    json_t *rest = detector_unsettled(detector);
+    json_t *all = auto_phases_take_settled(auto_phases);
+    json_t *rest = auto_phases_unsettled(auto_phases);
 
     json_array_extend(all, rest);
     json_decref(rest);
     return all;
 }
 
-json_t *detector_save(struct detector *detector)
+json_t *auto_phases_save(struct auto_phases *auto_phases)
 {
     json_t *cells = json_array();
     json_t *groups = json_array();
 
-    find_waiting_phases(detector);
-    for (size_t i = 0; i < detector->phase_count; i++)
-        json_array_append_new(cells, stretch_save(&detector->phases[i]));
-    for (int i = 0; i < detector->groups.count; i++) {
-        json_t *group = stretch_save(&detector->groups.sums[i]);
+    find_waiting_phases(auto_phases);
+    for (size_t i = 0; i < auto_phases->phase_count; i++)
+        json_array_append_new(cells, segment_save(&auto_phases->phases[i]));
+    for (int i = 0; i < auto_phases->groups.count; i++) {
+        json_t *group = segment_save(&auto_phases->groups.sums[i]);
 
-        jset_int(group, "kind", detector->groups.kinds[i]);
+        jset_int(group, "kind", auto_phases->groups.kinds[i]);
         json_array_append_new(groups, group);
     }
     return json_pack("{so so so sO sI sI si}", "cells", cells, "groups", groups, "filling",
-                     stretch_save(&detector->filling), "settled", detector->settled, "width",
-                     (json_int_t)detector->width, "settled_count",
-                     (json_int_t)detector->settled_count, "latest", detector->groups.latest);
+                     segment_save(&auto_phases->filling), "settled", auto_phases->settled, "width",
+                     (json_int_t)auto_phases->width, "settled_count",
+                     (json_int_t)auto_phases->settled_count, "latest", auto_phases->groups.latest);
 }
 
-void detector_restore(struct detector *detector, const json_t *saved)
+void auto_phases_restore(struct auto_phases *auto_phases, const json_t *saved)
 {
-    struct phase_groups *groups = &detector->groups;
+    struct phase_groups *groups = &auto_phases->groups;
     const json_t *item;
     size_t index;
 
     if (!saved)
         return;
     json_array_foreach (json_object_get(saved, "cells"), index, item) {
-        struct stretch cell = stretch_restore(item);
+        struct segment cell = segment_restore(item);
 
-        append(detector, &cell);
+        append(auto_phases, &cell);
     }
     json_array_foreach (json_object_get(saved, "groups"), index, item) {
         if (index == MOST_GROUPS)
             break;
         groups->kinds[index] =
             (enum phase_kind)((size_t)jget_int(item, "kind") % COUNT_OF(kind_names));
-        groups->sums[groups->count++] = stretch_restore(item);
+        groups->sums[groups->count++] = segment_restore(item);
     }
     groups->latest = (int)jget_int(saved, "latest");
-    json_array_extend(detector->settled, json_object_get(saved, "settled"));
-    detector->filling = stretch_restore(json_object_get(saved, "filling"));
-    detector->width = jget_int(saved, "width");
-    detector->settled_count = jget_int(saved, "settled_count");
+    json_array_extend(auto_phases->settled, json_object_get(saved, "settled"));
+    auto_phases->filling = segment_restore(json_object_get(saved, "filling"));
+    auto_phases->width = jget_int(saved, "width");
+    auto_phases->settled_count = jget_int(saved, "settled_count");
 }

@@ -21,41 +21,41 @@ struct phase_groups {
     int count;
     int latest; /* of the last phase; -1 before the first */
     enum phase_kind kinds[MOST_GROUPS];
-    struct stretch sums[MOST_GROUPS];
+    struct segment sums[MOST_GROUPS];
 };
 
-struct detector {
+struct auto_phases {
     size_t window; /* the most samples that wait for a verdict */
     int64_t width; /* a sample lasts about this long, or more; the owner may raise it */
 
-    struct stretch filling; /* the next sample, with its levels weighted by time */
-    struct stretch *cells;
+    struct segment filling; /* the next sample, with its levels weighted by time */
+    struct segment *cells;
     size_t count;
     size_t room;
-    struct stretch *phases; /* that the cells make, or NULL since they last changed */
+    struct segment *phases; /* that the cells make, or NULL since they last changed */
     size_t phase_count;
     struct phase_groups groups;
     json_t *settled;
     int64_t settled_count; /* since the samples last grew wider */
 };
 
-void detector_init(struct detector *detector, size_t window);
-void detector_clear(struct detector *detector);
+void auto_phases_init(struct auto_phases *auto_phases, size_t window);
+void auto_phases_clear(struct auto_phases *auto_phases);
 
 /* Takes the time that follows the last. A signal that is not known is NAN. */
-void detector_add(struct detector *detector, int64_t from, int64_t to, const struct usage *used,
-                  const double signals[SIGNAL_COUNT]);
+void auto_phases_add(struct auto_phases *auto_phases, int64_t from, int64_t to,
+                     const struct usage *used, const double signals[SIGNAL_COUNT]);
 
 /* Both give an array of phases, each with start_us, end_us, name, the members of usage_save(), and
  * if they are known kind, ipc, mpki and gpu_busy. The first hands over those that will not change.
  * The second tells the rest, as they look now. */
-json_t *detector_take_settled(struct detector *detector);
-json_t *detector_unsettled(struct detector *detector);
+json_t *auto_phases_take_settled(struct auto_phases *auto_phases);
+json_t *auto_phases_unsettled(struct auto_phases *auto_phases);
 /* All that have not been taken. */
-json_t *detector_finish(struct detector *detector);
+json_t *auto_phases_finish(struct auto_phases *auto_phases);
 
 /* Of the samples that wait, it saves only the phases that they make so far. */
-json_t *detector_save(struct detector *detector);
-void detector_restore(struct detector *detector, const json_t *saved);
+json_t *auto_phases_save(struct auto_phases *auto_phases);
+void auto_phases_restore(struct auto_phases *auto_phases, const json_t *saved);
 
 #endif

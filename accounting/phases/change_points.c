@@ -26,7 +26,7 @@ struct sums {
 };
 
 struct cutting {
-    struct stretch *cells;
+    struct segment *cells;
     size_t cell_count;
     struct sums *before; /* each cell, and the end */
     size_t *starts;
@@ -179,7 +179,7 @@ static void refine(struct cutting *cutting)
 static void find_levels(struct cutting *cutting)
 {
     for (size_t i = 0; i < cutting->cell_count; i++) {
-        const struct stretch *cell = &cutting->cells[i];
+        const struct segment *cell = &cutting->cells[i];
         struct sums *next = &cutting->before[i + 1];
 
         *next = cutting->before[i];
@@ -290,8 +290,8 @@ static void move_to_onsets(struct cutting *cutting)
         double step = mean_of(cutting, range_of(cutting, i), signal) - level;
 
         for (; cutting->starts[i] > late.from + 1; cutting->starts[i]--) {
-            const struct stretch *cell = &cutting->cells[cutting->starts[i] - 1];
-            double moved = stretch_mean(cell, (enum signal)signal) - level;
+            const struct segment *cell = &cutting->cells[cutting->starts[i] - 1];
+            double moved = segment_mean(cell, (enum signal)signal) - level;
             double noise = sqrt(cell->levels[signal].noise / (double)cutting->hold);
 
             if (!(cell->samples == 1 && moved / step > 0.08 &&
@@ -301,7 +301,7 @@ static void move_to_onsets(struct cutting *cutting)
     }
 }
 
-size_t segment(struct stretch *cells, size_t count, size_t *starts)
+size_t find_change_points(struct segment *cells, size_t count, size_t *starts)
 {
     struct cutting cutting = {.cells = cells, .cell_count = count, .starts = starts};
     size_t holds[SIGNAL_COUNT];

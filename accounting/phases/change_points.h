@@ -7,6 +7,6 @@
 
 /* Returns the number of segments, and stores the first cell of each and then `count` in `starts`.
  * Cells may be single samples, whose noise this sets, or many that are known to be alike. */
-size_t segment(struct stretch *cells, size_t count, size_t *starts);
+size_t find_change_points(struct segment *cells, size_t count, size_t *starts);
 
 #endif

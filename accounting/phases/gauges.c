@@ -27,7 +27,7 @@ void io_gauge_close(struct io_gauge *gauge)
     gauge->fd = -1;
 }
 
-void io_gauge_read(struct io_gauge *gauge, struct phasing *phasing, int64_t now)
+void io_gauge_read(struct io_gauge *gauge, struct job_phases *job_phases, int64_t now)
 {
     char text[128] = "";
     uint64_t waited_us;
@@ -42,13 +42,13 @@ void io_gauge_read(struct io_gauge *gauge, struct phasing *phasing, int64_t now)
         io_gauge_close(gauge);
         return;
     }
-    phasing_note(phasing, GAUGE_IO_US, now,
-                 gauge->read_at ? (double)waited_us - (double)gauge->waited_us : NAN);
+    job_phases_note(job_phases, GAUGE_IO_US, now,
+                    gauge->read_at ? (double)waited_us - (double)gauge->waited_us : NAN);
     gauge->read_at = now;
     gauge->waited_us = (int64_t)waited_us;
 }
 
-void gauges_note_counts(struct phasing *phasing, int64_t now, const struct pmu_counts *before,
+void gauges_note_counts(struct job_phases *job_phases, int64_t now, const struct pmu_counts *before,
                         const struct pmu_counts *after, bool is_its_own)
 {
     static const enum pmu_event events[] = {
@@ -62,8 +62,8 @@ void gauges_note_counts(struct phasing *phasing, int64_t now, const struct pmu_c
 
         /* One that is not known catches up later. */
         if (after->known[event])
-            phasing_note(phasing, gauge, now,
-                         is_its_own ? after->value[event] - before->value[event] : NAN);
+            job_phases_note(job_phases, gauge, now,
+                            is_its_own ? after->value[event] - before->value[event] : NAN);
     }
 }
 

@@ -17,10 +17,10 @@ struct io_gauge {
 void io_gauge_open(struct io_gauge *gauge, int root_fd, const char *cgroup);
 void io_gauge_close(struct io_gauge *gauge);
 /* It reads twice a second at most. */
-void io_gauge_read(struct io_gauge *gauge, struct phasing *phasing, int64_t now);
+void io_gauge_read(struct io_gauge *gauge, struct job_phases *job_phases, int64_t now);
 
 /* `is_its_own` says whether the counters' gains are the job's. */
-void gauges_note_counts(struct phasing *phasing, int64_t now, const struct pmu_counts *before,
+void gauges_note_counts(struct job_phases *job_phases, int64_t now, const struct pmu_counts *before,
                         const struct pmu_counts *after, bool is_its_own);
 
 /* Has the pipes of the job's GPUs counted from now on, or for NULL those of no GPU. */

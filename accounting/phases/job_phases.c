@@ -14,9 +14,9 @@
 /* Gauges count in thousands, which keeps a year of FLOPs within an integer. */
 #define GAUGE_UNIT 1e3
 
-enum { WINDOW = 128, STRETCHES_IN_AN_ITEM = 64 };
+enum { WINDOW = 128, SEGMENTS_IN_AN_ITEM = 64 };
 
-struct phasing {
+struct job_phases {
     struct job_follower follower; /* comes first, so that it leads back here */
     const struct ledger *ledger;
     struct ledger_job *job;
@@ -26,25 +26,28 @@ struct phasing {
     struct burst burst;
 
     struct usage seen;      /* the job's total */
-    struct stretch waiting; /* booked, and not yet given to the names */
-    struct detector detector;
-    struct naming naming;
+    struct segment waiting; /* booked, and not yet given to the names */
+    struct auto_phases auto_phases;
+    struct marked marked;
     struct work_book work;
 };
 
 static int64_t next_cut(const struct job_follower *follower, int64_t after)
 {
-    const struct phasing *phasing = (const struct phasing *)follower;
+    const struct job_phases *job_phases = (const struct job_phases *)follower;
 
-    return after < phasing->shared_until ? NEVER : slices_next_edge(&phasing->naming.slices, after);
+    return after < job_phases->shared_until
+               ? NEVER
+               : time_shares_next_edge(&job_phases->marked.time_shares, after);
 }
 
-static double gain_of(const struct phasing *phasing, enum gauge gauge, const struct stretch *time)
+static double gain_of(const struct job_phases *job_phases, enum gauge gauge,
+                      const struct segment *time)
 {
-    return GAUGE_UNIT * gain_between(&phasing->gauges[gauge], time->from, time->to);
+    return GAUGE_UNIT * gain_between(&job_phases->gauges[gauge], time->from, time->to);
 }
 
-static double cpu_time(const struct ledger_job *job, const struct stretch *time)
+static double cpu_time(const struct ledger_job *job, const struct segment *time)
 {
     const struct ledger_step *step;
     int64_t cpu_us = 0;
@@ -54,174 +57,176 @@ static double cpu_time(const struct ledger_job *job, const struct stretch *time)
     return (double)cpu_us;
 }
 
-static struct work cpu_work(const struct phasing *phasing, const struct stretch *time)
+static struct work cpu_work(const struct job_phases *job_phases, const struct segment *time)
 {
-    double flops = gain_of(phasing, GAUGE_FLOPS, time);
+    double flops = gain_of(job_phases, GAUGE_FLOPS, time);
     struct work work = {.precision = ""};
 
-    work.of[isnan(flops) ? WORK_CPU_BLIND_US : WORK_CPU_US] = cpu_time(phasing->job, time);
+    work.of[isnan(flops) ? WORK_CPU_BLIND_US : WORK_CPU_US] = cpu_time(job_phases->job, time);
     if (!isnan(flops)) {
         work.of[WORK_CPU_FLOPS] = flops;
-        work.of[WORK_FP64] = fmax(gain_of(phasing, GAUGE_FP64, time), 0);
-        work.of[WORK_FP32] = fmax(gain_of(phasing, GAUGE_FP32, time), 0);
+        work.of[WORK_FP64] = fmax(gain_of(job_phases, GAUGE_FP64, time), 0);
+        work.of[WORK_FP32] = fmax(gain_of(job_phases, GAUGE_FP32, time), 0);
     }
     return work;
 }
 
-static void detect(struct phasing *phasing, const struct stretch *time, double gpu_busy)
+static void detect(struct job_phases *job_phases, const struct segment *time, double gpu_busy)
 {
     double length = (double)(time->to - time->from);
-    double cores = cpu_time(phasing->job, time) / length;
+    double cores = cpu_time(job_phases->job, time) / length;
     /* The counters of cores that hardly run are noise. */
-    double instructions = cores < 0.05 ? NAN : gain_of(phasing, GAUGE_INSTRUCTIONS, time);
-    double io = gain_of(phasing, GAUGE_IO_US, time) / length;
+    double instructions = cores < 0.05 ? NAN : gain_of(job_phases, GAUGE_INSTRUCTIONS, time);
+    double io = gain_of(job_phases, GAUGE_IO_US, time) / length;
     const double signals[SIGNAL_COUNT] = {
         [SIGNAL_POWER] = (double)time->used.covered_us >= 0.9 * length
                              ? (double)usage_total(&time->used) / length
                              : NAN,
-        [SIGNAL_IPC] = instructions / gain_of(phasing, GAUGE_CYCLES, time),
-        [SIGNAL_MPKI] = 1e3 * gain_of(phasing, GAUGE_MISSES, time) / instructions,
+        [SIGNAL_IPC] = instructions / gain_of(job_phases, GAUGE_CYCLES, time),
+        [SIGNAL_MPKI] = 1e3 * gain_of(job_phases, GAUGE_MISSES, time) / instructions,
         [SIGNAL_GPU] = gpu_busy,
         [SIGNAL_CPU] = MIN(cores, 1),
         [SIGNAL_IO] = io > 1 ? 1 : io,
     };
-    int64_t width = phasing->width ? phasing->width : phasing->job->timeline.finest_us;
+    int64_t width = job_phases->width ? job_phases->width : job_phases->job->timeline.finest_us;
 
-    if (time->from < phasing->shared_until)
+    if (time->from < job_phases->shared_until)
         width = SECOND;
-    for (int i = 0; i < phasing->ledger->meter_count; i++)
-        width = MAX(width, phasing->ledger->meters[i].info.update_us);
-    phasing->detector.width = MAX(phasing->detector.width, MAX(width, NARROWEST_SAMPLE));
-    detector_add(&phasing->detector, time->from, time->to, &time->used, signals);
+    for (int i = 0; i < job_phases->ledger->meter_count; i++)
+        width = MAX(width, job_phases->ledger->meters[i].info.update_us);
+    job_phases->auto_phases.width =
+        MAX(job_phases->auto_phases.width, MAX(width, NARROWEST_SAMPLE));
+    auto_phases_add(&job_phases->auto_phases, time->from, time->to, &time->used, signals);
 }
 
-static void name_waiting(struct phasing *phasing)
+static void name_waiting(struct job_phases *job_phases)
 {
-    struct stretch *waiting = &phasing->waiting;
-    bool is_shared = waiting->from < phasing->shared_until;
+    struct segment *waiting = &job_phases->waiting;
+    bool is_shared = waiting->from < job_phases->shared_until;
 
     if (waiting->to == waiting->from)
         return;
-    naming_book(&phasing->naming, waiting,
-                MAX(burst_resolution(phasing->ledger, waiting->from), is_shared ? SECOND : 0));
-    *waiting = (struct stretch){0};
+    marked_book(&job_phases->marked, waiting,
+                MAX(burst_resolution(job_phases->ledger, waiting->from), is_shared ? SECOND : 0));
+    *waiting = (struct segment){0};
 }
 
 static void booked(struct job_follower *follower, int64_t from, int64_t to)
 {
-    struct phasing *phasing = (struct phasing *)follower;
-    struct stretch time = {
-        .from = from, .to = to, .used = usage_since(&phasing->job->total, &phasing->seen)};
-    struct work cpu = cpu_work(phasing, &time);
+    struct job_phases *job_phases = (struct job_phases *)follower;
+    struct segment time = {
+        .from = from, .to = to, .used = usage_since(&job_phases->job->total, &job_phases->seen)};
+    struct work cpu = cpu_work(job_phases, &time);
     double gpu_busy;
 
-    usage_add(&phasing->seen, &time.used);
-    time.used.flops = work_book_interval(&phasing->work, phasing->ledger, phasing->job, from, to,
-                                         &cpu, &gpu_busy);
-    detect(phasing, &time, gpu_busy);
-    if (phasing->waiting.to == phasing->waiting.from)
-        phasing->waiting = time;
+    usage_add(&job_phases->seen, &time.used);
+    time.used.flops = work_book_interval(&job_phases->work, job_phases->ledger, job_phases->job,
+                                         from, to, &cpu, &gpu_busy);
+    detect(job_phases, &time, gpu_busy);
+    if (job_phases->waiting.to == job_phases->waiting.from)
+        job_phases->waiting = time;
     else
-        stretch_extend(&phasing->waiting, &time);
-    if (to > phasing->shared_until || to - phasing->waiting.from >= SECOND * 9 / 10)
-        name_waiting(phasing);
+        segment_extend(&job_phases->waiting, &time);
+    if (to > job_phases->shared_until || to - job_phases->waiting.from >= SECOND * 9 / 10)
+        name_waiting(job_phases);
     for (int i = 0; i < GAUGE_COUNT; i++)
-        series_forget(&phasing->gauges[i], to);
+        series_forget(&job_phases->gauges[i], to);
 }
 
-struct phasing *phasing_create(const struct ledger *ledger, struct ledger_job *job, int64_t width,
-                               const json_t *saved)
+struct job_phases *job_phases_create(const struct ledger *ledger, struct ledger_job *job,
+                                     int64_t width, const json_t *saved)
 {
-    struct phasing *phasing = xcalloc(1, sizeof *phasing);
+    struct job_phases *job_phases = xcalloc(1, sizeof *job_phases);
 
-    phasing->follower = (struct job_follower){next_cut, booked};
-    phasing->ledger = ledger;
-    phasing->job = job;
-    phasing->width = width;
-    phasing->seen = usage_since(&job->total, &phasing->seen);
-    job->follower = &phasing->follower;
-    detector_init(&phasing->detector, WINDOW);
-    naming_init(&phasing->naming, MAX(job->start, ledger->closed));
+    job_phases->follower = (struct job_follower){next_cut, booked};
+    job_phases->ledger = ledger;
+    job_phases->job = job;
+    job_phases->width = width;
+    job_phases->seen = usage_since(&job->total, &job_phases->seen);
+    job->follower = &job_phases->follower;
+    auto_phases_init(&job_phases->auto_phases, WINDOW);
+    marked_init(&job_phases->marked, MAX(job->start, ledger->closed));
 
-    detector_restore(&phasing->detector, json_object_get(saved, "detector"));
-    naming_restore(&phasing->naming, json_object_get(saved, "naming"));
-    work_book_restore(&phasing->work, json_object_get(saved, "work"));
-    phasing->waiting = stretch_restore(json_object_get(saved, "waiting"));
-    phasing->shared_until = jget_int(saved, "shared_until");
-    return phasing;
+    auto_phases_restore(&job_phases->auto_phases, json_object_get(saved, "detector"));
+    marked_restore(&job_phases->marked, json_object_get(saved, "naming"));
+    work_book_restore(&job_phases->work, json_object_get(saved, "work"));
+    job_phases->waiting = segment_restore(json_object_get(saved, "waiting"));
+    job_phases->shared_until = jget_int(saved, "shared_until");
+    return job_phases;
 }
 
-void phasing_destroy(struct phasing *phasing)
+void job_phases_destroy(struct job_phases *job_phases)
 {
-    if (!phasing)
+    if (!job_phases)
         return;
-    phasing->job->follower = NULL;
+    job_phases->job->follower = NULL;
     for (int i = 0; i < GAUGE_COUNT; i++)
-        series_clear(&phasing->gauges[i]);
-    detector_clear(&phasing->detector);
-    naming_clear(&phasing->naming);
-    work_book_clear(&phasing->work);
-    free(phasing);
+        series_clear(&job_phases->gauges[i]);
+    auto_phases_clear(&job_phases->auto_phases);
+    marked_clear(&job_phases->marked);
+    work_book_clear(&job_phases->work);
+    free(job_phases);
 }
 
-json_t *phasing_save(struct phasing *phasing)
+json_t *job_phases_save(struct job_phases *job_phases)
 {
-    return json_pack("{so so so so sI}", "detector", detector_save(&phasing->detector), "naming",
-                     naming_save(&phasing->naming), "work", work_book_save(&phasing->work),
-                     "waiting", stretch_save(&phasing->waiting), "shared_until",
-                     (json_int_t)phasing->shared_until);
+    return json_pack(
+        "{so so so so sI}", "detector", auto_phases_save(&job_phases->auto_phases), "naming",
+        marked_save(&job_phases->marked), "work", work_book_save(&job_phases->work), "waiting",
+        segment_save(&job_phases->waiting), "shared_until", (json_int_t)job_phases->shared_until);
 }
 
-void phasing_note(struct phasing *phasing, enum gauge gauge, int64_t at, double gain)
+void job_phases_note(struct job_phases *job_phases, enum gauge gauge, int64_t at, double gain)
 {
-    struct series *series = &phasing->gauges[gauge];
+    struct series *series = &job_phases->gauges[gauge];
     bool is_known = gain >= 0 && gain < 1e20;
 
     series_add(series, at, series_at(series, NEVER) + (is_known ? llround(gain / GAUGE_UNIT) : 0),
                !is_known);
 }
 
-void phasing_mark(struct phasing *phasing, const struct mark *mark)
+void job_phases_mark(struct job_phases *job_phases, const struct mark *mark)
 {
-    if (naming_mark(&phasing->naming, mark) && phasing->shared_until != NEVER)
-        burst_note_edge(&phasing->burst, phasing->naming.at);
+    if (marked_mark(&job_phases->marked, mark) && job_phases->shared_until != NEVER)
+        burst_note_edge(&job_phases->burst, job_phases->marked.at);
     if (mark->kind == MARK_FLOPS && mark_declares(mark))
-        work_book_declare(&phasing->work, phasing->job, mark->step, mark->amount, mark->text);
+        work_book_declare(&job_phases->work, job_phases->job, mark->step, mark->amount, mark->text);
 }
 
-void phasing_note_dropped(struct phasing *phasing, int64_t count)
+void job_phases_note_dropped(struct job_phases *job_phases, int64_t count)
 {
-    naming_note_dropped(&phasing->naming, count);
+    marked_note_dropped(&job_phases->marked, count);
 }
 
-void phasing_begin_step(struct phasing *phasing, int64_t at, int32_t step, const char *phase)
+void job_phases_begin_step(struct job_phases *job_phases, int64_t at, int32_t step,
+                           const char *phase)
 {
-    naming_begin_step(&phasing->naming, at, step, phase);
+    marked_begin_step(&job_phases->marked, at, step, phase);
 }
 
-void phasing_end_step(struct phasing *phasing, int64_t at, int32_t step)
+void job_phases_end_step(struct job_phases *job_phases, int64_t at, int32_t step)
 {
-    naming_end_step(&phasing->naming, at, step);
+    marked_end_step(&job_phases->marked, at, step);
 }
 
-void phasing_set_shared(struct phasing *phasing, int64_t now, bool is_shared)
+void job_phases_set_shared(struct job_phases *job_phases, int64_t now, bool is_shared)
 {
-    phasing->shared_until = is_shared ? NEVER : MIN(phasing->shared_until, now);
-    phasing->burst.is_on &= !is_shared;
+    job_phases->shared_until = is_shared ? NEVER : MIN(job_phases->shared_until, now);
+    job_phases->burst.is_on &= !is_shared;
 }
 
-int64_t phasing_sample_due(struct phasing *phasing, int64_t sampled_at)
+int64_t job_phases_sample_due(struct job_phases *job_phases, int64_t sampled_at)
 {
-    return burst_due(&phasing->burst, phasing->ledger, sampled_at);
+    return burst_due(&job_phases->burst, job_phases->ledger, sampled_at);
 }
 
-int64_t phasing_unsettled_from(const struct phasing *phasing)
+int64_t job_phases_unsettled_from(const struct job_phases *job_phases)
 {
-    return burst_unsettled_from(&phasing->burst);
+    return burst_unsettled_from(&job_phases->burst);
 }
 
 /* Appends items with the columns of part_stretches, and lets go of the phases. */
-static void add_stretches(json_t *items, json_t *phases, int64_t width, int64_t wall_offset)
+static void add_segments(json_t *items, json_t *phases, int64_t width, int64_t wall_offset)
 {
     json_t *list = NULL;
     json_t *phase;
@@ -230,7 +235,7 @@ static void add_stretches(json_t *items, json_t *phases, int64_t width, int64_t 
     json_array_foreach (phases, index, phase) {
         jset_int(phase, "start_us", jget_int(phase, "start_us") + wall_offset);
         jset_int(phase, "end_us", jget_int(phase, "end_us") + wall_offset);
-        if (index % STRETCHES_IN_AN_ITEM == 0) {
+        if (index % SEGMENTS_IN_AN_ITEM == 0) {
             list = json_array();
             json_array_append_new(
                 items, json_pack("{sI sI so}", "from_us", (json_int_t)jget_int(phase, "start_us"),
@@ -241,16 +246,16 @@ static void add_stretches(json_t *items, json_t *phases, int64_t width, int64_t 
     json_decref(phases);
 }
 
-json_t *phasing_take(struct phasing *phasing, int64_t wall_offset, int64_t rest_step)
+json_t *job_phases_take(struct job_phases *job_phases, int64_t wall_offset, int64_t rest_step)
 {
-    struct detector *detector = &phasing->detector;
-    json_t *stretches = json_array();
+    struct auto_phases *auto_phases = &job_phases->auto_phases;
+    json_t *segments = json_array();
 
-    name_waiting(phasing);
-    add_stretches(stretches, detector_take_settled(detector), detector->width, wall_offset);
-    add_stretches(stretches, detector_unsettled(detector), detector->width, wall_offset);
-    return json_pack("{so so so so}", "stretches", stretches, "phases",
-                     naming_take_totals(&phasing->naming, wall_offset), "spans",
-                     slices_take_spans(&phasing->naming.slices, wall_offset), "work",
-                     work_book_take(&phasing->work, phasing->job, rest_step));
+    name_waiting(job_phases);
+    add_segments(segments, auto_phases_take_settled(auto_phases), auto_phases->width, wall_offset);
+    add_segments(segments, auto_phases_unsettled(auto_phases), auto_phases->width, wall_offset);
+    return json_pack("{so so so so}", "stretches", segments, "phases",
+                     marked_take_totals(&job_phases->marked, wall_offset), "spans",
+                     time_shares_take_spans(&job_phases->marked.time_shares, wall_offset), "work",
+                     work_book_take(&job_phases->work, job_phases->job, rest_step));
 }

@@ -17,33 +17,34 @@ enum gauge {
     GAUGE_COUNT
 };
 
-struct phasing;
+struct job_phases;
 
-/* `saved` is what phasing_save() gave when the ledger was saved, or NULL. The automatic phases rest
- * on samples that are `width` long, or as long as the job's own interval if that is 0. */
-struct phasing *phasing_create(const struct ledger *ledger, struct ledger_job *job, int64_t width,
-                               const json_t *saved);
+/* `saved` is what job_phases_save() gave when the ledger was saved, or NULL. The automatic phases
+ * rest on samples that are `width` long, or as long as the job's own interval if that is 0. */
+struct job_phases *job_phases_create(const struct ledger *ledger, struct ledger_job *job,
+                                     int64_t width, const json_t *saved);
 /* Before its job leaves the ledger. Accepts NULL. */
-void phasing_destroy(struct phasing *phasing);
-json_t *phasing_save(struct phasing *phasing);
+void job_phases_destroy(struct job_phases *job_phases);
+json_t *job_phases_save(struct job_phases *job_phases);
 
 /* What a gauge has gained since it was last noted, or NAN. */
-void phasing_note(struct phasing *phasing, enum gauge gauge, int64_t at, double gain);
+void job_phases_note(struct job_phases *job_phases, enum gauge gauge, int64_t at, double gain);
 /* As in naming.h. */
-void phasing_mark(struct phasing *phasing, const struct mark *mark);
-void phasing_note_dropped(struct phasing *phasing, int64_t count);
-void phasing_begin_step(struct phasing *phasing, int64_t at, int32_t step, const char *phase);
-void phasing_end_step(struct phasing *phasing, int64_t at, int32_t step);
+void job_phases_mark(struct job_phases *job_phases, const struct mark *mark);
+void job_phases_note_dropped(struct job_phases *job_phases, int64_t count);
+void job_phases_begin_step(struct job_phases *job_phases, int64_t at, int32_t step,
+                           const char *phase);
+void job_phases_end_step(struct job_phases *job_phases, int64_t at, int32_t step);
 
 /* While another user's job is on the node, nothing resolves finer than a second. */
-void phasing_set_shared(struct phasing *phasing, int64_t now, bool is_shared);
+void job_phases_set_shared(struct job_phases *job_phases, int64_t now, bool is_shared);
 /* A mark wants readings around it, within a budget. Tells when the next is due after one at
  * `sampled_at`, or NEVER. */
-int64_t phasing_sample_due(struct phasing *phasing, int64_t sampled_at);
+int64_t job_phases_sample_due(struct job_phases *job_phases, int64_t sampled_at);
 /* Those readings may still correct the meters' figures from this time on, or NEVER. */
-int64_t phasing_unsettled_from(const struct phasing *phasing);
+int64_t job_phases_unsettled_from(const struct job_phases *job_phases);
 
 /* The lists "stretches", "phases", "spans" and "work" of a record, for all that is booked. */
-json_t *phasing_take(struct phasing *phasing, int64_t wall_offset, int64_t rest_step);
+json_t *job_phases_take(struct job_phases *job_phases, int64_t wall_offset, int64_t rest_step);
 
 #endif

@@ -36,10 +36,11 @@ static void read_gauges(struct machine_phases *phases, int64_t now)
 {
     const struct pmu_counts before = phases->counts;
 
-    io_gauge_read(&phases->io, phases->phasing, now);
+    io_gauge_read(&phases->io, phases->job_phases, now);
     if (phases->pmu) {
         pmu_read(phases->pmu, now, &phases->counts);
-        gauges_note_counts(phases->phasing, now, &before, &phases->counts, phases->counted_at > 0);
+        gauges_note_counts(phases->job_phases, now, &before, &phases->counts,
+                           phases->counted_at > 0);
     }
     phases->counted_at = now;
 }
@@ -51,14 +52,14 @@ void machine_phases_start(struct machine_phases *phases, struct measure *measure
     struct idset cpus;
 
     phases->measure = measure;
-    phases->phasing = phasing_create(node->ledger, measure->job, SAMPLE_WIDTH, NULL);
+    phases->job_phases = job_phases_create(node->ledger, measure->job, SAMPLE_WIDTH, NULL);
     measure->step->label = MARK_SCRIPT_STEP;
     io_gauge_open(&phases->io, node->sensors.root_fd, NULL);
     if (node->config.counters)
         gauges_want_pipes(node, measure->job);
-    if (node->config.counters && !measure->governor) {
+    if (node->config.counters && !measure->job_control) {
         cpufreq_online_cpus(node->config.sys_root, &cpus);
-        phases->pmu = governor_open_counters(node->sensors.root_fd, &cpus, NULL, &ignored);
+        phases->pmu = job_control_open_counters(node->sensors.root_fd, &cpus, NULL, &ignored);
     }
     read_gauges(phases, measure->job->start);
 }
@@ -68,7 +69,8 @@ static int64_t sample_due(struct machine_phases *phases)
     const struct measure *measure = phases->measure;
 
     return MIN(measure->sample_at,
-               measure->interval ? NEVER : phasing_sample_due(phases->phasing, phases->sampled_at));
+               measure->interval ? NEVER
+                                 : job_phases_sample_due(phases->job_phases, phases->sampled_at));
 }
 
 int64_t machine_phases_step(struct machine_phases *phases)
@@ -77,9 +79,9 @@ int64_t machine_phases_step(struct machine_phases *phases)
     int64_t now = mono_us();
 
     if (now >= phases->listen_at)
-        phases->listen_at =
-            now + (mark_pipe_drain(&phases->pipe, phases->phasing, NEVER) ? LISTEN_PERIOD
-                                                                          : LISTEN_PERIOD_IF_QUIET);
+        phases->listen_at = now + (mark_pipe_drain(&phases->pipe, phases->job_phases, NEVER)
+                                       ? LISTEN_PERIOD
+                                       : LISTEN_PERIOD_IF_QUIET);
     if (now >= sample_due(phases)) {
         if (now - phases->counted_at >= SAMPLE_WIDTH)
             read_gauges(phases, now);
@@ -92,18 +94,18 @@ int64_t machine_phases_step(struct machine_phases *phases)
 
 const struct tally *machine_phases_end(struct machine_phases *phases)
 {
-    mark_pipe_drain(&phases->pipe, phases->phasing, NEVER);
+    mark_pipe_drain(&phases->pipe, phases->job_phases, NEVER);
     read_gauges(phases, mono_us());
     return measure_end(phases->measure);
 }
 
-static json_t *automatic_rows(const json_t *stretches, const struct phase_view *view)
+static json_t *automatic_rows(const json_t *segments, const struct phase_view *view)
 {
     json_t *all = json_array();
     const json_t *item;
     size_t index;
 
-    json_array_foreach (stretches, index, item)
+    json_array_foreach (segments, index, item)
         json_array_extend(all, json_object_get(item, "list"));
 
     json_t *rows = phase_rows_grouped(all, view);
@@ -149,15 +151,15 @@ json_t *machine_phases_finish(struct machine_phases *phases)
 {
     json_t *result = NULL;
 
-    if (phases->phasing) {
-        json_t *lists = phasing_take(phases->phasing, 0, MARK_SCRIPT_STEP);
+    if (phases->job_phases) {
+        json_t *lists = job_phases_take(phases->job_phases, 0, MARK_SCRIPT_STEP);
 
         result = report(phases->measure, lists);
         json_decref(lists);
     }
     if (phases->pmu)
         pmu_close(phases->pmu);
-    phasing_destroy(phases->phasing);
+    job_phases_destroy(phases->job_phases);
     io_gauge_close(&phases->io);
     mark_pipe_close(&phases->pipe);
     return result;

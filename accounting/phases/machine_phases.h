@@ -8,7 +8,7 @@
 
 struct machine_phases {
     struct measure *measure;
-    struct phasing *phasing;
+    struct job_phases *job_phases;
     struct mark_pipe pipe;
     struct io_gauge io;
     struct pmu *pmu; /* or NULL */

@@ -65,13 +65,13 @@ static void create(struct mark_pipe *pipe, struct pipe_end end)
     *pipe = (struct mark_pipe){
         .end = xcalloc(1, sizeof *pipe->end), .fd = end.fd, .epoll_fd = end.epoll_fd};
     *pipe->end = end;
-    pipe->errand = errand_create("marks", open_or_read, dispose, pipe->end);
+    pipe->blocking_call = blocking_call_create("marks", open_or_read, dispose, pipe->end);
 }
 
 static void start(struct mark_pipe *pipe)
 {
     pipe->is_at_work = true;
-    errand_start(pipe->errand);
+    blocking_call_start(pipe->blocking_call);
 }
 
 void mark_pipe_adopt(struct mark_pipe *pipe, int fd)
@@ -94,9 +94,9 @@ void mark_pipe_open(struct mark_pipe *pipe, const char *run_dir, uint32_t job_id
 void mark_pipe_close(struct mark_pipe *pipe)
 {
     /* A read that hangs would keep it in the set. */
-    if (pipe->errand && pipe->fd >= 0 && pipe->epoll_fd >= 0)
+    if (pipe->blocking_call && pipe->fd >= 0 && pipe->epoll_fd >= 0)
         epoll_ctl(pipe->epoll_fd, EPOLL_CTL_DEL, pipe->fd, NULL);
-    errand_release(pipe->errand);
+    blocking_call_release(pipe->blocking_call);
     *pipe = (struct mark_pipe){0};
 }
 
@@ -110,7 +110,7 @@ static bool await(struct mark_pipe *pipe, int64_t free_wait)
     int64_t paid_until = MAX(pipe->paid_until, now);
     int64_t saved = (now + CREDIT - paid_until) / PRICE_OF_WAITING;
 
-    pipe->is_at_work = !errand_wait(pipe->errand, now + free_wait + saved);
+    pipe->is_at_work = !blocking_call_wait(pipe->blocking_call, now + free_wait + saved);
     pipe->paid_until =
         paid_until + PRICE_OF_WAITING * MIN(MAX(mono_us() - now - free_wait, 0), saved);
     if (!pipe->is_at_work)
@@ -125,7 +125,7 @@ static bool has_bytes(int fd)
     return poll(&watch, 1, 0) > 0 && (watch.revents & POLLIN);
 }
 
-bool mark_pipe_drain(struct mark_pipe *pipe, struct phasing *phasing, int64_t until)
+bool mark_pipe_drain(struct mark_pipe *pipe, struct job_phases *job_phases, int64_t until)
 {
     struct pipe_end *end = pipe->end;
     bool heard = pipe->is_at_work && pipe->fd >= 0;
@@ -135,7 +135,7 @@ bool mark_pipe_drain(struct mark_pipe *pipe, struct phasing *phasing, int64_t un
         return false;
     if (!await(pipe, 0))
         return true;
-    for (size_t total = 0; mark_stream_take(&end->stream, phasing, mono_us(), until);
+    for (size_t total = 0; mark_stream_take(&end->stream, job_phases, mono_us(), until);
          total += end->got) {
         if (is_emptied || total >= PIPE_BYTES || !has_bytes(pipe->fd))
             return heard;

@@ -9,7 +9,7 @@
 
 /* All zeros is closed. */
 struct mark_pipe {
-    struct errand *errand;
+    struct blocking_call *blocking_call;
     struct pipe_end *end; /* the errand's data */
     bool is_at_work;
     int fd; /* -1 until the errand has opened it */
@@ -26,6 +26,6 @@ void mark_pipe_close(struct mark_pipe *pipe);
 
 /* Hands on the marks that were made by `until`, reading at most what the pipe holds when it is
  * full. Returns whether anything came, or is still on its way. */
-bool mark_pipe_drain(struct mark_pipe *pipe, struct phasing *phasing, int64_t until);
+bool mark_pipe_drain(struct mark_pipe *pipe, struct job_phases *job_phases, int64_t until);
 
 #endif

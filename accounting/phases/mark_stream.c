@@ -17,7 +17,7 @@ size_t mark_stream_make_room(struct mark_stream *stream)
 }
 
 /* False if it needs more bytes. */
-static bool peek(struct mark_stream *stream, struct phasing *phasing, struct mark *mark)
+static bool peek(struct mark_stream *stream, struct job_phases *job_phases, struct mark *mark)
 {
     for (; stream->to - stream->from > MARK_HEAD; stream->from++) {
         const char *bytes = stream->bytes + stream->from;
@@ -32,24 +32,24 @@ static bool peek(struct mark_stream *stream, struct phasing *phasing, struct mar
             return true;
         }
         if (!stream->is_lost)
-            phasing_note_dropped(phasing, 1);
+            job_phases_note_dropped(job_phases, 1);
         stream->is_lost = true;
     }
     return false;
 }
 
-bool mark_stream_take(struct mark_stream *stream, struct phasing *phasing, int64_t now,
+bool mark_stream_take(struct mark_stream *stream, struct job_phases *job_phases, int64_t now,
                       int64_t until)
 {
     struct mark mark;
 
-    while (peek(stream, phasing, &mark)) {
+    while (peek(stream, job_phases, &mark)) {
         /* A container may have a clock of its own. */
         if (mark.at > now || mark.at < 0)
             mark.at = now;
         if (mark.at > until)
             return false;
-        phasing_mark(phasing, &mark);
+        job_phases_mark(job_phases, &mark);
         stream->from += mark.length;
     }
     return true;

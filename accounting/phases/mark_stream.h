@@ -17,7 +17,7 @@ size_t mark_stream_make_room(struct mark_stream *stream);
 
 /* Hands on the marks that were made by `until`, and returns false if a later one is left. A run of
  * bytes that are no mark counts as one dropped. */
-bool mark_stream_take(struct mark_stream *stream, struct phasing *phasing, int64_t now,
+bool mark_stream_take(struct mark_stream *stream, struct job_phases *job_phases, int64_t now,
                       int64_t until);
 
 #endif

@@ -7,173 +7,173 @@
 #include <stdlib.h>
 #include <string.h>
 
-void naming_init(struct naming *naming, int64_t start)
+void marked_init(struct marked *marked, int64_t start)
 {
-    *naming = (struct naming){.at = start};
-    names_init(&naming->names);
-    slices_init(&naming->slices, start);
+    *marked = (struct marked){.at = start};
+    phase_totals_init(&marked->names);
+    time_shares_init(&marked->time_shares, start);
 }
 
-void naming_clear(struct naming *naming)
+void marked_clear(struct marked *marked)
 {
-    names_clear(&naming->names);
-    slices_clear(&naming->slices);
-    free(naming->markers);
+    phase_totals_clear(&marked->names);
+    time_shares_clear(&marked->time_shares);
+    free(marked->markers);
 }
 
-static int outer_phase(const struct naming *naming)
+static int outer_phase(const struct marked *marked)
 {
-    return naming->step_phase != UNMARKED ? naming->step_phase : naming->script;
+    return marked->step_phase != UNMARKED ? marked->step_phase : marked->script;
 }
 
-static void advance(struct naming *naming, int64_t to)
+static void advance(struct marked *marked, int64_t to)
 {
-    struct phase_name *names = naming->names.items;
-    struct phase_name *outer = &names[outer_phase(naming)];
-    int64_t time = to - naming->at;
+    struct phase_name *names = marked->names.items;
+    struct phase_name *outer = &names[outer_phase(marked)];
+    int64_t time = to - marked->at;
 
     if (time <= 0)
         return;
-    naming->at = to;
+    marked->at = to;
     outer->gain.script_us += time;
     outer->has_news = true;
-    if (naming->marker_count == 0) {
+    if (marked->marker_count == 0) {
         outer->open_us += (double)time;
         return;
     }
 
-    double each_us = (double)time / (double)naming->marker_count;
+    double each_us = (double)time / (double)marked->marker_count;
 
-    for (int i = 0; i < naming->names.count; i++)
+    for (int i = 0; i < marked->names.count; i++)
         names[i].open_us += each_us * names[i].threads;
 }
 
 /* Before anything changes. */
-static void make_edge(struct naming *naming, int64_t at)
+static void make_edge(struct marked *marked, int64_t at)
 {
-    advance(naming, at);
-    slices_close(&naming->slices, &naming->names, naming->at, true);
+    advance(marked, at);
+    time_shares_close(&marked->time_shares, &marked->names, marked->at, true);
 }
 
-static void count_thread(struct naming *naming, int name, int change)
+static void count_thread(struct marked *marked, int name, int change)
 {
-    naming->names.items[name].threads += change;
-    for (; name != UNMARKED; name = naming->names.items[name].parent) {
-        struct phase_name *item = &naming->names.items[name];
+    marked->names.items[name].threads += change;
+    for (; name != UNMARKED; name = marked->names.items[name].parent) {
+        struct phase_name *item = &marked->names.items[name];
 
         item->within += change;
         item->markers = MAX(item->markers, item->within);
     }
 }
 
-static void note_call(struct naming *naming, int name, bool counts)
+static void note_call(struct marked *marked, int name, bool counts)
 {
-    naming->names.items[name].gain.calls += counts && name != UNMARKED;
-    for (; name != UNMARKED; name = naming->names.items[name].parent) {
-        naming->names.items[name].first_at = MIN(naming->names.items[name].first_at, naming->at);
-        naming->names.items[name].has_news = true;
+    marked->names.items[name].gain.calls += counts && name != UNMARKED;
+    for (; name != UNMARKED; name = marked->names.items[name].parent) {
+        marked->names.items[name].first_at = MIN(marked->names.items[name].first_at, marked->at);
+        marked->names.items[name].has_news = true;
     }
 }
 
-static void add_marker(struct naming *naming, struct marker marker)
+static void add_marker(struct marked *marked, struct marker marker)
 {
-    if (!naming->markers)
-        naming->markers = xcalloc(MOST_THREADS, sizeof *naming->markers);
-    naming->markers[naming->marker_count++] = marker;
-    count_thread(naming, marker.name, 1);
+    if (!marked->markers)
+        marked->markers = xcalloc(MOST_THREADS, sizeof *marked->markers);
+    marked->markers[marked->marker_count++] = marker;
+    count_thread(marked, marker.name, 1);
 }
 
-static void remove_marker(struct naming *naming, struct marker *marker)
+static void remove_marker(struct marked *marked, struct marker *marker)
 {
-    count_thread(naming, marker->name, -1);
-    *marker = naming->markers[--naming->marker_count];
+    count_thread(marked, marker->name, -1);
+    *marker = marked->markers[--marked->marker_count];
 }
 
-static struct marker *find_marker(const struct naming *naming, const struct mark *mark)
+static struct marker *find_marker(const struct marked *marked, const struct mark *mark)
 {
-    for (size_t i = 0; i < naming->marker_count; i++) {
-        if (naming->markers[i].process == mark->process &&
-            naming->markers[i].thread == mark->thread)
-            return &naming->markers[i];
+    for (size_t i = 0; i < marked->marker_count; i++) {
+        if (marked->markers[i].process == mark->process &&
+            marked->markers[i].thread == mark->thread)
+            return &marked->markers[i];
     }
     return NULL;
 }
 
 /* Those of one process, or else of one step. Returns whether there were any. */
-static bool remove_markers(struct naming *naming, int64_t at, const uint32_t *process, int32_t step)
+static bool remove_markers(struct marked *marked, int64_t at, const uint32_t *process, int32_t step)
 {
-    size_t before = naming->marker_count;
+    size_t before = marked->marker_count;
 
     for (size_t i = before; i-- > 0;) {
-        if (process ? naming->markers[i].process == *process : naming->markers[i].step == step) {
-            make_edge(naming, at);
-            remove_marker(naming, &naming->markers[i]);
+        if (process ? marked->markers[i].process == *process : marked->markers[i].step == step) {
+            make_edge(marked, at);
+            remove_marker(marked, &marked->markers[i]);
         }
     }
-    return naming->marker_count < before;
+    return marked->marker_count < before;
 }
 
-void naming_note_dropped(struct naming *naming, int64_t count)
+void marked_note_dropped(struct marked *marked, int64_t count)
 {
-    int64_t *dropped = &naming->names.items[UNMARKED].gain.dropped;
+    int64_t *dropped = &marked->names.items[UNMARKED].gain.dropped;
 
     *dropped = MIN(*dropped + count, MOST_DROPPED);
-    naming->names.items[UNMARKED].has_news = true;
-    naming->has_marks = true;
+    marked->names.items[UNMARKED].has_news = true;
+    marked->has_marks = true;
 }
 
-static int find_inside_script(struct naming *naming, const char *path)
+static int find_inside_script(struct marked *marked, const char *path)
 {
-    const char *outer = naming->names.items[outer_phase(naming)].text;
+    const char *outer = marked->names.items[outer_phase(marked)].text;
     char whole[3 * MARK_TEXT];
 
     if (!outer[0])
-        return names_find(&naming->names, path);
+        return phase_totals_find(&marked->names, path);
     stpcpy(stpcpy(whole, outer), path);
-    return names_find(&naming->names, whole);
+    return phase_totals_find(&marked->names, whole);
 }
 
-static bool move_thread(struct naming *naming, const struct mark *mark, const char *path)
+static bool move_thread(struct marked *marked, const struct mark *mark, const char *path)
 {
-    struct marker *marker = find_marker(naming, mark);
+    struct marker *marker = find_marker(marked, mark);
 
-    if (!marker && (!path[0] || naming->marker_count == MOST_THREADS)) {
-        naming_note_dropped(naming, path[0] != '\0');
+    if (!marker && (!path[0] || marked->marker_count == MOST_THREADS)) {
+        marked_note_dropped(marked, path[0] != '\0');
         return false;
     }
-    make_edge(naming, mark->at);
+    make_edge(marked, mark->at);
     if (marker)
-        remove_marker(naming, marker);
+        remove_marker(marked, marker);
     if (path[0]) {
-        int name = find_inside_script(naming, path);
+        int name = find_inside_script(marked, path);
 
-        add_marker(naming, (struct marker){mark->process, mark->thread, mark->step, name});
-        note_call(naming, name, mark->kind == MARK_ENTER);
+        add_marker(marked, (struct marker){mark->process, mark->thread, mark->step, name});
+        note_call(marked, name, mark->kind == MARK_ENTER);
     }
     return true;
 }
 
 /* In a step, each task says the same. */
-static void move_script(struct naming *naming, const struct mark *mark)
+static void move_script(struct marked *marked, const struct mark *mark)
 {
-    int name = names_find(&naming->names, mark->text);
-    bool is_repeat = mark->step >= 0 && naming->step == mark->step && naming->step_phase == name;
+    int name = phase_totals_find(&marked->names, mark->text);
+    bool is_repeat = mark->step >= 0 && marked->step == mark->step && marked->step_phase == name;
 
-    make_edge(naming, mark->at);
-    note_call(naming, name, !is_repeat);
-    naming->step = mark->step;
-    naming->step_phase = mark->step >= 0 ? name : UNMARKED;
+    make_edge(marked, mark->at);
+    note_call(marked, name, !is_repeat);
+    marked->step = mark->step;
+    marked->step_phase = mark->step >= 0 ? name : UNMARKED;
     if (mark->step < 0) {
-        naming->script = name;
+        marked->script = name;
         /* A program that was killed could not end its own. */
-        remove_markers(naming, mark->at, NULL, mark->step);
+        remove_markers(marked, mark->at, NULL, mark->step);
     }
 }
 
-static void declare(struct naming *naming, const struct mark *mark)
+static void declare(struct marked *marked, const struct mark *mark)
 {
-    const struct marker *marker = find_marker(naming, mark);
-    struct phase_name *name = &naming->names.items[marker ? marker->name : outer_phase(naming)];
+    const struct marker *marker = find_marker(marked, mark);
+    struct phase_name *name = &marked->names.items[marker ? marker->name : outer_phase(marked)];
 
     name->has_news = true;
     if (mark->kind == MARK_FLOPS) {
@@ -187,97 +187,97 @@ static void declare(struct naming *naming, const struct mark *mark)
     }
 }
 
-bool naming_mark(struct naming *naming, const struct mark *mark)
+bool marked_mark(struct marked *marked, const struct mark *mark)
 {
-    naming_note_dropped(naming, mark->dropped);
+    marked_note_dropped(marked, mark->dropped);
     switch (mark->kind) {
     case MARK_ENTER:
     case MARK_RETURN:
-        return move_thread(naming, mark, mark->text);
+        return move_thread(marked, mark, mark->text);
     case MARK_THREAD_END:
-        return move_thread(naming, mark, "");
+        return move_thread(marked, mark, "");
     case MARK_PROCESS_END:
-        return remove_markers(naming, mark->at, &mark->process, 0);
+        return remove_markers(marked, mark->at, &mark->process, 0);
     case MARK_SCRIPT:
-        move_script(naming, mark);
+        move_script(marked, mark);
         return true;
     default:
         if (mark_declares(mark))
-            declare(naming, mark);
+            declare(marked, mark);
         else
-            naming_note_dropped(naming, 1);
+            marked_note_dropped(marked, 1);
         return false;
     }
 }
 
-void naming_begin_step(struct naming *naming, int64_t at, int32_t step, const char *phase)
+void marked_begin_step(struct marked *marked, int64_t at, int32_t step, const char *phase)
 {
-    int name = names_find(&naming->names, phase);
+    int name = phase_totals_find(&marked->names, phase);
 
-    if (name == naming->script)
+    if (name == marked->script)
         return;
-    make_edge(naming, at);
-    note_call(naming, name, naming->names.items[name].first_at == NEVER);
-    naming->has_marks = true;
-    naming->step = step;
-    naming->step_phase = name;
+    make_edge(marked, at);
+    note_call(marked, name, marked->names.items[name].first_at == NEVER);
+    marked->has_marks = true;
+    marked->step = step;
+    marked->step_phase = name;
 }
 
-void naming_end_step(struct naming *naming, int64_t at, int32_t step)
+void marked_end_step(struct marked *marked, int64_t at, int32_t step)
 {
-    remove_markers(naming, at, NULL, step);
-    if (naming->step == step && naming->step_phase != UNMARKED) {
-        make_edge(naming, at);
-        naming->step_phase = UNMARKED;
+    remove_markers(marked, at, NULL, step);
+    if (marked->step == step && marked->step_phase != UNMARKED) {
+        make_edge(marked, at);
+        marked->step_phase = UNMARKED;
     }
 }
 
-void naming_book(struct naming *naming, const struct stretch *time, int64_t blur_us)
+void marked_book(struct marked *marked, const struct segment *time, int64_t blur_us)
 {
-    if (time->to > naming->slices.open_from) {
-        advance(naming, time->to);
-        slices_close(&naming->slices, &naming->names, naming->at, false);
+    if (time->to > marked->time_shares.open_from) {
+        advance(marked, time->to);
+        time_shares_close(&marked->time_shares, &marked->names, marked->at, false);
     }
-    slices_book(&naming->slices, &naming->names, time, blur_us);
+    time_shares_book(&marked->time_shares, &marked->names, time, blur_us);
 }
 
-json_t *naming_take_totals(struct naming *naming, int64_t wall_offset)
+json_t *marked_take_totals(struct marked *marked, int64_t wall_offset)
 {
-    return naming->has_marks ? names_take(&naming->names, wall_offset) : json_array();
+    return marked->has_marks ? phase_totals_take(&marked->names, wall_offset) : json_array();
 }
 
-json_t *naming_save(const struct naming *naming)
+json_t *marked_save(const struct marked *marked)
 {
     json_t *markers = json_array();
 
-    for (size_t i = 0; i < naming->marker_count; i++) {
-        const struct marker *marker = &naming->markers[i];
+    for (size_t i = 0; i < marked->marker_count; i++) {
+        const struct marker *marker = &marked->markers[i];
 
         json_array_append_new(markers,
                               json_pack("[IIii]", (json_int_t)marker->process,
                                         (json_int_t)marker->thread, marker->step, marker->name));
     }
-    return json_pack("{so so so sI sb si si si}", "names", names_save(&naming->names), "slices",
-                     slices_save(&naming->slices), "markers", markers, "at", (json_int_t)naming->at,
-                     "has_marks", naming->has_marks, "script", naming->script, "step_phase",
-                     naming->step_phase, "step", naming->step);
+    return json_pack("{so so so sI sb si si si}", "names", phase_totals_save(&marked->names),
+                     "slices", time_shares_save(&marked->time_shares), "markers", markers, "at",
+                     (json_int_t)marked->at, "has_marks", marked->has_marks, "script",
+                     marked->script, "step_phase", marked->step_phase, "step", marked->step);
 }
 
-void naming_restore(struct naming *naming, const json_t *saved)
+void marked_restore(struct marked *marked, const json_t *saved)
 {
     const json_t *item;
     size_t index;
 
     if (!saved)
         return;
-    names_restore(&naming->names, json_object_get(saved, "names"));
-    slices_restore(&naming->slices, json_object_get(saved, "slices"));
+    phase_totals_restore(&marked->names, json_object_get(saved, "names"));
+    time_shares_restore(&marked->time_shares, json_object_get(saved, "slices"));
     json_array_foreach (json_object_get(saved, "markers"), index, item)
-        add_marker(naming, (struct marker){(uint32_t)jat_int(item, 0), (uint32_t)jat_int(item, 1),
+        add_marker(marked, (struct marker){(uint32_t)jat_int(item, 0), (uint32_t)jat_int(item, 1),
                                            (int32_t)jat_int(item, 2), (int)jat_int(item, 3)});
-    naming->at = jget_int(saved, "at");
-    naming->has_marks = jget_bool(saved, "has_marks");
-    naming->script = (int)jget_int(saved, "script");
-    naming->step_phase = (int)jget_int(saved, "step_phase");
-    naming->step = (int32_t)jget_int(saved, "step");
+    marked->at = jget_int(saved, "at");
+    marked->has_marks = jget_bool(saved, "has_marks");
+    marked->script = (int)jget_int(saved, "script");
+    marked->step_phase = (int)jget_int(saved, "step_phase");
+    marked->step = (int32_t)jget_int(saved, "step");
 }

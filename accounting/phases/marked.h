@@ -20,9 +20,9 @@ struct marker {
     int name;
 };
 
-struct naming {
-    struct names names;
-    struct slices slices;
+struct marked {
+    struct phase_totals names;
+    struct time_shares time_shares;
     int64_t at; /* time is shared out up to here; an earlier mark counts from here */
     bool has_marks;
 
@@ -33,23 +33,23 @@ struct naming {
     size_t marker_count;
 };
 
-void naming_init(struct naming *naming, int64_t start);
-void naming_clear(struct naming *naming);
+void marked_init(struct marked *marked, int64_t start);
+void marked_clear(struct marked *marked);
 
 /* Takes any mark whose text has an end. Returns whether a phase began or ended. */
-bool naming_mark(struct naming *naming, const struct mark *mark);
-void naming_note_dropped(struct naming *naming, int64_t count);
+bool marked_mark(struct marked *marked, const struct mark *mark);
+void marked_note_dropped(struct marked *marked, int64_t count);
 /* A step that the script started in this phase, perhaps on another node. */
-void naming_begin_step(struct naming *naming, int64_t at, int32_t step, const char *phase);
+void marked_begin_step(struct marked *marked, int64_t at, int32_t step, const char *phase);
 /* Ends the phases that its processes left open. */
-void naming_end_step(struct naming *naming, int64_t at, int32_t step);
+void marked_end_step(struct marked *marked, int64_t at, int32_t step);
 
-/* As slices_book(), for any time that follows the last. */
-void naming_book(struct naming *naming, const struct stretch *time, int64_t blur_us);
-/* As names_take(). It is empty until the job has made a mark. */
-json_t *naming_take_totals(struct naming *naming, int64_t wall_offset);
+/* As time_shares_book(), for any time that follows the last. */
+void marked_book(struct marked *marked, const struct segment *time, int64_t blur_us);
+/* As phase_totals_take(). It is empty until the job has made a mark. */
+json_t *marked_take_totals(struct marked *marked, int64_t wall_offset);
 
-json_t *naming_save(const struct naming *naming);
-void naming_restore(struct naming *naming, const json_t *saved);
+json_t *marked_save(const struct marked *marked);
+void marked_restore(struct marked *marked, const json_t *saved);
 
 #endif

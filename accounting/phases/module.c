@@ -13,7 +13,7 @@ void tracking_begin(struct jobs *jobs, struct job *job, const json_t *saved)
     if (job->held->unbilled)
         return;
     *tracking = (struct tracking){.io.fd = -1};
-    tracking->phasing = phasing_create(jobs->ledger, job->held, 0, saved);
+    tracking->job_phases = job_phases_create(jobs->ledger, job->held, 0, saved);
     if (jhas(saved, "hardware"))
         format_into(tracking->hardware, sizeof tracking->hardware, "%s",
                     jget_text(saved, "hardware"));
@@ -21,17 +21,17 @@ void tracking_begin(struct jobs *jobs, struct job *job, const json_t *saved)
 
 void tracking_end(struct tracking *tracking)
 {
-    if (!tracking->phasing)
+    if (!tracking->job_phases)
         return;
-    phasing_destroy(tracking->phasing);
+    job_phases_destroy(tracking->job_phases);
     mark_pipe_close(&tracking->pipe);
     io_gauge_close(&tracking->io);
-    tracking->phasing = NULL;
+    tracking->job_phases = NULL;
 }
 
 json_t *tracking_save(const struct tracking *tracking)
 {
-    json_t *saved = tracking->phasing ? phasing_save(tracking->phasing) : json_object();
+    json_t *saved = tracking->job_phases ? job_phases_save(tracking->job_phases) : json_object();
 
     jset_text(saved, "hardware", tracking->hardware);
     return saved;
@@ -39,7 +39,7 @@ json_t *tracking_save(const struct tracking *tracking)
 
 static bool is_tracked(const struct job *job)
 {
-    return job->tracking.phasing && job_is_running(job);
+    return job->tracking.job_phases && job_is_running(job);
 }
 
 void tracking_open_pipes(struct jobs *jobs, const char *run_dir, int epoll_fd)
@@ -64,8 +64,8 @@ bool tracking_listen(struct jobs *jobs, int64_t until)
 
     TAILQ_FOREACH (job, &jobs->all, link) {
         if (is_tracked(job))
-            heard |= mark_pipe_drain(&job->tracking.pipe, job->tracking.phasing, until);
-        else if (job->tracking.phasing)
+            heard |= mark_pipe_drain(&job->tracking.pipe, job->tracking.job_phases, until);
+        else if (job->tracking.job_phases)
             mark_pipe_close(&job->tracking.pipe);
     }
     return heard;
@@ -78,7 +78,7 @@ void tracking_note_sharing(struct jobs *jobs, int64_t at)
 
     TAILQ_FOREACH (job, &jobs->all, link) {
         if (is_tracked(job))
-            phasing_set_shared(job->tracking.phasing, at, is_shared);
+            job_phases_set_shared(job->tracking.job_phases, at, is_shared);
     }
 }
 
@@ -89,8 +89,8 @@ void tracking_follow(struct jobs *jobs, const struct hook_event *event)
     struct job *job = jobs_find(jobs, hook_event_int(event, "job_id", 0));
 
     if (job && is_tracked(job) && phase)
-        phasing_begin_step(job->tracking.phasing, at, (int32_t)hook_event_int(event, "step", 0),
-                           phase);
+        job_phases_begin_step(job->tracking.job_phases, at,
+                              (int32_t)hook_event_int(event, "step", 0), phase);
     tracking_note_sharing(jobs, at);
 }
 
@@ -151,7 +151,7 @@ void tracking_sample(struct jobs *jobs, const struct node *node, int64_t now)
             continue;
         if (!job->tracking.sought_io)
             seek_io(job, node);
-        io_gauge_read(&job->tracking.io, job->tracking.phasing, now);
+        io_gauge_read(&job->tracking.io, job->tracking.job_phases, now);
         if (jget_bool(job->steering.request, "counters"))
             gauges_want_pipes(node, job->held);
     }
@@ -163,8 +163,8 @@ int64_t tracking_due(struct jobs *jobs, int64_t sampled_at)
     struct job *job;
 
     TAILQ_FOREACH (job, &jobs->all, link) {
-        if (job->tracking.phasing)
-            due = MIN(due, phasing_sample_due(job->tracking.phasing, sampled_at));
+        if (job->tracking.job_phases)
+            due = MIN(due, job_phases_sample_due(job->tracking.job_phases, sampled_at));
     }
     return due;
 }
@@ -175,8 +175,8 @@ int64_t tracking_unsettled_from(const struct jobs *jobs)
     const struct job *job;
 
     TAILQ_FOREACH (job, &jobs->all, link) {
-        if (job->tracking.phasing)
-            from = MIN(from, phasing_unsettled_from(job->tracking.phasing));
+        if (job->tracking.job_phases)
+            from = MIN(from, job_phases_unsettled_from(job->tracking.job_phases));
     }
     return from;
 }
@@ -187,10 +187,10 @@ json_t *tracking_take(struct job *job)
     json_t *work;
     size_t index;
 
-    if (!tracking->phasing)
+    if (!tracking->job_phases)
         return NULL;
 
-    json_t *lists = phasing_take(tracking->phasing, job->wall_offset, job->rest_step);
+    json_t *lists = job_phases_take(tracking->job_phases, job->wall_offset, job->rest_step);
 
     json_array_foreach (json_object_get(lists, "work"), index, work)
         jset_text(work, "hardware", tracking->hardware[0] ? tracking->hardware : NULL);

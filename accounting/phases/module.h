@@ -12,7 +12,7 @@ struct step_cgroup;
 
 /* A part of each job. */
 struct tracking {
-    struct phasing *phasing; /* NULL for a job that is not billed, or has left the ledger */
+    struct job_phases *job_phases; /* NULL for a job that is not billed, or has left the ledger */
     struct mark_pipe pipe;
     struct io_gauge io;
     bool sought_pipe;
@@ -38,7 +38,7 @@ void tracking_follow(struct jobs *jobs, const struct hook_event *event);
 
 /* Just before the meters are read. */
 void tracking_sample(struct jobs *jobs, const struct node *node, int64_t now);
-/* As phasing_sample_due() and phasing_unsettled_from(), over all jobs. */
+/* As job_phases_sample_due() and job_phases_unsettled_from(), over all jobs. */
 int64_t tracking_due(struct jobs *jobs, int64_t sampled_at);
 int64_t tracking_unsettled_from(const struct jobs *jobs);
 

@@ -19,7 +19,7 @@
 
 enum { NEAR = 12, LEAST_RUNS = 6, LEAST_SLOW_RUNS = 12, FAR_LAG = 10, LEAST_FOR_MEMORY = 16 };
 
-static bool is_sample(const struct stretch *cell, enum signal signal)
+static bool is_sample(const struct segment *cell, enum signal signal)
 {
     return cell->samples == 1 && cell->levels[signal].weight > 0;
 }
@@ -32,7 +32,7 @@ static double median(double *values, size_t count)
 }
 
 /* Stores every `hold`th sample's value, and returns their number. */
-static size_t gather(const struct stretch *cells, size_t count, enum signal signal, size_t hold,
+static size_t gather(const struct segment *cells, size_t count, enum signal signal, size_t hold,
                      double *values)
 {
     size_t seen = 0;
@@ -103,7 +103,7 @@ static double without_spike(const double *values, size_t count, size_t at, doubl
     return fabs(values[at] - middle) > SPIKE * deviation ? middle : values[at];
 }
 
-size_t noise_judge(struct stretch *cells, size_t count, enum signal signal)
+size_t noise_judge(struct segment *cells, size_t count, enum signal signal)
 {
     double *values = xcalloc(2 * count, sizeof *values);
     double *scratch = values + count;
@@ -141,7 +141,7 @@ size_t noise_judge(struct stretch *cells, size_t count, enum signal signal)
 }
 
 /* Whether one sample's departure from its segment's mean foretells the next one's. */
-static bool residuals_linger(const struct stretch *cells, const size_t *starts, size_t segments,
+static bool residuals_linger(const struct segment *cells, const size_t *starts, size_t segments,
                              enum signal signal, size_t hold, double *values)
 {
     double together = 0;
@@ -189,7 +189,7 @@ static double variogram(const double *values, size_t count, size_t lag, double j
     return sum / (double)pairs;
 }
 
-bool noise_allow_for_memory(struct stretch *cells, const size_t *starts, size_t segments,
+bool noise_allow_for_memory(struct segment *cells, const size_t *starts, size_t segments,
                             enum signal signal, size_t hold)
 {
     size_t count = starts[segments];

@@ -19,7 +19,7 @@ const char *cei_tier(double gflop_per_j, const char *tiers);
 /* Of what a detector gave: a row for each phase, or for each name. */
 json_t *phase_rows_each(const json_t *phases, const struct phase_view *view);
 json_t *phase_rows_grouped(const json_t *phases, const struct phase_view *view);
-/* Of the totals that naming_take_totals() gave. */
+/* Of the totals that marked_take_totals() gave. */
 json_t *phase_rows_named(const json_t *totals, const struct phase_view *view);
 
 #endif

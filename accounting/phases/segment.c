@@ -79,42 +79,42 @@ struct usage usage_restore(const json_t *object)
     return usage;
 }
 
-void stretch_extend(struct stretch *stretch, const struct stretch *next)
+void segment_extend(struct segment *segment, const struct segment *next)
 {
-    stretch->to = next->to;
-    stretch->samples += next->samples;
-    usage_add(&stretch->used, &next->used);
+    segment->to = next->to;
+    segment->samples += next->samples;
+    usage_add(&segment->used, &next->used);
     for (int i = 0; i < SIGNAL_COUNT; i++) {
-        stretch->levels[i].weight += next->levels[i].weight;
-        stretch->levels[i].sum += next->levels[i].sum;
-        stretch->levels[i].noise += next->levels[i].noise;
+        segment->levels[i].weight += next->levels[i].weight;
+        segment->levels[i].sum += next->levels[i].sum;
+        segment->levels[i].noise += next->levels[i].noise;
     }
 }
 
-double stretch_mean(const struct stretch *stretch, enum signal signal)
+double segment_mean(const struct segment *segment, enum signal signal)
 {
-    const struct level *level = &stretch->levels[signal];
+    const struct level *level = &segment->levels[signal];
 
     return level->weight > 0 ? level->sum / level->weight : NAN;
 }
 
-json_t *stretch_save(const struct stretch *stretch)
+json_t *segment_save(const struct segment *segment)
 {
     json_t *levels = json_array();
 
-    for (const struct level *level = stretch->levels; level < stretch->levels + SIGNAL_COUNT;
+    for (const struct level *level = segment->levels; level < segment->levels + SIGNAL_COUNT;
          level++)
         json_array_append_new(
             levels, level->weight > 0 ? json_pack("[fff]", level->weight, level->sum, level->noise)
                                       : json_null());
-    return usage_save(&stretch->used, json_pack("{sI sI sf so}", "from", (json_int_t)stretch->from,
-                                                "to", (json_int_t)stretch->to, "samples",
-                                                stretch->samples, "levels", levels));
+    return usage_save(&segment->used, json_pack("{sI sI sf so}", "from", (json_int_t)segment->from,
+                                                "to", (json_int_t)segment->to, "samples",
+                                                segment->samples, "levels", levels));
 }
 
-struct stretch stretch_restore(const json_t *saved)
+struct segment segment_restore(const json_t *saved)
 {
-    struct stretch stretch = {.from = jget_int(saved, "from"),
+    struct segment segment = {.from = jget_int(saved, "from"),
                               .to = jget_int(saved, "to"),
                               .used = usage_restore(saved),
                               .samples = jget_number(saved, "samples")};
@@ -122,11 +122,11 @@ struct stretch stretch_restore(const json_t *saved)
     for (size_t i = 0; i < SIGNAL_COUNT; i++) {
         const json_t *level = json_array_get(json_object_get(saved, "levels"), i);
 
-        stretch.levels[i] = (struct level){json_number_value(json_array_get(level, 0)),
+        segment.levels[i] = (struct level){json_number_value(json_array_get(level, 0)),
                                            json_number_value(json_array_get(level, 1)),
                                            json_number_value(json_array_get(level, 2))};
     }
-    return stretch;
+    return segment;
 }
 
 double signal_relevance(enum signal signal, double a, double b)

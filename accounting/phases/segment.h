@@ -30,7 +30,7 @@ struct level {
     double noise; /* variance */
 };
 
-struct stretch {
+struct segment {
     int64_t from;
     int64_t to;
     struct usage used;
@@ -49,10 +49,10 @@ json_t *usage_save(const struct usage *usage, json_t *object);
 struct usage usage_restore(const json_t *object);
 
 /* Appends one that follows it. */
-void stretch_extend(struct stretch *stretch, const struct stretch *next);
-double stretch_mean(const struct stretch *stretch, enum signal signal); /* or NAN */
-json_t *stretch_save(const struct stretch *stretch);
-struct stretch stretch_restore(const json_t *saved);
+void segment_extend(struct segment *segment, const struct segment *next);
+double segment_mean(const struct segment *segment, enum signal signal); /* or NAN */
+json_t *segment_save(const struct segment *segment);
+struct segment segment_restore(const json_t *saved);
 
 /* The least difference between two levels of a signal that is worth a phase. */
 double signal_relevance(enum signal signal, double a, double b);

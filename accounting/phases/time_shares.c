@@ -12,79 +12,82 @@
 
 enum { CROWDED = 256, FULL = 4096, MOST_SPANS = 1000 };
 
-void slices_init(struct slices *slices, int64_t start)
+void time_shares_init(struct time_shares *time_shares, int64_t start)
 {
-    *slices = (struct slices){.open_from = start, .spans = json_array()};
+    *time_shares = (struct time_shares){.open_from = start, .spans = json_array()};
 }
 
-void slices_clear(struct slices *slices)
+void time_shares_clear(struct time_shares *time_shares)
 {
-    free(slices->claims);
-    json_decref(slices->spans);
-    *slices = (struct slices){0};
+    free(time_shares->claims);
+    json_decref(time_shares->spans);
+    *time_shares = (struct time_shares){0};
 }
 
-static void append(struct slices *slices, struct claim claim)
+static void append(struct time_shares *time_shares, struct claim claim)
 {
-    if (slices->count == slices->room) {
-        slices->room = MAX(2 * slices->room, (size_t)4);
-        slices->claims = xrealloc(slices->claims, slices->room, sizeof *slices->claims);
+    if (time_shares->count == time_shares->room) {
+        time_shares->room = MAX(2 * time_shares->room, (size_t)4);
+        time_shares->claims =
+            xrealloc(time_shares->claims, time_shares->room, sizeof *time_shares->claims);
     }
-    slices->claims[slices->count++] = claim;
+    time_shares->claims[time_shares->count++] = claim;
 }
 
-static int64_t shortest(const struct slices *slices)
+static int64_t shortest(const struct time_shares *time_shares)
 {
-    if (slices->count >= FULL)
+    if (time_shares->count >= FULL)
         return NEVER;
-    if (slices->count >= CROWDED)
+    if (time_shares->count >= CROWDED)
         return SHORTEST_IF_CROWDED;
-    return slices->open_is_edge ? SHORTEST : 1;
+    return time_shares->open_is_edge ? SHORTEST : 1;
 }
 
-void slices_close(struct slices *slices, struct names *names, int64_t at, bool is_edge)
+void time_shares_close(struct time_shares *time_shares, struct phase_totals *names, int64_t at,
+                       bool is_edge)
 {
-    if (at - slices->open_from < (is_edge ? shortest(slices) : 1)) {
-        slices->open_is_edge |= is_edge;
+    if (at - time_shares->open_from < (is_edge ? shortest(time_shares) : 1)) {
+        time_shares->open_is_edge |= is_edge;
         return;
     }
     for (int i = 0; i < names->count; i++) {
         if (names->items[i].open_us > 0)
-            append(slices, (struct claim){slices->open_from, at,
-                                          (int64_t)ceil(1e3 * names->items[i].open_us), i,
-                                          slices->open_is_edge});
+            append(time_shares, (struct claim){time_shares->open_from, at,
+                                               (int64_t)ceil(1e3 * names->items[i].open_us), i,
+                                               time_shares->open_is_edge});
         names->items[i].open_us = 0;
     }
-    slices->open_from = at;
-    slices->open_is_edge = is_edge;
+    time_shares->open_from = at;
+    time_shares->open_is_edge = is_edge;
 }
 
-int64_t slices_next_edge(const struct slices *slices, int64_t after)
+int64_t time_shares_next_edge(const struct time_shares *time_shares, int64_t after)
 {
-    for (size_t i = 0; i < slices->count; i++) {
-        if (slices->claims[i].is_edge && slices->claims[i].from > after)
-            return slices->claims[i].from;
+    for (size_t i = 0; i < time_shares->count; i++) {
+        if (time_shares->claims[i].is_edge && time_shares->claims[i].from > after)
+            return time_shares->claims[i].from;
     }
-    return slices->open_is_edge && slices->open_from > after ? slices->open_from : NEVER;
+    return time_shares->open_is_edge && time_shares->open_from > after ? time_shares->open_from
+                                                                       : NEVER;
 }
 
-static void add_span(struct slices *slices, const char *name, const struct stretch *piece)
+static void add_span(struct time_shares *time_shares, const char *name, const struct segment *piece)
 {
-    json_t *span = json_array_get(slices->spans, json_array_size(slices->spans) - 1);
+    json_t *span = json_array_get(time_shares->spans, json_array_size(time_shares->spans) - 1);
 
     if (!jtext_is(span, "name", name) || jget_int(span, "end_us") != piece->from) {
-        if (!name[0] || slices->span_count >= MOST_SPANS)
+        if (!name[0] || time_shares->span_count >= MOST_SPANS)
             return;
         span = json_pack("{ss sI}", "name", name, "start_us", (json_int_t)piece->from);
-        json_array_append_new(slices->spans, span);
-        slices->span_count++;
+        json_array_append_new(time_shares->spans, span);
+        time_shares->span_count++;
     }
     jset_int(span, "end_us", piece->to);
     if (piece->used.known)
         jset_int(span, "uj", jget_int(span, "uj") + usage_total(&piece->used));
 }
 
-static void note_edge(struct names *names, int name, int64_t blur_us)
+static void note_edge(struct phase_totals *names, int name, int64_t blur_us)
 {
     for (; name != UNMARKED; name = names->items[name].parent) {
         names->items[name].gain.edges++;
@@ -94,8 +97,8 @@ static void note_edge(struct names *names, int name, int64_t blur_us)
 }
 
 /* A piece of time that lies within the slice of these claims. */
-static void divide(struct slices *slices, struct names *names, const struct claim *claims,
-                   size_t count, const struct stretch *piece)
+static void divide(struct time_shares *time_shares, struct phase_totals *names,
+                   const struct claim *claims, size_t count, const struct segment *piece)
 {
     const struct usage time = {.covered_us = piece->to - piece->from};
     const struct claim *largest = claims;
@@ -114,22 +117,22 @@ static void divide(struct slices *slices, struct names *names, const struct clai
         name->gain.time_us += usage_part(&time, before, before + claims[i].ns, whole).covered_us;
         name->has_news = true;
     }
-    add_span(slices, names->items[largest->name].text, piece);
+    add_span(time_shares, names->items[largest->name].text, piece);
 }
 
-void slices_book(struct slices *slices, struct names *names, const struct stretch *time,
-                 int64_t blur_us)
+void time_shares_book(struct time_shares *time_shares, struct phase_totals *names,
+                      const struct segment *time, int64_t blur_us)
 {
-    struct stretch piece = {.to = time->from};
+    struct segment piece = {.to = time->from};
     size_t done = 0;
 
-    if (slices->count >= CROWDED)
+    if (time_shares->count >= CROWDED)
         blur_us = MAX(blur_us, SHORTEST_IF_CROWDED);
-    while (piece.to < time->to && done < slices->count) {
-        const struct claim *first = &slices->claims[done];
+    while (piece.to < time->to && done < time_shares->count) {
+        const struct claim *first = &time_shares->claims[done];
         size_t count = 1;
 
-        while (done + count < slices->count && first[count].from == first->from)
+        while (done + count < time_shares->count && first[count].from == first->from)
             count++;
         piece.from = piece.to;
         piece.to = MAX(MIN(first->to, time->to), piece.from);
@@ -138,24 +141,25 @@ void slices_book(struct slices *slices, struct names *names, const struct stretc
         for (size_t i = 0; first->is_edge && first->from == piece.from && i < count; i++)
             note_edge(names, first[i].name, blur_us);
         if (piece.to > piece.from)
-            divide(slices, names, first, count, &piece);
+            divide(time_shares, names, first, count, &piece);
         if (first->to <= time->to)
             done += count;
     }
     if (done > 0) {
-        slices->count -= done;
-        memmove(slices->claims, slices->claims + done, slices->count * sizeof *slices->claims);
+        time_shares->count -= done;
+        memmove(time_shares->claims, time_shares->claims + done,
+                time_shares->count * sizeof *time_shares->claims);
     }
 }
 
-json_t *slices_take_spans(struct slices *slices, int64_t wall_offset)
+json_t *time_shares_take_spans(struct time_shares *time_shares, int64_t wall_offset)
 {
     json_t *taken = json_array();
-    json_t *last = json_array_get(slices->spans, json_array_size(slices->spans) - 1);
+    json_t *last = json_array_get(time_shares->spans, json_array_size(time_shares->spans) - 1);
     json_t *span;
     size_t index;
 
-    json_array_foreach (slices->spans, index, span) {
+    json_array_foreach (time_shares->spans, index, span) {
         if (jget_int(span, "sent_until") == jget_int(span, "end_us"))
             continue;
 
@@ -168,38 +172,39 @@ json_t *slices_take_spans(struct slices *slices, int64_t wall_offset)
     }
     if (last) {
         jset_int(json_incref(last), "sent_until", jget_int(last, "end_us"));
-        json_array_clear(slices->spans);
-        json_array_append_new(slices->spans, last);
+        json_array_clear(time_shares->spans);
+        json_array_append_new(time_shares->spans, last);
     }
     return taken;
 }
 
-json_t *slices_save(const struct slices *slices)
+json_t *time_shares_save(const struct time_shares *time_shares)
 {
     json_t *claims = json_array();
 
-    for (size_t i = 0; i < slices->count; i++) {
-        const struct claim *claim = &slices->claims[i];
+    for (size_t i = 0; i < time_shares->count; i++) {
+        const struct claim *claim = &time_shares->claims[i];
 
         json_array_append_new(claims,
                               json_pack("[IIIii]", (json_int_t)claim->from, (json_int_t)claim->to,
                                         (json_int_t)claim->ns, claim->name, claim->is_edge));
     }
     return json_pack("{so sI sb so sI}", "claims", claims, "open_from",
-                     (json_int_t)slices->open_from, "open_is_edge", slices->open_is_edge, "spans",
-                     json_deep_copy(slices->spans), "span_count", (json_int_t)slices->span_count);
+                     (json_int_t)time_shares->open_from, "open_is_edge", time_shares->open_is_edge,
+                     "spans", json_deep_copy(time_shares->spans), "span_count",
+                     (json_int_t)time_shares->span_count);
 }
 
-void slices_restore(struct slices *slices, const json_t *saved)
+void time_shares_restore(struct time_shares *time_shares, const json_t *saved)
 {
     const json_t *claim;
     size_t index;
 
     json_array_foreach (json_object_get(saved, "claims"), index, claim)
-        append(slices, (struct claim){jat_int(claim, 0), jat_int(claim, 1), jat_int(claim, 2),
-                                      (int)jat_int(claim, 3), jat_int(claim, 4)});
-    slices->open_from = jget_int(saved, "open_from");
-    slices->open_is_edge = jget_bool(saved, "open_is_edge");
-    json_array_extend(slices->spans, json_object_get(saved, "spans"));
-    slices->span_count = jget_int(saved, "span_count");
+        append(time_shares, (struct claim){jat_int(claim, 0), jat_int(claim, 1), jat_int(claim, 2),
+                                           (int)jat_int(claim, 3), jat_int(claim, 4)});
+    time_shares->open_from = jget_int(saved, "open_from");
+    time_shares->open_is_edge = jget_bool(saved, "open_is_edge");
+    json_array_extend(time_shares->spans, json_object_get(saved, "spans"));
+    time_shares->span_count = jget_int(saved, "span_count");
 }

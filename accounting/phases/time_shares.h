@@ -15,7 +15,7 @@ struct claim {
     bool is_edge; /* a mark began the slice */
 };
 
-struct slices {
+struct time_shares {
     struct claim *claims;
     size_t count;
     size_t room;
@@ -26,22 +26,23 @@ struct slices {
     int64_t span_count;
 };
 
-void slices_init(struct slices *slices, int64_t start);
-void slices_clear(struct slices *slices);
+void time_shares_init(struct time_shares *time_shares, int64_t start);
+void time_shares_clear(struct time_shares *time_shares);
 
 /* Ends the open slice. For an edge, it may be left open if it is short. */
-void slices_close(struct slices *slices, struct names *names, int64_t at, bool is_edge);
+void time_shares_close(struct time_shares *time_shares, struct phase_totals *names, int64_t at,
+                       bool is_edge);
 /* The first edge after that time, or NEVER. */
-int64_t slices_next_edge(const struct slices *slices, int64_t after);
+int64_t time_shares_next_edge(const struct time_shares *time_shares, int64_t after);
 /* Divides the usage of the time that follows the last, which closed slices must cover. `blur_us` is
  * the time between the readings at `from`. */
-void slices_book(struct slices *slices, struct names *names, const struct stretch *time,
-                 int64_t blur_us);
+void time_shares_book(struct time_shares *time_shares, struct phase_totals *names,
+                      const struct segment *time, int64_t blur_us);
 
 /* An array with the columns of part_spans. A span replaces an earlier copy of itself. */
-json_t *slices_take_spans(struct slices *slices, int64_t wall_offset);
+json_t *time_shares_take_spans(struct time_shares *time_shares, int64_t wall_offset);
 
-json_t *slices_save(const struct slices *slices);
-void slices_restore(struct slices *slices, const json_t *saved);
+json_t *time_shares_save(const struct time_shares *time_shares);
+void time_shares_restore(struct time_shares *time_shares, const json_t *saved);
 
 #endif

@@ -12,7 +12,7 @@
 
 enum { MOST_SPELLINGS = 4 * MOST_NAMES, DEEPEST = 2 * MARK_DEPTH };
 
-static int add(struct names *names, const char *text, int parent)
+static int add(struct phase_totals *names, const char *text, int parent)
 {
     names->items = xrealloc(names->items, (size_t)names->count + 1, sizeof *names->items);
     names->items[names->count] =
@@ -20,22 +20,22 @@ static int add(struct names *names, const char *text, int parent)
     return names->count++;
 }
 
-void names_init(struct names *names)
+void phase_totals_init(struct phase_totals *names)
 {
-    *names = (struct names){.places = json_object()};
+    *names = (struct phase_totals){.places = json_object()};
     add(names, "", UNMARKED);
 }
 
-void names_clear(struct names *names)
+void phase_totals_clear(struct phase_totals *names)
 {
     for (int i = 0; i < names->count; i++)
         free(names->items[i].text);
     free(names->items);
     json_decref(names->places);
-    *names = (struct names){0};
+    *names = (struct phase_totals){0};
 }
 
-static int place_of(const struct names *names, const char *text)
+static int place_of(const struct phase_totals *names, const char *text)
 {
     int place = names->count - 1;
 
@@ -44,7 +44,7 @@ static int place_of(const struct names *names, const char *text)
     return place;
 }
 
-static int overflow(struct names *names)
+static int overflow(struct phase_totals *names)
 {
     static const char text[] = "(other)";
     int place = place_of(names, text);
@@ -52,7 +52,7 @@ static int overflow(struct names *names)
     return place < 0 ? add(names, text, UNMARKED) : place;
 }
 
-static int resolve(struct names *names, const char *path)
+static int resolve(struct phase_totals *names, const char *path)
 {
     char text[MARK_TEXT + MARK_NAME] = "";
     char name[MARK_NAME];
@@ -77,7 +77,7 @@ static int resolve(struct names *names, const char *path)
     return place;
 }
 
-int names_find(struct names *names, const char *path)
+int phase_totals_find(struct phase_totals *names, const char *path)
 {
     const json_t *known = json_object_get(names->places, path);
 
@@ -109,7 +109,7 @@ static json_t *describe(const struct phase_name *name, int64_t wall_offset)
     return item;
 }
 
-json_t *names_take(struct names *names, int64_t wall_offset)
+json_t *phase_totals_take(struct phase_totals *names, int64_t wall_offset)
 {
     json_t *list = json_array();
 
@@ -123,7 +123,7 @@ json_t *names_take(struct names *names, int64_t wall_offset)
     return list;
 }
 
-json_t *names_save(const struct names *names)
+json_t *phase_totals_save(const struct phase_totals *names)
 {
     json_t *list = json_array();
 
@@ -139,7 +139,7 @@ json_t *names_save(const struct names *names)
     return list;
 }
 
-void names_restore(struct names *names, const json_t *saved)
+void phase_totals_restore(struct phase_totals *names, const json_t *saved)
 {
     const json_t *item;
     size_t index;

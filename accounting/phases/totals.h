@@ -34,23 +34,23 @@ struct phase_name {
     double open_us;
 };
 
-struct names {
-    struct phase_name *items; /* a pointer into these is good until the next names_find() */
+struct phase_totals {
+    struct phase_name *items; /* a pointer into these is good until the next phase_totals_find() */
     int count;
     json_t *places; /* by path, as it was sent */
 };
 
-void names_init(struct names *names);
-void names_clear(struct names *names);
+void phase_totals_init(struct phase_totals *names);
+void phase_totals_clear(struct phase_totals *names);
 
 /* Adds it, and those that it is inside, if they are new. Takes any bytes. A name that there is no
  * room for counts as "(other)". */
-int names_find(struct names *names, const char *path);
+int phase_totals_find(struct phase_totals *names, const char *path);
 
 /* An array with the columns of part_phases, of the names that have news. */
-json_t *names_take(struct names *names, int64_t wall_offset);
+json_t *phase_totals_take(struct phase_totals *names, int64_t wall_offset);
 
-json_t *names_save(const struct names *names);
-void names_restore(struct names *names, const json_t *saved);
+json_t *phase_totals_save(const struct phase_totals *names);
+void phase_totals_restore(struct phase_totals *names, const json_t *saved);
 
 #endif

@@ -40,7 +40,7 @@ static const char *const patterns[] = {
 
 /* Something to get from where a read can hang. */
 struct fetch {
-    struct errand *errand;
+    struct blocking_call *blocking_call;
     char subject[PATH_MAX];
     glob_t matches;
     char *bytes;
@@ -104,16 +104,16 @@ static struct fetch *get(struct capture *capture, void (*work)(void *), const ch
     struct fetch *fetch = xcalloc(1, sizeof *fetch);
 
     format_into(fetch->subject, sizeof fetch->subject, "%s", subject);
-    fetch->errand = errand_create(subject, work, discard, fetch);
-    errand_start(fetch->errand);
+    fetch->blocking_call = blocking_call_create(subject, work, discard, fetch);
+    blocking_call_start(fetch->blocking_call);
 
-    bool ended = errand_wait(fetch->errand, mono_us() + patience);
+    bool ended = blocking_call_wait(fetch->blocking_call, mono_us() + patience);
 
     if (ended && !fetch->failure)
         return fetch;
     fprintf(capture->missing, "%s: %s\n", subject,
             ended ? strerror(fetch->failure) : "it does not answer");
-    errand_release(fetch->errand);
+    blocking_call_release(fetch->blocking_call);
     return NULL;
 }
 
@@ -159,7 +159,7 @@ static int copy(struct capture *capture, void (*work)(void *), const char *subje
 
     int result = save(capture, name, fetch->bytes, fetch->size, err);
 
-    errand_release(fetch->errand);
+    blocking_call_release(fetch->blocking_call);
     return result;
 }
 
@@ -189,7 +189,7 @@ static int copy_matches(struct capture *capture, const char *root, const char *p
         result = path[strlen(path) - 1] == '/' ? save(capture, name, NULL, 0, err)
                                                : copy(capture, fetch_file, path, name, err);
     }
-    errand_release(fetch->errand);
+    blocking_call_release(fetch->blocking_call);
     return result;
 }
 

@@ -18,7 +18,7 @@ struct desk {
 
 struct reader {
     struct desk *desk;
-    struct errand *errand; /* NULL for a prompt sensor */
+    struct blocking_call *blocking_call; /* NULL for a prompt sensor */
     int64_t asked_at;
     int64_t rested_at;
     int64_t took_us[2];
@@ -59,7 +59,7 @@ struct reader *reader_create(const struct sensor *sensor)
     reader->desk = desk;
     reader->asked_at = NEVER;
     if (!sensor->is_prompt)
-        reader->errand = errand_create(sensor->path, read_once, clear_desk, desk);
+        reader->blocking_call = blocking_call_create(sensor->path, read_once, clear_desk, desk);
     return reader;
 }
 
@@ -67,8 +67,8 @@ void reader_destroy(struct reader *reader)
 {
     if (!reader)
         return;
-    if (reader->errand)
-        errand_release(reader->errand);
+    if (reader->blocking_call)
+        blocking_call_release(reader->blocking_call);
     else
         clear_desk(reader->desk);
     free(reader);
@@ -81,8 +81,8 @@ bool reader_ask(struct reader *reader)
     if (reader->asked_at != NEVER || now < reader->rested_at)
         return false;
     reader->asked_at = now;
-    if (reader->errand)
-        errand_start(reader->errand);
+    if (reader->blocking_call)
+        blocking_call_start(reader->blocking_call);
     else
         read_once(reader->desk);
     return true;
@@ -92,7 +92,8 @@ bool reader_take(struct reader *reader, int64_t deadline, struct sample *sample,
 {
     const struct desk *desk = reader->desk;
 
-    if (reader->asked_at == NEVER || (reader->errand && !errand_wait(reader->errand, deadline)))
+    if (reader->asked_at == NEVER ||
+        (reader->blocking_call && !blocking_call_wait(reader->blocking_call, deadline)))
         return false;
     *sample = desk->sample;
     if (sample->error)
@@ -117,5 +118,5 @@ int64_t reader_pace(const struct reader *reader)
 
 bool reader_left_hanging(const struct sensor *sensor)
 {
-    return errand_hangs_on(sensor->path);
+    return blocking_call_hangs_on(sensor->path);
 }

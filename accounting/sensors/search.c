@@ -18,7 +18,7 @@
 #define FIRMWARE_PATIENCE (10 * SECOND)
 
 struct search {
-    struct errand *errand;
+    struct blocking_call *blocking_call;
     struct config config;
     int root_fd;
     struct sensor_list *list;
@@ -138,25 +138,25 @@ struct search *search_start(const struct sensor_ops *ops, const struct config *c
     search->list = map_zeros(sizeof *search->list);
     search->list->root_fd = search->root_fd;
     search->list->searching = ops;
-    search->errand = errand_create(ops->name, run, dispose, search);
-    errand_start(search->errand);
+    search->blocking_call = blocking_call_create(ops->name, run, dispose, search);
+    blocking_call_start(search->blocking_call);
     return search;
 }
 
 struct sensor_list *search_finish(struct search *search, int64_t deadline)
 {
-    if (!errand_wait(search->errand, deadline))
+    if (!blocking_call_wait(search->blocking_call, deadline))
         return NULL;
 
     struct sensor_list *list = search->list;
 
     search->list = NULL;
-    errand_release(search->errand);
+    blocking_call_release(search->blocking_call);
     return list;
 }
 
 void search_abandon(struct search *search)
 {
     if (search)
-        errand_release(search->errand);
+        blocking_call_release(search->blocking_call);
 }

@@ -9,14 +9,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { GATE_THREADS = 3 };
+enum { AUTH_THREADS = 3 };
 /* Every node may ask at once, but no user needs to. */
 enum { MOST_WAITING_FOR_NODES = 20000, MOST_WAITING_FOR_A_USER = 64 };
 
 void call_answer(struct call *call, json_t *reply)
 {
     call->reply = reply;
-    queue_push(call->server->to_gate, call);
+    queue_push(call->server->to_auth, call);
 }
 
 void call_refuse(struct call *call, const char *why)
@@ -51,8 +51,8 @@ static int queue_query(struct call *call, const char *type, struct errmsg *err)
     bool from_node = call->uid == call->server->collector_uid &&
                      (query_find(type)->sender == FROM_COLLECTORS || strcmp(type, "summary") == 0);
 
-    if (turns_add(call->server->to_query, from_node ? -1 : (int64_t)call->uid, call,
-                  from_node ? MOST_WAITING_FOR_NODES : MOST_WAITING_FOR_A_USER))
+    if (fair_queue_add(call->server->to_query, from_node ? -1 : (int64_t)call->uid, call,
+                       from_node ? MOST_WAITING_FOR_NODES : MOST_WAITING_FOR_A_USER))
         return 0;
     return errmsg_set(err, "uid %u has too many requests waiting; try again when they are answered",
                       (unsigned)call->uid);
@@ -114,7 +114,7 @@ static void *run(void *argument)
     struct server *server = argument;
 
     for (;;) {
-        struct call *call = queue_pop(server->to_gate, NEVER);
+        struct call *call = queue_pop(server->to_auth, NEVER);
 
         if (call->reply)
             release(call);
@@ -124,8 +124,8 @@ static void *run(void *argument)
     return NULL;
 }
 
-void gate_start(struct server *server)
+void auth_start(struct server *server)
 {
-    for (int i = 0; i < GATE_THREADS; i++)
+    for (int i = 0; i < AUTH_THREADS; i++)
         thread_start(run, server);
 }

@@ -7,15 +7,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { TURNS_AT_ONCE = 2 };
+enum { FAIR_QUEUE_AT_ONCE = 2 };
 
-struct turns;
+struct fair_queue;
 
-struct turns *turns_create(void);
+struct fair_queue *fair_queue_create(void);
 /* False if `most` of this sender's are waiting already. */
-bool turns_add(struct turns *turns, int64_t sender, void *item, size_t most);
+bool fair_queue_add(struct fair_queue *fair_queue, int64_t sender, void *item, size_t most);
 /* Waits for an item of a sender with fewer than TURNS_AT_ONCE under way, and stores who that is. */
-void *turns_take(struct turns *turns, int64_t *sender);
-void turns_done(struct turns *turns, int64_t sender);
+void *fair_queue_take(struct fair_queue *fair_queue, int64_t *sender);
+void fair_queue_done(struct fair_queue *fair_queue, int64_t sender);
 
 #endif

@@ -96,7 +96,7 @@ static void on_bytes(struct bufferevent *stream, void *context)
     evbuffer_remove(input, call->credential, length);
     evtimer_del(call->deadline);
     peer_end_transfer(call);
-    queue_push(call->server->to_gate, call);
+    queue_push(call->server->to_auth, call);
 }
 
 static void turn_away(evutil_socket_t fd)
@@ -263,7 +263,7 @@ int listener_run(struct server *server, struct errmsg *err)
     struct reload reload = {server, base, 0};
 
     event_add(evsignal_new(base, SIGHUP, on_hangup, &reload), NULL);
-    gate_start(server);
+    auth_start(server);
     ingest_start(server);
     query_start(server);
     account_sync_start(server);

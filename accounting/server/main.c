@@ -77,9 +77,9 @@ static int serve(const char *config_path, struct errmsg *err)
     /* Every node of a large job calls at once. */
     raise_file_limit();
     json_object_seed(0);
-    server.to_gate = queue_create();
+    server.to_auth = queue_create();
     server.to_ingest = queue_create();
-    server.to_query = turns_create();
+    server.to_query = fair_queue_create();
     server.to_listener = queue_create();
     return listener_run(&server, err);
 }

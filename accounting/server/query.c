@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { QUERY_THREADS = 3 * TURNS_AT_ONCE, FULL_PAGE = 100 };
+enum { QUERY_THREADS = 3 * FAIR_QUEUE_AT_ONCE, FULL_PAGE = 100 };
 
 static const struct request_type core_requests[] = {
     {"jobs", "SELECT sjoule_data.list_jobs($1)", FROM_ANYONE},
@@ -131,8 +131,8 @@ static void *run(void *argument)
     for (;;) {
         int64_t sender;
 
-        answer(&database, turns_take(server->to_query, &sender));
-        turns_done(server->to_query, sender);
+        answer(&database, fair_queue_take(server->to_query, &sender));
+        fair_queue_done(server->to_query, sender);
     }
     return NULL;
 }

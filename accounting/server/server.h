@@ -26,9 +26,9 @@ struct server {
     bool has_admin_group;
     gid_t admin_gid;
 
-    struct queue *to_gate;
+    struct queue *to_auth;
     struct queue *to_ingest;
-    struct turns *to_query;
+    struct fair_queue *to_query;
     struct queue *to_listener;
 };
 
@@ -65,7 +65,7 @@ struct call *peer_begin_transfer(struct call *call);
 void peer_end_transfer(struct call *call);
 bool peers_are_gone(void);
 
-void gate_start(struct server *server);
+void auth_start(struct server *server);
 void ingest_start(struct server *server);
 void query_start(struct server *server);
 /* NULL for a type that the database does not answer. */

@@ -38,53 +38,53 @@ double estimate_high(const struct estimate *estimate, double sigmas)
     return estimate->value + estimate->above + sigmas * deviation(estimate);
 }
 
-static double balance_at(const struct account *account, double sigmas)
+static double balance_at(const struct budget *budget, double sigmas)
 {
-    double kept = 1 - account->share;
-    double tolerated = TOLERANCE * kept * kept * account->watched_s;
-    double spent = MAX(estimate_high(&account->lost_s, sigmas) - tolerated,
-                       estimate_high(&account->lost_s, 0));
+    double kept = 1 - budget->share;
+    double tolerated = TOLERANCE * kept * kept * budget->watched_s;
+    double spent =
+        MAX(estimate_high(&budget->lost_s, sigmas) - tolerated, estimate_high(&budget->lost_s, 0));
 
     /* A job that seems to gain from a lower clock earns nothing by that. */
-    return account->share * account->watched_s - MAX(spent, 0.0);
+    return budget->share * budget->watched_s - MAX(spent, 0.0);
 }
 
-double account_balance(const struct account *account)
+double budget_balance(const struct budget *budget)
 {
-    return balance_at(account, SAFE_SIGMAS);
+    return balance_at(budget, SAFE_SIGMAS);
 }
 
-double account_cover(const struct account *account)
+double budget_cover(const struct budget *budget)
 {
-    double cover_s = balance_at(account, COVER_SIGMAS) - SLOT_ERROR_S - LATENESS_S;
+    double cover_s = balance_at(budget, COVER_SIGMAS) - SLOT_ERROR_S - LATENESS_S;
 
-    if (account_is_vague(account))
+    if (budget_is_vague(budget))
         return 0;
     /* Overdrawn by the strict bound, it dares less, and soon nothing. */
-    return cover_s + 4 * MIN(account_balance(account), 0.0);
+    return cover_s + 4 * MIN(budget_balance(budget), 0.0);
 }
 
-double account_margin_growth(const struct account *account, double variance_rate)
+double budget_margin_growth(const struct budget *budget, double variance_rate)
 {
     /* The margin goes as a root, so its slope is taken over as long again as the job has run. */
-    double ahead_s = MAX(account->watched_s, 10.0);
-    double now = deviation(&account->lost_s);
+    double ahead_s = MAX(budget->watched_s, 10.0);
+    double now = deviation(&budget->lost_s);
 
     return SAFE_SIGMAS * (sqrt(now * now + variance_rate * ahead_s) - now) / ahead_s - TOLERANCE;
 }
 
-bool account_is_vague(const struct account *account)
+bool budget_is_vague(const struct budget *budget)
 {
-    return estimate_high(&account->lost_s, INTERVAL_SIGMAS) -
-               estimate_low(&account->lost_s, INTERVAL_SIGMAS) >
-           WIDEST_INTERVAL * MAX(account->watched_s, SHARP_FROM_S);
+    return estimate_high(&budget->lost_s, INTERVAL_SIGMAS) -
+               estimate_low(&budget->lost_s, INTERVAL_SIGMAS) >
+           WIDEST_INTERVAL * MAX(budget->watched_s, SHARP_FROM_S);
 }
 
-bool account_stays_sharp(const struct account *account, double variance_rate)
+bool budget_stays_sharp(const struct budget *budget, double variance_rate)
 {
-    struct account later = *account;
+    struct budget later = *budget;
 
-    later.watched_s = MAX(1.25 * account->watched_s, SHARP_FROM_S);
-    later.lost_s.variance += variance_rate * (later.watched_s - account->watched_s);
-    return !account_is_vague(&later);
+    later.watched_s = MAX(1.25 * budget->watched_s, SHARP_FROM_S);
+    later.lost_s.variance += variance_rate * (later.watched_s - budget->watched_s);
+    return !budget_is_vague(&later);
 }

@@ -17,7 +17,7 @@ struct estimate {
     double above;
 };
 
-struct account {
+struct budget {
     double share; /* of the time watched that may be lost: 1 - R */
     double watched_s;
     struct estimate lost_s;
@@ -29,18 +29,18 @@ double estimate_low(const struct estimate *estimate, double sigmas);
 double estimate_high(const struct estimate *estimate, double sigmas);
 
 /* The seconds that have been earned and are surely not spent. */
-double account_balance(const struct account *account);
+double budget_balance(const struct budget *budget);
 /* The seconds that are there for a worst case, such as a probe of compute-bound work. It is larger
  * than the balance, since the worst case and the worst error of measurement seldom come together.
  */
-double account_cover(const struct account *account);
+double budget_cover(const struct budget *budget);
 /* The share of the time that the margin takes while the loss gains this variance each second. */
-double account_margin_growth(const struct account *account, double variance_rate);
+double budget_margin_growth(const struct budget *budget, double variance_rate);
 
 /* A loss that cannot be stated cannot be refunded, so its interval is kept under one point of the
  * time from half an hour on. These say whether it is near that, and whether it would stay under
  * with this variance gained each second. */
-bool account_is_vague(const struct account *account);
-bool account_stays_sharp(const struct account *account, double variance_rate);
+bool budget_is_vague(const struct budget *budget);
+bool budget_stays_sharp(const struct budget *budget, double variance_rate);
 
 #endif

@@ -36,15 +36,15 @@ static json_t *list_in(json_t *object, const char *key)
     return json_object_get(object, key);
 }
 
-void evidence_append(json_t *sum, const json_t *spell)
+void evidence_append(json_t *sum, const json_t *episode)
 {
     json_t *time_at = list_in(sum, "time_at");
     json_t *curves = list_in(sum, "curves");
     const json_t *item;
     size_t index;
 
-    merge(sum, spell, true);
-    json_array_foreach (json_object_get(spell, "time_at"), index, item) {
+    merge(sum, episode, true);
+    json_array_foreach (json_object_get(episode, "time_at"), index, item) {
         size_t place = 0;
 
         while (place < json_array_size(time_at) &&
@@ -55,7 +55,7 @@ void evidence_append(json_t *sum, const json_t *spell)
         else
             json_array_append_new(time_at, json_deep_copy(item));
     }
-    json_array_foreach (json_object_get(spell, "curves"), index, item) {
+    json_array_foreach (json_object_get(episode, "curves"), index, item) {
         if (json_array_size(curves) < MOST_CURVES)
             json_array_append_new(curves, json_deep_copy(item));
     }

@@ -6,7 +6,7 @@
 #include "common/json.h"
 
 /* Adds a later spell on the same node, as after a restart of the collector. */
-void evidence_append(json_t *sum, const json_t *spell);
+void evidence_append(json_t *sum, const json_t *episode);
 
 /* Adds other nodes. Energy adds up, but time does not: the job waits for its slowest node.
  * The view job_dvfs has the same rule. */

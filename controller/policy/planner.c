@@ -102,7 +102,7 @@ static void add_own_probes(const struct planner *planner, const struct phase *ph
                            struct frame *frame, double balance_s, bool metered)
 {
     struct options options = options_of(phase);
-    double least_speed = 1 - planner->account->share;
+    double least_speed = 1 - planner->budget->share;
     struct mix aim = best_mix(&options, 0, least_speed);
     double hope[MOST_RUNGS] = {0};
 
@@ -154,18 +154,18 @@ static double exposure_s(int length)
 
 static struct mix mix_for(const struct planner *planner, const struct terms *terms, int length)
 {
-    const struct account *account = planner->account;
-    double cover_s = account_cover(account);
+    const struct budget *budget = planner->budget;
+    double cover_s = budget_cover(budget);
     double reserve_s = 1.25 * exposure_s(MAX(length, terms->reserve_slots)) *
                        ladder_worst_loss(planner->ladder, terms->aim);
-    double balance_s = account_balance(account);
+    double balance_s = budget_balance(budget);
     /* A surplus buys less than a shortfall costs, so it is spent more slowly. */
-    double over_s = MAX(terms->spread_s, balance_s > 0 ? account->watched_s : 0);
+    double over_s = MAX(terms->spread_s, balance_s > 0 ? budget->watched_s : 0);
     /* Half of the income at most goes into the reserve, so that a short job saves too. */
     double spare =
-        MIN(balance_s / over_s, MAX((cover_s - reserve_s) / terms->spread_s, -account->share / 2));
-    double growth = account_margin_growth(account, planner->noise->variance * length * SLOT_S);
-    double allowed = account->share + spare - MIN(growth, account->share / 4);
+        MIN(balance_s / over_s, MAX((cover_s - reserve_s) / terms->spread_s, -budget->share / 2));
+    double growth = budget_margin_growth(budget, planner->noise->variance * length * SLOT_S);
+    double allowed = budget->share + spare - MIN(growth, budget->share / 4);
 
     return best_mix(&terms->options,
                     lowest_covered(planner->ladder, exposure_s(length), cover_s + terms->advance_s),
@@ -196,7 +196,7 @@ static int longest_frame(const struct planner *planner, const struct phase *phas
     int length = MIN(2 * frame_length_at(MIN(age_s, 4 * phase->known_s)), (int)LONGEST_FRAME);
 
     while (length > SHORTEST_FRAME &&
-           !account_stays_sharp(planner->account, planner->noise->variance * length * SLOT_S))
+           !budget_stays_sharp(planner->budget, planner->noise->variance * length * SLOT_S))
         length /= 2;
     return length;
 }
@@ -205,7 +205,7 @@ static int longest_frame(const struct planner *planner, const struct phase *phas
 static struct offer choose_offer(const struct planner *planner, const struct phase *phase,
                                  int64_t slot, double age_s)
 {
-    double share = planner->account->share;
+    double share = planner->budget->share;
     double soon_s = MAX(age_s / 8, 10.0);
     struct terms terms = {.options = options_of(phase),
                           .spread_s = MAX(age_s, soon_s),
@@ -240,7 +240,7 @@ static struct frame plan_alone(struct planner *planner, const struct phase *phas
 
     planner->owed_slots -= go_slow ? offer.length : 0;
     add_own_probes(planner, phase, &frame,
-                   account_cover(planner->account) -
+                   budget_cover(planner->budget) -
                        exposure_s(offer.length) * ladder_worst_loss(ladder, hold),
                    planner->metered);
     return frame;
@@ -312,8 +312,8 @@ static struct frame plan_in_step(const struct planner *planner, const struct pha
                                  int64_t slot, double age_s)
 {
     const struct ladder *ladder = planner->ladder;
-    double share = planner->account->share;
-    double cover_s = account_cover(planner->account);
+    double share = planner->budget->share;
+    double cover_s = budget_cover(planner->budget);
     int length = frame_shared_length(slot, age_s);
     int probes = frame_shared_probes(length);
     double dearest = SHARED_PROBE_PART * share * length / probes;

@@ -8,7 +8,7 @@
 
 struct planner {
     const struct ladder *ladder;
-    const struct account *account;
+    const struct budget *budget;
     const struct noise *noise; /* of progress */
     uint64_t seed;
     int nodes;

@@ -27,11 +27,11 @@ struct policy *policy_create(const struct policy_setup *setup)
 
     policy->setup = *setup;
     policy->ladder = ladder_of(setup->khz, setup->state_count);
-    policy->account.share = 1 - setup->keep;
+    policy->budget.share = 1 - setup->keep;
     phases_start(&policy->phases, &policy->ladder, setup->nodes > 1);
-    pairing_start(&policy->pairing, &policy->phases, &policy->account);
+    slot_comparison_start(&policy->slot_comparison, &policy->phases, &policy->budget);
     policy->planner = (struct planner){.ladder = &policy->ladder,
-                                       .account = &policy->account,
+                                       .budget = &policy->budget,
                                        .noise = &policy->phases.rate_noise,
                                        .seed = setup->seed,
                                        .nodes = setup->nodes};
@@ -51,7 +51,7 @@ void policy_destroy(struct policy *policy)
 
 static void end_frame(struct policy *policy)
 {
-    if (pairing_close(&policy->pairing))
+    if (slot_comparison_close(&policy->slot_comparison))
         policy_log(policy, policy->sampled_at, "refit", policy->rung,
                    "a measurement contradicted the curve");
     policy->frame.length = 0;
@@ -82,10 +82,10 @@ static void watch_hardware(struct policy *policy, const struct policy_sample *sa
         return;
 
     double lost_s = gpu_guard_note(&policy->gpu, sample, seconds,
-                                   policy->rung != policy->ladder.top, policy->account.share);
+                                   policy->rung != policy->ladder.top, policy->budget.share);
 
     /* The CPU's progress may have shown the same loss, or none of it. */
-    policy->account.lost_s.above += lost_s;
+    policy->budget.lost_s.above += lost_s;
 }
 
 static void look_for_phase(struct policy *policy, const struct reading *reading)
@@ -98,7 +98,7 @@ static void look_for_phase(struct policy *policy, const struct reading *reading)
 
     struct phase *phase = policy->phases.current;
 
-    pairing_bridge(&policy->pairing, phase);
+    slot_comparison_bridge(&policy->slot_comparison, phase);
     end_frame(policy);
     format_into(detail, sizeof detail, "%s, by %s", phase->id > last_id ? "new" : "seen before",
                 signal_name(phase->signal));
@@ -129,7 +129,7 @@ static void take_sample(struct policy *policy, const struct policy_sample *sampl
         else if (verdict == VERDICT_WAITED)
             span.role = ROLE_WAITED;
     }
-    pairing_add(&policy->pairing, span);
+    slot_comparison_add(&policy->slot_comparison, span);
     if (verdict == VERDICT_CHANGED)
         leave_phase(policy);
     else if (!phase && seconds >= SHORTEST_SAMPLE_S)
@@ -142,7 +142,7 @@ static const char *reason_to_stand_by(const struct policy *policy, int64_t now)
         return "this was a dry run";
     if (policy->ladder.top == 0)
         return "the CPUs have only one frequency";
-    if (policy->account.share <= 0)
+    if (policy->budget.share <= 0)
         return "the budget allows no slowdown";
     if (policy->ignored)
         return "the hardware ignores frequency limits";
@@ -158,16 +158,15 @@ static void plan_frame(struct policy *policy, int64_t now, int64_t slot)
     const struct phase *phase = policy->phases.current;
     char detail[64];
 
-    policy->planner.metered = policy->pairing.metered;
-    policy->frame = planner_plan(&policy->planner, phase, slot, policy->account.watched_s);
+    policy->planner.metered = policy->slot_comparison.metered;
+    policy->frame = planner_plan(&policy->planner, phase, slot, policy->budget.watched_s);
     if (policy->frame.hold == policy->logged_holds[0] ||
         policy->frame.hold == policy->logged_holds[1])
         return;
     policy->logged_holds[1] = policy->logged_holds[0];
     policy->logged_holds[0] = policy->frame.hold;
     format_into(detail, sizeof detail, "expects %.1f%% of full speed; %.2f s in hand",
-                100 * exp(phase->speed.mean[policy->frame.hold]),
-                account_balance(&policy->account));
+                100 * exp(phase->speed.mean[policy->frame.hold]), budget_balance(&policy->budget));
     policy_log(policy, now, "hold", policy->frame.hold, detail);
 }
 
@@ -234,12 +233,12 @@ void policy_note_overstay(struct policy *policy, int khz, double seconds)
 
     while (rung < policy->ladder.top && policy->ladder.khz[rung] < khz)
         rung++;
-    policy->account.lost_s.above += seconds * ladder_worst_loss(&policy->ladder, rung);
+    policy->budget.lost_s.above += seconds * ladder_worst_loss(&policy->ladder, rung);
 }
 
 void policy_note_energy(struct policy *policy, int64_t from, int64_t to, double joules)
 {
-    pairing_note_energy(&policy->pairing, from, to, plausible(joules));
+    slot_comparison_note_energy(&policy->slot_comparison, from, to, plausible(joules));
 }
 
 void policy_set_deadline(struct policy *policy, int64_t deadline)

@@ -16,7 +16,7 @@ void policy_log(struct policy *policy, int64_t at, const char *action, int rung,
     const struct phase *phase = policy->phases.current;
 
     if (policy->logged >= MOST_LOGGED ||
-        policy->logged >= FREELY_LOGGED + (int)(policy->account.watched_s / 60))
+        policy->logged >= FREELY_LOGGED + (int)(policy->budget.watched_s / 60))
         return;
     policy->logged++;
     json_array_append_new(policy->log, json_pack("{sI ss si si ss}", "at_us", (json_int_t)at,
@@ -90,7 +90,7 @@ static const char *reason_not_applied(const struct policy *policy)
 {
     if (policy->standing_by)
         return policy->standing_by;
-    if (policy->account.share * policy->account.watched_s < 2 * SLOT_S)
+    if (policy->budget.share * policy->budget.watched_s < 2 * SLOT_S)
         return "the job was too short to earn a budget";
     if (policy->phases.last_id == 0)
         return "the counters showed no steady progress";
@@ -99,7 +99,7 @@ static const char *reason_not_applied(const struct policy *policy)
 
 json_t *policy_evidence(const struct policy *policy)
 {
-    struct account account = pairing_outlook(&policy->pairing);
+    struct budget budget = slot_comparison_outlook(&policy->slot_comparison);
     bool applied = policy->applied && !policy->ignored;
     bool by_flops = policy->signal_s[SIGNAL_FLOPS] > policy->signal_s[SIGNAL_INSTRUCTIONS];
     json_t *evidence = json_object();
@@ -107,15 +107,15 @@ json_t *policy_evidence(const struct policy *policy)
     jset_bool(evidence, "applied", applied);
     jset_text(evidence, "reason", applied ? NULL : reason_not_applied(policy));
     jset_text(evidence, "signal", signal_name(by_flops ? SIGNAL_FLOPS : SIGNAL_INSTRUCTIONS));
-    set_known(evidence, "watched_s", account.watched_s);
+    set_known(evidence, "watched_s", budget.watched_s);
     set_known(evidence, "probe_s", policy->probe_s);
-    set_known(evidence, "lost_s", account.lost_s.value);
-    set_known(evidence, "lost_low_s", estimate_low(&account.lost_s, INTERVAL_SIGMAS));
-    set_known(evidence, "lost_high_s", estimate_high(&account.lost_s, INTERVAL_SIGMAS));
-    if (policy->pairing.metered) {
-        set_known(evidence, "saved_j", account.saved_j.value);
-        set_known(evidence, "saved_low_j", estimate_low(&account.saved_j, INTERVAL_SIGMAS));
-        set_known(evidence, "saved_high_j", estimate_high(&account.saved_j, INTERVAL_SIGMAS));
+    set_known(evidence, "lost_s", budget.lost_s.value);
+    set_known(evidence, "lost_low_s", estimate_low(&budget.lost_s, INTERVAL_SIGMAS));
+    set_known(evidence, "lost_high_s", estimate_high(&budget.lost_s, INTERVAL_SIGMAS));
+    if (policy->slot_comparison.metered) {
+        set_known(evidence, "saved_j", budget.saved_j.value);
+        set_known(evidence, "saved_low_j", estimate_low(&budget.saved_j, INTERVAL_SIGMAS));
+        set_known(evidence, "saved_high_j", estimate_high(&budget.saved_j, INTERVAL_SIGMAS));
     }
     json_object_set_new(evidence, "time_at", describe_times(policy));
     json_object_set_new(evidence, "curves", describe_curves(policy));

@@ -9,9 +9,9 @@
 struct policy {
     struct policy_setup setup;
     struct ladder ladder;
-    struct account account;
+    struct budget budget;
     struct phases phases;
-    struct pairing pairing;
+    struct slot_comparison slot_comparison;
     struct planner planner;
     struct clock_guard clock;
     struct gpu_guard gpu;

@@ -30,9 +30,9 @@ struct span {
     bool ends_stretch;
 };
 
-struct pairing {
+struct slot_comparison {
     struct phases *phases;
-    struct account *account;
+    struct budget *budget;
     struct span spans[MOST_SPANS];
     /* These count spans from the job's start, and never decrease in this order. */
     int64_t energy_from;
@@ -45,16 +45,18 @@ struct pairing {
     double watts; /* the latest */
 };
 
-void pairing_start(struct pairing *pairing, struct phases *phases, struct account *account);
-void pairing_add(struct pairing *pairing, struct span span);
+void slot_comparison_start(struct slot_comparison *slot_comparison, struct phases *phases,
+                           struct budget *budget);
+void slot_comparison_add(struct slot_comparison *slot_comparison, struct span span);
 /* Returns whether the stretch contradicted its phase's curves, which then start again. */
-bool pairing_close(struct pairing *pairing);
+bool slot_comparison_close(struct slot_comparison *slot_comparison);
 /* A phase has begun. The span across the change was booked at its worst case, and is now known to
  * have lost something between what the two phases lose. */
-void pairing_bridge(struct pairing *pairing, struct phase *next);
-void pairing_note_energy(struct pairing *pairing, int64_t from, int64_t to, double joules);
+void slot_comparison_bridge(struct slot_comparison *slot_comparison, struct phase *next);
+void slot_comparison_note_energy(struct slot_comparison *slot_comparison, int64_t from, int64_t to,
+                                 double joules);
 
 /* The account, with what is not yet booked taken from the curves. */
-struct account pairing_outlook(const struct pairing *pairing);
+struct budget slot_comparison_outlook(const struct slot_comparison *slot_comparison);
 
 #endif

@@ -14,7 +14,7 @@ enum { WATTS = 137, MOST_PAUSES = 12 };
 struct run {
     struct ledger *ledger;
     struct ledger_job *job;
-    struct phasing *phasing;
+    struct job_phases *job_phases;
     struct mark_stream stream;
     int64_t now;
     int64_t named_uj;
@@ -35,7 +35,7 @@ static json_t *through_text(json_t *value)
 
 static void cut_record(struct run *run)
 {
-    json_t *lists = through_text(phasing_take(run->phasing, 0, -1));
+    json_t *lists = through_text(job_phases_take(run->job_phases, 0, -1));
     const json_t *names = json_object_get(lists, "phases");
     const json_t *item;
     size_t index;
@@ -56,10 +56,10 @@ static void cut_record(struct run *run)
 
 static void restart(struct run *run)
 {
-    json_t *saved = through_text(phasing_save(run->phasing));
+    json_t *saved = through_text(job_phases_save(run->job_phases));
 
-    phasing_destroy(run->phasing);
-    run->phasing = phasing_create(run->ledger, run->job, 0, saved);
+    job_phases_destroy(run->job_phases);
+    run->job_phases = job_phases_create(run->ledger, run->job, 0, saved);
     json_decref(saved);
 }
 
@@ -80,7 +80,7 @@ static void feed(struct run *run, const unsigned char *bytes, size_t size)
         REQUIRE(room > 0);
         memcpy(run->stream.bytes + run->stream.to, bytes, part);
         run->stream.to += part;
-        REQUIRE(mark_stream_take(&run->stream, run->phasing, run->now, NEVER));
+        REQUIRE(mark_stream_take(&run->stream, run->job_phases, run->now, NEVER));
         bytes += part;
         size -= part;
     }
@@ -95,8 +95,8 @@ void fuzz_marks(const struct input *input)
     run.ledger->shape = (struct node_shape){.cores = 1, .threads = 1};
     run.job = ledger_start_job(run.ledger, run.now);
     run.job->cpus = 1;
-    run.phasing = phasing_create(run.ledger, run.job, 0, NULL);
-    phasing_note_dropped(run.phasing, 0); /* names are sent only for a job that has marked */
+    run.job_phases = job_phases_create(run.ledger, run.job, 0, NULL);
+    job_phases_note_dropped(run.job_phases, 0); /* names are sent only for a job that has marked */
     pass(&run, 0, 0);
     for (size_t i = 0, pauses = 0; i < input->size && pauses < MOST_PAUSES; i++) {
         if (input->bytes[i] != '\n')
@@ -114,7 +114,7 @@ void fuzz_marks(const struct input *input)
     cut_record(&run);
     REQUIRE(run.named_us == run.now - SECOND);
     REQUIRE(run.named_uj == tally_total(&run.job->total) && run.named_uj == WATTS * run.named_us);
-    phasing_destroy(run.phasing);
+    job_phases_destroy(run.job_phases);
     ledger_destroy(run.ledger);
     free(run.stream.bytes);
 }

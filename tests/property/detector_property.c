@@ -30,7 +30,7 @@ static const struct sensor_model models[] = {
 
 struct simulation {
     const struct sensor_model *model;
-    struct detector detector;
+    struct auto_phases auto_phases;
     int64_t samples;
     int64_t uj;
     double drift;
@@ -72,14 +72,14 @@ static void play(struct simulation *sim, int64_t values, double watts, double ip
                                               NAN};
 
         sim->uj += used.uj[0];
-        detector_add(&sim->detector, sim->samples * model->spacing,
-                     (sim->samples + 1) * model->spacing, &used, signals);
+        auto_phases_add(&sim->auto_phases, sim->samples * model->spacing,
+                        (sim->samples + 1) * model->spacing, &used, signals);
     }
 }
 
 static json_t *finish(struct simulation *sim)
 {
-    json_t *phases = detector_finish(&sim->detector);
+    json_t *phases = auto_phases_finish(&sim->auto_phases);
     const json_t *phase;
     size_t index;
     int64_t at = 0;
@@ -91,7 +91,7 @@ static json_t *finish(struct simulation *sim)
     }
     ck_assert_int_eq(at, sim->samples * sim->model->spacing);
     ck_assert_int_eq(sim->uj, 0);
-    detector_clear(&sim->detector);
+    auto_phases_clear(&sim->auto_phases);
     return phases;
 }
 
@@ -100,7 +100,8 @@ static struct simulation begin(int model, int job)
     struct simulation sim = {.model = &models[model]};
 
     random_seed(1000 * (uint64_t)model + (uint64_t)job + 1);
-    detector_init(&sim.detector, job % 2 && sim.model->hold == 1 ? COLLECTOR_WINDOW : TRACE_WINDOW);
+    auto_phases_init(&sim.auto_phases,
+                     job % 2 && sim.model->hold == 1 ? COLLECTOR_WINDOW : TRACE_WINDOW);
     return sim;
 }
 
@@ -205,7 +206,7 @@ START_TEST(a_job_of_endless_phases_stays_bounded)
 
     for (int i = 0; i < 20000; i++)
         play(&sim, 5, i % 2 ? 100 : 400, NAN, NAN);
-    ck_assert_uint_le(sim.detector.room, COLLECTOR_WINDOW);
+    ck_assert_uint_le(sim.auto_phases.room, COLLECTOR_WINDOW);
     ck_assert_uint_le(json_array_size(finish(&sim)), 1500);
 }
 

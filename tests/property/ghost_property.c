@@ -36,9 +36,9 @@ static void idle(int seconds, double watts)
         look(SECOND, watts, 0, false);
 }
 
-static enum spell_state state_of(enum anomaly_kind kind)
+static enum episode_state state_of(enum anomaly_kind kind)
 {
-    return watch.spells[kind].state;
+    return watch.episodes[kind].state;
 }
 
 /* Units differ by up to 20%. Each drifts 6% with the day and the room, has 2% of noise, and after
@@ -64,7 +64,7 @@ static void run_healthy_gpu(int number)
 
             look(age_s < 90 ? SECOND : 15 * SECOND,
                  unit_w * (1 + drift + cooling + uniform(-0.02, 0.02)), number % 7 ? 0 : -1, false);
-            if (state_of(ANOMALY_GHOST) >= SPELL_OPEN || state_of(ANOMALY_DESYNC) >= SPELL_OPEN)
+            if (state_of(ANOMALY_GHOST) >= EPISODE_OPEN || state_of(ANOMALY_DESYNC) >= EPISODE_OPEN)
                 ck_abort_msg("GPU %d raised an alarm at %.0f s", number, (double)now / SECOND);
         }
         look(SECOND, 700, 0, true); /* utilisation lags */
@@ -83,15 +83,15 @@ START_TEST(an_h100_at_seventy_watts_is_healthy_and_at_122_is_not)
 {
     begin(gpu_table_floor("NVIDIA H100 80GB HBM3"));
     idle(600, 70);
-    ck_assert_int_eq(state_of(ANOMALY_GHOST), SPELL_NONE);
+    ck_assert_int_eq(state_of(ANOMALY_GHOST), EPISODE_NONE);
     idle(59, 122);
-    ck_assert_int_eq(state_of(ANOMALY_GHOST), SPELL_SETTLING);
+    ck_assert_int_eq(state_of(ANOMALY_GHOST), EPISODE_SETTLING);
     idle(41, 122);
-    ck_assert_int_eq(state_of(ANOMALY_GHOST), SPELL_OPEN);
-    ck_assert_int_eq(watch.spells[ANOMALY_GHOST].start, 600 * SECOND);
-    ck_assert_int_eq(watch.spells[ANOMALY_GHOST].excess_uj, 52 * 100 * SECOND);
+    ck_assert_int_eq(state_of(ANOMALY_GHOST), EPISODE_OPEN);
+    ck_assert_int_eq(watch.episodes[ANOMALY_GHOST].start, 600 * SECOND);
+    ck_assert_int_eq(watch.episodes[ANOMALY_GHOST].excess_uj, 52 * 100 * SECOND);
     look(SECOND, 122, 0, true);
-    ck_assert_int_eq(watch.spells[ANOMALY_GHOST].ending, ENDED_BY_JOB);
+    ck_assert_int_eq(watch.episodes[ANOMALY_GHOST].ending, ENDED_BY_JOB);
     ck_assert_double_eq(gpu_table_floor("NVIDIA GH200 480GB"), 0);
 }
 
@@ -99,10 +99,10 @@ START_TEST(a_weak_ghost_above_a_borrowed_floor_takes_longer_and_is_dated_back)
 {
     begin(54);
     idle(299, 80);
-    ck_assert_int_eq(state_of(ANOMALY_GHOST), SPELL_SETTLING);
+    ck_assert_int_eq(state_of(ANOMALY_GHOST), EPISODE_SETTLING);
     idle(1, 80);
-    ck_assert_int_eq(state_of(ANOMALY_GHOST), SPELL_OPEN);
-    ck_assert_int_eq(watch.spells[ANOMALY_GHOST].excess_uj, 26 * 300 * SECOND);
+    ck_assert_int_eq(state_of(ANOMALY_GHOST), EPISODE_OPEN);
+    ck_assert_int_eq(watch.episodes[ANOMALY_GHOST].excess_uj, 26 * 300 * SECOND);
 }
 
 START_TEST(a_ghost_since_boot_teaches_nothing)
@@ -112,7 +112,7 @@ START_TEST(a_ghost_since_boot_teaches_nothing)
     /* Not with a table, nor while something is known to hold it up. */
     begin(72);
     idle(3600, 122);
-    ck_assert_int_eq(state_of(ANOMALY_GHOST), SPELL_OPEN);
+    ck_assert_int_eq(state_of(ANOMALY_GHOST), EPISODE_OPEN);
     ck_assert(!watch.own.known);
     begin(0);
     watch.suspect = true;
@@ -124,8 +124,8 @@ START_TEST(a_ghost_since_boot_teaches_nothing)
     idle(600, 122);
     watch.floors_w[FLOOR_FLEET] = 72;
     idle(61, 122);
-    ck_assert_int_eq(state_of(ANOMALY_GHOST), SPELL_OPEN);
-    ck_assert_int_eq(watch.spells[ANOMALY_GHOST].floor_source, FLOOR_FLEET);
+    ck_assert_int_eq(state_of(ANOMALY_GHOST), EPISODE_OPEN);
+    ck_assert_int_eq(watch.episodes[ANOMALY_GHOST].floor_source, FLOOR_FLEET);
 }
 
 START_TEST(lasting_load_power_without_utilisation_is_desync_and_no_ghost)
@@ -133,8 +133,8 @@ START_TEST(lasting_load_power_without_utilisation_is_desync_and_no_ghost)
     begin(72);
     for (int second = 0; second < 61; second++)
         look(SECOND, 600, 0, _i);
-    ck_assert_int_eq(state_of(ANOMALY_DESYNC), SPELL_OPEN);
-    ck_assert_int_eq(state_of(ANOMALY_GHOST), SPELL_NONE);
+    ck_assert_int_eq(state_of(ANOMALY_DESYNC), EPISODE_OPEN);
+    ck_assert_int_eq(state_of(ANOMALY_GHOST), EPISODE_NONE);
 }
 
 START_TEST(a_gpu_without_utilisation_is_judged_by_power)
@@ -142,8 +142,8 @@ START_TEST(a_gpu_without_utilisation_is_judged_by_power)
     begin(72);
     for (int second = 0; second < 61; second++)
         look(SECOND, 600, -1, false);
-    ck_assert_int_eq(state_of(ANOMALY_GHOST), SPELL_OPEN);
-    ck_assert_int_eq(state_of(ANOMALY_DESYNC), SPELL_NONE);
+    ck_assert_int_eq(state_of(ANOMALY_GHOST), EPISODE_OPEN);
+    ck_assert_int_eq(state_of(ANOMALY_DESYNC), EPISODE_NONE);
 }
 
 START_TEST(an_unreadable_gpu_gains_no_energy_and_ends_as_that)
@@ -152,8 +152,8 @@ START_TEST(an_unreadable_gpu_gains_no_energy_and_ends_as_that)
     idle(100, 122);
     for (int minute = 0; minute < 62; minute++)
         look(MINUTE, -1, -1, false);
-    ck_assert_int_eq(watch.spells[ANOMALY_GHOST].ending, ENDED_UNREADABLE);
-    ck_assert_int_eq(watch.spells[ANOMALY_GHOST].excess_uj, 50 * 100 * SECOND);
+    ck_assert_int_eq(watch.episodes[ANOMALY_GHOST].ending, ENDED_UNREADABLE);
+    ck_assert_int_eq(watch.episodes[ANOMALY_GHOST].excess_uj, 50 * 100 * SECOND);
 }
 
 void add_tests(TCase *tests)

@@ -35,12 +35,12 @@ struct world {
 
     struct ledger *ledger;
     struct ledger_job *job;
-    struct phasing *phasing;
+    struct job_phases *job_phases;
     int64_t now;
     int64_t sampled_at;
     int samples;
-    json_t *totals;    /* by name */
-    json_t *stretches; /* by from_us, as the server keeps them */
+    json_t *totals;   /* by name */
+    json_t *segments; /* by from_us, as the server keeps them */
 };
 
 static double true_uj(const struct world *world, int64_t until)
@@ -68,7 +68,7 @@ static void add_number(json_t *sum, const char *key, double more)
 static void cut(struct world *world)
 {
     static const char *const keys[] = {"time_us", "calls", "dropped", "declared", "work"};
-    json_t *lists = phasing_take(world->phasing, 0, -1);
+    json_t *lists = job_phases_take(world->job_phases, 0, -1);
     json_t *item;
     size_t index;
     char key[32];
@@ -89,7 +89,7 @@ static void cut(struct world *world)
     }
     json_array_foreach (json_object_get(lists, "stretches"), index, item) {
         format_into(key, sizeof key, "%lld", (long long)jget_int(item, "from_us"));
-        json_object_set(world->stretches, key, json_object_get(item, "list"));
+        json_object_set(world->segments, key, json_object_get(item, "list"));
     }
     json_decref(lists);
 }
@@ -122,7 +122,8 @@ static void pass(struct world *world, int64_t time)
     for (;;) {
         int64_t due =
             MIN(world->sampled_at + SECOND,
-                world->phasing ? phasing_sample_due(world->phasing, world->sampled_at) : NEVER);
+                world->job_phases ? job_phases_sample_due(world->job_phases, world->sampled_at)
+                                  : NEVER);
 
         due = MAX(due, world->now) + random_between(50, 1000);
         if (due > until)
@@ -155,20 +156,20 @@ static void begin(struct world *world, struct sensor_model model, uint64_t seed)
                             .offset = random_between(0, model.update),
                             .now = START - 5 * SECOND,
                             .totals = json_object(),
-                            .stretches = json_object()};
+                            .segments = json_object()};
     world->ledger = ledger_create(meters, METERS, world->now);
     set_power(world, 100);
     pass(world, 5 * SECOND);
     world->job = ledger_start_job(world->ledger, world->now);
     world->job->cpus = 1;
-    world->phasing = phasing_create(world->ledger, world->job, 0, NULL);
+    world->job_phases = job_phases_create(world->ledger, world->job, 0, NULL);
 }
 
 static void mark_with(struct world *world, struct mark mark, const char *text)
 {
     mark.at += world->now;
     format_into(mark.text, sizeof mark.text, "%s", text);
-    phasing_mark(world->phasing, &mark);
+    job_phases_mark(world->job_phases, &mark);
 }
 
 static void mark(struct world *world, enum mark_kind kind, uint32_t process, const char *text)
@@ -209,7 +210,7 @@ static void finish(struct world *world)
 
         json_object_foreach (world->totals, name, item)
             named += (int64_t)jget_number(item, is_time ? "time_us" : component_keys[i]);
-        json_object_foreach (world->stretches, name, item) {
+        json_object_foreach (world->segments, name, item) {
             json_array_foreach (item, index, phase)
                 found += is_time ? jget_int(phase, "end_us") - jget_int(phase, "start_us")
                                  : jget_int(phase, component_keys[i]);
@@ -218,19 +219,19 @@ static void finish(struct world *world)
         ck_assert_int_eq(found, is_time ? total->span_us : total->uj[i]);
     }
     ck_assert_int_gt(tally_total(total), 0);
-    phasing_destroy(world->phasing);
+    job_phases_destroy(world->job_phases);
     ledger_destroy(world->ledger);
 }
 
 static void restart(struct world *world)
 {
-    json_t *saved = phasing_save(world->phasing);
+    json_t *saved = job_phases_save(world->job_phases);
     char *text = json_dumps(saved, JSON_PLAIN);
 
     json_decref(saved);
     saved = json_loads(text, 0, NULL);
-    phasing_destroy(world->phasing);
-    world->phasing = phasing_create(world->ledger, world->job, 0, saved);
+    job_phases_destroy(world->job_phases);
+    world->job_phases = job_phases_create(world->ledger, world->job, 0, saved);
     json_decref(saved);
     free(text);
 }
@@ -253,15 +254,15 @@ static void act_at_random(struct world *world)
                                 .amount = random_chance(10) ? NAN : 5},
                   text);
     else if (choice < 84)
-        phasing_begin_step(world->phasing, world->now, step, text);
+        job_phases_begin_step(world->job_phases, world->now, step, text);
     else if (choice < 88)
-        phasing_end_step(world->phasing, world->now, step);
+        job_phases_end_step(world->job_phases, world->now, step);
     else if (choice < 91)
         cut(world);
     else if (choice < 94)
         restart(world);
     else if (choice < 96)
-        phasing_set_shared(world->phasing, world->now, random_chance(40));
+        job_phases_set_shared(world->job_phases, world->now, random_chance(40));
     else if (choice < 97)
         world->is_broken = random_chance(30);
     else if (world->levels < MOST_LEVELS)
@@ -282,7 +283,7 @@ START_TEST(phases_add_up_to_the_job_exactly)
         }
         finish(&world);
         json_decref(world.totals);
-        json_decref(world.stretches);
+        json_decref(world.segments);
     }
 }
 
@@ -352,7 +353,7 @@ static bool has_boundary_near(const struct world *world, int64_t at)
     const json_t *phase;
     size_t index;
 
-    json_object_foreach (world->stretches, key, list) {
+    json_object_foreach (world->segments, key, list) {
         json_array_foreach (list, index, phase) {
             if (llabs(jget_int(phase, "start_us") - at) <= 2 * SECOND)
                 return true;
@@ -410,7 +411,7 @@ START_TEST(beside_another_user_no_phase_resolves_a_neighbours_power)
     struct world world;
 
     begin(&world, models[3], 1);
-    phasing_set_shared(world.phasing, world.now, true);
+    job_phases_set_shared(world.job_phases, world.now, true);
     for (int i = 0; i < 60; i++) {
         set_power(&world, i % 2 ? 500 : 100);
         mark(&world, MARK_ENTER, 0, i % 2 ? "/odd" : "/even");
@@ -436,7 +437,7 @@ START_TEST(ranks_share_each_moment_and_a_step_ends_what_they_leave_open)
     mark(&world, MARK_PROCESS_END, 0, "");
     mark_with(&world, (struct mark){.kind = MARK_FLOPS, .process = 1, .amount = 7}, "FP64");
     pass(&world, 2 * SECOND);
-    phasing_end_step(world.phasing, world.now, 0);
+    job_phases_end_step(world.job_phases, world.now, 0);
     pass(&world, SECOND);
     finish(&world);
     ck_assert_double_eq_tol(figure(&world, "run/write", "time_us"), SECOND, 20);
@@ -454,11 +455,11 @@ START_TEST(a_million_short_phases_become_totals_by_name)
     for (int i = 0; i < 1000000; i++) {
         mark(&world, MARK_ENTER, 0, i % 2 ? "/long" : "/short");
         world.now += i % 2 ? 300 : 100;
-        if (i % 10 == 9 && MIN(phasing_sample_due(world.phasing, world.sampled_at),
+        if (i % 10 == 9 && MIN(job_phases_sample_due(world.job_phases, world.sampled_at),
                                world.sampled_at + SECOND) <= world.now)
             sample(&world);
         if (i % 50000 == 0) {
-            json_t *saved = phasing_save(world.phasing);
+            json_t *saved = job_phases_save(world.job_phases);
 
             largest = MAX(largest, json_dumpb(saved, NULL, 0, JSON_PLAIN));
             json_decref(saved);

@@ -107,29 +107,29 @@ static struct job *answer(json_t *question, const char *text, int64_t now)
 {
     ck_assert_ptr_nonnull(question);
     json_object_set_new(question, "answer", parse(text));
-    return inquiry_answered(&jobs, question, now);
+    return job_lookup_answered(&jobs, question, now);
 }
 
 START_TEST(only_the_first_two_nodes_ask_slurmctld)
 {
     struct job *job = start_job(1, _i);
-    json_t *question = inquiry_next(&jobs, SECOND);
+    json_t *question = job_lookup_next(&jobs, SECOND);
 
     ck_assert_int_eq(question != NULL, _i == 0);
     if (question)
         answer(question, "{\"found\":true,\"uid\":7}", SECOND);
     job_end(&jobs, job, 2 * SECOND);
-    ck_assert_int_eq(inquiry_next(&jobs, 2 * SECOND) != NULL, _i <= 1);
+    ck_assert_int_eq(job_lookup_next(&jobs, 2 * SECOND) != NULL, _i <= 1);
 }
 
 START_TEST(an_answer_from_before_the_end_is_not_the_last)
 {
     struct job *job = start_job(1, 0);
-    json_t *question = inquiry_next(&jobs, SECOND);
+    json_t *question = job_lookup_next(&jobs, SECOND);
 
     job_end(&jobs, job, 2 * SECOND);
     answer(question, "{\"found\":true,\"uid\":7}", 2 * SECOND);
-    ck_assert_ptr_nonnull(inquiry_next(&jobs, 2 * SECOND));
+    ck_assert_ptr_nonnull(job_lookup_next(&jobs, 2 * SECOND));
 }
 
 START_TEST(a_job_whose_epilog_never_ran_is_found_out)
@@ -137,10 +137,10 @@ START_TEST(a_job_whose_epilog_never_ran_is_found_out)
     struct job *job = start_job(1, 5);
     int64_t now = 2 * MINUTE;
 
-    ck_assert_ptr_null(answer(inquiry_next(&jobs, now), "{\"found\":true,\"uid\":7}", now));
-    ck_assert_ptr_null(inquiry_next(&jobs, now + MINUTE));
+    ck_assert_ptr_null(answer(job_lookup_next(&jobs, now), "{\"found\":true,\"uid\":7}", now));
+    ck_assert_ptr_null(job_lookup_next(&jobs, now + MINUTE));
     now += HOUR;
-    ck_assert_ptr_eq(answer(inquiry_next(&jobs, now), "{\"found\":false}", now), job);
+    ck_assert_ptr_eq(answer(job_lookup_next(&jobs, now), "{\"found\":false}", now), job);
 }
 
 START_TEST(a_crowded_node_gets_records_that_munge_can_carry)
@@ -174,8 +174,8 @@ START_TEST(a_job_whose_gpu_draws_the_power_of_a_load_is_not_idle)
     job->held->gpus_idle_us = HOUR;
     jobs.ledger->gpu_count = 1;
     jobs.ledger->gpus[0].meter = 0;
-    jobs.ledger->meters[0].haunt.watch.spells[ANOMALY_DESYNC].state =
-        _i ? SPELL_OPEN : SPELL_SETTLING;
+    jobs.ledger->meters[0].ghost_energy.watch.episodes[ANOMALY_DESYNC].state =
+        _i ? EPISODE_OPEN : EPISODE_SETTLING;
     warden_init(&warden, &config, "c");
     actions_for_jobs(&warden, &jobs);
     ck_assert(!jhas(job->facts, "idle_gpus"));
@@ -213,7 +213,7 @@ START_TEST(slurmctld_tells_a_jobs_shards)
     struct job *job = start_job(1, 0);
 
     idset_parse(&job->held->gpus, "0,1");
-    answer(inquiry_next(&jobs, SECOND), "{\"found\":true,\"uid\":7,\"gpu_parts\":6}", SECOND);
+    answer(job_lookup_next(&jobs, SECOND), "{\"found\":true,\"uid\":7,\"gpu_parts\":6}", SECOND);
     ck_assert_uint_eq(job->held->gpu_weight, 3);
 }
 

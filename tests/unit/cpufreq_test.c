@@ -256,7 +256,7 @@ START_TEST(the_components_of_a_heterogeneous_job_keep_in_step)
     ck_assert_int_eq(plain.nodes, 1);
 }
 
-START_TEST(spells_add_time_and_nodes_do_not)
+START_TEST(episodes_add_time_and_nodes_do_not)
 {
     json_t *one = json_loads("{\"lost_s\": 2, \"saved_j\": 5, \"applied\": true,"
                              " \"time_at\": [{\"khz\": 1, \"seconds\": 3}]}",
@@ -286,5 +286,5 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, flag_comment_and_site_decide_in_that_order, 0, COUNT_OF(requests));
     tcase_add_test(tests, a_share_outside_half_to_all_is_refused);
     tcase_add_test(tests, the_components_of_a_heterogeneous_job_keep_in_step);
-    tcase_add_test(tests, spells_add_time_and_nodes_do_not);
+    tcase_add_test(tests, episodes_add_time_and_nodes_do_not);
 }

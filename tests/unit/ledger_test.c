@@ -404,7 +404,7 @@ START_TEST(a_calibrated_estimate_fills_a_gap_and_is_not_booked_twice)
 START_TEST(a_failed_meter_gets_what_it_used_to_show_at_that_load)
 {
     open_node((struct meter_info[]){METER(CPU, 0, -1), METER(MEM, 0, -1)}, 2, WATTS(0, 0));
-    ledger->estimate.learns_habits = true;
+    ledger->estimate.learns_gap_fills = true;
     pass(5, WATTS(100, 10));
 
     struct ledger_job *busy = job_on("0-7", NULL);
@@ -428,18 +428,18 @@ START_TEST(a_failed_meter_gets_what_it_used_to_show_at_that_load)
     assert_joules(ledger->tally.metered_uj, 550 + 1650 + 2200 + 160);
 }
 
-START_TEST(a_habit_is_not_stretched_to_loads_that_it_never_saw)
+START_TEST(a_gap_fill_is_not_stretched_to_loads_that_it_never_saw)
 {
-    struct habit idle = {0};
-    struct habit busy = {0};
+    struct gap_fill idle = {0};
+    struct gap_fill busy = {0};
     double watts = 0;
 
-    habit_observe(&idle, 0, 100 * MINUTE, MINUTE);
-    habit_observe(&busy, 0.5, 200 * MINUTE, MINUTE);
-    habit_observe(&busy, 1, 900 * SECOND, SECOND);
-    ck_assert(!habit_watts(&idle, 0, &watts) && !habit_watts(&busy, 0.1, &watts));
-    ck_assert(habit_watts(&busy, 0.49, &watts) && watts == 200);
-    ck_assert(habit_watts(&busy, 1, &watts) && watts == 200);
+    gap_fill_observe(&idle, 0, 100 * MINUTE, MINUTE);
+    gap_fill_observe(&busy, 0.5, 200 * MINUTE, MINUTE);
+    gap_fill_observe(&busy, 1, 900 * SECOND, SECOND);
+    ck_assert(!gap_fill_watts(&idle, 0, &watts) && !gap_fill_watts(&busy, 0.1, &watts));
+    ck_assert(gap_fill_watts(&busy, 0.49, &watts) && watts == 200);
+    ck_assert(gap_fill_watts(&busy, 1, &watts) && watts == 200);
 }
 
 START_TEST(an_estimate_fills_only_meters_of_its_own_scope)
@@ -642,7 +642,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, an_estimate_follows_load_and_says_so);
     tcase_add_test(tests, a_calibrated_estimate_fills_a_gap_and_is_not_booked_twice);
     tcase_add_test(tests, a_failed_meter_gets_what_it_used_to_show_at_that_load);
-    tcase_add_test(tests, a_habit_is_not_stretched_to_loads_that_it_never_saw);
+    tcase_add_test(tests, a_gap_fill_is_not_stretched_to_loads_that_it_never_saw);
     tcase_add_loop_test(tests, an_estimate_fills_only_meters_of_its_own_scope, 0, 2);
     tcase_add_test(tests, the_weakest_source_over_one_percent_names_the_total);
     tcase_add_loop_test(tests, two_dies_of_a_card_are_split_by_gpu_activity_and_never_by_cpu, 0, 2);

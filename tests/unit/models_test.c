@@ -185,7 +185,7 @@ START_TEST(the_prior_goes_by_tdp_where_the_kernel_tells_it)
     char type[NODE_TYPE_SIZE];
 
     ck_assert_int_eq(node->estimator.basis, BASIS_SIZE);
-    ck_assert_str_eq(twin_node_type(node, type), "Intel Xeon Gold @ 2.50GHz, 8 CPUs");
+    ck_assert_str_eq(calibration_node_type(node, type), "Intel Xeon Gold @ 2.50GHz, 8 CPUs");
     ck_assert_int_eq(node->limits.peak_khz, 2500000);
     node_close(node);
 
@@ -272,8 +272,8 @@ START_TEST(a_virtual_machine_takes_a_slice_of_its_hosts_model)
     struct node *guest = machine(4, true, NULL, NULL);
     struct node *other_host = machine(8, false, NULL, NULL);
 
-    twin_take_models(guest, rows);
-    twin_take_models(other_host, rows);
+    calibration_take_models(guest, rows);
+    calibration_take_models(other_host, rows);
     ck_assert_int_eq(guest->estimator.basis, BASIS_TWINS);
     ck_assert_double_eq(guest->ledger->load_watts[0], 25);
     ck_assert_double_eq(guest->ledger->load_watts[LOAD_STEPS], 75);

@@ -22,7 +22,7 @@
 static struct ledger *ledger;
 static struct ledger_job *job;
 static struct ledger_step *step;
-static struct phasing *phasing;
+static struct job_phases *job_phases;
 static int64_t now;
 
 static json_t *parse(const char *text)
@@ -50,7 +50,7 @@ static void start_job(int gpus)
     step = ledger_start_step(ledger, job, now, true);
     step->gpus = job->gpus;
     step->label = 4;
-    phasing = phasing_create(ledger, job, 0, NULL);
+    job_phases = job_phases_create(ledger, job, 0, NULL);
 }
 
 struct second {
@@ -71,8 +71,8 @@ static void play(int seconds, struct second load)
         if (!is_first)
             ledger_note_cpu(step, now,
                             series_at(&step->cpu, NEVER) + (int64_t)(load.cores * SECOND));
-        phasing_note(phasing, GAUGE_FLOPS, now, load.cpu_flops);
-        phasing_note(phasing, GAUGE_IO_US, now, load.io * SECOND);
+        job_phases_note(job_phases, GAUGE_FLOPS, now, load.cpu_flops);
+        job_phases_note(job_phases, GAUGE_IO_US, now, load.io * SECOND);
         if (!isnan(load.gpu_busy))
             ledger_note_gpu(&ledger->gpus[0], now, load.gpu_busy);
         if (!isnan(load.gpu_flops))
@@ -106,7 +106,7 @@ START_TEST(flops_are_known_only_if_most_of_the_work_was_seen)
     start_job(work_cases[_i].gpus);
     play(10, work_cases[_i].load);
 
-    json_t *work = json_object_get(phasing_take(phasing, 0, -1), "work");
+    json_t *work = json_object_get(job_phases_take(job_phases, 0, -1), "work");
 
     ck_assert_pstr_eq(work_source(work, 10 * SECOND, &flops), work_cases[_i].source);
     if (work_cases[_i].source) {
@@ -121,10 +121,11 @@ START_TEST(work_that_went_unseen_counts_against_what_is_seen_later)
 
     start_job(1);
     play(10, (struct second){1, NAN, 1, NAN});
-    ck_assert_uint_eq(json_array_size(json_object_get(phasing_take(phasing, 0, -1), "work")), 0);
+    ck_assert_uint_eq(json_array_size(json_object_get(job_phases_take(job_phases, 0, -1), "work")),
+                      0);
     play(10, (struct second){1, NAN, 1, 1e12});
-    ck_assert_ptr_null(
-        work_source(json_object_get(phasing_take(phasing, 0, -1), "work"), 20 * SECOND, &flops));
+    ck_assert_ptr_null(work_source(json_object_get(job_phases_take(job_phases, 0, -1), "work"),
+                                   20 * SECOND, &flops));
 }
 
 START_TEST(phases_are_named_by_their_signals)
@@ -138,7 +139,8 @@ START_TEST(phases_are_named_by_their_signals)
     play(20, (struct second){1, NAN, 1, NAN, 0});
 
     json_t *list = json_object_get(
-        json_array_get(json_object_get(phasing_take(phasing, 0, -1), "stretches"), 0), "list");
+        json_array_get(json_object_get(job_phases_take(job_phases, 0, -1), "stretches"), 0),
+        "list");
 
     ck_assert_uint_eq(json_array_size(list), COUNT_OF(kinds));
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
@@ -153,12 +155,12 @@ START_TEST(the_kernels_io_pressure_is_read)
     start_job(0);
     write_file("job/io.pressure", form, 5);
     io_gauge_open(&gauge, AT_FDCWD, scratch_path("job"));
-    io_gauge_read(&gauge, phasing, SECOND);
+    io_gauge_read(&gauge, job_phases, SECOND);
     write_file("job/io.pressure", form, 900005);
-    io_gauge_read(&gauge, phasing, 2 * SECOND);
+    io_gauge_read(&gauge, job_phases, 2 * SECOND);
     ck_assert_int_eq(gauge.waited_us, 900005);
     write_file("job/io.pressure", "nonsense");
-    io_gauge_read(&gauge, phasing, 3 * SECOND);
+    io_gauge_read(&gauge, job_phases, 3 * SECOND);
     ck_assert_int_eq(gauge.fd, -1);
 }
 
@@ -184,15 +186,15 @@ START_TEST(the_pipe_survives_garbage_and_keeps_to_its_time)
         garbage[i] = (char)random_between(0, 255);
     ck_assert_int_gt(write(ends[1], garbage, sizeof garbage), 0);
     send_mark(ends[1], 2 * SECOND, "/early", 0, 20);
-    mark_pipe_drain(&marks, phasing, NEVER);
+    mark_pipe_drain(&marks, job_phases, NEVER);
     send_mark(ends[1], 2 * SECOND, "/early", 20, SIZE_MAX);
     send_mark(ends[1], 4 * SECOND, "/late", 0, SIZE_MAX);
-    mark_pipe_drain(&marks, phasing, 3 * SECOND);
-    phasing_end_step(phasing, 3 * SECOND, 0);
-    mark_pipe_drain(&marks, phasing, NEVER);
+    mark_pipe_drain(&marks, job_phases, 3 * SECOND);
+    job_phases_end_step(job_phases, 3 * SECOND, 0);
+    mark_pipe_drain(&marks, job_phases, NEVER);
     play(6, (struct second){0, NAN, NAN, NAN});
 
-    json_t *phases = json_object_get(phasing_take(phasing, 0, -1), "phases");
+    json_t *phases = json_object_get(job_phases_take(job_phases, 0, -1), "phases");
 
     ck_assert_uint_eq(json_array_size(phases), 3);
     ck_assert_int_eq(jget_int(json_array_get(phases, 0), "dropped"), 1);
@@ -241,15 +243,15 @@ START_TEST(a_job_that_holds_its_pipes_lock_does_not_hold_the_collector)
     ck_assert_int_eq(pthread_create(&thread, NULL, splice_a_byte, NULL), 0);
     while (!splicer_sleeps())
         sleep_us(MILLISECOND);
-    ck_assert(mark_pipe_drain(&marks, phasing, NEVER));
+    ck_assert(mark_pipe_drain(&marks, job_phases, NEVER));
     close(sockets[1]);
     pthread_join(thread, NULL);
-    while (mark_pipe_drain(&marks, phasing, NEVER))
+    while (mark_pipe_drain(&marks, job_phases, NEVER))
         sleep_us(MILLISECOND);
     mark_pipe_close(&marks);
     play(3, (struct second){0, NAN, NAN, NAN});
 
-    json_t *held = json_array_get(json_object_get(phasing_take(phasing, 0, -1), "phases"), 1);
+    json_t *held = json_array_get(json_object_get(job_phases_take(job_phases, 0, -1), "phases"), 1);
 
     ck_assert_int_eq(jget_int(held, "time_us"), 2 * SECOND);
 }
@@ -258,9 +260,9 @@ START_TEST(claims_of_dropped_marks_cannot_overflow_a_record)
 {
     start_job(0);
     for (int i = 0; i < 1000; i++)
-        phasing_mark(phasing, &(struct mark){.kind = MARK_THREAD_END, .dropped = UINT32_MAX});
+        job_phases_mark(job_phases, &(struct mark){.kind = MARK_THREAD_END, .dropped = UINT32_MAX});
 
-    json_t *phases = json_object_get(phasing_take(phasing, 0, -1), "phases");
+    json_t *phases = json_object_get(job_phases_take(job_phases, 0, -1), "phases");
 
     ck_assert_int_eq(jget_int(json_array_get(phases, 0), "dropped"), MOST_DROPPED);
 }

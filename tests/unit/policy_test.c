@@ -190,7 +190,7 @@ START_TEST(a_suspension_earns_no_budget)
 }
 END_TEST
 
-START_TEST(steady_holding_needs_few_updates_and_the_log_is_bounded)
+START_TEST(steady_allocation_needs_few_updates_and_the_log_is_bounded)
 {
     prepare(memory_bound, 7200);
     run();
@@ -273,6 +273,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, it_backs_off_when_the_gpus_go_hungry);
     tcase_add_test(tests, it_runs_at_full_speed_near_the_deadline_and_resumes_if_that_moves);
     tcase_add_loop_test(tests, a_suspension_earns_no_budget, 0, 2);
-    tcase_add_test(tests, steady_holding_needs_few_updates_and_the_log_is_bounded);
+    tcase_add_test(tests, steady_allocation_needs_few_updates_and_the_log_is_bounded);
     tcase_add_loop_test(tests, late_calls_and_wild_counters_give_sound_orders, 0, 16);
 }

@@ -156,7 +156,7 @@ static void adopt(struct sensor_list *list, struct sensor *sensor, const struct 
 static void add_gpus(struct sensor_list *list, struct nvml *nvml, unsigned count)
 {
     struct description *descriptions[MOST_METERS] = {NULL};
-    struct errand *errands[MOST_METERS] = {NULL};
+    struct blocking_call *blocking_calls[MOST_METERS] = {NULL};
     int64_t deadline = mono_us() + DESCRIBE_PATIENCE;
     char name[32];
     char path[32];
@@ -169,19 +169,19 @@ static void add_gpus(struct sensor_list *list, struct nvml *nvml, unsigned count
 
         sensor->handle = nvml;
         sensor->index = i;
-        if (errand_hangs_on(name))
+        if (blocking_call_hangs_on(name))
             continue;
         descriptions[i] = xcalloc(1, sizeof *descriptions[i]);
         descriptions[i]->nvml = nvml;
         descriptions[i]->index = i;
-        errands[i] = errand_create(name, describe, free, descriptions[i]);
-        errand_start(errands[i]);
+        blocking_calls[i] = blocking_call_create(name, describe, free, descriptions[i]);
+        blocking_call_start(blocking_calls[i]);
     }
     for (unsigned i = 0; i < count; i++) {
-        bool answered = errands[i] && errand_wait(errands[i], deadline);
+        bool answered = blocking_calls[i] && blocking_call_wait(blocking_calls[i], deadline);
 
         adopt(list, &list->items[i], answered ? descriptions[i] : NULL);
-        errand_release(errands[i]);
+        blocking_call_release(blocking_calls[i]);
     }
 }
 

@@ -12,7 +12,7 @@ static void held(int64_t job_id, int64_t uid, int64_t from, int64_t until)
 {
     if (!gpu)
         gpu = json_object();
-    blame_note_tenant(gpu,
+    cause_note_tenant(gpu,
                       &(struct tenant){job_id + 500, job_id, uid, from * SECOND, until * SECOND});
 }
 
@@ -29,41 +29,41 @@ static json_t *process(int uid, int64_t born)
 
 static void inspect(int64_t at, json_t *found)
 {
-    blame_note_inspection(gpu, found, at * SECOND, MINUTE);
+    cause_note_inspection(gpu, found, at * SECOND, MINUTE);
     json_decref(found);
 }
 
 /* For a ghost that begins then and lasts the settle time. */
 static int64_t blamed(int64_t start)
 {
-    struct spell *spell = &watch.spells[ANOMALY_GHOST];
-    json_t *episode = json_object();
+    struct episode *episode = &watch.episodes[ANOMALY_GHOST];
+    json_t *episode_facts = json_object();
 
-    *spell = (struct spell){.start = start * SECOND, .until = start * SECOND + MINUTE};
-    blame_by_time(episode, gpu, &watch, ANOMALY_GHOST);
-    if (blame_cause(gpu))
-        blame_by_cause(episode, gpu, spell, MINUTE);
+    *episode = (struct episode){.start = start * SECOND, .until = start * SECOND + MINUTE};
+    blame_by_time(episode_facts, gpu, &watch, ANOMALY_GHOST);
+    if (cause_found(gpu))
+        blame_by_cause(episode_facts, gpu, episode, MINUTE);
 
-    int64_t job_id = jget_int(episode, "job_id");
+    int64_t job_id = jget_int(episode_facts, "job_id");
 
-    ck_assert_int_eq(jget_int(episode, "part"), job_id ? job_id + 500 : 0);
-    json_decref(episode);
+    ck_assert_int_eq(jget_int(episode_facts, "part"), job_id ? job_id + 500 : 0);
+    json_decref(episode_facts);
     return job_id;
 }
 
 /* A ghost that has been laid to this job lasts until the next one takes the GPU. */
 static void interrupt(int64_t job_id, const char *cause, int64_t at)
 {
-    struct spell *spell = &watch.spells[ANOMALY_GHOST];
-    json_t *episode = json_pack("{sI sI ss*}", "part", (json_int_t)job_id + 500, "job_id",
-                                (json_int_t)job_id, "cause", cause);
+    struct episode *episode = &watch.episodes[ANOMALY_GHOST];
+    json_t *episode_facts = json_pack("{sI sI ss*}", "part", (json_int_t)job_id + 500, "job_id",
+                                      (json_int_t)job_id, "cause", cause);
 
-    spell->until = at * SECOND;
-    spell->state = SPELL_ENDED;
-    spell->ending = ENDED_BY_JOB;
-    blame_note_ghost(gpu, episode, &watch);
-    spell_clear(spell);
-    json_decref(episode);
+    episode->until = at * SECOND;
+    episode->state = EPISODE_ENDED;
+    episode->ending = ENDED_BY_JOB;
+    cause_note_ghost(gpu, episode_facts, &watch);
+    episode_clear(episode);
+    json_decref(episode_facts);
 }
 
 START_TEST(without_a_cause_it_is_the_job_just_before)
@@ -178,10 +178,10 @@ START_TEST(the_idle_memory_clock_is_the_lowest_seen_at_rest)
     held(1, ANN, 100, 200);
     for (size_t i = 0; i < COUNT_OF(seen_mhz); i++) {
         inspect(200 + (int64_t)i, json_pack("{si}", "mem_mhz", seen_mhz[i]));
-        if (!blame_cause(gpu))
-            blame_note_rest(gpu);
+        if (!cause_found(gpu))
+            cause_note_rest(gpu);
     }
-    ck_assert_pstr_eq(blame_cause(gpu), "memory clocks");
+    ck_assert_pstr_eq(cause_found(gpu), "memory clocks");
 }
 
 void add_tests(TCase *tests)
