@@ -50,16 +50,16 @@ strike() {
     eventually has_worker "$2"
     case $1 in
     worker) box kill -KILL "$(worker "$2")" ;;
-    collector) kill_collector "$2" && a_while ;;
-    server) kill_service sjouledbd && a_while && sandbox up sjouledbd ;;
-    postgres) kill_service postgres && a_while && sandbox up postgres ;;
-    munged) kill_family "$(cat "$BOX/munge/second.pid")" && a_while && start_munged ;;
-    stepd) submit_job 2 && eventually kill_a_step ;;
+    collector) kill_collector "$2"; a_while ;;
+    server) kill_service sjouledbd; a_while; sandbox up sjouledbd ;;
+    postgres) kill_service postgres; a_while; sandbox up postgres ;;
+    munged) kill_family "$(cat "$BOX/munge/second.pid")"; a_while; start_munged ;;
+    stepd) submit_job 2; eventually kill_a_step ;;
     frozen_collector) frozen_for_a_while "$(worker "$2")" ;;
     frozen_server) frozen_for_a_while "$(service_pid sjouledbd)" ;;
-    network) cut_network && a_while && mend_network ;;
-    full_spool) fill_spool "$2" && a_while && free_spool "$2" ;;
-    locked_spool) lock_spool "$2" && a_while && unlock_spool "$2" ;;
+    network) cut_network; a_while; mend_network ;;
+    full_spool) fill_spool "$2"; a_while; free_spool "$2" ;;
+    locked_spool) lock_spool "$2"; a_while; unlock_spool "$2" ;;
     esac
 }
 
@@ -80,9 +80,10 @@ is_drained() { same "$(box env "SJOULE_NODE=$1" sjoule-ask collector status '{}'
     RANDOM=${CHAOS_SEED:-1}
     start_munged
     echo "MungeSocket=$BOX/munge/second" >>"$BOX/etc/sjoule.conf"
-    sandbox down sjouledbd && sandbox up sjouledbd
+    sandbox down sjouledbd
+    sandbox up sjouledbd
     before=$EPOCHREALTIME
-    for node in "${NODES[@]}"; do small_spool "$node" && start_collector "$node"; done
+    for node in "${NODES[@]}"; do small_spool "$node"; start_collector "$node"; done
     started=$EPOCHREALTIME
     box srun --quiet -N ${#NODES[@]} true # so that each collector has a commit to go on from
     await_final 1

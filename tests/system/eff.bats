@@ -14,7 +14,8 @@ setup_file() {
         "$BOX/etc/mailer" "$(box sh -c 'command -v sjoule-mail')" >"$BOX/etc/mailprog"
     chmod 755 "$BOX/etc/mailer" "$BOX/etc/mailprog"
     sed -i "s|^MailProg=.*|MailProg=$BOX/etc/mailprog|" "$BOX/etc/slurm.conf"
-    sandbox down slurmctld && sandbox up slurmctld
+    sandbox down slurmctld
+    sandbox up slurmctld
     load_tariffs from,price,pue,intensity 2025-01-01,0.25,1.2,200
 }
 teardown_file() { stop_box; }

@@ -83,8 +83,16 @@ contains() { [[ $1 == *"$2"* ]] || { printf 'got:    %s\nlacks:  %s\n' "$1" "$2"
 lacks() { [[ $1 != *"$2"* ]] || { printf 'got:    %s\nhas:    %s\n' "$1" "$2" >&2 && false; }; }
 sql_is() { same "$(sql "$1")" "$2"; }
 
-# holds EXPRESSION: arithmetic on real numbers.
+# holds EXPRESSION: arithmetic on real numbers. awk would take a missing figure for 0, so any word
+# but a function's name is refused, and so is an operator with nothing before it.
 holds() {
+    local rest
+    rest=$(sed -E 's/(abs|sqrt|exp|log|int)\(/(/g; s/[0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?/0/g' <<<"$1")
+    if [[ $rest =~ [[:alpha:]_\"] || $rest =~ (^|[-+*/\(,\<\>=\&\|?:])[[:space:]]*[-+]([[:space:]]|\)|$) ||
+        $rest =~ \([[:space:]]*\) ]]; then
+        echo "a figure is missing: $1" >&2
+        return 1
+    fi
     awk "function abs(x) { return x < 0 ? -x : x } BEGIN { exit !($1) }" ||
         { echo "false: $1" >&2 && false; }
 }

@@ -171,7 +171,8 @@ timeline() { sql "SELECT count(*), sum(energy_j), sum(duration_s) FROM job_timel
         "$(grep -E '^(Server|ServerUser|MungeSocket|RunDir|SpoolDir|LogFile)=' "$BOX/etc/sjoule.conf" | xargs)" \
         >"$BOX/etc/plugstack.conf"
     sed -i '/^PlugStackConfig=/d' "$BOX/etc/slurm.conf"
-    sandbox down n3 slurmctld && sandbox up slurmctld
+    sandbox down n3 slurmctld
+    sandbox up slurmctld
     box mkdir -p /run/slurm /run/munge # the sandbox has a /run of its own
     box ln -s "$BOX/munge/socket" /run/munge/munge.socket.2
     # shellcheck disable=SC2016 # the inner shell expands it

@@ -176,7 +176,8 @@ END
 }
 
 @test "the server reads sacctmgr's tree, and a coordinator sees the accounts below theirs" {
-    sandbox down sjouledbd && sandbox up sjouledbd
+    sandbox down sjouledbd
+    sandbox up sjouledbd
     eventually sql_is "SELECT parent FROM accounts WHERE account = 'chem-a'" chem
     seen() { box -u "$1" sjoule report --by account -S now-1days -nP | grep ^row | cut -d'|' -f3,5 | sort | xargs; }
     same "$(seen user1)" "chem-a|2 chem|2"
