@@ -42,8 +42,9 @@ noinst_LIBRARIES = libcommon.a libledger.a libsensors.a libcontroller.a libnode.
 # A library uses only those after it, so the linker refuses a call that goes up a layer.
 # -ldl is for NVML: glibc has had dlopen() in itself only since 2.34.
 COMMON_LIBS = libcommon.a $(JANSSON_LIBS) $(MUNGE_LIBS) -lm
+AM_LIBTOOLFLAGS = --preserve-dup-deps
 CORE = libcollector.a libfeatures.a libnode.a libledger.a
-NODE_LIBS = $(CORE) $(CORE) $(CORE) libsensors.a libcontroller.a $(COMMON_LIBS) -ldl
+NODE_LIBS = $(CORE) $(CORE) $(CORE) $(CORE) $(CORE) libsensors.a libcontroller.a $(COMMON_LIBS) -ldl
 CLI_LIBS = libcli.a libformats.a librender.a $(NODE_LIBS) $(GSL_LIBS) $(OTF2_LIBS) $(ZLIB_LIBS)
 
 libfeatures_a_SOURCES =
