@@ -24,6 +24,7 @@ libcommon_a_SOURCES = \
 	%D%/json.c %D%/json.h \
 	%D%/log.c %D%/log.h \
 	%D%/meter_info.h \
+	%D%/nvml_library.c %D%/nvml_library.h \
 	%D%/protocol/client.c %D%/protocol/client.h \
 	%D%/protocol/wire.c %D%/protocol/wire.h \
 	%D%/queue.c %D%/queue.h \

@@ -4,7 +4,7 @@
 #include "accounting/cli/child.h"
 #include "accounting/cli/local.h"
 #include "accounting/dvfs/machine_dvfs.h"
-#include "accounting/phases/machine_phases.h"
+#include "accounting/phases/command_report.h"
 #include "accounting/render/dvfs_text.h"
 #include "accounting/render/phase_text.h"
 #include "accounting/render/table.h"

@@ -1,7 +1,6 @@
 libcollector_a_SOURCES = \
 	%D%/collector.c %D%/collector.h \
 	%D%/inbox.c %D%/inbox.h \
-	%D%/job_lookup.c \
 	%D%/placement.c %D%/placement.h \
 	%D%/records.c %D%/records.h \
 	%D%/release.c %D%/release.h \

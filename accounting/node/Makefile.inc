@@ -4,6 +4,7 @@ libnode_a_SOURCES = \
 	%D%/gpu_order.c %D%/gpu_order.h \
 	%D%/gres_conf.c %D%/gres_conf.h \
 	%D%/host_power.c %D%/host_power.h \
+	%D%/job_lookup.c \
 	%D%/jobs.c %D%/jobs.h \
 	%D%/lookup.c %D%/lookup.h \
 	%D%/measure.c %D%/measure.h \

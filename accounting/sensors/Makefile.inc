@@ -14,7 +14,6 @@ libsensors_a_SOURCES = \
 	%D%/capture.c %D%/capture.h \
 	%D%/gpu/gpu_metrics.c %D%/gpu/gpu_metrics.h \
 	%D%/gpu/inspect.c %D%/gpu/inspect.h \
-	%D%/gpu/nvml_library.c %D%/gpu/nvml_library.h \
 	%D%/gpu/nvml_pipes.c %D%/gpu/nvml_pipes.h \
 	%D%/gpu/nvml_report.c %D%/gpu/nvml_report.h \
 	%D%/os_counts.c %D%/os_counts.h \

@@ -1,6 +1,6 @@
 #include "accounting/sensors/gpu/inspect.h"
 
-#include "accounting/sensors/gpu/nvml_library.h"
+#include "common/nvml_library.h"
 #include "accounting/sensors/process/process.h"
 #include "common/clock.h"
 #include "common/file.h"

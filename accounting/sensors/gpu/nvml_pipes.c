@@ -1,6 +1,6 @@
 #include "accounting/sensors/gpu/nvml_pipes.h"
 
-#include "accounting/sensors/gpu/nvml_library.h"
+#include "common/nvml_library.h"
 #include "common/clock.h"
 #include "common/util.h"
 

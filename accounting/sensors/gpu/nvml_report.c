@@ -1,6 +1,6 @@
 #include "accounting/sensors/gpu/nvml_report.h"
 
-#include "accounting/sensors/gpu/nvml_library.h"
+#include "common/nvml_library.h"
 #include "common/util.h"
 
 enum { MOST_PROCESSES = 256, MOST_SLOTS = 64 };

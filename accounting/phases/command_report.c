@@ -1,4 +1,4 @@
-#include "accounting/phases/machine_phases.h"
+#include "accounting/phases/command_report.h"
 
 #include "accounting/dvfs/job_control.h"
 #include "accounting/phases/phase_rows.h"

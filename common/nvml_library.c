@@ -1,4 +1,4 @@
-#include "accounting/sensors/gpu/nvml_library.h"
+#include "common/nvml_library.h"
 
 #include "common/util.h"
 
