@@ -56,7 +56,8 @@ service_up() {
         await munged test -S "$DIR/munge/socket"
         ;;
     postgres)
-        launch postgres "$POSTGRES_USER" "$POSTGRES_BIN/postgres" -D "$HERE/postgres/data"
+        launch postgres "$POSTGRES_USER" env "${POSTGRES_ENV[@]}" "$POSTGRES_BIN/postgres" \
+            -D "$HERE/postgres/data"
         await postgres pg_isready -U postgres -d postgres
         ;;
     sjouledbd)
@@ -122,6 +123,7 @@ start_services() {
     create_database
     service_up sjouledbd
     await sjouledbd psql -X -c 'SELECT FROM sjoule.jobs'
+    [ "$NODES" != 0 ] || return 0
     [ "$SLURMDBD" = no ] || { service_up mariadb && service_up slurmdbd; }
     service_up slurmctld
     for node in $(node_names); do

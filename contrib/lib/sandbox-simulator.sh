@@ -25,7 +25,11 @@ simulated_gpus() {
 
 install_simulator() {
     local node
-    logged "$DIR/log/build.out" "$CHECKOUT/tests/sim/build" "$DIR/sim"
+    if [ -n "${SJOULE_SIMULATOR:-}" ]; then
+        cp -r "$SJOULE_SIMULATOR" "$DIR/sim"
+    else
+        logged "$DIR/log/build.out" "$CHECKOUT/tests/sim/build" "$DIR/sim"
+    fi
     for node in $(node_names); do
         simulated_gpus "$node" >/dev/null && continue
         find "$DIR" -mindepth 1 -delete

@@ -3,6 +3,7 @@ EXTRA_DIST += tests/sim/build
 check_PROGRAMS += tests/sjoule-sim
 tests_sjoule_sim_SOURCES = \
 	tests/sim/amd.c \
+	tests/sim/clock/table.c tests/sim/clock/table.h \
 	tests/sim/control.c \
 	tests/sim/cores.c \
 	tests/sim/cpufreq.c \
@@ -20,9 +21,19 @@ tests_sjoule_sim_SOURCES = \
 check_LIBRARIES += tests/libsimclients.a
 tests_libsimclients_a_SOURCES = \
 	tests/sim/client.c tests/sim/client.h \
+	tests/sim/clock/busy.c \
+	tests/sim/clock/clocks.c \
+	tests/sim/clock/date.c \
+	tests/sim/clock/keeper.c \
+	tests/sim/clock/machine.c \
+	tests/sim/clock/members.c \
+	tests/sim/clock/preload.h \
+	tests/sim/clock/rest.c tests/sim/clock/rest.h \
+	tests/sim/clock/waits.c \
 	tests/sim/fault.c \
 	tests/sim/load.c \
 	tests/sim/nvml.c tests/sim/nvml.h \
 	tests/sim/perf.c \
 	tests/sim/perf_client.c \
-	tests/sim/work.c
+	tests/sim/work.c \
+	tests/scenario/slurmd.c

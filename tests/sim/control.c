@@ -122,7 +122,7 @@ static void take_request(struct client *client, char *request, int64_t now)
     snprintf(client->answer, sizeof client->answer, "%s", answer);
 }
 
-static void add_up_loads(void)
+void control_add_up(void)
 {
     node.extra_cores = 0;
     for (nfds_t i = 1; i < count; i++)
@@ -166,7 +166,6 @@ void control_take(int64_t now)
         clients[count] = (struct client){0};
         sockets[count++] = (struct pollfd){.fd = fd, .events = POLLIN};
     }
-    add_up_loads();
 }
 
 void control_confirm(void)

@@ -1,6 +1,8 @@
 /* main.c - sjoule-sim: keep a folder looking like the hardware of a running node */
 #include "sim.h"
 
+#include "clock/table.h"
+
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
@@ -148,33 +150,85 @@ static void publish_cpu_time(void)
     }
 }
 
-static _Noreturn void run(const char *name, FILE *truth)
+/* Brings the node to a moment, and returns that of the next step. Clients are heard only in the
+ * present. */
+static int64_t step(int64_t now, int64_t wall_us, int64_t cpu_us, bool is_present, FILE *truth)
 {
-    /* Hardware does not wait for a CPU. This works only for root. */
-    setpriority(PRIO_PROCESS, 0, -10);
-    control_listen();
-    for (bool first = true;; first = false) {
-        int64_t cpu_us = tasks_cpu_us(name, now_us(CLOCK_MONOTONIC));
-        int64_t now = now_us(CLOCK_MONOTONIC);
-        int64_t wall_us = now_us(CLOCK_REALTIME);
-
-        if (first)
-            node.start = now;
-        truth_advance(now, cpu_us);
-        cores_advance(now);
+    truth_advance(now, cpu_us);
+    cores_advance(now);
+    if (is_present) {
         cpufreq_follow(wall_us);
         control_take(now);
-        cores_publish();
+    }
+    control_add_up();
+    cores_publish();
 
-        int64_t next = sensors_update(now, wall_us);
+    int64_t next = sensors_update(now, wall_us);
 
-        publish_cpu_time();
+    publish_cpu_time();
+    if (truth)
+        truth_log(truth, wall_us);
+    return node.sensor_count ? next : now + LONGEST_STEP;
+}
+
+static int64_t step_in_real_time(const char *name, FILE *truth)
+{
+    int64_t cpu_us = tasks_cpu_us(name, now_us(CLOCK_MONOTONIC));
+    int64_t now = now_us(CLOCK_MONOTONIC);
+
+    if (!node.start)
+        node.start = now;
+    return step(now, now_us(CLOCK_REALTIME), cpu_us, true, truth);
+}
+
+/* Simulated time jumps over the updates that nobody could see. They are made up for now, and only
+ * the last is written. */
+static int64_t step_in_simulated_time(const char *name, FILE *truth)
+{
+    static int64_t reached, next;
+    static int cores;
+    const struct table *clock = clock_table();
+    int64_t now = clock->now_us;
+
+    if (!node.start)
+        node.start = reached = next = now;
+    tree_hold_back();
+    for (bool is_present = false; !is_present;) {
+        int64_t at = next < now ? next : now;
+
+        is_present = at == now;
+        next = step(at, clock->boot_us + at, cores * (at - reached), is_present, truth);
+        reached = at;
+    }
+    tree_catch_up();
+    cores = busy_cores(name);
+    return next;
+}
+
+static void ignore(int number)
+{
+    (void)number;
+}
+
+static _Noreturn void run(const char *name, FILE *truth)
+{
+    if (clock_table()) {
+        sigaction(LOAD_SIGNAL, &(struct sigaction){.sa_handler = ignore}, NULL);
+        member_self()->catches_up = true;
+    } else {
+        /* Hardware does not wait for a CPU. This works only for root. */
+        setpriority(PRIO_PROCESS, 0, -10);
+    }
+    control_listen();
+    for (bool first = true;; first = false) {
+        int64_t next = (clock_table() ? step_in_simulated_time : step_in_real_time)(name, truth);
+
         if (truth)
-            truth_log(truth, wall_us);
+            fflush(truth);
         control_confirm();
         if (first)
             put_text("ready", "\n");
-        control_wait(node.sensor_count ? next : now + LONGEST_STEP);
+        control_wait(next);
     }
 }
 

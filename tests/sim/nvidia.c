@@ -36,8 +36,9 @@ static void follow_clocks(const struct sensor *sensor, struct nvidia_state *stat
         state->is_awake |= (device->has_locked_clocks && !device->locks_memory) ||
                            device->has_context || device->busy > 0;
     }
+    /* Not by put_text(), which may be held back past the next look. */
     if (locked && !state->is_locked)
-        put_text(text(NVIDIA_LOCK "%d", sensor->unit), "\n");
+        put_link(text(NVIDIA_LOCK "%d", sensor->unit), "/dev/null");
     state->is_locked = locked;
 }
 

@@ -5,7 +5,6 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 struct sensor *add_sensor(const char *stem, int unit, devices covers, int64_t update_us,
                           void (*publish)(const struct sensor *))
@@ -105,7 +104,7 @@ int64_t sensors_update(int64_t now, int64_t wall_us)
         struct sensor *sensor = &node.sensors[i];
 
         /* Only now: the history of true energy is a ring, and forgets the start. */
-        if (now == node.start)
+        if (!sensor->due)
             sensor->start_uj -= sensor->gain * true_uj(sensor->covers, now - sensor->delay_us);
         if (now >= sensor->due) {
             if (sensor->fault != FAULT_FREEZE)
@@ -145,7 +144,7 @@ void show_bytes(const struct sensor *sensor, const char *suffix, const void *dat
     const char *file = text("%s%s", sensor->path, suffix);
 
     if (sensor->fault == FAULT_VANISH)
-        unlink(file);
+        remove_file(file);
     else if (sensor->fault == FAULT_GARBAGE)
         put_text(file, "\x1b[2J\xff?\n");
     else if (sensor->fault == FAULT_HANG)

@@ -175,6 +175,8 @@ void control_listen(void);
 void control_wait(int64_t deadline);
 /* Carries out what clients have asked. The sensors are then updated, and the clients told. */
 void control_take(int64_t now);
+/* Sets the node's load to that of all its clients. */
+void control_add_up(void);
 void control_confirm(void);
 /* Stores the processes that keep these GPUs busy, and returns their number. */
 unsigned control_users(devices gpus, uint32_t *pids, unsigned room);
@@ -187,8 +189,12 @@ int64_t now_us(clockid_t clock);
 /* A reader sees the old contents or the new, as in sysfs. */
 void put_bytes(const char *file, const void *data, size_t size);
 void put_text(const char *file, const char *fmt, ...) PRINTF_LIKE(2, 3);
+/* Between these two, the files that are put are only noted. The last version of each is written. */
+void tree_hold_back(void);
+void tree_catch_up(void);
 void put_link(const char *file, const char *target);
 void put_fifo(const char *file);
+void remove_file(const char *file);
 /* The result lasts for the next seven calls. */
 const char *text(const char *fmt, ...) PRINTF_LIKE(1, 2);
 

@@ -12,6 +12,8 @@
 
 #define DRAFT ".draft"
 
+enum { MOST_HELD = 256 };
+
 bool tree_is_dry;
 
 _Noreturn void die(const char *what)
@@ -59,11 +61,8 @@ static void replace_with_draft(const char *file)
         die(file);
 }
 
-void put_bytes(const char *file, const void *data, size_t size)
+static void write_file(const char *file, const void *data, size_t size)
 {
-    if (tree_is_dry)
-        return;
-
     int fd = open(DRAFT, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
 
     /* A simulator that was killed may have left one. */
@@ -73,6 +72,64 @@ void put_bytes(const char *file, const void *data, size_t size)
         die(file);
     close(fd);
     replace_with_draft(file);
+}
+
+static struct held_file {
+    char name[128];
+    void *data;
+    size_t size;
+} held[MOST_HELD];
+static size_t held_count;
+static bool holds_back;
+
+void tree_hold_back(void)
+{
+    holds_back = true;
+}
+
+void tree_catch_up(void)
+{
+    for (size_t i = 0; i < held_count; i++) {
+        if (held[i].name[0])
+            write_file(held[i].name, held[i].data, held[i].size);
+    }
+    held_count = 0;
+    holds_back = false;
+}
+
+void put_bytes(const char *file, const void *data, size_t size)
+{
+    struct held_file *last = held;
+
+    if (tree_is_dry)
+        return;
+    while (last < held + held_count && strcmp(last->name, file) != 0)
+        last++;
+    if (!holds_back || last == held + MOST_HELD) {
+        write_file(file, data, size);
+        return;
+    }
+    held_count += last == held + held_count;
+    snprintf(last->name, sizeof last->name, "%s", file);
+    if (!(last->data = realloc(last->data, size)))
+        die(file);
+    memcpy(last->data, data, size);
+    last->size = size;
+}
+
+/* What is held back must not come after this. */
+static void drop_held(const char *file)
+{
+    for (size_t i = 0; i < held_count; i++) {
+        if (strcmp(held[i].name, file) == 0)
+            held[i].name[0] = '\0';
+    }
+}
+
+void remove_file(const char *file)
+{
+    drop_held(file);
+    unlink(file);
 }
 
 void put_text(const char *file, const char *fmt, ...)
@@ -99,6 +156,7 @@ void put_fifo(const char *file)
 {
     struct stat status;
 
+    drop_held(file);
     if (stat(file, &status) == 0 && S_ISFIFO(status.st_mode))
         return;
     if (mkfifo(DRAFT, 0644) < 0)

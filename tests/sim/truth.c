@@ -139,5 +139,4 @@ void truth_log(FILE *out, int64_t wall_us)
     for (int i = 0; i < node.device_count; i++)
         fprintf(out, " %s=%.6f", node.devices[i].name, now->uj[i] / 1e6);
     fputc('\n', out);
-    fflush(out);
 }

@@ -47,5 +47,3 @@ try_to_lock_spool() {
 # Linux keeps a file system writable while a file is open for writing, so the collector has to go.
 lock_spool() { eventually try_to_lock_spool "$1"; }
 unlock_spool() { box mount -o remount,rw "$BOX/nodes/$1/spool"; }
-
-need_namespaces() { grep -q 'NAMESPACES="yes"' "$BOX/etc/sandbox" || skip "needs root, for namespaces"; }

@@ -32,8 +32,16 @@ new_box() {
     export BOX
 }
 
+# tests/run builds the simulator once for all files. Otherwise it is built once for each run of bats.
+need_simulator() {
+    [ -z "${SJOULE_SIMULATOR:-}" ] || return 0
+    export SJOULE_SIMULATOR=$BATS_RUN_TMPDIR/simulator
+    [ -x "$SJOULE_SIMULATOR/slurm/sbatch" ] || "$CHECKOUT/tests/scenario/build" "$SJOULE_SIMULATOR"
+}
+
 start_box() {
     [ -n "${BOX:-}" ] || new_box
+    [[ $* != *--simulate* ]] || need_simulator
     sandbox start --prefix "$SJOULE_PREFIX" "$@"
     # Other users may not be able to reach the build folder.
     [ -z "${SJOULE_BUILD:-}" ] || install -D "$SJOULE_BUILD/tests/sjoule-ask" "$BOX/bin/sjoule-ask"
@@ -63,7 +71,8 @@ need_slurm() {
 }
 
 need_cgroups() { grep -q proctrack/cgroup "$BOX/etc/slurm.conf" || skip "needs root, for cgroups"; }
-need_users() { box id user1 >/dev/null 2>&1 || skip "needs root, for other users"; }
+need_users() { sandbox run id user1 >/dev/null 2>&1 || skip "needs root, for other users"; }
+need_namespaces() { grep -q 'NAMESPACES="yes"' "$BOX/etc/sandbox" || skip "needs root, for namespaces"; }
 
 # eventually CMD...: waits for a condition, and shows its last output if it never holds.
 eventually() {

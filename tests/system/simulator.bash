@@ -5,8 +5,8 @@ PATH=$BATS_RUN_TMPDIR/simulator:$PATH
 
 # simulate OPTION...: a node in $SJOULE_SIM, with a config file for it, and its log in $TRUTH.
 simulate() {
-    [ -x "$BATS_RUN_TMPDIR/simulator/sjoule-sim-count" ] ||
-        "$CHECKOUT/tests/sim/build" "$BATS_RUN_TMPDIR/simulator"
+    need_simulator
+    [ -e "$BATS_RUN_TMPDIR/simulator" ] || ln -s "$SJOULE_SIMULATOR" "$BATS_RUN_TMPDIR/simulator"
     end_simulation
     SJOULE_SIM=$(quick_folder node)
     export SJOULE_SIM SJOULE_CONF=$SJOULE_SIM/sjoule.conf TRUTH=$SJOULE_SIM/truth
