@@ -4,7 +4,7 @@
 load helper
 
 setup() {
-    begin_scenario CheckpointInterval=1s DvfsForbidden=debug DvfsDefault=green:0.9 DvfsLowest=careful:0.99
+    begin_scenario CheckpointInterval=10s DvfsForbidden=debug DvfsDefault=green:0.9 DvfsLowest=careful:0.99
 }
 
 teardown() {
@@ -49,7 +49,7 @@ has_decided() { sql_is "SELECT count(*) > 0 FROM dvfs_decisions WHERE job_id = $
 # slowed_job [COMMAND]: sets `id` to a job that is held at a lower clock just now.
 slowed_job() {
     id=$(submit --exclusive --echo-dvfs=0.5 --wrap "${1:-$(work 0.97)}")
-    pass 5
+    pass 10.5
     eventually dvfs_is "$id" applied t
     eventually is_slowed
 }
@@ -66,7 +66,7 @@ keeps_its_budget() {
 saves_energy() {
     start_node "$1"
     id=$(start_job 0.97 "${@:2}")
-    pass 20
+    pass 20.5
     eventually dvfs_is "$id" 'applied, saving_low_pct > 5' 't|t'
     end_jobs "$id"
     keeps_its_budget "$id"
@@ -116,7 +116,7 @@ computes() {
     start_node intel_pstate
     neighbour=$(submit -n 1 --wrap "$(work 0)")
     id=$(submit -n 1 --echo-dvfs=0.8 --wrap "$(work 0.97)")
-    pass 9
+    pass 10.5
     eventually dvfs_is "$id" applied t
     end_jobs "$id" "$neighbour"
 
@@ -218,10 +218,11 @@ ends_at_full_speed() {
     start_node cppc
     slowed_job
     box scontrol suspend "$id"
-    eventually has_decided "$id" "detail = 'interrupted'"
-    eventually as_it_was
+    pass 4
+    as_it_was
     at_rest=$(limits)
     pass 5
+    eventually has_decided "$id" "detail = 'interrupted'"
     same "$(limits)" "$at_rest"
     box scontrol resume "$id"
     eventually is_slowed
@@ -237,7 +238,7 @@ ends_at_full_speed() {
     as_it_was
     given_way=$(limits)
     pass 5
-    sql_is "SELECT count(*) FROM steps WHERE job_id = $id AND step_id = '0'" 1
+    eventually sql_is "SELECT count(*) FROM steps WHERE job_id = $id AND step_id = '0'" 1
     ends_at_full_speed
     same "$(limits)" "$given_way"
     contains "$(sql "SELECT reason FROM job_node_dvfs WHERE job_id = $id")" --cpu-freq

@@ -4,17 +4,17 @@
 load helper
 
 setup() {
-    begin_scenario CheckpointInterval=1s FinalTimeout=4s
+    begin_scenario CheckpointInterval=2s FinalTimeout=4s
     add_node n1
 }
 
 @test "with PostgreSQL stopped and the collector killed in mid-job, each job arrives once and whole" {
     add_node n2
-    long=$(submit -w n1,n2 --exclusive --wrap 'sleep 12; srun sleep 1; sleep 0.5')
+    long=$(submit -w n1,n2 --exclusive --wrap 'sleep 16; srun sleep 1; sleep 0.5')
     pass 4
     eventually job_is "$long" 'elapsed_s >= 0.5' t
     sandbox down postgres
-    pass 4
+    pass 5
     holds "$(collector .backlog) >= 2"
 
     kill_worker n1

@@ -6,7 +6,7 @@ load helper
 
 SETTLE=4
 
-setup() { begin_scenario GhostSettle=${SETTLE}s CheckpointInterval=1s "GhostProgram=$WORLD/program"; }
+setup() { begin_scenario GhostSettle=${SETTLE}s CheckpointInterval=10s "GhostProgram=$WORLD/program"; }
 
 teardown() {
     [ -n "${BATS_TEST_COMPLETED:-}" ] ||
@@ -26,7 +26,7 @@ start_node() {
     # Without cgroups, a process can outlive its job.
     add_node n1 --no-cgroups --profile h100
     start_collector n1
-    pass $((SETTLE + 15))
+    pass 21
     sql_is "SELECT count(*) FROM gpu_watch WHERE floor_source = 'learnt'" 4
 }
 
@@ -54,7 +54,8 @@ leave_process() {
     PATIENCE=30 eventually ghost_is "$id" 'state, cause, pid, gpu, command' \
         "open|process|$(left)|$(gpu_of "$id")|$name"
     pass 15
-    ghost_is "$id" 'duration_s > 15, abs(excess_w - 50) < 2, abs(floor_w - 70) < 1' 't|t|t'
+    eventually ghost_is "$id" 'duration_s > 15' t
+    ghost_is "$id" 'abs(excess_w - 50) < 2, abs(floor_w - 70) < 1' 't|t'
     sql_is "SELECT abs(extract(epoch FROM g.start_time - j.end_time)) < 0.1
             FROM ghost_events g JOIN jobs j USING (run_id) WHERE j.job_id = $id" t
 
@@ -169,7 +170,7 @@ leave_process() {
     pass $((2 * SETTLE))
     eventually actions_are "$id" "program refused"
     pass $((3 * SETTLE))
-    ghost_is "$id" "duration_s > 3 * $SETTLE" t
+    eventually ghost_is "$id" "duration_s > 3 * $SETTLE" t
     actions_are "$id" "program refused"
     contains "$(sql "SELECT detail FROM ghost_actions WHERE job_id = $id")" ActionLimit
     no_node_drained

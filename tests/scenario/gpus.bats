@@ -5,18 +5,9 @@ load helper
 
 LOAD='sjoule-sim-load 6'
 
-setup() { begin_scenario CheckpointInterval=1s; }
-
 start_node() {
     add_node n1 --profile "$1"
-    start_collector n1
-    pass 8
-    eventually has_floors
-}
-
-has_floors() {
-    same "$("$PSQL" -X -At -h "$BOX/postgres" -p 5432 -U postgres -d sjoule -c \
-        "SELECT count(*) FROM sjoule_data.nodes WHERE floors <> '{}'")" 1
+    start_settled_collector n1
 }
 
 # pair FIRST SECOND: two jobs of one GPU each, whose commands begin together.

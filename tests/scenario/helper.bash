@@ -16,7 +16,7 @@ start_world() {
     cp -r "$SJOULE_SIMULATOR" "$WORLD/bin"
     export WORLD BOX=$WORLD/box SJOULE_SIM_CLOCK=$WORLD/clock
     "$WORLD/bin/sjoule-sim-clock" reset
-    start_box --nodes 0 --postgres-env "LD_PRELOAD=$WORLD/bin/libsjoule-sim-date.so"
+    start_box --nodes 0 --no-cgroups --postgres-env "LD_PRELOAD=$WORLD/bin/libsjoule-sim-date.so"
     # shellcheck disable=SC2016 # the inner shell expands it
     HERE=$(outside sh -c 'echo "${PWD%/work}"')
     PSQL=$(outside sh -c 'command -v psql')
@@ -83,14 +83,15 @@ submit() { box sbatch "$@"; }
 
 # eventually CMD...: lets simulated time pass until a condition holds, for $PATIENCE seconds at most.
 eventually() {
-    local passed=0 said
+    local passed=0 step said
     until said=$("$@" 2>&1); do
         if [ $passed -ge "${PATIENCE:-60}" ]; then
             printf 'not true after %d s: %s\n%s\n' $passed "$*" "$said" >&2
             return 1
         fi
-        pass 1 || return
-        passed=$((passed + 1))
+        step=$((passed < 2 ? 1 : passed < 8 ? 2 : 4))
+        pass $step || return
+        passed=$((passed + step))
     done
 }
 

@@ -3,7 +3,7 @@
 
 load helper
 
-setup() { begin_scenario CheckpointInterval=1s; }
+setup() { begin_scenario CheckpointInterval=3s; }
 
 start_node() {
     add_node n1 "$@"

@@ -1,6 +1,7 @@
 /* slurmd.c - sjoule-sim-slurmd: call the real plugin's hooks as slurmd and slurmstepd do.
  *
  *   sjoule-sim-slurmd prolog|epilog
+ *   sjoule-sim-slurmd launch CMD...    run it in the environment that the plugin leaves to srun
  *   sjoule-sim-slurmd step batch|extern|NUMBER PID_FILE CMD...
  *
  * A step has one task, which leads a process group and leaves its pid in the file. The job is
@@ -246,8 +247,14 @@ int main(int argc, char **argv)
         call(strcmp(argv[1], "prolog") == 0 ? "job_prolog" : "job_epilog");
         return EXIT_SUCCESS;
     }
+    if (argc > 2 && strcmp(argv[1], "launch") == 0) {
+        context = S_CTX_LOCAL;
+        call("init");
+        execvp(argv[2], argv + 2);
+        err(CANNOT_RUN, "%s", argv[2]);
+    }
     if (argc < 5 || strcmp(argv[1], "step") != 0)
-        errx(2, "usage: sjoule-sim-slurmd prolog | epilog | step ID PID_FILE CMD...");
+        errx(2, "usage: sjoule-sim-slurmd prolog|epilog|launch|step ...");
     context = S_CTX_REMOTE;
     step_id = strcmp(argv[2], "batch") == 0    ? SLURM_BATCH_SCRIPT
               : strcmp(argv[2], "extern") == 0 ? SLURM_EXTERN_CONT

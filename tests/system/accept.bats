@@ -4,6 +4,7 @@
 
 load helper
 load simulator
+load accept
 
 teardown() {
     [ -z "${TESTER:-}" ] || kill -KILL "$TESTER" 2>/dev/null || :
@@ -30,21 +31,6 @@ become_tester() {
         exec sjoule doctor --accept --duration 3s "$@"
 }
 accept() { (become_tester "$@"); }
-
-# judged STATUS OPTION...: the report goes into $REPORT.
-judged() {
-    run "-$1" --separate-stderr accept --json "${@:2}"
-    REPORT=$output
-}
-reported() { jq -r "$1" <<<"$REPORT"; }
-verdict() { reported ".back_ends[] | select(.name == \"$1\") | .verdict"; }
-# with STATUS CHECK: the meters, or else the back ends, that have such a finding.
-with() {
-    reported "[.back_ends[] | .name as \$back_end | .checks[]
-               | select(.status == \"$1\" and .check == \"$2\")
-               | if .meters == [] then \$back_end else .meters[] end] | unique | join(\" \")"
-}
-message() { reported ".back_ends[].checks[] | select(.check == \"$1\") | .message"; }
 
 limits() { sort -u "$SJOULE_SIM"/sys/devices/system/cpu/cpufreq/policy*/scaling_max_freq; }
 is_restored() { same "$(limits)" 3500000 && same "$(ls "$RUN/cpufreq")" ""; }

@@ -134,3 +134,14 @@ books_balance() {
             IS TRUE)" "" &&
         sql_is "SELECT reason FROM refused_records" ""
 }
+
+# Both kinds of phase, in each component, to the microjoule.
+phases_add_up() {
+    local view
+    for view in phases auto_phases; do
+        sql_is "SELECT (sum(p.energy_j), sum(p.cpu_j), sum(p.mem_j), sum(p.gpu_j))
+                       IS NOT DISTINCT FROM (j.energy_j, j.cpu_j, j.mem_j, j.gpu_j)
+                FROM jobs j JOIN $view p USING (run_id) WHERE j.job_id = $1
+                GROUP BY j.energy_j, j.cpu_j, j.mem_j, j.gpu_j" t || return
+    done
+}

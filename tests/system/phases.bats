@@ -19,17 +19,6 @@ teardown_file() { stop_box; }
 phase() { sql "SELECT $3 FROM phases WHERE job_id = $1 AND phase = '$2'"; }
 names() { sql "SELECT string_agg(phase, ' ' ORDER BY phase COLLATE \"C\") FROM phases WHERE job_id = $1"; }
 
-# Both kinds of phase, in each component, to the microjoule.
-phases_add_up() {
-    local view
-    for view in phases auto_phases; do
-        sql_is "SELECT (sum(p.energy_j), sum(p.cpu_j), sum(p.mem_j), sum(p.gpu_j))
-                       IS NOT DISTINCT FROM (j.energy_j, j.cpu_j, j.mem_j, j.gpu_j)
-                FROM jobs j JOIN $view p USING (run_id) WHERE j.job_id = $1
-                GROUP BY j.energy_j, j.cpu_j, j.mem_j, j.gpu_j" t || return
-    done
-}
-
 @test "an MPI program's phases and FLOPs show in the report, in SQL and in each export" {
     command -v mpicc >/dev/null || skip "needs MPI"
     read -ra link < <(pkg-config --cflags --libs sjoule)

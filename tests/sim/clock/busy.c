@@ -9,15 +9,13 @@
 
 int main(int argc, char **argv)
 {
-    const char *node = getenv(getenv("SLURMD_NODENAME") ? "SLURMD_NODENAME" : "SJOULE_NODE");
     const char *cgroup = getenv("SJOULE_SIM_CGROUP");
 
-    if (argc < 2 || !node || !clock_table())
-        errx(2, "usage: sjoule-sim-busy CMD..., on simulated time and with $SJOULE_NODE");
+    if (argc < 2 || !clock_table())
+        errx(2, "usage: sjoule-sim-busy CMD..., on simulated time");
 
     struct member *self = member_self();
 
-    snprintf(self->node, sizeof self->node, "%s", node);
     if (cgroup) {
         char path[sizeof self->cgroup_usage];
 
@@ -29,7 +27,7 @@ int main(int argc, char **argv)
         if (!members || fprintf(members, "%d\n", getpid()) < 0 || fclose(members) != 0)
             err(EXIT_FAILURE, "%s", path);
     }
-    self->is_busy = true;
+    member_use_core();
     execvp(argv[1], argv + 1);
     err(EXIT_FAILURE, "%s", argv[1]);
 }

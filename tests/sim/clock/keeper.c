@@ -32,6 +32,24 @@ static const char usage[] =
     "  reset           make the file, or kill all that runs on it and begin the next day\n";
 
 static struct table *table;
+static bool is_running;
+
+static void signal_members(int number)
+{
+    EACH (member, member, table->members) {
+        pid_t pid = member->pid;
+
+        if (pid > 0)
+            kill(pid, number);
+    }
+}
+
+/* After a failure here nobody keeps the time, and whoever reads a member's output would hang. */
+static void end_members_on_failure(void)
+{
+    if (is_running)
+        signal_members(SIGKILL);
+}
 
 static void reset(const char *path)
 {
@@ -41,22 +59,12 @@ static void reset(const char *path)
     if (fd < 0 || fchmod(fd, 0666) < 0 || ftruncate(fd, sizeof *table) < 0)
         err(EXIT_FAILURE, "%s", path);
     table = clock_table();
-    for (bool any = true; any;) {
-        any = false;
-        await_rest();
-        /* All are stopped first, or one could start another in place of a dead one. */
-        EACH (member, member, table->members) {
-            if (member->pid > 0)
-                kill(member->pid, SIGSTOP);
-        }
-        await_rest();
-        EACH (member, member, table->members) {
-            any |= member->pid > 0;
-            if (member->pid > 0)
-                kill(member->pid, SIGKILL);
-            member->pid = 0;
-        }
-    }
+    /* All are stopped first, or one could start another in place of a dead one. */
+    signal_members(SIGSTOP);
+    await_rest();
+    signal_members(SIGKILL);
+    await_rest();
+    memset(table->members, 0, sizeof table->members);
     memset(table->sleepers, 0, sizeof table->sleepers);
     table->boot_us = table->boot_us ? table->boot_us + DAY_US : FIRST_DATE_US - FIRST_UPTIME_US;
     table->now_us = FIRST_UPTIME_US;
@@ -199,10 +207,11 @@ static int run(char **command)
     struct rlimit files;
     int status;
 
-    /* It holds three files open for each thread, and pauses for microseconds. */
+    /* It holds two files open for each thread, and pauses for microseconds. */
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     prctl(PR_SET_TIMERSLACK, 1);
+    is_running = atexit(end_members_on_failure) == 0;
     for (await_rest(); waitpid(pid, &status, WNOHANG) != pid; await_rest()) {
         tell_of_load();
 
@@ -214,6 +223,7 @@ static int run(char **command)
         wake_simulators();
         wake(next);
     }
+    is_running = false;
     return WIFSIGNALED(status) ? BY_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
 }
 

@@ -12,6 +12,11 @@
 /* The program that runs in place of sjoule-slurm, which would ask a real slurmctld. */
 #define HELPER_VARIABLE "SJOULE_SIM_HELPER"
 
+/* If this is set, a child that is forked, runs no other program and computes for SPIN_US of real CPU
+ * time is taken to be in an endless loop. It is halted, and keeps a simulated core busy instead. */
+#define SPINS_VARIABLE "SJOULE_SIM_SPINS"
+
+enum { SPIN_US = 100000 };
 enum { MOST_VARIABLES = 1024, MOST_KEPT = 32 };
 
 /* What a child gets even from a parent that gives it a clean environment. */
@@ -64,6 +69,26 @@ static void enter_child(struct member *child, pid_t pid)
     atomic_compare_exchange_strong(&child->pid, &(pid_t){RESERVED}, pid > 0 ? pid : 0);
 }
 
+static void halt_spinner(int number)
+{
+    (void)number;
+    member_use_core();
+    for (;;)
+        pause();
+}
+
+/* Such a timer does not outlast an exec. */
+static void watch_for_spinning(void)
+{
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGVTALRM};
+    timer_t timer;
+
+    sigaction(SIGVTALRM, &(struct sigaction){.sa_handler = halt_spinner}, NULL);
+    if (REAL(timer_create)(CLOCK_PROCESS_CPUTIME_ID, &event, &timer) < 0 ||
+        timer_settime(timer, 0, &(struct itimerspec){.it_value = timespec_of(SPIN_US)}, NULL) < 0)
+        clock_fail("cannot watch a child's CPU time");
+}
+
 static bool is_outside(int fd, const struct sockaddr *address)
 {
     struct ucred peer;
@@ -101,6 +126,8 @@ pid_t fork(void)
     pid_t pid = REAL(fork)();
 
     enter_child(child, pid == 0 ? getpid() : pid);
+    if (pid == 0 && getenv(SPINS_VARIABLE))
+        watch_for_spinning();
     return pid;
 }
 

@@ -10,6 +10,7 @@
 #include <dirent.h>
 #include <err.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,10 +26,9 @@ enum finding { UNCHANGED, CHANGED, WORKING };
 
 static struct thread {
     pid_t pid, tid;
-    int stat_fd;
-    int runs_fd;    /* schedstat, which counts its turns on a CPU */
+    int status_fd;
     int syscall_fd; /* says "running" unless it has truly left its CPU; -1 if it is closed to us */
-    char runs[64];  /* as it was when the thread was last seen blocked */
+    long long switches; /* how often it had left a CPU when it was last seen blocked */
 } threads[MOST_THREADS];
 static size_t thread_count;
 
@@ -52,6 +52,18 @@ static int open_of(pid_t pid, pid_t tid, const char *name)
     return open(path, O_RDONLY | O_CLOEXEC);
 }
 
+/* Members mostly take turns, and waking a thread on another CPU would double the cost of each. */
+static void share_cpu_with(pid_t tid)
+{
+    static cpu_set_t one;
+
+    if (CPU_COUNT(&one) == 0 && sched_getcpu() >= 0) {
+        CPU_SET((size_t)sched_getcpu(), &one);
+        sched_setaffinity(0, sizeof one, &one);
+    }
+    sched_setaffinity(tid, sizeof one, &one);
+}
+
 static void add_thread(pid_t pid, pid_t tid)
 {
     for (size_t i = 0; i < thread_count; i++) {
@@ -60,9 +72,9 @@ static void add_thread(pid_t pid, pid_t tid)
     }
     if (thread_count == MOST_THREADS)
         errx(EXIT_FAILURE, "too many threads");
+    share_cpu_with(tid);
     threads[thread_count++] =
-        (struct thread){pid, tid, open_of(pid, tid, "stat"), open_of(pid, tid, "schedstat"),
-                        open_of(pid, tid, "syscall"), ""};
+        (struct thread){pid, tid, open_of(pid, tid, "status"), open_of(pid, tid, "syscall"), -1};
 }
 
 static void list_threads(pid_t pid)
@@ -82,6 +94,15 @@ static void list_threads(pid_t pid)
         closedir(folder);
 }
 
+/* A process that has run may have new threads. */
+static void note_change(pid_t pid)
+{
+    const struct member *member = member_find(pid);
+
+    if (member)
+        listed[member - clock_table()->members] = 0;
+}
+
 static void forget_process(pid_t pid)
 {
     struct table *table = clock_table();
@@ -98,56 +119,49 @@ static void forget_thread(struct thread *thread)
 {
     if (thread->tid == thread->pid)
         forget_process(thread->pid);
-    close(thread->stat_fd);
-    close(thread->runs_fd);
+    close(thread->status_fd);
     close(thread->syscall_fd);
     *thread = threads[--thread_count];
 }
 
-/* Its letter in proc(5), or 0 if it has gone. */
-static char state_of(const struct thread *thread)
+/* Returns its state's letter in proc(5), or 0 if it has gone. The cheaper figures of schedstat would
+ * not do: on a virtual machine a thread can run and leave them as they were. */
+static char read_status(const struct thread *thread, long long *switches)
 {
-    char text[128];
+    static const char state_key[] = "\nState:\t", switches_key[] = "_ctxt_switches:";
+    static char text[65536];
+    const char *state = read_text(thread->status_fd, text, sizeof text) ? strstr(text, state_key) : NULL;
 
-    if (!read_text(thread->stat_fd, text, sizeof text) || !strrchr(text, ')'))
-        return 0;
-    return strrchr(text, ')')[2];
-}
-
-static bool is_on_a_cpu(const struct thread *thread)
-{
-    char text[16];
-
-    return read_text(thread->syscall_fd, text, sizeof text) ? text[0] == 'r'
-                                                            : state_of(thread) == 'R';
+    *switches = 0;
+    for (const char *at = state; at && (at = strstr(at, switches_key));) {
+        at += strlen(switches_key);
+        *switches += strtoll(at, NULL, 10);
+    }
+    return state ? state[strlen(state_key)] : '\0';
 }
 
 static enum finding look_at(struct thread *thread)
 {
-    char runs[sizeof thread->runs];
+    char call[16];
+    long long switches;
 
-    if (is_on_a_cpu(thread))
+    if (read_text(thread->syscall_fd, call, sizeof call) && call[0] == 'r')
         return WORKING;
-    if (read_text(thread->runs_fd, runs, sizeof runs) && strcmp(runs, thread->runs) == 0)
-        return UNCHANGED;
 
-    char state = state_of(thread);
-    struct member *member = member_find(thread->pid);
+    char state = read_status(thread, &switches);
     pid_t pid = thread->pid;
 
     /* One that waits for a disk will go on by itself. */
     if (state && !strchr("STZ", state))
         return WORKING;
-    if (state && !runs[0] && state_of(thread))
-        errx(EXIT_FAILURE, "this kernel has no /proc/PID/schedstat");
-    if (member && thread->tid == pid)
-        member->is_stopped = state != 'S';
-    if (state)
-        memcpy(thread->runs, runs, sizeof runs);
-    else
+    if (state && switches == thread->switches)
+        return UNCHANGED;
+    thread->switches = switches;
+    if (thread->tid == pid && member_find(pid))
+        member_find(pid)->is_stopped = state != 'S';
+    if (!state)
         forget_thread(thread);
-    if (member_find(pid))
-        list_threads(pid);
+    note_change(pid);
     return CHANGED;
 }
 
@@ -179,6 +193,8 @@ static enum finding look_at_all(void)
     const struct table *table = clock_table();
     enum finding worst = UNCHANGED;
 
+    if (look_at_calls() == WORKING)
+        return WORKING;
     for (size_t i = 0; i < MOST_MEMBERS; i++) {
         pid_t pid = table->members[i].pid;
 
@@ -189,11 +205,18 @@ static enum finding look_at_all(void)
     for (size_t i = 0; i < thread_count; i++) {
         enum finding finding = look_at(&threads[i]);
 
-        if (finding == WORKING)
-            last_working = threads[i].pid;
+        /* It is likely to be at work in the next round too, which is then a short one. */
+        if (finding == WORKING) {
+            struct thread first = threads[0];
+
+            threads[0] = threads[i];
+            threads[i] = first;
+            last_working = threads[0].pid;
+            return WORKING;
+        }
         worst = finding > worst ? finding : worst;
     }
-    return look_at_calls() == WORKING ? WORKING : worst;
+    return worst;
 }
 
 void await_rest(void)

@@ -76,6 +76,17 @@ struct member *member_self(void)
     return self;
 }
 
+void member_use_core(void)
+{
+    const char *node = getenv(getenv("SLURMD_NODENAME") ? "SLURMD_NODENAME" : "SJOULE_NODE");
+    struct member *self = member_self();
+
+    if (!node || strlen(node) >= sizeof self->node)
+        clock_fail("$SJOULE_NODE does not name a node");
+    memcpy(self->node, node, strlen(node) + 1);
+    self->is_busy = true;
+}
+
 int busy_cores(const char *node)
 {
     struct table *table = clock_table();

@@ -83,6 +83,8 @@ struct member *member_prepare(const struct member *parent);
 /* This process's row, which is made if there is none. */
 struct member *member_self(void);
 
+/* From now on this process keeps one core of its node busy. */
+void member_use_core(void);
 /* The number of members that keep a core of this node busy. */
 int busy_cores(const char *node);
 

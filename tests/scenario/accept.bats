@@ -1,0 +1,104 @@
+#!/usr/bin/env bats
+# sjoule doctor --accept, on simulated nodes that are sound and on ones with a known fault.
+
+load helper
+load ../system/accept
+
+setup() {
+    begin_without_server
+    SIM=$BOX/nodes/n1/sim RUN=$BOX/nodes/n1/run
+}
+
+# It has endless loops of its own, as a load and for the test of the counters.
+accept() { on_node "${NODE:-n1}" env SJOULE_SIM_SPINS=yes sjoule doctor --accept --duration 3s "$@"; }
+limits() { sort -u "$SIM"/sys/devices/system/cpu/cpufreq/policy*/scaling_max_freq; }
+
+@test "a sound node passes, and its capture gives the same report in 80 columns" {
+    add_node n1 --profile intel_pstate --counters 16
+    judged 0 --capture saved -- sjoule-sim-work 1000
+    same "$(verdict cpufreq) $(verdict pmu)" "pass pass"
+    contains "$(message limit)" "A limit of 2.40 GHz took the clock from 3.50 to 2.40 GHz"
+    contains "$(message perf_stat)" "100% of the time"
+    same "$(limits)" 3500000
+    same "$(ls "$RUN/cpufreq")" ""
+    # RAPL alone has nothing to vouch for its watts.
+    same "$(verdict powercap) $(with not_checked comparison)" "partly_checked package-0"
+
+    same "$(sjoule doctor --accept --json --replay "$BOX/work/saved")" "$REPORT"
+    run -0 sjoule doctor --accept --replay "$BOX/work/saved"
+    contains "$output" "cpufreq: pass"
+    holds "$(wc -L <<<"$output") <= 80"
+}
+
+@test "Cray's meters agree with the chips', and an idle GPU is checked only at idle" {
+    add_node n1 --profile cray-mi250x
+    set_config Counters=no
+    judged 0 -- sjoule-sim-load --gpus 0,1,3 --cores 64 1000
+    contains "$(with pass power)" "accel0 accel1"
+    contains "$(with pass nesting)" "amdgpu0 amdgpu2"
+    same "$(with pass load)" "accel0 accel1 amdgpu0 amdgpu2 cpu node"
+    same "$(with not_checked load)" "accel2 accel3 amdgpu4 amdgpu6"
+    same "$(verdict powercap) $(verdict cpufreq) $(verdict pmu)" "not_checked not_checked not_checked"
+    near "$(reported '.meters[] | select(.name == "accel0") | .loaded.counter_w')" 560 5
+}
+
+@test "a counter that disagrees with its power fails, as does a frozen one; the capture is anonymous" {
+    local saved=$BOX/work/saved word
+    add_node secret-node --profile h100 --sensor nvml1:gain=0.25
+    NODE=secret-node SIM=$BOX/nodes/secret-node/sim
+    set_config Counters=no
+    fault secret-node dram-1 freeze
+    mkdir -p "$SIM/sys/class/hwmon/hwmon9/device"
+    echo SN-4711 >"$SIM/sys/class/hwmon/hwmon9/device/power1_serial_number"
+    echo NVME_TRADDR=192.0.2.7 >"$SIM/sys/class/hwmon/hwmon9/device/uevent"
+    printf 'Serial\t\t: 00c0ffee\n' >>"$SIM/proc/cpuinfo"
+    judged 1 --node secret-node --capture saved -- sjoule-sim-load --gpus 0,1,2,3 --cores 64 1000
+    same "$(with fail power), $(with fail readings)" "gpu1, dram-1"
+    same "$(reported .totals.fail)" 2
+
+    on_node secret-node sjoule sensors --capture plain
+    for word in SN-4711 192.0.2.7 00c0ffee GPU- "$HERE"; do
+        grep -rqF -- "$word" "$BOX/work/plain"
+        run -1 grep -rF -- "$word" "$saved"
+    done
+    run -1 grep -rE 'secret-node|pid [0-9]|sjoule-sim' "$saved"
+
+    host_meters() {
+        on_node secret-node sjoule sensors --json "$@" | jq -c '[.meters[] | select(.used) | .name]'
+    }
+    same "$(host_meters --sysroot saved)" "$(host_meters)"
+    run -1 sjoule doctor --accept --json --replay "$saved"
+    same "$output" "$REPORT"
+    run -1 sjoule doctor --accept --replay "$saved"
+    contains "$output" "nvml: FAIL"
+    holds "$(wc -L <<<"$output") <= 80"
+}
+
+@test "a part above its whole fails; the built-in load moves the CPU's meter" {
+    add_node n1 --profile cray --per-core 400 --sensor accel0:offset=400
+    set_config Counters=no
+    judged 1
+    contains "$(with fail nesting)" "accel0"
+    contains "$(message nesting)" "at idle, but the meters inside it"
+    contains "$(with pass load)" cpu
+}
+
+@test "a frozen power meter, a clock that ignores its limit and a starved perf stat each fail" {
+    add_node n1 --profile cppc --counters 3
+    fault n1 grace freeze
+    fault n1 cpufreq freeze
+    judged 1 -- sjoule-sim-work 1000
+    same "$(with fail load), $(with fail limit), $(with fail perf_stat)" "grace-0, cpufreq, pmu"
+    contains "$(message limit)" "ran at 3.40 GHz under a limit of 2.30 GHz"
+    contains "$(message perf_stat)" "for 0% of the time"
+    same "$(limits)" 3400000
+}
+
+@test "a node with no PMU fails, and its clock is not checked" {
+    add_node n1 --profile intel_pstate
+    fault n1 pmu vanish
+    judged 1 -- sjoule-sim-work 0.4 # which is started again and again
+    same "$(with fail counters), $(with not_checked perf_stat)" "pmu, pmu"
+    same "$(verdict cpufreq)" not_checked
+    [ ! -s "$SIM/limits" ]
+}
