@@ -79,10 +79,6 @@ check_PROGRAMS += tests/sjoule-ask
 tests_sjoule_ask_SOURCES = tests/system/ask.c
 tests_sjoule_ask_LDADD = $(TEST_LIBS)
 
-check_PROGRAMS += tests/sjoule-pauses
-tests_sjoule_pauses_SOURCES = tests/system/pauses.c
-tests_sjoule_pauses_LDADD = $(COMMON_LIBS)
-
 check_PROGRAMS += tests/accept.test
 TESTS += tests/accept.test
 tests_accept_test_SOURCES = tests/unit/accept_test.c

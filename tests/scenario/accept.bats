@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # sjoule doctor --accept, on simulated nodes that are sound and on ones with a known fault.
+# shellcheck disable=SC2016 # the inner shells expand their own variables
 
 load helper
-load ../system/accept
 
 setup() {
     begin_without_server
@@ -11,7 +11,40 @@ setup() {
 
 # It has endless loops of its own, as a load and for the test of the counters.
 accept() { on_node "${NODE:-n1}" env SJOULE_SIM_SPINS=yes sjoule doctor --accept --duration 3s "$@"; }
+# judged STATUS OPTION...: the report goes into $REPORT.
+judged() {
+    run "-$1" --separate-stderr accept --json "${@:2}"
+    REPORT=$output
+}
+reported() { jq -r "$1" <<<"$REPORT"; }
+verdict() { reported ".back_ends[] | select(.name == \"$1\") | .verdict"; }
+# with STATUS CHECK: the meters, or else the back ends, that have such a finding.
+with() {
+    reported "[.back_ends[] | .name as \$back_end | .checks[]
+               | select(.status == \"$1\" and .check == \"$2\")
+               | if .meters == [] then \$back_end else .meters[] end] | unique | join(\" \")"
+}
+message() { reported ".back_ends[].checks[] | select(.check == \"$1\") | .message"; }
 limits() { sort -u "$SIM"/sys/devices/system/cpu/cpufreq/policy*/scaling_max_freq; }
+is_restored() { same "$(limits)" 3500000 && same "$(ls "$RUN/cpufreq")" ""; }
+has_ended() { ! outside grep -qs '^State:.[^Z]' "/proc/$1/status"; }
+
+# Leaves a test in $TESTER, at a moment when the limit is low. Its load has a child of its own.
+run_to_a_low_limit() {
+    rm -f "$BOX/work/status"
+    on_node n1 sh -c '{
+        SJOULE_SIM_SPINS=yes sjoule doctor --accept --duration 3s -- \
+            sh -c "sjoule-sim-work 1000 & echo \$! >child; wait" &
+        echo $! >tester
+        wait $!
+        echo $? >status
+    } >said 2>&1 &
+    until grep -q ^2 "$0"; do
+        [ ! -e status ] || exit 1
+        sleep 0.1
+    done' "$HERE/nodes/n1/sim/sys/devices/system/cpu/cpu0/cpufreq/scaling_max_freq"
+    TESTER=$(<"$BOX/work/tester")
+}
 
 @test "a sound node passes, and its capture gives the same report in 80 columns" {
     add_node n1 --profile intel_pstate --counters 16
@@ -19,8 +52,7 @@ limits() { sort -u "$SIM"/sys/devices/system/cpu/cpufreq/policy*/scaling_max_fre
     same "$(verdict cpufreq) $(verdict pmu)" "pass pass"
     contains "$(message limit)" "A limit of 2.40 GHz took the clock from 3.50 to 2.40 GHz"
     contains "$(message perf_stat)" "100% of the time"
-    same "$(limits)" 3500000
-    same "$(ls "$RUN/cpufreq")" ""
+    is_restored
     # RAPL alone has nothing to vouch for its watts.
     same "$(verdict powercap) $(with not_checked comparison)" "partly_checked package-0"
 
@@ -101,4 +133,26 @@ limits() { sort -u "$SIM"/sys/devices/system/cpu/cpufreq/policy*/scaling_max_fre
     same "$(with fail counters), $(with not_checked perf_stat)" "pmu, pmu"
     same "$(verdict cpufreq)" not_checked
     [ ! -s "$SIM/limits" ]
+}
+
+@test "the clock is restored and the load ended after SIGKILL" {
+    add_node n1 --profile intel_pstate
+    run_to_a_low_limit
+    same "$(ls "$RUN/cpufreq")" "run-$TESTER"
+    box kill -KILL "$TESTER"
+    eventually is_restored
+    eventually has_ended "$(<"$BOX/work/child")"
+}
+
+@test "a signal ends it, and so does a job that begins; the clock is restored" {
+    local cause
+    add_node n1 --profile intel_pstate
+    for cause in "interrupted" "a job began"; do
+        run_to_a_low_limit
+        if [ "$cause" = interrupted ]; then box kill "$TESTER"; else install -D /dev/null "$RUN/jobs/7"; fi
+        eventually test -s "$BOX/work/status"
+        holds "$(<"$BOX/work/status") != 0"
+        contains "$(<"$BOX/work/said")" "$cause"
+        is_restored
+    done
 }

@@ -226,9 +226,6 @@ job_drew() {
     awk "BEGIN { printf \"%.6f\", $sum }"
 }
 
-# near GOT WANTED PERCENT
-near() { holds "$2 > 0 && abs(($1) / ($2) - 1) <= $3 / 100"; }
-
 # agrees WHAT GOT TRUE [PERCENT]: within 0.5%, unless told.
 agrees() {
     near "$2" "$3" "${4:-0.5}" || return

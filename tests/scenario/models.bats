@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016 # jq expands these
 
 load helper
+load ../system/records
 
 setup() {
     begin_scenario CheckpointInterval=5s
@@ -27,6 +28,40 @@ spin() { echo "sjoule-sim-busy ./solver $1"; }
     runtime_is "$busy" 'slow_cause IS NULL, pred_elapsed_s > 0' 't|t'
     runtime_is "$serial" 'core_imbalance BETWEEN 0.4 AND 0.6, efficiency < 0.55' 't|t'
     same "$(box sjoule -nP -X -j "$asleep" -o PredElapsed,RunEff | grep -cE '^00:00:0[0-9]\|0\.[0-5]')" 1
+}
+
+@test "a node without a meter learns from its metered twins, and its jobs carry the error bar" {
+    # n2 is n1's twin without a meter.
+    add_node n2
+    fault n2 '*' vanish
+    rm -r "$BOX/nodes/n2/sim/sys/class/powercap"
+    submit -w n1 --wrap "sjoule-sim-busy sleep 3; sleep 3"
+    first=$(submit -w n2 --exclusive --wrap 'sleep 0.5')
+    await_final "$first"
+    job_is "$first" 'source, round(100 * estimate_error_j / energy_j)' 'estimated|42'
+    contains "$(box sjoule summary "$first")" "of that, +-42%"
+    type=$(sql "SELECT DISTINCT node_type FROM node_estimates WHERE node IN ('n1', 'n2')")
+    has_samples() { box sjoule model list --json | jq -e 'any(.node_types[]; .samples.parts > 0)'; }
+    eventually has_samples
+
+    # Whole-node samples are preferred to n1's, which take longer to cover every load.
+    store_samples() {
+        store "$(jq -nc '{stream: $most, seq: 1, cluster: "sandbox", node: "twin", quarter_s: 1700000100,
+            power_samples: [range($most) as $n | {slot: $n, node_type: $type, scope: "node", time_s: $n,
+                workload: "w\($n % 4)", user_pct: $n, system_pct: 0, power_w: (500 + $n)}]}' \
+            --arg type "$type" --argjson most "$1")"
+    }
+    store_samples 20
+    contains "$(box sjoule model power fit)" "narrow range of load"
+    sql_is "SELECT count(*) FROM models WHERE kind = 'power'" 0
+    store_samples 80
+    box sjoule model power fit
+    configure n2
+    eventually sql_is "SELECT estimate_basis FROM node_estimates WHERE node = 'n2'" twins
+    second=$(submit -w n2 --exclusive --wrap 'sleep 1')
+    await_final "$second"
+    job_is "$second" 'source, mean_power_w BETWEEN 499 AND 530, round(100 * estimate_error_j / energy_j)' \
+        'estimated|t|1'
 }
 
 @test "a meter that fails in a job is stood in for, and the job says so" {

@@ -1,5 +1,5 @@
 # tests/sim/build makes the simulator that is run. These keep it free of warnings.
-EXTRA_DIST += tests/sim/build
+EXTRA_DIST += tests/sim/build tests/scenario
 check_PROGRAMS += tests/sjoule-sim
 tests_sjoule_sim_SOURCES = \
 	tests/sim/amd.c \

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Random faults at random moments, under a stream of jobs. None of these faults destroys what a node
-# has stored, so nothing may be lost; outages.bats has those that do.
+# has stored, so nothing may be lost; tests/scenario has those that do.
 # The long run: CHAOS_FAULTS=200 CHAOS_JOBS=500 CHAOS_SEED=N
 
 load helper
@@ -83,10 +83,11 @@ is_drained() { same "$(box env "SJOULE_NODE=$1" sjoule-ask collector status '{}'
     sandbox down sjouledbd
     sandbox up sjouledbd
     before=$EPOCHREALTIME
+    for node in "${NODES[@]}"; do eventually truth "$node" "$before" "$before"; done
     for node in "${NODES[@]}"; do small_spool "$node"; start_collector "$node"; done
-    started=$EPOCHREALTIME
     box srun --quiet -N ${#NODES[@]} true # so that each collector has a commit to go on from
     await_final 1
+    started=$EPOCHREALTIME
 
     : >"$BOX/submitted"
     for ((fault = 1; fault <= faults; fault++)); do
@@ -111,6 +112,7 @@ is_drained() { same "$(box env "SJOULE_NODE=$1" sjoule-ask collector status '{}'
 
     for node in "${NODES[@]}"; do eventually is_drained "$node"; done
     stopping=$EPOCHREALTIME
+    for node in "${NODES[@]}"; do eventually truth "$node" "$stopping" "$stopping"; done
     for node in "${NODES[@]}"; do
         pid=$(supervisor "$node")
         box kill "$pid"
@@ -121,13 +123,12 @@ is_drained() { same "$(box env "SJOULE_NODE=$1" sjoule-ask collector status '{}'
     for node in "${NODES[@]}"; do
         IFS='|' read -r metered_j watched_s < <(sql "SELECT sum(metered_j), sum(watched_s)
                                                      FROM node_ledger WHERE node = '$node'")
-        # A meter's last update may be up to a second old.
-        holds "$watched_s >= $stopping - $started - 1 && $watched_s <= $after - $before"
         eventually truth "$node" "$before" "$after"
-        # The node idles at 100 W before and after its jobs.
-        true_j="$(truth "$node" "$before" "$after" 3) + 100 * $watched_s"
-        echo "# $node: $metered_j J, truly $(awk "BEGIN { printf \"%.1f\", $true_j }") J (simulated)" >&3
-        holds "abs($metered_j - ($true_j)) <= 50"
+        # The collectors ran for all of the inner span, and only within the outer. A meter's last
+        # update may be up to a second old, and the node then idled at 100 W.
+        holds "$watched_s >= $stopping - $started - 1 && $watched_s <= $after - $before"
+        holds "$metered_j >= $(truth "$node" "$started" "$stopping") - 100"
+        holds "$metered_j <= $(truth "$node" "$before" "$after")"
     done
     echo "# $faults faults over $count jobs" >&3
 }

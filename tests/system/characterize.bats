@@ -1,57 +1,10 @@
 #!/usr/bin/env bats
-# sjoule sensors --characterize, on simulated meters whose delay, filter and offset are known.
+# sjoule sensors --characterize when it is cut short. Its figures are checked in tests/scenario.
 
 load helper
 load simulator
 
 teardown() { end_simulation; }
-
-characterize() { REPORT=$(sjoule sensors --characterize --json "$@"); }
-reported() { jq -r "$1" <<<"$REPORT"; }
-# of METER KEY
-of() { reported ".meters[] | select(.name == \"$1\") | .$2"; }
-
-@test "it finds a board's delay and offset, and its lines correct them" {
-    simulate --profile cray-mi250x --sensor accel0:delay=200,offset=30
-    echo SensorDelay=accel0:5s >>"$SJOULE_CONF"
-    characterize --phase 1200ms --cycles 2 -- sjoule-sim-load --gpus 0,1,2,3 1.2
-    near "$(of accel0 update_interval_s)" 0.1 10
-    holds "abs($(of accel0 lag_s) - $(of accel1 lag_s) - 0.2) < 0.03"
-    holds "abs($(of accel0 offset_w) - 30) < 6 && abs($(of accel1 offset_w)) < 6"
-    near "$(of node beyond_parts.idle_w)" 60 25
-    same "$(of accel3 response)" flat
-    contains "$(reported '.config[0]')" SensorDelay=
-    contains "$(reported '.config[1]')" SensorOffset=accel0:
-
-    reported '.config[]' >>"$SJOULE_CONF"
-    near "$(sjoule sensors --json | jq '.meters[] | select(.name == "accel0") | .power_w')" 90 15
-}
-
-@test "it finds a power meter's filter" {
-    simulate --profile gh200 --sensor '*:update=20,filter=400'
-    echo Sensors=grace >>"$SJOULE_CONF"
-    characterize --phase 1200ms --cycles 2 -- sjoule-sim-load --gpus 0 1.2
-    near "$(of module-0 rise_s)" 0.32 20
-    near "$(of module-0 fall_s)" 0.32 20
-    near "$(of module-0 lag_s)" 0.21 25
-}
-
-@test "the built-in load moves the CPU's meter, and the report fits 80 columns" {
-    simulate --profile rapl --per-core 200
-    SJOULE_SIM_TASK=test-$$ characterize --phase 600ms --cycles 3
-    holds "$(of package-0 loaded_w) > $(of package-0 idle_w) + 5"
-    run -0 sjoule sensors --characterize --phase 50ms --cycles 2
-    holds "$(wc -L <<<"$output") <= 80"
-}
-
-@test "a command is paused, and started anew if no meter follows that" {
-    simulate --profile rapl --per-core 200
-    characterize --phase 400ms --cycles 2 -- sh -c \
-        'trap "echo continued" CONT; sjoule-sim-load --cores 1 1000 & while :; do wait; done' \
-        2>"$BATS_TEST_TMPDIR/said"
-    contains "$(<"$BATS_TEST_TMPDIR/said")" continued
-    same "$(reported '[.load_restarted, .meters[0].response] | @csv')" 'true,"measured"'
-}
 
 @test "an interrupt leaves no load behind" {
     simulate --profile rapl
@@ -61,7 +14,7 @@ of() { reported ".meters[] | select(.name == \"$1\") | .$2"; }
     local driver=$!
     eventually test -s "$BATS_TEST_TMPDIR/child"
     kill "$driver"
-    wait "$driver" && false
+    if wait "$driver"; then false; fi
     has_ended() { ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }
     eventually has_ended "$(<"$BATS_TEST_TMPDIR/child")"
 }

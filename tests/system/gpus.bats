@@ -1,125 +1,79 @@
 #!/usr/bin/env bats
-# GPU jobs through real Slurm, on each simulated machine that has meters.
+# GPU jobs and ghosts through real Slurm. tests/scenario holds their figures against the truth.
 
 load helper
-load simulator
 
-PROFILES=(h100 h100-mig cray-mi250x mi250x mi300a gh200)
-LOAD='sjoule-sim-load 6'
-
-floors_are_learnt() {
-    same "$(box psql -X -At -U postgres -c \
-        "SELECT count(*) FROM sjoule_data.nodes WHERE floors <> '{}'")" ${#PROFILES[@]}
-}
-
-# pair NODE NAME FIRST SECOND: two jobs of one GPU each, whose commands begin together.
-pair() {
-    local turn=0 command
-    for command in "${@:3}"; do
-        turn=$((turn + 1))
-        submit -w "$1" -J "$2-$turn" --gpus=1 --wrap "touch $2.$turn
-            until [ -e $2.1 ] && [ -e $2.2 ]; do sleep 0.1; done
-            $(idle_around "$command")" >/dev/null
-    done
-}
-
-# One job loads its GPU and no core. The other does the opposite.
-gpu_beside_cpu() {
-    pair "$1" "$2" "$LOAD; touch $2.done" "until [ -e $2.done ]; do :; done"
-}
-
-# All the jobs run side by side, so that the tests only have to look.
 setup_file() {
-    local node
-    new_box
-    start_box --nodes ${#PROFILES[@]} --set CheckpointInterval=1s \
-        --simulate="$(IFS=, && echo "${PROFILES[*]}") --truth $BOX/log/truth-%n"
-    box srun -N ${#PROFILES[@]} true
-    eventually floors_are_learnt
-    for node in "${!PROFILES[@]}"; do
-        submit -w "n$((node + 1))" -J "${PROFILES[node]}" --exclusive \
-            --gres="$(box sinfo -h -p main -n "n$((node + 1))" -o %G)" \
-            --wrap "$(idle_around "srun $LOAD")" >/dev/null
-    done
-    eventually queue_is_empty
-    pair n1 neighbour "$LOAD" "$LOAD --busy 0.6"
-    gpu_beside_cpu n2 mig
-    gpu_beside_cpu n3 cray-card
-    gpu_beside_cpu n4 card
-    pair n5 apu "$LOAD" "$LOAD --busy 0.6"
-    eventually sql_is "SELECT count(*) FROM jobs WHERE final" $((1 + ${#PROFILES[@]} + 10))
+    # Without cgroups, a process can outlive its job. With the floors given, none has to be learnt.
+    start_box --no-cgroups --simulate=h100,h100-mig --set CheckpointInterval=1s --set GhostSettle=4s \
+        --set IdlePower=gpu0:70,gpu1:70,gpu2:70,gpu3:70
 }
 
 teardown_file() { stop_box; }
-teardown() { show_logs; }
 
-named() { sql "SELECT job_id FROM jobs WHERE job_name = '$1'"; }
-gpu_of() { sql "SELECT gpu_index FROM job_gpus WHERE job_id = $1"; }
-
-# whole_node_is_true PROFILE SCOPE DEVICES: DEVICES are those under its GPU meters.
-whole_node_is_true() {
-    local id
-    id=$(named "$1")
-    job_is "$id" "state, source, scope, coverage_pct" "COMPLETED|measured|$2|100.00"
-    holds "$(job_drew "$id" 'gpu.*') > 6 * 700"
-    agrees "$1, node" "$(job "$id" energy_j)" "$(job_drew "$id" '.*')"
-    [ -z "${3:-}" ] || agrees "$1, GPUs" "$(job "$id" gpu_j)" "$(job_drew "$id" "$3")"
-    sql_is "SELECT sum(energy_j) FROM job_gpus WHERE job_id = $id" "$(job "$id" gpu_j)"
-    books_balance
+teardown() {
+    show_logs
+    box scancel --me
+    [ ! -s "$BOX/work/left" ] || box kill "$(cat "$BOX/work/left")" || :
+    rm -f "$BOX/work/left"
+    eventually queue_is_empty
 }
 
-@test "4 H100 and their Xeons" { whole_node_is_true h100 parts 'gpu.*'; }
-@test "a MIG GPU counts once" { whole_node_is_true h100-mig parts 'gpu.*'; }
-@test "Cray's node contains its MI250X cards" { whole_node_is_true cray-mi250x node 'gpu.*'; }
-@test "an MI250X card counts once for its two dies" { whole_node_is_true mi250x parts 'gpu.*'; }
-@test "RAPL is not added to an MI300A" { whole_node_is_true mi300a parts '.*'; }
-@test "Grace is not added to its GH200 module" { whole_node_is_true gh200 parts; }
+worker() { box sjoule-ask collector status '{}' | jq .pid; }
+was_replaced() { [ "$(worker)" -ne "$1" ]; }
 
-@test "a job gets its own GPU's energy, though minor numbers and NVML's order differ" {
-    for name in neighbour-1 neighbour-2; do
-        id=$(named $name)
-        agrees $name "$(job "$id" gpu_j)" "$(job_drew "$id" "gpu$(gpu_of "$id")")"
-        sql_is "SELECT source FROM job_gpus WHERE job_id = $id" measured
+configure() {
+    local old
+    box sjouled --daemon
+    old=$(worker)
+    printf '%s\n' "$@" >>"$BOX/etc/sjoule.conf"
+    box kill -HUP "$(cat "$BOX/nodes/n1/run/lock")"
+    eventually was_replaced "$old"
+}
+
+gpu_is() { sql_is "SELECT $2 FROM job_gpus WHERE job_id = $1" "$3"; }
+actions_are() {
+    sql_is "SELECT string_agg(action || ' ' || outcome, ', ' ORDER BY acted_at) FROM ghost_actions
+            WHERE job_id = $1" "$2"
+}
+
+@test "a job has the GPU or the MIG instance that Slurm gave it, and the energy of its load" {
+    for node in n1 n2; do
+        ids+=("$(submit -w $node --gpus=1 --wrap 'sleep 600')")
+        ids+=("$(submit -w $node --gpus=1 --wrap 'srun sjoule-sim-load 600')")
     done
-    holds "$(job "$(named neighbour-1)" gpu_j) > 1.3 * $(job "$(named neighbour-2)" gpu_j)"
+    # An H100 idles at 70 W, and draws 700 W under this load.
+    eventually job_is "${ids[1]}" 'gpu_j > 300 * elapsed_s AND elapsed_s > 3' t
+    eventually job_is "${ids[3]}" 'gpu_j > 100 * elapsed_s AND elapsed_s > 3' t
+    box scancel "${ids[@]}"
+    await_final "${ids[@]}"
+    job_is "${ids[0]}" 'gpu_j < 150 * elapsed_s' t
+    # Slurm counts GPUs by their minor numbers, and these two are NVML's fourth and first.
+    gpu_is "${ids[0]}" 'gpu_index, left(gpu, 8), source' '0|GPU-5e03|measured'
+    gpu_is "${ids[1]}" 'gpu_index, left(gpu, 8), source' '1|GPU-5e00|measured'
+    gpu_is "${ids[2]}" 'gpu_index, source' '0|shared'
+    gpu_is "${ids[3]}" 'gpu_index, source' '1|shared'
     books_balance
 }
 
-# adds_up NAME: sets `share` to what the job with the busy GPU got of the energy that it caused.
-adds_up() {
-    local busy other busy_j other_j
-    busy=$(named "$1-1") other=$(named "$1-2")
-    same "$(printf '%s\n' "$(gpu_of "$busy")" "$(gpu_of "$other")" | sort | xargs)" "0 1"
-    busy_j=$(job_drew "$busy" "gpu$(gpu_of "$busy")")
-    other_j=$(job_drew "$other" "gpu$(gpu_of "$other")")
-    agrees "$1, both jobs" "$(job "$busy" gpu_j) + $(job "$other" gpu_j)" "$busy_j + $other_j"
-    sql_is "SELECT DISTINCT source FROM job_gpus WHERE job_id IN ($busy, $other)" shared
-    share="(1 - ($(job "$other" gpu_j) - $other_j) / (6 * $2))"
-    books_balance
+@test "a job that uses none of its GPUs is warned, and then cancelled" {
+    configure IdleGpuAction=cancel IdleGpuTime=3s
+    id=$(submit -w n1 --gpus=1 --wrap 'sleep 600')
+    await_final "$id"
+    job_is "$id" state CANCELLED
+    eventually actions_are "$id" "warn done, cancel done"
+    contains "$(cat "$BOX/work/slurm-$id.out")" "GPUs on n1 have been idle"
 }
 
-# Activity is sampled each second, so one of the load's six may be split by slices.
-@test "two jobs on one MI250X card add up to it, split by GPU activity" {
-    adds_up card "(280 - 45)"
-    holds "$share > 1 - 0.5 / 6 - 0.01"
-}
-
-@test "and so they do on Cray's meter for that card" {
-    adds_up cray-card "(280 - 45)"
-    holds "$share > 1 - 0.5 / 6 - 0.01"
-}
-
-@test "two jobs on one MIG GPU add up to it, split by slices" {
-    slices=$((4 - $(gpu_of "$(named mig-1)")))
-    adds_up mig "(700 - 70) * $slices / 7"
-    holds "abs($share - $slices / 7) < 0.01"
-}
-
-@test "two jobs on MI300A sockets each get their own GPU's work" {
-    for name in apu-1 apu-2; do
-        id=$(named $name)
-        # Each holds half of the node's cores, and so a part of the other sockets too.
-        near "$(job "$id" "gpu_j")" "$(job_drew "$id" "gpu$(gpu_of "$id")|cpu[01]")" 3
-    done
+# It leaves n1 drained, so it comes last.
+@test "a process that a job leaves is laid to that job, and drains the node" {
+    configure IdleGpuAction=none GhostAction=drain
+    # shellcheck disable=SC2016 # the job expands it
+    id=$(submit -w n1 --gpus=1 --wrap 'setsid -f sh -c '\''echo $$ >left; exec sjoule-sim-load --busy 0 600'\''
+                                       until [ -s left ]; do sleep 0.1; done')
+    eventually actions_are "$id" "drain done"
+    eventually sql_is "SELECT cause, pid FROM ghost_events WHERE job_id = $id AND state = 'open'" \
+        "process|$(cat "$BOX/work/left")"
+    grep -E '^sjoule: GPU 0 draws [0-9]+ W idle, not 70 W \(process\)' <(box sinfo -h -R -o %E)
     books_balance
 }

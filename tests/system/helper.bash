@@ -106,6 +106,9 @@ holds() {
         { echo "false: $1" >&2 && false; }
 }
 
+# near GOT WANTED PERCENT
+near() { holds "$2 > 0 && abs(($1) / ($2) - 1) <= $3 / 100"; }
+
 job() { sql "SELECT $2 FROM jobs WHERE job_id = $1 ORDER BY restart_count"; }
 job_is() { same "$(job "$1" "$2")" "$3"; }
 await_final() {

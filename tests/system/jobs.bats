@@ -5,7 +5,8 @@ load helper
 load truth
 
 setup_file() {
-    start_simulated "" --nodes 3 --set CheckpointInterval=1s --slurm ScronParameters=enable
+    start_simulated "" --nodes 3 --set CheckpointInterval=1s --set FastestInterval=20ms \
+        --slurm ScronParameters=enable
     # Slurm looks at time limits only twice a minute, so this one runs beside the other tests.
     LATE=$(submit -J late -w n3 --exclusive --wrap 'sleep 1000')
     eventually slurm_state_is "$LATE" RUNNING
@@ -110,7 +111,13 @@ sjoule: job $id (solver), 2 nodes, 00:00:0"
     run ! box sbatch --energy-interval=fast --wrap true
     contains "$output" "from 1ms to 1h"
     run ! box sbatch --energy-interval=10ms --wrap true
-    contains "$output" "this site allows nothing shorter than 1000 ms"
+    contains "$output" "this site allows nothing shorter than 20 ms"
+}
+
+@test "a job that has its node is sampled as often as it asks" {
+    id=$(submit -w n1 --exclusive --energy-interval=20ms --wrap 'sleep 1')
+    await_final "$id"
+    sql_is "SELECT max(duration_s), count(*) >= 50 FROM job_timeline WHERE job_id = $id" '0.020000|t'
 }
 
 @test "flags can travel in the comment, where a real flag still wins" {
@@ -143,8 +150,7 @@ sjoule: job $id (solver), 2 nodes, 00:00:0"
 
 @test "a job that runs out of time says so" {
     await_final "$LATE"
-    job_is "$LATE" state TIMEOUT
-    is_true "$LATE"
+    job_is "$LATE" 'state, coverage_pct, energy_j > 0' 'TIMEOUT|100.00|t'
     books_balance
     no_node_drained
 }

@@ -3,7 +3,6 @@
 # shellcheck disable=SC2016,SC2154 # jq expands its own variables; bats sets $stderr
 
 load helper
-load simulator
 
 setup_file() {
     export PKG_CONFIG_PATH=$SJOULE_PREFIX/lib/pkgconfig EXAMPLES=$CHECKOUT/accounting/marks/examples
@@ -17,8 +16,6 @@ setup() {
     export SJOULE_CONF=$PWD/absent.conf PATH=$BATS_FILE_TMPDIR:$PATH
     read -ra link < <(pkg-config --cflags --libs sjoule)
 }
-
-teardown() { end_simulation; }
 
 measure() { sjoule run --sysroot bare --json -o report.json "$@"; }
 report() { jq -cr "$PLAIN | $1" report.json; }
@@ -85,33 +82,6 @@ series() {
     echo "# $cost us of CPU time a mark; $calls phases taken, $dropped marks dropped" >&3
     holds "$calls > 1000 && $calls <= 200000"
     holds "$calls + $dropped >= 200000 && $dropped <= 400000 - $calls"
-}
-
-@test "sjoule run shows named and automatic phases that add up" {
-    simulate --profile h100
-    script='sleep 2.5; sjoule mark train; sjoule-sim-load --gpus 0,1 3; sjoule mark --end; sleep 2.5'
-    run -0 --separate-stderr sjoule run --json -o report.json sh -c "$script"
-    for kind in phases auto_phases; do
-        near "$(report "[.${kind}[].energy_j] | add")" "$(report .energy_j)" 1e-7
-    done
-    near "$(report '[.auto_phases[] | select(.kind == "GPU").gpu_j] | add')" "$(phase train .gpu_j)" 25
-    same "$(report .flops_source)" estimated
-    near "$(report .flops)" "2 * 132 * 1980e6 * 4096 * 0.5 * 3" 25
-    run -0 --separate-stderr sjoule run sh -c 'sjoule mark first; sjoule mark --work 4 --unit rows second'
-    grep -E '^first +1 ' <<<"$stderr"
-    contains "$stderr" "first did 4 rows"
-}
-
-@test "sjoule run counts a CPU's FLOPs by phase" {
-    simulate --profile intel_pstate --cpus 1
-    LD_PRELOAD=$BATS_RUN_TMPDIR/simulator/libsjoule-sim-perf.so sjoule run --json -o report.json \
-        sh -c 'sjoule mark a; sleep 0.3; sjoule-sim-work 1; sleep 0.6; sjoule mark b
-               timeout 0.6 sha256sum /dev/zero; sjoule mark --end'
-    same "$(report .flops_source)" counted
-    # A second at 3.5 GHz, with two instructions a cycle and four FLOPs in three.
-    near "$(report .flops)" "3.5e9 * 2 * 4 / 3" 25
-    near "$(phase a .flops)" "$(report .flops)" 10
-    near "$(phase a '.cei_gflop_per_j * .energy_j * 1e9')" "$(phase a .flops)" 1e-6
 }
 
 @test "blank gflops cells do not lower a phase's CEI" {

@@ -1,24 +1,17 @@
 #!/usr/bin/env bats
-# Runs' predicted times and slow causes, and the power of nodes without a meter, through Slurm.
+# Runs' predicted times and slow causes. tests/scenario has the power of nodes without a meter.
 # shellcheck disable=SC2016 # jq expands these
 
 load helper
 load records
-load truth
 
-setup_file() {
-    start_simulated "" --nodes 2 --set CheckpointInterval=1s --set ClusterName=sandbox
-    # n2 is n1's twin without a meter.
-    sandbox down sim-n2
-    rm -r "$BOX/nodes/n2/sim/sys/class/powercap"
-}
+setup_file() { start_box --nodes 1 --set ClusterName=sandbox; }
 
 teardown_file() { stop_box; }
 teardown() { show_logs; }
 
 runtime() { sql "SELECT $2 FROM job_runtime WHERE run_id = (SELECT run_id FROM jobs WHERE job_id = $1)"; }
 runtime_is() { same "$(runtime "$1" "$2")" "$3"; }
-spin() { echo "timeout $1 sha256sum /dev/zero"; }
 
 # A node's record of a whole run: four 2 GHz cores, busy for `busy` of its `elapsed` seconds.
 RUN='def run($id; $node; $elapsed; $busy):
@@ -34,15 +27,9 @@ RUN='def run($id; $node; $elapsed; $busy):
     def of_two: .jobs[0].nnodes = 2;'
 store_runs() { store "$(jq -nc "$RUN $1" "${@:2}")"; }
 
-@test "jobs that sleep half the time or use one of two cores get their causes; a busy one none" {
-    asleep=$(submit -w n1 --wrap "$(spin 3); sleep 3")
-    serial=$(submit -w n2 -c 2 --wrap "$(spin 5)")
-    eventually runtime_is "$serial" 'app, slow_cause' 'sha256sum|imbalance'
-    busy=$(submit -w n2 --wrap "$(spin 3)")
-    eventually runtime_is "$asleep" 'slow_cause, basis, run_eff < 0.6' 'idle cores|cpu_time|t'
-    eventually runtime_is "$busy" 'slow_cause IS NULL, pred_elapsed_s > 0' 't|t'
-    runtime_is "$serial" 'core_imbalance BETWEEN 0.4 AND 0.6, efficiency < 0.55' 't|t'
-    same "$(box sjoule -nP -X -j "$asleep" -o PredElapsed,RunEff | grep -cE '^00:00:0[0-9]\|0\.[0-5]')" 1
+@test "a job through Slurm gets its application and a prediction from its CPU time" {
+    id=$(submit --wrap 'ulimit -t 3; sha256sum /dev/zero; true')
+    eventually runtime_is "$id" 'app, basis, pred_elapsed_s > 0' 'sha256sum|cpu_time|t'
 }
 
 @test "a run's elapsed time alone leaves its prediction unchanged" {
@@ -113,43 +100,4 @@ store_runs() { store "$(jq -nc "$RUN $1" "${@:2}")"; }
     run -1 box -u user2 sjoule model runtime fit
     run -1 box -u user2 sjoule model runtime install model.json --node-type type3
     sql_is "SELECT count(*) FROM models" 1
-}
-
-@test "a node without a meter learns from its metered twins, and its jobs carry the error bar" {
-    first=$(submit -w n2 --exclusive --wrap 'sleep 0.5')
-    await_final "$first"
-    job_is "$first" 'source, round(100 * estimate_error_j / energy_j)' 'estimated|42'
-    contains "$(box sjoule summary "$first")" "of that, +-42%"
-    type=$(sql "SELECT DISTINCT node_type FROM node_estimates WHERE node IN ('n1', 'n2')")
-    has_samples() { box sjoule model list --json | jq -e 'any(.node_types[]; .samples.parts > 0)'; }
-    eventually has_samples
-
-    # Whole-node samples are preferred to n1's, which take longer to cover every load.
-    store_samples() {
-        store_runs '{stream: $most, seq: 1, cluster: "sandbox", node: "twin", quarter_s: 1700000100,
-            power_samples: [range($most) as $n | {slot: $n, node_type: $type, scope: "node", time_s: $n,
-                workload: "w\($n % 4)", user_pct: $n, system_pct: 0, power_w: (500 + $n)}]}' \
-            --arg type "$type" --argjson most "$1"
-    }
-    store_samples 20
-    contains "$(box sjoule model power fit)" "narrow range of load"
-    sql_is "SELECT count(*) FROM models WHERE kind = 'power'" 0
-    store_samples 80
-    box sjoule model power fit
-    box kill -HUP "$(cat "$BOX/nodes/n2/run/lock")"
-    eventually sql_is "SELECT estimate_basis FROM node_estimates WHERE node = 'n2'" twins
-    second=$(submit -w n2 --exclusive --wrap 'sleep 1')
-    await_final "$second"
-    job_is "$second" 'source, mean_power_w BETWEEN 499 AND 530, round(100 * estimate_error_j / energy_j)' \
-        'estimated|t|1'
-}
-
-@test "a meter that fails in a job is stood in for, and the job says so" {
-    id=$(submit -w n1 --exclusive --wrap "$(spin 7); sjoule-sim-fault '*' vanish; $(spin 2)")
-    await_final "$id"
-    echo "# $(job "$id" "format('%s +-%s J', round(energy_j), round(estimate_error_j))")," \
-        "truly $(job_truth "$id") J (simulated)" >&3
-    job_is "$id" 'source, coverage_pct < 99, estimate_error_j > 0' 'estimated|t|t'
-    holds "abs($(job "$id" energy_j) - $(job_truth "$id")) <= $(job "$id" estimate_error_j)"
-    books_balance
 }

@@ -3,13 +3,11 @@
 # shellcheck disable=SC2016,SC2154 # inner shells expand their own variables; bats sets $stderr
 
 load helper
-load simulator
 load faults
 load records
 
 setup_file() {
-    new_box
-    start_box "--simulate=h100 --truth $BOX/log/truth-%n"
+    start_box --simulate=h100
     export PKG_CONFIG_PATH=$SJOULE_PREFIX/lib/pkgconfig
 }
 
@@ -63,33 +61,6 @@ names() { sql "SELECT string_agg(phase, ' ' ORDER BY phase COLLATE \"C\") FROM p
     grep '^METRIC .*"power"' <<<"$output"
     run -1 box sjoule export -f otf2 -o trace "$id"
     contains "$output" "File exists"
-}
-
-@test "a script's phases span its nodes and have their true energy, and GPU FLOPs are estimated" {
-    id=$(submit -N2 --exclusive --gpus-per-node=4 --wrap 'sjoule mark wait; sleep 4
-        sjoule mark train; date +%s.%N >from; srun sjoule-sim-load 6
-        sleep 0.3; date +%s.%N >to; sjoule mark wait; sleep 4')
-    await_final "$id"
-    same "$(names "$id")" "(unmarked) train wait"
-    same "$(phase "$id" wait 'occurrences, resolved')" '2|t'
-    IFS='|' read -r from to < <(sql "SELECT start + min(start_s), start + max(end_s)
-        FROM phase_spans, (SELECT extract(epoch FROM start_time) FROM jobs WHERE job_id = $id) j (start)
-        WHERE job_id = $id AND phase = 'train' AND node = 'n1' GROUP BY start")
-    holds "$from <= $(cat "$BOX/work/from") + 0.01 && $to >= $(cat "$BOX/work/to") - 0.01"
-    truth="$(drawn "$BOX/log/truth-n1" "$from" "$to" '.*') + $(drawn "$BOX/log/truth-n2" "$from" "$to" '.*')"
-    echo "# train: $(phase "$id" train energy_j) J, truly $truth J (simulated)" >&3
-    near "$(phase "$id" train energy_j)" "$truth" 5
-    phases_add_up "$id"
-
-    # Eight GPUs of 132 SMs at 1980 MHz, with their tensor pipes half full for 6 s.
-    job_is "$id" 'flops_source, precision, cei_tier' 'estimated|FP16|Excellent'
-    near "$(job "$id" flops)" "8 * 132 * 1980e6 * 4096 * 0.5 * 6" 25
-    near "$(phase "$id" train flops)" "$(job "$id" flops)" 10
-    sql_is "SELECT string_agg(kind, ' ' ORDER BY start_s) FROM phase_spans
-            WHERE job_id = $id AND origin = 'automatic'" "idle GPU idle"
-    run -0 box sjoule phases --auto "$id"
-    printf '# %s\n' "${lines[@]}" >&3
-    grep -E '^ +Phase \|a+b+[ac]+$' <<<"$output"
 }
 
 @test "a job whose GPU work is unknown has no CEI, and others are ranked among their like" {
@@ -209,22 +180,6 @@ known() {
     done
     same "$(sql "SELECT string_agg(duration_s::float8 || ' s ' || mean_power_w::float8, ', ' ORDER BY start_s)
                  FROM auto_phases WHERE job_id = 951")" "55.5 s 200, 4.5 s 1000"
-}
-
-@test "two simulated runs through Slurm differ by their known time and power" {
-    slow=$(submit --exclusive -w n1 --gpus=4 --wrap 'sleep 1.3; sjoule-sim-load --gpus 0 5; sleep 1.3')
-    fast=$(submit --exclusive -w n2 --gpus=4 --wrap 'sleep 1.3; sjoule-sim-load 2; sleep 1.3')
-    await_final "$slow" "$fast"
-    a_j=$(job_drew "$slow" '.*') b_j=$(job_drew "$fast" '.*')
-    a_s=$(job "$slow" elapsed_s) b_s=$(job "$fast" elapsed_s)
-    read -r runtime power sum < <(box sjoule compare --json "$slow" "$fast" | jq -r \
-        '[.total.runtime_j, .total.power_j, ([.phases[] | .runtime_j + .power_j] | add)] | @tsv')
-    true_runtime=$(awk "BEGIN { print ($b_s - $a_s) * ($a_j / $a_s + $b_j / $b_s) / 2 }")
-    true_power=$(awk "BEGIN { print ($b_j / $b_s - $a_j / $a_s) * ($a_s + $b_s) / 2 }")
-    echo "# by runtime $runtime J, truly $true_runtime; by power $power J, truly $true_power (simulated)" >&3
-    holds "abs($runtime - $true_runtime) < 0.01 * $a_j && abs($power - $true_power) < 0.01 * $a_j"
-    difference="$(job "$fast" energy_j) - $(job "$slow" energy_j)"
-    holds "abs($runtime + $power - ($difference)) < 1e-6 && abs($sum - ($difference)) < 1e-6"
 }
 
 @test "mistakes name their cause" {

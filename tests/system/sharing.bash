@@ -1,26 +1,31 @@
 # shellcheck shell=bash
 # Pairs of jobs on one simulated node that idles at 100 W. The caller sets `cores`, and may set
-# SPAN, the seconds for which they overlap.
+# SPAN, the seconds for which they overlap. These cases show that Slurm's processes are found and
+# told apart. tests/scenario holds the same cases to the percent.
 # shellcheck disable=SC2154
 
+# Three seconds of one core, which a busy machine takes longer to give.
+has_worked_since() { holds "$(truth n1 "$1" "$(awk "BEGIN { printf \"%.3f\", $EPOCHREALTIME - 0.5 }")" 3) > 180"; }
+
 busy_beside_sleeper() {
-    local asleep busy
+    local asleep busy began
     rm -f "$BOX"/work/{wake,rest}{,.began}
     asleep=$(submit --wrap "$(sleep_until wake)")
     await_began wake
+    began=$EPOCHREALTIME
     busy=$(submit --wrap "srun sh -c '$(spin_until rest)'")
     eventually has_run_for "$busy" "${SPAN:-2}"
+    eventually has_worked_since "$began"
     touch "$BOX/work/rest"
     await_final "$busy"
     touch "$BOX/work/wake"
     await_final "$asleep"
 
     job_is "$busy" source shared
-    holds "$(job "$asleep" energy_j) + $(job "$busy" energy_j) <= $(job_truth "$asleep")"
-    # Each has one core's share of 100 W. The busy one has all the rest.
-    holds "abs($(job "$asleep" mean_power_w) / (100 / $cores) - 1) < 0.04"
-    holds "abs(($(job "$busy" "energy_j - elapsed_s * 100 / $cores")) / $(job_truth "$busy" 3) - 1) < 0.08"
-    holds "$(job_truth "$busy" 3) > 20"
+    # Each has one core's share of 100 W. If the work were not seen, each would get half of the rest.
+    above_share() { job "$1" "energy_j - elapsed_s * 100 / $cores"; }
+    holds "$(above_share "$busy") > 0.7 * $(job_truth "$busy" 3)"
+    holds "$(above_share "$asleep") < 0.3 * $(job_truth "$busy" 3)"
 }
 
 suspended_for_another() {
@@ -32,15 +37,14 @@ suspended_for_another() {
     box scontrol suspend "$first"
     second=$(submit -n "$cores" --wrap "$(spin_until stop)")
     eventually has_run_for "$second" "${SPAN:-3}"
-    job_is "$first" state SUSPENDED
+    eventually job_is "$first" state SUSPENDED
     touch "$BOX/work/stop"
     await_final "$second"
     box scontrol resume "$first"
     touch "$BOX/work/resumed"
     await_final "$first"
 
-    is_true "$second"
     holds "$(job "$first" suspended_s) >= $(job "$second" elapsed_s)"
-    holds "$(job "$first" energy_j) <= $(job_truth "$first") - 0.99 * $(job_truth "$second")"
-    holds "abs($(job "$first" mean_power_w) / 100 - 1) < 0.05"
+    holds "$(job "$second" energy_j) > 0.8 * $(job_truth "$second")"
+    holds "$(job "$first" energy_j) <= $(job_truth "$first") - 0.8 * $(job_truth "$second")"
 }

@@ -46,9 +46,6 @@ drawn_so_far() {
 # drawn LOG FROM TO DEVICES: the true joules between two Unix times. DEVICES is a regular expression.
 drawn() { eventually drawn_so_far "$@" && drawn_so_far "$@"; }
 
-# near GOT WANTED PERCENT
-near() { holds "$2 > 0 && abs(($1) / ($2) - 1) <= $3 / 100"; }
-
 # job_drew JOB DEVICES: the same for the time of a job on one node of the sandbox.
 job_drew() {
     local node from to

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Compares jobs with the simulator's log of true energy.
+# A sandbox of simulated nodes, and their log of true energy.
 
 start_simulated() {
     local options=$1
@@ -28,20 +28,6 @@ job_truth() {
     done < <(sql "SELECT node, extract(epoch FROM start_time), extract(epoch FROM end_time)
                   FROM job_nodes WHERE job_id = $1")
     awk "BEGIN { printf \"%.6f\", $sum }"
-}
-
-# The most energy that one of the simulator's updates has held.
-one_update() {
-    awk 'FNR > 1 && NF > 2 && $2 - last > most { most = $2 - last } { last = $2 }
-         END { print most }' "$BOX"/log/truth-*
-}
-
-# is_true JOB: within 1% of the truth, plus one meter update.
-is_true() {
-    local true_j got_j
-    true_j=$(job_truth "$1") && got_j=$(job "$1" energy_j) || return
-    echo "# job $1: $got_j J, truly $true_j J (simulated)" >&3
-    holds "$true_j > 0 && abs($got_j - $true_j) <= 0.01 * $true_j + $(one_update)"
 }
 
 collector() { box sjoule-ask collector status '{}' | jq -r "$1"; }
