@@ -42,15 +42,23 @@ noinst_LIBRARIES = libcommon.a libledger.a libsensors.a libcontroller.a libnode.
 # A library uses only those after it, so the linker refuses a call that goes up a layer.
 # -ldl is for NVML: glibc has had dlopen() in itself only since 2.34.
 COMMON_LIBS = libcommon.a $(JANSSON_LIBS) $(MUNGE_LIBS) -lm
-AM_LIBTOOLFLAGS = --preserve-dup-deps
-CORE = libcollector.a libfeatures.a libnode.a libledger.a
-NODE_LIBS = $(CORE) $(CORE) $(CORE) $(CORE) $(CORE) libsensors.a libcontroller.a $(COMMON_LIBS) -ldl
+NODE_LIBS = libfeatures.a libnode.a libledger.a libsensors.a libcontroller.a $(COMMON_LIBS) -ldl
 CLI_LIBS = libcli.a libformats.a librender.a $(NODE_LIBS) $(GSL_LIBS) $(OTF2_LIBS) $(ZLIB_LIBS)
 
+# Each feature's Makefile.inc adds its files to this library, and its module's name to MODULES.
 libfeatures_a_SOURCES =
+nodist_libfeatures_a_SOURCES = modules.c
+MODULES =
+modules.c: Makefile
+	$(AM_V_GEN)(echo '#include "accounting/node/module.h"' && \
+	printf 'extern const struct module %s_module;\n' $(MODULES) && \
+	echo 'const struct module *const all_modules[] = {' && \
+	printf '&%s_module,\n' $(MODULES) && echo 'NULL};' && \
+	echo '_Static_assert(sizeof all_modules / sizeof *all_modules <= MOST_MODULES, "too many");') >$@
+
 dist_pkgdata_DATA =
 EXTRA_DIST = CHANGELOG.md LICENSE.md docs .clang-format .clang-tidy
-CLEANFILES =
+CLEANFILES = modules.c
 
 # Slurm loads the plugin by its path, and pkg-config finds the library: libtool's archives can go.
 install-exec-hook:
@@ -67,6 +75,7 @@ include accounting/ledger/Makefile.inc
 include accounting/sensors/Makefile.inc
 include accounting/node/Makefile.inc
 
+# The list of modules. The loop calls them in this order.
 include accounting/dvfs/Makefile.inc
 include accounting/phases/Makefile.inc
 include accounting/ghost/Makefile.inc

@@ -1,5 +1,6 @@
 # These need only libc. The plugin links them and nothing else.
 libbase_la_SOURCES = \
+	%D%/back_ends.h \
 	%D%/clock.c %D%/clock.h \
 	%D%/config.c %D%/config.h \
 	%D%/errmsg.c %D%/errmsg.h \
@@ -22,10 +23,12 @@ libcommon_a_SOURCES = \
 	%D%/blocking_call.c %D%/blocking_call.h \
 	%D%/idset.c %D%/idset.h \
 	%D%/json.c %D%/json.h \
+	%D%/json_struct.c %D%/json_struct.h \
 	%D%/log.c %D%/log.h \
 	%D%/meter_info.h \
 	%D%/nvml_library.c %D%/nvml_library.h \
 	%D%/protocol/client.c %D%/protocol/client.h \
+	%D%/protocol/job_event.c %D%/protocol/job_event.h \
 	%D%/protocol/wire.c %D%/protocol/wire.h \
 	%D%/queue.c %D%/queue.h \
 	%D%/slurm/helper.c %D%/slurm/helper.h \

@@ -67,3 +67,5 @@ int wait_for_fd(int fd, short events, int64_t deadline)
         }
     }
 }
+
+const struct clock system_clock = {mono_us, follow_wall_clock};

@@ -19,6 +19,15 @@ int64_t wall_us(void);
 /* wall_us() minus mono_us(): the value given, unless the clock has stepped since it was taken. */
 int64_t follow_wall_clock(int64_t offset);
 
+/* The time as the node's loop sees it. A test gives it a simulated one. Waits for other threads and
+ * processes are always in real time. */
+struct clock {
+    int64_t (*now)(void);
+    int64_t (*follow_wall)(int64_t offset);
+};
+
+extern const struct clock system_clock;
+
 void sleep_us(int64_t duration);
 struct timeval to_timeval(int64_t duration);
 

@@ -1,5 +1,6 @@
 #include "common/config.h"
 
+#include "common/back_ends.h"
 #include "common/clock.h"
 #include "common/keyfile.h"
 #include "common/parse.h"
@@ -13,7 +14,7 @@
 #include <unistd.h>
 
 #define DEFAULT_PORT "6840"
-#define BACK_ENDS "acpi, amd_energy, amd_hsmp, amdgpu, cray, grace, intel_gpu, ipmi, nvml, powercap"
+#define LISTED(name) #name ", "
 #define LONGEST_DELAY (30 * SECOND)
 
 enum kind { SWITCH, DURATION, PATH, LIBRARY, TEXT };
@@ -57,7 +58,7 @@ static bool is_address_and_port(const char *item)
 
 static bool is_sensor(const char *item)
 {
-    return list_contains("auto, none, " BACK_ENDS, item);
+    return list_contains(EACH_BACK_END(LISTED) "auto, none", item);
 }
 
 /* A rule, a UUID, or a PCI address with an optional /PARTITION. */
@@ -232,8 +233,8 @@ static const struct key keys[] = {
     {"SpoolDir", AT(spool_dir), PATH, .fallback = "/var/spool/sjoule", .wanted = A_PATH},
     {"SysRoot", AT(sys_root), PATH, .fallback = "/", .wanted = A_PATH},
     {"Sensors", AT(sensors), TEXT, .fallback = "auto",
-     .wanted = "auto, none, or a comma list of " BACK_ENDS, .valid_item = is_sensor,
-     .valid_whole = has_rule_alone},
+     .wanted = "a comma list of " EACH_BACK_END(LISTED) "or else auto or none",
+     .valid_item = is_sensor, .valid_whole = has_rule_alone},
     {"SensorDelay", AT(sensor_delay), TEXT,
      .wanted = "a comma list of METER:TIME up to 30s, such as gpu0:100ms",
      .valid_item = is_meter_delay},

@@ -26,6 +26,7 @@ static const struct {
     {"nvmlSystemGetDriverVersion", AT(driver_version)},
     {"nvmlDeviceGetCount_v2", AT(count)},
     {"nvmlDeviceGetHandleByIndex_v2", AT(device)},
+    {"nvmlDeviceGetHandleByUUID", AT(device_by_uuid)},
     {"nvmlDeviceGetUUID", AT(uuid)},
     {"nvmlDeviceGetName", AT(name)},
     {"nvmlDeviceGetMinorNumber", AT(minor_number)},

@@ -77,6 +77,7 @@ struct nvml {
     int (*driver_version)(char *text, unsigned size);
     int (*count)(unsigned *count);
     int (*device)(unsigned index, void **device);
+    int (*device_by_uuid)(const char *uuid, void **device);
     int (*uuid)(void *device, char *text, unsigned size);
     int (*name)(void *device, char *text, unsigned size);
     int (*minor_number)(void *device, unsigned *minor);

@@ -43,6 +43,7 @@ static _Noreturn void become(const char *const argv[], const char *const env[], 
     for (int i = 0; i < 3; i++)
         dup2(wanted[i], i);
     close_from(3);
+    setpgid(0, 0);
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
     sigemptyset(&none);
@@ -84,6 +85,7 @@ int spawn_finish(pid_t pid, int64_t deadline)
 
     if (status < 0) {
         kill(pid, SIGKILL);
+        kill(-pid, SIGKILL);
         spawn_wait(pid, mono_us() + 50 * MILLISECOND); /* it may be stuck in the kernel */
     }
     return status;

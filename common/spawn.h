@@ -14,7 +14,7 @@ pid_t spawn(const char *const argv[], const char *const env[], int out_fd, int e
 
 /* Returns the child's wait status, or -1 if it is still running at the mono_us() deadline. */
 int spawn_wait(pid_t pid, int64_t deadline);
-/* The same, but a late child is killed. */
+/* The same, but a late child is killed, with the process group that spawn() gave it. */
 int spawn_finish(pid_t pid, int64_t deadline);
 
 /* Runs a program and keeps the start of its stdout and stderr. Fails unless it exits with 0. */

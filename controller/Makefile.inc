@@ -1,6 +1,9 @@
 libcontroller_a_SOURCES = \
+	%D%/actuators/actuator.c %D%/actuators/actuator.h \
 	%D%/actuators/cpufreq.c %D%/actuators/cpufreq.h \
+	%D%/actuators/gpu.c %D%/actuators/gpu.h \
 	%D%/actuators/journal.c %D%/actuators/journal.h \
+	%D%/actuators/limits.c %D%/actuators/limits.h \
 	%D%/policy/behaviour.c %D%/policy/behaviour.h \
 	%D%/policy/budget.c %D%/policy/budget.h \
 	%D%/policy/curve.c %D%/policy/curve.h \

@@ -12,6 +12,7 @@ TEST_LIBS = tests/libsupport.a libcollector.a $(CLI_LIBS) $(EVENT_LIBS) $(SQLITE
 if HAVE_CHECK
 check_LIBRARIES += tests/libsupport.a
 tests_libsupport_a_SOURCES = tests/unit/support.c tests/unit/support.h tests/unit/random.c \
+	tests/unit/events.c tests/unit/events.h \
 	tests/property/mix.c tests/property/mix.h
 tests_libsupport_a_CFLAGS = $(TEST_CFLAGS)
 

@@ -2,7 +2,7 @@
 #include "accounting/cli/accept_trial.h"
 
 #include "accounting/cli/characterize_report.h"
-#include "accounting/dvfs/job_control.h"
+#include "accounting/sensors/perf/pmu.h"
 #include "common/util.h"
 
 #include <math.h>
@@ -44,7 +44,7 @@ static int change_to(struct clock_test *test, int khz, struct errmsg *err)
 
     int64_t start = mono_us();
 
-    if (cpufreq_set(test->trial->cpufreq, khz, &refusal) < 0) {
+    if (limits_set(test->trial->cpufreq, khz, &refusal) < 0) {
         jset_text(test->record, "refused", refusal.text);
         return 1;
     }
@@ -107,7 +107,7 @@ int trial_clock(struct trial *trial, int64_t time, struct errmsg *err)
         jset_text(test.record, "no_control", trial->no_cpufreq.text);
         return 0;
     }
-    test.pmu = job_control_open_counters(trial->node->sensors.root_fd, &trial->cpus, NULL, &why);
+    test.pmu = pmu_open_on(trial->node->sensors.root_fd, &trial->cpus, NULL, &why);
     if (!test.pmu) {
         jset_text(test.record, "reason", why.text);
         return 0;
@@ -115,7 +115,7 @@ int trial_clock(struct trial *trial, int64_t time, struct errmsg *err)
 
     int result = alternate(&test, time, err);
 
-    if (cpufreq_restore(trial->cpufreq, &why) < 0)
+    if (limits_restore(trial->cpufreq, &why) < 0)
         jset_text(test.record, "not_restored", why.text);
     pmu_close(test.pmu);
     return result;

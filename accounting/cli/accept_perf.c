@@ -2,7 +2,7 @@
 #include "accounting/cli/accept_trial.h"
 
 #include "accounting/cli/characterize_report.h"
-#include "accounting/dvfs/job_control.h"
+#include "accounting/sensors/perf/pmu.h"
 #include "accounting/sensors/perf/pmu_task.h"
 #include "common/util.h"
 
@@ -68,8 +68,7 @@ int trial_perf(struct trial *trial, int64_t time, struct errmsg *err)
     if (count_task(trial, NULL, time / 3, alone, err) < 0)
         return -1;
 
-    struct pmu *pmu =
-        job_control_open_counters(trial->node->sensors.root_fd, &trial->cpus, NULL, &why);
+    struct pmu *pmu = pmu_open_on(trial->node->sensors.root_fd, &trial->cpus, NULL, &why);
 
     if (!pmu) {
         jset_bool(record, "denied", (errno == EACCES || errno == EPERM) && geteuid() != 0);

@@ -1,6 +1,5 @@
 #include "accounting/cli/accept_trial.h"
 
-#include "accounting/dvfs/machine_dvfs.h"
 #include "accounting/node/measure.h"
 #include "accounting/sensors/sysfs.h"
 #include "common/file.h"
@@ -199,7 +198,7 @@ json_t *trial_run(const struct config *config, int64_t duration, const char *con
 
     /* The limits are read while the node is idle, so that no throttling is taken for them. */
     cpufreq_online_cpus(config->sys_root, &trial.cpus);
-    if (machine_dvfs_claim(config, &trial.cpus, journal, sizeof journal, &trial.no_cpufreq) == 0)
+    if (cpufreq_claim_machine(config, &trial.cpus, journal, sizeof journal, &trial.no_cpufreq) == 0)
         trial.cpufreq =
             cpufreq_open(config, &trial.cpus, &memory, journal, &trial.states, &trial.no_cpufreq);
     jset_bool(trial.record, "command", command != NULL);
@@ -212,7 +211,7 @@ json_t *trial_run(const struct config *config, int64_t duration, const char *con
         waitpid(cleaner, NULL, 0);
         close(trial.cleaner_fd);
     }
-    cpufreq_close(trial.cpufreq);
+    limits_destroy(trial.cpufreq);
     if (result == 0)
         return trial.record;
     json_decref(trial.record);

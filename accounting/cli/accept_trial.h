@@ -16,7 +16,7 @@ struct trial {
     struct load command;
     int cleaner_fd;
 
-    struct cpufreq *cpufreq; /* or NULL, with the reason in `no_cpufreq` */
+    struct limits *cpufreq; /* or NULL, with the reason in `no_cpufreq` */
     struct policy_setup states;
     struct errmsg no_cpufreq;
 };

@@ -3,13 +3,14 @@
 
 #include "accounting/cli/child.h"
 #include "accounting/cli/local.h"
-#include "accounting/dvfs/machine_dvfs.h"
+#include "accounting/node/measure.h"
 #include "accounting/phases/command_report.h"
 #include "accounting/render/dvfs_text.h"
 #include "accounting/render/phase_text.h"
 #include "accounting/render/table.h"
 #include "accounting/render/units.h"
 #include "common/parse.h"
+#include "common/protocol/dvfs_request.h"
 #include "common/util.h"
 
 #include <errno.h>
@@ -152,35 +153,37 @@ static int measure_command(const struct request *request, struct result *result,
     struct config config;
     struct measure measure;
     struct child child;
-    struct machine_phases phases;
-    struct machine_dvfs dvfs = {.request = request->dvfs};
+    struct job_event flags = job_event_new(JOB_START, 0);
 
     result->status = EXIT_FAILURE;
     if (local_config(&config, NULL, request->sys_root, err) < 0)
         return -1;
     child_prepare(&child);
-    machine_phases_prepare(&phases);
+    flags.marks_fd = command_open_marks();
+    if (request->dvfs.mode > DVFS_OFF)
+        flags.dvfs = request->dvfs.mode == DVFS_ON ? "on" : "dry-run";
+    flags.keep_ppm = llround(request->dvfs.keep * 1e6);
+    flags.overhead = request->dvfs.overhead;
+    flags.counters = config.counters || flags.dvfs;
 
     struct node *node = measure_open_node(&config, err);
 
     if (!node)
         return -1;
     warn_of_faults(&node->sensors);
-    measure_start(&measure, node, request->interval);
-    machine_dvfs_start(&dvfs, &config, &measure);
-    machine_phases_start(&phases, &measure);
+    measure_start(&measure, node, all_modules, request->interval, &flags);
 
     int outcome = child_start(&child, request->command, err);
+    json_t *lists = json_object();
 
     /* A reader that has gone must not cost the command's status. */
     signal(SIGPIPE, SIG_IGN);
-    if (outcome == 0) {
-        while (!child_wait(&child, machine_phases_step(&phases)))
-            continue;
-        result->used = *machine_phases_end(&phases);
-    }
-    result->phases = machine_phases_finish(&phases);
-    result->dvfs = machine_dvfs_finish(&dvfs, &measure);
+    while (outcome == 0 && !child_wait(&child, measure_turn(&measure)))
+        continue;
+    measure_end(&measure, &result->used, lists);
+    result->phases = command_report(lists, &result->used, measure.began_at, config.cei_tiers);
+    result->dvfs = json_incref(json_array_get(json_object_get(lists, "dvfs"), 0));
+    json_decref(lists);
     result->status = child.status;
     node_close(node);
     return outcome;

@@ -3,8 +3,9 @@
 #include "accounting/cli/child.h"
 #include "accounting/cli/commands.h"
 #include "accounting/cli/local.h"
-#include "accounting/dvfs/machine_dvfs.h"
+#include "accounting/node/measure.h"
 #include "common/util.h"
+#include "controller/actuators/cpufreq.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,7 +24,7 @@ struct sweep {
     FILE *out;
     struct config config;
     struct child child;
-    struct cpufreq *cpufreq;
+    struct limits *cpufreq;
     struct pmu *pmu; /* or NULL */
 };
 
@@ -44,21 +45,19 @@ static int measure_run(struct sweep *sweep, struct tally *used, struct errmsg *e
 
     if (!node)
         return -1;
-    measure_start(&measure, node, 0);
+    measure_start(&measure, node, (const struct module *const[]){NULL}, 0, NULL);
 
     int result = node->ledger->meters[0].info.estimated
                      ? errmsg_set(err, "a sweep needs an energy meter; see sjoule sensors")
                      : child_start(&sweep->child, sweep->command, err);
 
-    if (result == 0) {
-        while (!child_wait(&sweep->child, measure.sample_at))
-            measure_sample(&measure);
-        *used = *measure_end(&measure);
-        if (sweep->child.status != 0)
-            result = errmsg_set(err, "the command ended with status %d", sweep->child.status);
-        else if (used->covered_us < used->span_us - used->span_us / 100)
-            result = 1;
-    }
+    while (result == 0 && !child_wait(&sweep->child, measure_turn(&measure)))
+        continue;
+    measure_end(&measure, used, NULL);
+    if (result == 0 && sweep->child.status != 0)
+        result = errmsg_set(err, "the command ended with status %d", sweep->child.status);
+    else if (result == 0 && used->covered_us < used->span_us - used->span_us / 100)
+        result = 1;
     node_close(node);
     return result;
 }
@@ -79,7 +78,7 @@ static int run_at(struct sweep *sweep, int khz, bool first, struct errmsg *err)
     struct tally used = {.known = 0};
 
     fprintf(stderr, "sjoule: running at %.3f GHz\n", khz / 1e6);
-    if (cpufreq_set(sweep->cpufreq, khz, err) < 0)
+    if (limits_set(sweep->cpufreq, khz, err) < 0)
         return -1;
 
     struct pmu_counts before;
@@ -120,7 +119,7 @@ static int sweep_states(struct sweep *sweep, struct errmsg *err)
     char journal[32];
     int result = 0;
 
-    if (machine_dvfs_claim(&sweep->config, &cpus, journal, sizeof journal, err) < 0)
+    if (cpufreq_claim_machine(&sweep->config, &cpus, journal, sizeof journal, err) < 0)
         return -1;
     sweep->cpufreq = cpufreq_open(&sweep->config, &cpus, &memory, journal, &states, err);
     if (!sweep->cpufreq)
@@ -134,16 +133,16 @@ static int sweep_states(struct sweep *sweep, struct errmsg *err)
     if (!sweep->out)
         result = errmsg_set(err, "cannot write %s: %s", sweep->path ? sweep->path : "the rows",
                             strerror(errno));
-    sweep->pmu = job_control_open_counters(root_fd, &cpus, NULL, &ignored);
+    sweep->pmu = pmu_open_on(root_fd, &cpus, NULL, &ignored);
     for (int run = 0; result == 0 && run < runs; run++)
         result = run_at(sweep, states.khz[(states.state_count - 1) * (runs - 1 - run) / (runs - 1)],
                         run == 0, err);
-    if (cpufreq_restore(sweep->cpufreq, result < 0 ? &ignored : err) < 0)
+    if (limits_restore(sweep->cpufreq, result < 0 ? &ignored : err) < 0)
         result = -1;
     if (sweep->pmu)
         pmu_close(sweep->pmu);
     close(root_fd);
-    cpufreq_close(sweep->cpufreq);
+    limits_destroy(sweep->cpufreq);
     return result;
 }
 

@@ -9,7 +9,8 @@ libcollector_a_SOURCES = \
 	%D%/state.c \
 	%D%/status_socket.c \
 	%D%/supervisor.c %D%/supervisor.h \
-	%D%/uplink.c %D%/uplink.h
+	%D%/uplink.c %D%/uplink.h \
+	%D%/worker.c
 
 sjouled_SOURCES = %D%/main.c
 sjouled_LDADD = libcollector.a $(NODE_LIBS) $(EVENT_LIBS) $(SQLITE_LIBS)

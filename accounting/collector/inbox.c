@@ -33,17 +33,18 @@ struct reader {
 
 static void read_event(void *context, const char *name)
 {
-    static struct hook_event event;
+    static struct hook_event hook;
     struct reader *reader = context;
 
     if (json_object_get(reader->seen, name) ||
-        hook_event_load(&event, reader->dir, reader->folder, name) < 0)
+        hook_event_load(&hook, reader->dir, reader->folder, name) < 0)
         return;
 
-    const char *boot = hook_event_get(&event, "boot");
+    struct job_event event = job_event_decode(&hook);
 
-    if (reader->skips_this_boot && boot && strcmp(boot, boot_id()) == 0)
+    if (reader->skips_this_boot && event.boot && strcmp(event.boot, boot_id()) == 0)
         return;
+    event.is_replay = strcmp(reader->folder, "jobs") == 0;
     reader->take(reader->context, &event);
     if (reader->seen)
         jset_bool(reader->seen, name, true);
@@ -66,12 +67,16 @@ void inbox_take_copies(struct inbox *inbox, inbox_fn *take, void *context)
     rundir_list(inbox->spool_dir, "inbox", read_event, &reader);
 }
 
-int inbox_take(struct inbox *inbox, inbox_fn *take, void *context)
+void inbox_look(struct inbox *inbox)
 {
     char notices[4096];
 
     while (inbox->watch_fd >= 0 && read(inbox->watch_fd, notices, sizeof notices) > 0)
         inbox->is_drained = false;
+}
+
+int inbox_take(struct inbox *inbox, inbox_fn *take, void *context)
+{
     if (inbox->is_drained)
         return 0;
     inbox->is_drained = inbox->watch_fd >= 0;
@@ -93,9 +98,9 @@ void inbox_release(struct inbox *inbox)
     json_object_clear(inbox->taken);
 }
 
-static void note_time(void *oldest, const struct hook_event *event)
+static void note_time(void *oldest, const struct job_event *event)
 {
-    *(int64_t *)oldest = MIN(*(int64_t *)oldest, hook_event_int(event, "at", NEVER));
+    *(int64_t *)oldest = MIN(*(int64_t *)oldest, event->at ? event->at : NEVER);
 }
 
 int64_t inbox_oldest(const struct inbox *inbox)

@@ -3,8 +3,7 @@
 #ifndef SJOULE_INBOX_H
 #define SJOULE_INBOX_H
 
-#include "common/json.h"
-#include "common/protocol/rundir.h"
+#include "common/protocol/job_event.h"
 
 struct inbox {
     const char *run_dir;
@@ -14,11 +13,13 @@ struct inbox {
     bool is_drained;
 };
 
-typedef void inbox_fn(void *context, const struct hook_event *event);
+typedef void inbox_fn(void *context, const struct job_event *event);
 
 void inbox_open(struct inbox *inbox, const char *run_dir, const char *spool_dir);
 
-/* Calls `take` for each new event, oldest first. Returns their number. */
+/* Notes whether events have come since the last call. */
+void inbox_look(struct inbox *inbox);
+/* If they have, calls `take` for each new one, oldest first. Returns their number. */
 int inbox_take(struct inbox *inbox, inbox_fn *take, void *context);
 /* The same for the copies of events that an earlier boot has lost. */
 void inbox_take_copies(struct inbox *inbox, inbox_fn *take, void *context);
@@ -27,8 +28,8 @@ void inbox_release(struct inbox *inbox);
 
 /* The time of the oldest event that waits, or NEVER. */
 int64_t inbox_oldest(const struct inbox *inbox);
-/* Calls `take` with the start event of each job, and then of its steps, that the plugin holds to be
- * running. */
+/* Calls `take` with a replay of the start of each job, and then of its steps, that the plugin holds
+ * to be running. */
 void inbox_running_jobs(const struct inbox *inbox, inbox_fn *take, void *context);
 
 #endif

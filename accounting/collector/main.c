@@ -9,7 +9,7 @@
 #include "common/util.h"
 #include "controller/actuators/journal.h"
 
-#include <getopt.h>
+#include <argp.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,20 +17,25 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const char usage[] =
-    "Usage: sjouled [OPTION]...\n"
-    "Measure this node's energy and divide it among its Slurm jobs.\n\n"
-    "  -f, --config FILE   read FILE in place of sjoule.conf\n"
-    "  -d, --daemon        detach, and leave Slurm's cgroups, unless one is running\n"
-    "      --replace       end a running collector, and take its place\n"
-    "  -N, --node NAME     this node's name in Slurm (default: its short host name)\n"
-    "      --cluster NAME  the cluster's name (default: ClusterName)\n"
-    "      --sysroot DIR   look for meters under DIR/sys\n"
-    "      --restore[=JOB] put back the CPU frequencies that control changed, and exit\n"
-    "      --release-gpus  let go of NVIDIA's GPUs, for a reset or a MIG change\n"
-    "      --resume-gpus   take them up again, which happens anyway after 10 minutes\n"
-    "  -h, --help          show this text\n"
-    "  -V, --version       show the version\n";
+enum { REPLACE = 256, CLUSTER, SYSROOT, RESTORE, RELEASE_GPUS, RESUME_GPUS };
+
+static const struct argp_option options[] = {
+    {"config", 'f', "FILE", 0, "read FILE in place of sjoule.conf", 0},
+    {"daemon", 'd', NULL, 0, "detach, and leave Slurm's cgroups, unless one is running", 0},
+    {"replace", REPLACE, NULL, 0, "end a running collector, and take its place", 0},
+    {"node", 'N', "NAME", 0, "this node's name in Slurm (default: its short host name)", 0},
+    {"cluster", CLUSTER, "NAME", 0, "the cluster's name (default: ClusterName)", 0},
+    {"sysroot", SYSROOT, "DIR", 0, "look for meters under DIR/sys", 0},
+    {"restore", RESTORE, "JOB", OPTION_ARG_OPTIONAL,
+     "put back the CPU frequencies and GPU limits that sjoule changed, and exit", 0},
+    {"release-gpus", RELEASE_GPUS, NULL, 0, "let go of NVIDIA's GPUs, for a reset or a MIG change",
+     0},
+    {"resume-gpus", RESUME_GPUS, NULL, 0,
+     "take them up again, which happens anyway after 10 minutes", 0},
+    {"help", 'h', NULL, 0, "show this text", -1},
+    {"version", 'V', NULL, 0, "show the version", -1},
+    {0},
+};
 
 struct arguments {
     const char *config;
@@ -95,60 +100,51 @@ static int start(const struct arguments *arguments, struct errmsg *err)
                      arguments->replace, err);
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): argp fixes the type */
+static error_t take_option(int key, char *value, struct argp_state *state)
+{
+    struct arguments *arguments = state->input;
+
+    if (key == 'f') {
+        arguments->config = value;
+    } else if (key == 'N') {
+        arguments->node = value;
+    } else if (key == CLUSTER) {
+        arguments->cluster = value;
+    } else if (key == SYSROOT) {
+        arguments->sysroot = value;
+    } else if (key == 'd' || key == REPLACE) {
+        *(key == 'd' ? &arguments->daemon : &arguments->replace) = true;
+    } else if (key == RESTORE) {
+        if (value && value[strspn(value, "0123456789")])
+            argp_error(state, "--restore takes a job's plain number");
+        arguments->restore = true;
+        arguments->job = value;
+    } else if (key == RELEASE_GPUS || key == RESUME_GPUS) {
+        arguments->command = key == RELEASE_GPUS ? release_gpus : resume_gpus;
+    } else if (key == 'h') {
+        argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
+    } else if (key == 'V') {
+        puts("sjouled " PACKAGE_VERSION);
+        exit(EXIT_SUCCESS);
+    } else if (key == ARGP_KEY_ARG) {
+        argp_error(state, "unexpected argument \"%s\"", value);
+    } else {
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
 int main(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"config", required_argument, NULL, 'f'},  {"daemon", no_argument, NULL, 'd'},
-        {"replace", no_argument, NULL, 'R'},       {"node", required_argument, NULL, 'N'},
-        {"cluster", required_argument, NULL, 'c'}, {"sysroot", required_argument, NULL, 's'},
-        {"release-gpus", no_argument, NULL, 'g'},  {"resume-gpus", no_argument, NULL, 'G'},
-        {"help", no_argument, NULL, 'h'},          {"version", no_argument, NULL, 'V'},
-        {"restore", optional_argument, NULL, 'r'}, {0},
-    };
+    static const struct argp parser = {
+        options, take_option,
+        .doc = "Measure this node's energy and divide it among its Slurm jobs."};
     struct arguments arguments = {0};
     struct errmsg err;
-    int option;
 
-    while ((option = getopt_long(argc, argv, "f:dN:hV", options, NULL)) != -1) {
-        switch (option) {
-        case 'f':
-            arguments.config = optarg;
-            break;
-        case 'd':
-            arguments.daemon = true;
-            break;
-        case 'R':
-            arguments.replace = true;
-            break;
-        case 'r':
-            arguments.restore = true;
-            arguments.job = optarg;
-            break;
-        case 'g':
-        case 'G':
-            arguments.command = option == 'g' ? release_gpus : resume_gpus;
-            break;
-        case 'N':
-            arguments.node = optarg;
-            break;
-        case 'c':
-            arguments.cluster = optarg;
-            break;
-        case 's':
-            arguments.sysroot = optarg;
-            break;
-        case 'h':
-        case 'V':
-            fputs(option == 'h' ? usage : "sjouled " PACKAGE_VERSION "\n", stdout);
-            return EXIT_SUCCESS;
-        default:
-            return usage_error("sjouled", NULL);
-        }
-    }
-    if (optind < argc)
-        return usage_error("sjouled", "unexpected argument \"%s\"", argv[optind]);
-    if (arguments.job && arguments.job[strspn(arguments.job, "0123456789")])
-        return usage_error("sjouled", "--restore takes a job's plain number");
+    argp_err_exit_status = EXIT_USAGE;
+    argp_parse(&parser, argc, argv, ARGP_NO_HELP, NULL, &arguments);
     if ((arguments.restore ? restore : start)(&arguments, &err) < 0) {
         fprintf(stderr, "sjouled: %s\n", err.text);
         return EXIT_FAILURE;

@@ -39,7 +39,7 @@ static void add(struct cutter *cutter, const char *list, const struct job *job, 
     json_t *record = open_record(cutter);
 
     if (job)
-        jset_int(item, "part", jget_int(job->identity, "part"));
+        jset_int(item, "part", job->identity.part);
     if (!json_object_get(record, list))
         json_object_set_new(record, list, json_array());
     cutter->size += json_dumpb(item, NULL, 0, JSON_PLAIN);
@@ -59,14 +59,13 @@ static void add_lists(struct cutter *cutter, const struct job *job, json_t *list
     }
 }
 
-static void put_span(const struct cutter *cutter, const struct job *job, int64_t start, int64_t end,
-                     json_t *item)
+static struct job_span span_of(const struct cutter *cutter, const struct job *job, int64_t start,
+                               int64_t end)
 {
     int64_t until = MAX(start, MIN(end, cutter->ledger->closed));
 
-    jset_int(item, "start_us", start + job->wall_offset);
-    jset_int(item, "until_us", until + job->wall_offset);
-    jset_bool(item, "ended", end <= cutter->ledger->closed);
+    return (struct job_span){start + job->wall_offset, until + job->wall_offset,
+                             end <= cutter->ledger->closed, job->span.lost};
 }
 
 static json_t *take_tally(struct tally *tally)
@@ -80,20 +79,17 @@ static json_t *take_tally(struct tally *tally)
 static void cut_steps(struct cutter *cutter, struct job *job)
 {
     struct ledger_job *held = job->held;
+    const struct step *step;
 
-    for (struct step *step = TAILQ_FIRST(&job->steps), *next; step; step = next) {
-        bool ended = step->held->end <= cutter->ledger->closed;
+    TAILQ_FOREACH (step, &job->steps, link) {
+        struct job_span span = span_of(cutter, job, step->held->start, step->held->end);
 
-        next = TAILQ_NEXT(step, link);
-        if (!held->unbilled && (ended || !tally_is_empty(&step->held->tally))) {
-            json_t *item = json_copy(step->facts);
+        if (!held->unbilled && (span.ended || !tally_is_empty(&step->held->tally))) {
+            json_t *item = struct_save(job_span_members, &span, step_facts_json(step));
 
-            put_span(cutter, job, step->held->start, step->held->end, item);
             json_object_set_new(item, "used", take_tally(&step->held->tally));
             add(cutter, "steps", job, item);
         }
-        if (ended)
-            job_remove_step(job, step);
     }
     if (!tally_is_empty(&held->rest))
         add(cutter, "steps", job,
@@ -131,44 +127,17 @@ static void cut_gpus(struct cutter *cutter, struct job *job)
     memset(job->held->gpu_tallies, 0, sizeof job->held->gpu_tallies);
 }
 
-static void cut_steering(struct cutter *cutter, struct job *job)
-{
-    struct steering *steering = &job->steering;
-    json_t *report = steering_report(steering);
-    json_t *log = steering->job_control ? job_control_take_log(steering->job_control) : NULL;
-    json_t *decision;
-    size_t index;
-
-    if (report)
-        add(cutter, "dvfs", job, report);
-    json_array_foreach (log, index, decision)
-        add(cutter, "decisions", job, json_incref(decision));
-    json_decref(log);
-    if (json_object_size(steering->counted) > 0) {
-        add(cutter, "counters", job, json_pack("{so}", "counted", steering->counted));
-        steering->counted = json_object();
-    }
-}
-
-static void cut_phases(struct cutter *cutter, struct job *job)
-{
-    json_t *lists = tracking_take(job);
-
-    add_lists(cutter, job, lists);
-    json_decref(lists);
-}
-
-static void cut_job(struct cutter *cutter, struct job *job)
+static void cut_job(struct cutter *cutter, struct jobs *jobs, struct job *job)
 {
     struct ledger_job *held = job->held;
     bool booked = held && !tally_is_empty(&held->tally);
     bool ending = held && held->end <= cutter->ledger->closed;
 
-    /* The span stays in the identity, for an answer that comes after the job has left. */
+    /* The span stays with the job, for an answer that comes after the job has left. */
     if (held)
-        put_span(cutter, job, held->start, held->end, job->identity);
+        job->span = span_of(cutter, job, held->start, held->end);
     if (!(held && held->unbilled) && (booked || ending || job->facts_changed || job->slurm)) {
-        json_t *item = json_copy(job->identity);
+        json_t *item = job_identity_json(job);
 
         if (booked)
             json_object_set_new(item, "used", take_tally(&held->tally));
@@ -177,7 +146,7 @@ static void cut_job(struct cutter *cutter, struct job *job)
         if (held && held->timeline.finest_us)
             jset_int(item, "interval_us", held->timeline.finest_us);
         if (job->facts_changed || ending)
-            json_object_set_new(item, "facts", json_copy(job->facts));
+            json_object_set_new(item, "facts", job_facts_json(job));
         if (job->slurm)
             json_object_set(item, "slurm", job->slurm);
         add(cutter, "jobs", job, item);
@@ -192,8 +161,11 @@ static void cut_job(struct cutter *cutter, struct job *job)
         cut_timeline(cutter, job);
     }
     if (booked || (ending && !held->unbilled)) {
-        cut_steering(cutter, job);
-        cut_phases(cutter, job);
+        json_t *lists = json_object();
+
+        job_record(jobs, job, lists);
+        add_lists(cutter, job, lists);
+        json_decref(lists);
     }
 }
 
@@ -201,15 +173,17 @@ void records_cut(struct record_source *source, struct jobs *jobs, json_t *out)
 {
     struct ledger *ledger = jobs->ledger;
     struct cutter cutter = {.source = source, .ledger = ledger, .out = out};
+    const struct modules *modules = &jobs->modules;
+    json_t *news[MOST_MODULES];
+    struct job *job;
 
-    for (struct job *job = TAILQ_FIRST(&jobs->all), *next; job; job = next) {
-        next = TAILQ_NEXT(job, link);
-        cut_job(&cutter, job);
-        if (job->held && job->held->end <= ledger->closed)
-            job_release(jobs, job);
-        if (!job->held && !job->asking && job->ask_at == NEVER)
-            jobs_remove(jobs, job);
+    for (int i = 0; i < modules->count; i++) {
+        news[i] = json_object();
+        if (modules->tables[i]->record)
+            modules->tables[i]->record(modules->states[i], news[i]);
     }
+    TAILQ_FOREACH (job, &jobs->all, link)
+        cut_job(&cutter, jobs, job);
     if (ledger->tally.span_us > 0) {
         json_t *record = open_record(&cutter);
 
@@ -217,6 +191,11 @@ void records_cut(struct record_source *source, struct jobs *jobs, json_t *out)
         json_object_set_new(record, "floors", snapshot_floors(ledger));
         jset_text(record, "version", PACKAGE_VERSION);
         ledger->tally = (struct node_tally){0};
+    }
+    /* A module's news may move energy that this cut books, so it comes in a later record. */
+    for (int i = 0; i < modules->count; i++) {
+        records_append(source, ledger, news[i], out);
+        json_decref(news[i]);
     }
 }
 

@@ -12,8 +12,7 @@ struct record_source {
     int64_t last_seq;
 };
 
-/* Appends records to `out`, empties every tally, and lets go of the jobs and steps that are done.
- */
+/* Appends records to `out`, the modules' included, and empties every tally. */
 void records_cut(struct record_source *source, struct jobs *jobs, json_t *out);
 /* Appends a record's further lists, given as an object of arrays, after those. */
 void records_append(struct record_source *source, const struct ledger *ledger, json_t *lists,

@@ -13,22 +13,22 @@
 
 struct slurm_client {
     struct queue *questions;
-    struct queue *news;
+    struct queue *answers;
 };
 
-static json_t *ask(const json_t *question, struct errmsg *err)
+static json_t *ask(const struct slurm_question *question, struct errmsg *err)
 {
-    const char *node = jget_text(question, "node");
+    const char *node = question->node[0] ? question->node : NULL;
     char output[32768];
     char job_id[24];
     char restart[24];
 
-    format_into(job_id, sizeof job_id, "%" PRId64, jget_int(question, "job_id"));
-    format_into(restart, sizeof restart, "%" PRId64, jget_int(question, "restart"));
+    format_into(job_id, sizeof job_id, "%" PRId64, question->job.job_id);
+    format_into(restart, sizeof restart, "%" PRId64, question->job.restart);
 
     const char *const of_node[] = {slurm_helper_path(), "node", node, NULL};
     const char *const of_job[] = {slurm_helper_path(), "job", job_id,
-                                  jget_bool(question, "wants_facts") ? NULL : restart, NULL};
+                                  question->wants_facts ? NULL : restart, NULL};
 
     if (spawn_capture(node ? of_node : of_job, ASK_TIMEOUT, output, sizeof output, err) < 0)
         return NULL;
@@ -41,33 +41,34 @@ static json_t *ask(const json_t *question, struct errmsg *err)
 
 static void *run(void *argument)
 {
-    struct slurm_client *slurm_client = argument;
+    struct slurm_client *client = argument;
     bool failing = false;
 
     for (;;) {
-        json_t *question = queue_pop(slurm_client->questions, NEVER);
+        struct slurm_question *question = queue_pop(client->questions, NEVER);
         struct errmsg err;
-        json_t *answer = ask(question, &err);
 
-        log_fault(&failing, "asking slurmctld", answer ? NULL : err.text);
-        if (answer)
-            json_object_set_new(question, "answer", answer);
-        queue_push(slurm_client->news, question);
+        question->answer = ask(question, &err);
+        log_fault(&failing, "asking slurmctld", question->answer ? NULL : err.text);
+        queue_push(client->answers, question);
     }
     return NULL;
 }
 
-struct slurm_client *slurm_client_start(struct queue *news)
+struct slurm_client *slurm_client_start(struct queue *answers)
 {
-    struct slurm_client *slurm_client = xcalloc(1, sizeof *slurm_client);
+    struct slurm_client *client = xcalloc(1, sizeof *client);
 
-    slurm_client->questions = queue_create();
-    slurm_client->news = news;
-    thread_start(run, slurm_client);
-    return slurm_client;
+    client->questions = queue_create();
+    client->answers = answers;
+    thread_start(run, client);
+    return client;
 }
 
-void slurm_client_ask(struct slurm_client *slurm_client, json_t *question)
+void slurm_client_ask(struct slurm_client *client, const struct slurm_question *question)
 {
-    queue_push(slurm_client->questions, question);
+    struct slurm_question *copy = xcalloc(1, sizeof *copy);
+
+    *copy = *question;
+    queue_push(client->questions, copy);
 }

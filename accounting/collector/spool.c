@@ -216,6 +216,7 @@ struct spool *spool_open(const char *dir, bool mend, struct errmsg *err)
         /* A checkpoint waits for the disk, so it is left to the sender's handle while that works.
          */
         run(spool, "PRAGMA wal_autocheckpoint = 1024");
+        sqlite3_busy_timeout(spool->db, 0);
     }
     return spool;
 }
@@ -250,8 +251,12 @@ int spool_commit(struct spool *spool, const json_t *state, const json_t *records
         good = store(spool, ADD_RECORD, json_array_get(records, i));
     if (good && run(spool, "COMMIT"))
         return 0;
+
+    int reason = sqlite3_errcode(spool->db) == SQLITE_BUSY ? EBUSY : EIO;
+
     failure_in_use(spool, err);
     run(spool, "ROLLBACK");
+    errno = reason;
     return -1;
 }
 

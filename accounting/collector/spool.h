@@ -16,7 +16,8 @@ void spool_close(struct spool *spool);
 /* The state of the last commit, or NULL. */
 json_t *spool_state(struct spool *spool);
 
-/* Stores both or neither. It does not wait for the disk, which could hold up frequency control. */
+/* Stores both or neither. It waits neither for the disk nor for another handle, since either could
+ * hold up frequency control. errno is EBUSY if another handle is writing. */
 int spool_commit(struct spool *spool, const json_t *state, const json_t *records,
                  struct errmsg *err);
 

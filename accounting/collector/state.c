@@ -5,49 +5,35 @@
 #include "common/log.h"
 #include "common/util.h"
 
+#include <errno.h>
+
 /* Events older than this, found at a start with no state, are not worth a ledger of gaps. */
-#define OLDEST_EVENT (24 * HOUR * 30)
+#define OLDEST_EVENT (30 * DAY)
+/* The uplink's writes take milliseconds, so one that lasts this long is a fault. */
+#define LONGEST_BUSY (2 * SECOND)
 
 void state_cut(struct collector *collector)
 {
-    json_t *news = warden_take_news(&collector->warden, collector->node, collector->wall_offset);
-    json_t *profiles = profile_take_news(collector->profile, collector->node, &collector->jobs);
+    struct loop *loop = &collector->loop;
 
-    /* A ghost's energy moves out of idle, so it follows the record that books it there. */
-    records_cut(&collector->source, &collector->jobs, collector->unspooled);
-    records_append(&collector->source, collector->node->ledger, news, collector->unspooled);
-    records_append(&collector->source, collector->node->ledger, profiles, collector->unspooled);
-    json_decref(news);
-    json_decref(profiles);
-    collector->cut_through = collector->node->ledger->closed;
+    records_cut(&collector->source, &loop->jobs, collector->unspooled);
+    jobs_release_ended(&loop->jobs);
+    loop->has_news = false;
+    collector->cut_through = loop->node->ledger->closed;
 }
 
-void state_advance(struct collector *collector, const struct closing *closing)
+static void cut_at_quarter_hour(void *collector)
 {
-    struct ledger *ledger = collector->node->ledger;
-
-    /* It pauses at each of frequency control's slots, to tell that slot's energy. */
-    for (;;) {
-        int64_t stop = steering_boundary(&collector->jobs);
-        struct closing stage = closing_up_to(closing, stop);
-
-        while (ledger_advance(ledger, &stage) == ADVANCE_NEW_QUARTER)
-            state_cut(collector);
-        if (ledger->closed < stop)
-            break;
-        steering_note_closed(&collector->jobs);
-    }
+    state_cut(collector);
 }
 
-void state_commit(struct collector *collector)
+bool state_commit(struct collector *collector)
 {
-    json_t *state = json_pack("{so so sO sI}", "ledger", snapshot_ledger(collector->node->ledger),
-                              "jobs", jobs_save(&collector->jobs), "taken", collector->inbox.taken,
-                              "wall_offset", (json_int_t)collector->wall_offset);
+    json_t *state = loop_save(&collector->loop);
+    int64_t now = loop_now(&collector->loop);
     struct errmsg err;
 
-    json_object_set_new(state, "warden", warden_save(&collector->warden));
-    json_object_set_new(state, "profile", profile_save(collector->profile));
+    json_object_set(state, "taken", collector->inbox.taken);
     jset_text(state, "boot", boot_id());
     jset_text(state, "node", collector->config.node);
     jset_text(state, "cluster", collector->cluster);
@@ -56,54 +42,35 @@ void state_commit(struct collector *collector)
     jset_text(state, "sys_root", collector->config.sys_root);
 
     bool failed = spool_commit(collector->spool, state, collector->unspooled, &err) < 0;
+    bool is_busy = failed && errno == EBUSY;
 
     json_decref(state);
-    log_fault(&collector->spool_failing, "writing the spool", failed ? err.text : NULL);
+    collector->busy_since = !is_busy ? 0 : collector->busy_since ? collector->busy_since : now;
+    if (!is_busy || now - collector->busy_since >= LONGEST_BUSY)
+        log_fault(&collector->spool_failing, "writing the spool", failed ? err.text : NULL);
     if (failed)
-        return;
+        return false;
+    collector->loop.save_at = NEVER;
     inbox_release(&collector->inbox);
-    if (json_array_size(collector->unspooled) > 0 && collector->uplink)
+    if (json_array_size(collector->unspooled) > 0)
         uplink_wake(collector->uplink, false);
     json_array_clear(collector->unspooled);
+    return true;
 }
 
-/* The node went down under its jobs. They end where the readings do, and the time until now is
- * neither booked nor missing: the node was off. */
-static void close_last_boot(struct collector *collector, int64_t wall_offset)
+static int open_loop(struct collector *collector, const json_t *saved, struct errmsg *err)
 {
-    struct ledger *ledger = collector->node->ledger;
-    struct job *job;
-
-    state_advance(collector,
-                  &(struct closing){.until = NEVER, .wall_offset = wall_offset, .force = true});
-    TAILQ_FOREACH (job, &collector->jobs.all, link) {
-        if (job_is_running(job)) {
-            log_info("job %d was cut off by a reboot", (int)jget_int(job->identity, "job_id"));
-            jset_bool(job->identity, "lost", true);
-        }
-        if (job->held) {
-            job->held->start = MIN(job->held->start, ledger->closed);
-            job_end(&collector->jobs, job, ledger->closed);
-        }
-        if (job->ask_at != NEVER)
-            job->ask_at = 0;
-    }
-    warden_end_all(&collector->warden, collector->node, wall_offset);
-    state_cut(collector);
-}
-
-static int begin_afresh(struct collector *collector, struct errmsg *err)
-{
-    int64_t now = mono_us();
+    int64_t now = collector->clock->now();
     int64_t start = MAX(MIN(now, inbox_oldest(&collector->inbox)), now - OLDEST_EVENT);
 
-    node_close(collector->node);
-    collector->node = node_open(&collector->config, start, err);
-    if (!collector->node)
+    collector->loop = (struct loop){.node = node_open(&collector->config, start, err),
+                                    .cluster = collector->cluster,
+                                    .period = collector->config.sample_interval,
+                                    .at_quarter_hour = cut_at_quarter_hour,
+                                    .owner = collector};
+    if (!collector->loop.node)
         return -1;
-    collector->jobs.ledger = collector->node->ledger;
-    collector->jobs.latest_end = 0;
-    collector->jobs.probed_at = start;
+    loop_open(&collector->loop, collector->clock, all_modules, saved);
     collector->cut_through = 0;
     return 0;
 }
@@ -112,33 +79,70 @@ void state_take_floors(struct collector *collector, json_t *floors)
 {
     json_t *saved = json_pack("{sO}", "floors", floors);
 
-    restore_floors(collector->node->ledger, floors);
+    restore_floors(collector->loop.node->ledger, floors);
     if (saved)
-        node_remember(collector->node, saved); /* for meters whose driver is slow to start */
+        node_remember(collector->loop.node, saved); /* for meters whose driver is slow to start */
     json_decref(saved);
+}
+
+/* The node went down under its jobs. They end where the readings do, and the time until now is
+ * neither booked nor missing: the node was off. Returns the jobs that slurmctld is still to be
+ * asked about, as a saved state. */
+static json_t *close_last_boot(struct collector *collector)
+{
+    struct loop *loop = &collector->loop;
+    const struct ledger *ledger = loop->node->ledger;
+    struct job *job;
+
+    loop_book(loop,
+              &(struct closing){.until = NEVER, .wall_offset = loop->wall_offset, .force = true});
+    TAILQ_FOREACH (job, &loop->jobs.all, link) {
+        if (job_is_running(job)) {
+            log_info("job %d was cut off by a reboot", (int)job->identity.job_id);
+            job->span.lost = true;
+        }
+        if (job->held) {
+            job->held->start = MIN(job->held->start, ledger->closed);
+            job_end(&loop->jobs, job, ledger->closed);
+        }
+        if (job->ask_at != NEVER)
+            job->ask_at = 0;
+    }
+    loop->is_of_last_boot = true;
+    state_cut(collector);
+
+    json_t *jobs = jobs_save(&loop->jobs);
+    json_t *left = json_pack("{s{sO}}", "jobs", "all", json_object_get(jobs, "all"));
+
+    json_decref(jobs);
+    loop_close(loop);
+    node_close(loop->node);
+    return left;
 }
 
 static int resume(struct collector *collector, const json_t *state, struct errmsg *err)
 {
     json_t *ledger = json_object_get(state, "ledger");
 
-    restore_ledger(collector->node->ledger, ledger);
-    jobs_restore(&collector->jobs, json_object_get(state, "jobs"));
-    warden_restore(&collector->warden, json_object_get(state, "warden"));
-    collector->wall_offset = jget_int(state, "wall_offset");
     json_object_update(collector->inbox.taken, json_object_get(state, "taken"));
+    if (open_loop(collector, state, err) < 0)
+        return -1;
     if (jtext_is(state, "boot", boot_id())) {
         jset_bool(ledger, "same_sensors",
                   jtext_is(state, "sensors", collector->config.sensors) &&
                       jtext_is(state, "sys_root", collector->config.sys_root));
-        node_remember(collector->node, ledger);
+        node_remember(collector->loop.node, ledger);
         return 0;
     }
-    close_last_boot(collector, jget_int(state, "wall_offset"));
-    if (begin_afresh(collector, err) < 0)
+
+    json_t *left = close_last_boot(collector);
+    int result = open_loop(collector, left, err);
+
+    json_decref(left);
+    if (result < 0)
         return -1;
     state_take_floors(collector, json_object_get(ledger, "floors"));
-    restore_shape(&collector->node->ledger->shape, json_object_get(ledger, "shape"));
+    restore_shape(&collector->loop.node->ledger->shape, json_object_get(ledger, "shape"));
     return 0;
 }
 
@@ -162,28 +166,20 @@ int state_load(struct collector *collector, struct errmsg *err)
         (struct record_source){collector->cluster, collector->config.node, random_id(), 0};
     collector->unspooled = json_array();
     inbox_open(&collector->inbox, collector->config.run_dir, collector->config.spool_dir);
-    jobs_init(&collector->jobs, NULL);
-    warden_init(&collector->warden, &collector->config, collector->cluster);
     collector->spool = spool_open(collector->config.spool_dir, true, err);
     if (!collector->spool)
         return -1;
 
     json_t *state = spool_state(collector->spool);
-    int result = 0;
 
     recall_names(collector, state);
-    if (begin_afresh(collector, err) < 0) {
-        json_decref(state);
-        return -1;
-    }
-    collector->profile = profile_create(
-        jtext_is(state, "boot", boot_id()) ? json_object_get(state, "profile") : NULL);
+
     /* Another node's state, from an earlier boot, came with a copied disk image. */
-    if (jtext_is(state, "boot", boot_id()) || jtext_is(state, "node", collector->config.node))
-        result = resume(collector, state, err);
+    int result =
+        jtext_is(state, "boot", boot_id()) || jtext_is(state, "node", collector->config.node)
+            ? resume(collector, state, err)
+            : open_loop(collector, NULL, err);
+
     json_decref(state);
-    collector->jobs.helm.config = &collector->config;
-    collector->jobs.helm.root_fd = collector->node->sensors.root_fd;
-    cpufreq_remember(collector->config.sys_root, &collector->jobs.helm.memory);
     return result;
 }

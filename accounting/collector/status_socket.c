@@ -64,7 +64,7 @@ static json_t *refusal(const char *why)
 
 static json_t *status(struct collector *collector)
 {
-    const struct ledger *ledger = collector->node->ledger;
+    const struct ledger *ledger = collector->loop.node->ledger;
     struct errmsg fault = uplink_fault(collector->uplink);
     json_t *meters = json_array();
     json_t *answer = json_pack("{ss si sb so}", "version", PACKAGE_VERSION, "pid", getpid(),
@@ -85,25 +85,25 @@ static json_t *status(struct collector *collector)
 
 static json_t *job_so_far(const struct collector *collector, int64_t job_id)
 {
-    const struct job *job = jobs_find(&collector->jobs, job_id);
+    const struct job *job = jobs_find(&collector->loop.jobs, job_id);
 
     if (!job || job->held->unbilled)
         return refusal("this node's collector does not know the job");
 
-    json_t *answer = json_copy(job->identity);
+    json_t *answer = job_identity_json(job);
 
     json_object_set_new(answer, "used", tally_save(&job->held->total, json_object()));
-    jset_text(answer, "name", jget_text(job->facts, "job_name"));
+    jset_text(answer, "name", job->facts.job_name);
     jset_text(answer, "cluster", collector->cluster);
-    json_object_set_new(answer, "dvfs", steering_report(&job->steering));
+    CALL_MODULES(&collector->loop.jobs.modules, describe_job, job, answer);
     if (job->held->total.estimated_uj > 0)
         json_object_set_new(answer, "estimate_error_pct",
-                            json_real(100 * collector->node->ledger->estimate.error));
+                            json_real(100 * collector->loop.node->ledger->estimate.error));
     jset_int(answer, "interval_us", job->held->timeline.finest_us);
-    jset_int(answer, "asked_interval_us", jget_int(job->facts, "asked_interval_us"));
-    jset_int(answer, "span_us", collector->node->ledger->closed - job->held->start);
-    if (jhas(job->facts, "last_step_end_us"))
-        jset_int(answer, "last_step_end_us", jget_int(job->facts, "last_step_end_us"));
+    jset_int(answer, "asked_interval_us", MAX(job->facts.asked_interval_us, 0));
+    jset_int(answer, "span_us", collector->loop.node->ledger->closed - job->held->start);
+    if (job->last_step_end_us != ABSENT)
+        jset_int(answer, "last_step_end_us", job->last_step_end_us);
     return answer;
 }
 
@@ -112,7 +112,7 @@ void status_socket_answer(struct collector *collector)
     struct caller *caller;
 
     TAILQ_FOREACH (caller, &collector->callers, link) {
-        if (caller->waiting && caller->asked_at <= collector->node->ledger->closed)
+        if (caller->waiting && caller->asked_at <= collector->loop.node->ledger->closed)
             reply(caller, job_so_far(collector, caller->job_id));
     }
 }
@@ -134,9 +134,10 @@ static void on_request(struct bufferevent *stream, void *context)
     } else if (jtext_is(request, "type", "job")) {
         caller->waiting = true;
         caller->job_id = jget_int(request, "job_id");
-        caller->asked_at = collector->asked_for = mono_us();
-        collector_hasten(collector, true);
-        collector_turn(collector);
+        caller->asked_at = collector->loop.asked_for = mono_us();
+        loop_hasten(&collector->loop, true);
+        inbox_look(&collector->inbox);
+        worker_turn(collector);
     } else {
         reply(caller, refusal("the collector's socket takes only \"status\" and \"job\""));
     }

@@ -4,23 +4,29 @@
 #include "accounting/collector/placement.h"
 #include "common/file.h"
 #include "common/log.h"
+#include "common/spawn.h"
 #include "common/util.h"
 #include "controller/actuators/journal.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 /* A collector that dies sooner than this is restarted after a pause, which doubles. */
 #define HEALTHY_LIFE (5 * SECOND)
 #define LONGEST_PAUSE (30 * SECOND)
+/* A start that takes longer goes on, and an end that does is forced. */
+#define START_PATIENCE (30 * SECOND)
+#define STOP_PATIENCE (6 * SECOND)
 #define TAKE_OVER_PATIENCE (15 * SECOND)
 
 struct supervisor {
@@ -35,22 +41,34 @@ struct supervisor {
     int64_t pause;
 };
 
+static bool is_told_to_stop(void)
+{
+    sigset_t pending;
+
+    sigpending(&pending);
+    return sigismember(&pending, SIGTERM) || sigismember(&pending, SIGINT);
+}
+
 /* Waits for a child to close the pipe. Anything that it wrote is its reason for failing. */
 static int await_start(const int ends[2], struct errmsg *err)
 {
     struct errmsg told = {""};
+    int64_t deadline = mono_us() + START_PATIENCE;
+    ssize_t length = -1;
 
     close(ends[1]);
-
-    ssize_t length = read(ends[0], told.text, sizeof told.text - 1);
-
+    while (length < 0 && mono_us() < deadline && !is_told_to_stop()) {
+        if (wait_for_fd(ends[0], POLLIN, mono_us() + 100 * MILLISECOND) == 0)
+            length = read(ends[0], told.text, sizeof told.text - 1);
+    }
     close(ends[0]);
     return length > 0 ? errmsg_set(err, "%s", told.text) : 0;
 }
 
 static _Noreturn void fail_start(int ready_fd, const struct errmsg *err)
 {
-    dprintf(ready_fd, "%s", err->text);
+    if (dprintf(ready_fd, "%s", err->text) < 0)
+        log_error("%s", err->text);
     _exit(EXIT_FAILURE);
 }
 
@@ -62,14 +80,23 @@ static int start_worker(struct supervisor *supervisor, int launcher_fd, struct e
     if (pipe2(ends, O_CLOEXEC) < 0)
         return errmsg_set(err, "cannot make a pipe: %s", strerror(errno));
 
+    pid_t parent = getpid();
     pid_t pid = fork();
 
     if (pid == 0) {
+        char text[32];
+
+        /* An orphan would have nobody to restore its limits, and would keep the lock. */
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
+        if (getppid() != parent)
+            _exit(EXIT_FAILURE);
+        format_into(text, sizeof text, "%d\n", getpid());
+        file_publish(supervisor->config->run_dir, "worker", text, strlen(text), err);
         close(ends[0]);
         close(launcher_fd);
         signal(SIGHUP, SIG_IGN);
-        if (collector_run(supervisor->config, supervisor->cluster, supervisor->listen_fd, ends[1],
-                          err) < 0)
+        if (worker_run(supervisor->config, supervisor->cluster, supervisor->listen_fd, ends[1],
+                       err) < 0)
             fail_start(ends[1], err);
         _exit(EXIT_SUCCESS);
     }
@@ -84,7 +111,8 @@ static void stop_worker(struct supervisor *supervisor)
     if (supervisor->worker) {
         kill(supervisor->worker, SIGTERM);
         kill(supervisor->worker, SIGCONT);
-        waitpid(supervisor->worker, NULL, 0);
+        if (spawn_finish(supervisor->worker, mono_us() + STOP_PATIENCE) < 0)
+            log_error("the collector did not stop, and was killed");
     }
     supervisor->worker = 0;
     journal_restore_all(supervisor->config->run_dir);
@@ -193,27 +221,41 @@ static void leave_caller(void)
     setsid();
 }
 
-/* Ends the collector that holds the lock, and takes it. */
-static int take_over(int lock_fd)
+/* Signals the process whose pid is in a file of RunDir. The file may be a dead one's, or that of a
+ * collector which has only just taken the lock. Returns the pid, or 0. */
+static pid_t signal_holder(const char *run_dir, const char *file, pid_t except, int number)
 {
-    int64_t deadline = mono_us() + TAKE_OVER_PATIENCE;
+    char path[PATH_MAX];
     char text[32];
-    char name[32];
+
+    format_into(path, sizeof path, "%s/%s", run_dir, file);
+    file_read(path, text, sizeof text);
+
+    pid_t pid = (pid_t)strtol(text, NULL, 10);
+
+    process_name(pid, text, sizeof text);
+    if (pid <= 0 || pid == getpid() || strcmp(text, "sjouled") != 0)
+        return 0;
+    if (pid != except) {
+        kill(pid, number);
+        kill(pid, SIGCONT);
+    }
+    return pid;
+}
+
+/* Ends the collector that holds the lock, and takes it. A worker holds it too, and one that hangs
+ * can outlive its supervisor. */
+static int take_over(const char *run_dir, int lock_fd)
+{
+    int64_t began = mono_us();
     pid_t ended = 0;
 
     while (flock(lock_fd, LOCK_EX | LOCK_NB) < 0) {
-        if (mono_us() >= deadline)
+        if (mono_us() - began >= TAKE_OVER_PATIENCE)
             return -1;
-        text[MAX(pread(lock_fd, text, sizeof text - 1, 0), 0)] = '\0';
-
-        pid_t pid = (pid_t)strtol(text, NULL, 10);
-
-        /* One that has only just taken the lock has not yet written its pid there. */
-        process_name(pid, name, sizeof name);
-        if (pid > 0 && pid != ended && pid != getpid() && strcmp(name, "sjouled") == 0) {
-            kill(pid, SIGTERM);
-            ended = pid;
-        }
+        ended = signal_holder(run_dir, "lock", ended, SIGTERM);
+        signal_holder(run_dir, "worker", 0,
+                      mono_us() - began > STOP_PATIENCE + SECOND ? SIGKILL : SIGCONT);
         sleep_us(10 * MILLISECOND);
     }
     return 0;
@@ -247,7 +289,7 @@ int supervise(struct config *config, const char *cluster, const char *sys_root, 
 
     if (lock_fd < 0)
         return errmsg_set(err, "cannot open %s: %s", path, strerror(errno));
-    if (replace && take_over(lock_fd) < 0)
+    if (replace && take_over(config->run_dir, lock_fd) < 0)
         return errmsg_set(err, "the running sjouled does not stop; its pid is in %s", path);
     if (flock(lock_fd, LOCK_EX | LOCK_NB) < 0)
         return detach ? 0 : errmsg_set(err, "another sjouled is running; its pid is in %s", path);

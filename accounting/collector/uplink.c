@@ -20,36 +20,46 @@
 
 struct uplink {
     struct config config;
-    char *cluster;
     struct spool *spool;
     struct queue *wakes;
-    struct queue *news;
+    struct queue *greetings;
     int64_t greet_at;
     atomic_bool hurry;
 
     pthread_mutex_t lock;
     struct errmsg fault;
+    char cluster[CONFIG_NAME];
+    char node[CONFIG_NAME];
+    bool is_renamed; /* since the last greeting */
 };
 
-static int greet(struct uplink *uplink, struct errmsg *err)
+static int greet_if_due(struct uplink *uplink, struct errmsg *err)
 {
     json_t *request = json_object();
 
+    pthread_mutex_lock(&uplink->lock);
     jset_text(request, "cluster", uplink->cluster);
-    jset_text(request, "node", uplink->config.node);
+    jset_text(request, "node", uplink->node);
+    uplink->greet_at = uplink->is_renamed ? 0 : uplink->greet_at;
+    uplink->is_renamed = false;
+    pthread_mutex_unlock(&uplink->lock);
+    if (mono_us() < uplink->greet_at) {
+        json_decref(request);
+        return 0;
+    }
 
     json_t *reply = ask_server(&uplink->config, "hello", request, REPLY_TIMEOUT, err);
 
     if (!reply)
         return -1;
-    queue_push(uplink->news, reply);
+    queue_push(uplink->greetings, reply);
     uplink->greet_at = mono_us() + GREET_PERIOD;
     return 0;
 }
 
 static int send_all(struct uplink *uplink, struct errmsg *err)
 {
-    if (mono_us() >= uplink->greet_at && greet(uplink, err) < 0)
+    if (greet_if_due(uplink, err) < 0)
         return -1;
     for (;;) {
         int64_t last;
@@ -114,8 +124,8 @@ static void *run(void *argument)
     return NULL;
 }
 
-struct uplink *uplink_start(const struct config *config, const char *cluster, struct queue *news,
-                            struct errmsg *err)
+struct uplink *uplink_start(const struct config *config, const char *cluster,
+                            struct queue *greetings, struct errmsg *err)
 {
     struct spool *spool = spool_open(config->spool_dir, false, err);
 
@@ -125,13 +135,22 @@ struct uplink *uplink_start(const struct config *config, const char *cluster, st
     struct uplink *uplink = xcalloc(1, sizeof *uplink);
 
     uplink->config = *config;
-    uplink->cluster = xstrdup(cluster);
     uplink->spool = spool;
     uplink->wakes = queue_create();
-    uplink->news = news;
+    uplink->greetings = greetings;
     pthread_mutex_init(&uplink->lock, NULL);
+    uplink_rename(uplink, cluster, config->node);
     thread_start(run, uplink);
     return uplink;
+}
+
+void uplink_rename(struct uplink *uplink, const char *cluster, const char *node)
+{
+    pthread_mutex_lock(&uplink->lock);
+    format_into(uplink->cluster, sizeof uplink->cluster, "%s", cluster);
+    format_into(uplink->node, sizeof uplink->node, "%s", node);
+    uplink->is_renamed = true;
+    pthread_mutex_unlock(&uplink->lock);
 }
 
 void uplink_wake(struct uplink *uplink, bool hurry)

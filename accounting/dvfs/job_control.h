@@ -1,5 +1,5 @@
 /* job_control.h - run the frequency policy for one job: counters in, cpufreq out, and the ledger's
- * energy in between. Times are the ledger's. sjouled and `sjoule run` share this. */
+ * energy in between. Times are the ledger's. */
 #ifndef SJOULE_JOB_CONTROL_H
 #define SJOULE_JOB_CONTROL_H
 
@@ -11,7 +11,8 @@ struct job_control;
 
 struct job_control_setup {
     const struct config *config;
-    const struct ledger *ledger;
+    const struct clock *clock;
+    struct ledger *ledger;
     const struct ledger_job *job;
     struct pmu *pmu; /* stays the caller's, and must outlast job_control_stop() */
     const struct idset *cpus;
@@ -23,35 +24,29 @@ struct job_control_setup {
     uint64_t seed;
 };
 
-/* pmu_open() on a set of CPUs. */
-struct pmu *job_control_open_counters(int root_fd, const struct idset *cpus, const char *cgroup,
-                                      struct errmsg *err);
-
 /* Fails as cpufreq_open() does. */
 struct job_control *job_control_open(const struct job_control_setup *setup, struct errmsg *err);
 /* Stops it first, if need be. Accepts NULL. */
-void job_control_close(struct job_control *job_control);
+void job_control_close(struct job_control *control);
 
 /* When job_control_step() is next due, or NEVER. */
-int64_t job_control_due(const struct job_control *job_control);
-/* Call it just after the meters were read and ledger_note_sample(now). It does nothing before it
- * is due. A write that fails stops the governor. */
-void job_control_step(struct job_control *job_control, int64_t now, int64_t wall_offset);
+int64_t job_control_due(const struct job_control *control);
+/* Call it just after the meters were read. It does nothing before it
+ * is due. A write that fails stops it. */
+void job_control_step(struct job_control *control, int64_t now, int64_t wall_offset);
 
 /* While held, as for a suspension, the CPUs run at full speed. */
-void job_control_hold(struct job_control *job_control, bool held);
-void job_control_set_deadline(struct job_control *job_control, int64_t unix_us);
+void job_control_hold(struct job_control *control, bool held);
+void job_control_set_deadline(struct job_control *control, int64_t unix_us);
 /* For good. Restores the CPUs, or with `give_way` leaves them to another controller. The reason,
  * if not NULL, goes into the evidence. */
-void job_control_stop(struct job_control *job_control, const char *reason, bool give_way);
+void job_control_stop(struct job_control *control, const char *reason, bool give_way);
 
-/* The ledger must not close past this time, which may be NEVER, without a call of
- * job_control_note_closed() when it has reached it. */
-int64_t job_control_boundary(const struct job_control *job_control);
-void job_control_note_closed(struct job_control *job_control);
+/* Whether it waits for the ledger to tell a slot's energy. */
+bool job_control_awaits_energy(const struct job_control *control);
 
 /* The policy's, and "cpu_s": the controller's own CPU time. */
-json_t *job_control_evidence(const struct job_control *job_control);
-json_t *job_control_take_log(struct job_control *job_control);
+json_t *job_control_evidence(const struct job_control *control);
+json_t *job_control_take_log(struct job_control *control);
 
 #endif

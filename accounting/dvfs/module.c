@@ -1,7 +1,7 @@
 #include "accounting/dvfs/module.h"
 
-#include "accounting/node/jobs.h"
-#include "common/file.h"
+#include "accounting/dvfs/job_control.h"
+#include "accounting/node/loop.h"
 #include "common/log.h"
 #include "common/util.h"
 #include "controller/actuators/journal.h"
@@ -9,38 +9,99 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
+#define SAVED_KEY "steering"
 /* The kernel lifts the last job's cap a moment after it is asked to, and a throttle may pass. */
 #define RETRY_FOR MINUTE
 
-void steering_init(struct steering *steering)
+struct dvfs {
+    struct loop *loop;
+    int slot;
+    struct cpufreq_memory memory;
+    bool is_stopped;
+};
+
+struct request {
+    char mode[16]; /* empty if the job asked for no control */
+    double keep;
+    bool overhead;
+    bool refused;
+    char journal[32];
+    json_t *evidence; /* of earlier collectors, and the reason for a refusal */
+    struct job_control *control;
+};
+
+static const struct struct_member request_members[] = {
+    MEMBER(request, mode),
+    MEMBER(request, keep),
+    MEMBER(request, overhead),
+    {0},
+};
+
+static struct request *request_of(const struct dvfs *dvfs, const struct job *job)
 {
-    *steering = (struct steering){
-        .request = json_object(), .evidence = json_object(), .counted = json_object()};
+    return job->module_data[dvfs->slot];
 }
 
-static void close_counters(struct steering *steering)
+static struct job_control *control_of(const struct dvfs *dvfs, const struct job *job)
 {
-    if (steering->pmu)
-        pmu_close(steering->pmu);
-    steering->pmu = NULL;
+    return job->held ? request_of(dvfs, job)->control : NULL;
 }
 
-void steering_clear(struct steering *steering)
+static bool may_control(const struct request *request)
 {
-    job_control_close(steering->job_control);
-    close_counters(steering);
-    json_decref(steering->request);
-    json_decref(steering->evidence);
-    json_decref(steering->counted);
+    return request->mode[0] && !request->refused;
 }
 
-static json_t *all_evidence(const struct steering *steering)
+static void refuse(struct job *job, struct request *request, const char *reason)
 {
-    json_t *evidence = json_deep_copy(steering->evidence);
+    request->refused = true;
+    job->wants_deadline = false;
+    jset_text(request->evidence, "reason", reason);
+}
 
-    if (steering->job_control) {
-        json_t *latest = job_control_evidence(steering->job_control);
+static void *open_module(struct loop *loop, int slot, const json_t *saved)
+{
+    struct dvfs *dvfs = xcalloc(1, sizeof *dvfs);
+
+    (void)saved;
+    dvfs->loop = loop;
+    dvfs->slot = slot;
+    if (!loop->is_local)
+        cpufreq_remember(loop->node->config.sys_root, &dvfs->memory);
+    return dvfs;
+}
+
+static void *open_job(void *state, struct job *job, const json_t *saved)
+{
+    struct request *request = xcalloc(1, sizeof *request);
+    json_t *own = json_object_get(saved, SAVED_KEY);
+
+    (void)state;
+    struct_load(request_members, request, json_object_get(own, "request"));
+    request->refused = jget_bool(json_object_get(own, "request"), "refused");
+    request->evidence = json_object();
+    json_object_update(request->evidence, json_object_get(own, "evidence"));
+    job->wants_deadline = may_control(request);
+    return request;
+}
+
+static void close_job(void *state, struct job *job)
+{
+    struct request *request = request_of(state, job);
+
+    job_control_close(request->control);
+    json_decref(request->evidence);
+    free(request);
+}
+
+static json_t *all_evidence(const struct request *request)
+{
+    json_t *evidence = json_deep_copy(request->evidence);
+
+    if (request->control) {
+        json_t *latest = job_control_evidence(request->control);
 
         evidence_append(evidence, latest);
         json_decref(latest);
@@ -48,338 +109,228 @@ static json_t *all_evidence(const struct steering *steering)
     return evidence;
 }
 
-json_t *steering_report(const struct steering *steering)
+static void save_job(void *state, const struct job *job, json_t *saved)
 {
-    if (!jhas(steering->request, "mode"))
-        return NULL;
+    const struct request *request = request_of(state, job);
+    json_t *own = json_object_get(saved, SAVED_KEY);
 
-    json_t *report = all_evidence(steering);
+    if (!request->mode[0])
+        return;
+    jset_bool(struct_save(request_members, request, json_object_get(own, "request")), "refused",
+              request->refused);
+    json_object_set_new(own, "evidence", all_evidence(request));
+}
 
-    json_object_update(report, steering->request);
+static void describe_job(void *state, const struct job *job, json_t *answer)
+{
+    const struct request *request = request_of(state, job);
+
+    if (!request->mode[0])
+        return;
+
+    json_t *report = struct_save(request_members, request, all_evidence(request));
+
+    jset_bool(report, "applied", jget_bool(report, "applied"));
     if (!jget_bool(report, "applied") && !jhas(report, "reason"))
         jset_text(report, "reason", "it ran no step on this node");
-    return report;
+    if (job->deadline_s)
+        jset_int(report, "deadline_s", job->deadline_s);
+    json_object_set_new(answer, "dvfs", report);
 }
 
-json_t *steering_save(const struct steering *steering)
+static void record_job(void *state, struct job *job, json_t *lists)
 {
-    return json_pack("{sO so sO}", "request", steering->request, "evidence", all_evidence(steering),
-                     "counted", steering->counted);
+    describe_job(state, job, lists);
+    if (jhas(lists, "dvfs"))
+        json_object_set_new(lists, "dvfs", json_pack("[O]", json_object_get(lists, "dvfs")));
+    if (control_of(state, job))
+        json_object_set_new(lists, "decisions", job_control_take_log(control_of(state, job)));
 }
 
-void steering_restore(struct steering *steering, const json_t *saved)
+static void take_request(struct dvfs *dvfs, struct job *job, const struct job_event *event)
 {
-    json_object_update(steering->request, json_object_get(saved, "request"));
-    json_object_update(steering->evidence, json_object_get(saved, "evidence"));
-    json_object_update(steering->counted, json_object_get(saved, "counted"));
-}
-
-static void refuse(struct steering *steering, const char *reason)
-{
-    jset_bool(steering->request, "refused", true);
-    jset_text(steering->evidence, "reason", reason);
-}
-
-static bool may_steer(const struct steering *steering)
-{
-    return jhas(steering->request, "mode") && !jget_bool(steering->request, "refused");
-}
-
-void steering_take_request(struct job *job, const struct hook_event *start)
-{
-    struct steering *steering = &job->steering;
-
-    steering->settled = false;
-    jset_bool(steering->request, "counters", hook_event_int(start, "counters", 0));
-    if (!hook_event_get(start, "dvfs") || job->held->unbilled)
-        return;
-    jset_text(steering->request, "mode", hook_event_get(start, "dvfs"));
-    json_object_set_new(steering->request, "keep",
-                        json_real((double)hook_event_int(start, "keep_ppm", 1000000) / 1e6));
-    jset_bool(steering->request, "overhead", hook_event_int(start, "overhead", 0));
-    if (hook_event_int(start, "deadline_s", 0) > 0)
-        jset_int(steering->request, "deadline_s", hook_event_int(start, "deadline_s", 0));
-    if (hook_event_int(start, "dvfs_forbidden", 0))
-        refuse(steering, "the site does not allow it in this partition");
-    else if (!jget_bool(steering->request, "counters"))
-        refuse(steering, "it needs the performance counters, which are switched off");
-}
-
-bool steering_wants_deadline(const struct job *job)
-{
-    return may_steer(&job->steering) && !jhas(job->steering.request, "deadline_s");
-}
-
-static const char *journal_of(const struct job *job, char name[16])
-{
-    format_into(name, 16, "%u", (unsigned)jget_int(job->identity, "job_id"));
-    return name;
-}
-
-void steering_give_way(struct job *job)
-{
-    static const char reason[] = "a step set its own frequency with --cpu-freq";
-
-    if (job->steering.job_control)
-        job_control_stop(job->steering.job_control, reason, true);
-    if (may_steer(&job->steering))
-        refuse(&job->steering, reason);
-}
-
-void steering_take_back(struct jobs *jobs, struct job *job)
-{
+    struct request *request = request_of(dvfs, job);
+    struct idset cpus;
     struct errmsg err;
-    char name[16];
 
-    if (jobs->helm.config &&
-        journal_restore(jobs->helm.config->run_dir, journal_of(job, name), &err) < 0)
+    if (!event->dvfs || job->held->unbilled)
+        return;
+    format_into(request->mode, sizeof request->mode, "%s", event->dvfs);
+    request->keep = (double)event->keep_ppm / 1e6;
+    request->overhead = event->overhead;
+    job->wants_deadline = may_control(request);
+    if (event->dvfs_forbidden)
+        refuse(job, request, "the site does not allow it in this partition");
+    else if (!event->counters)
+        refuse(job, request, "it needs the performance counters, which are switched off");
+    else if (dvfs->loop->is_local &&
+             cpufreq_claim_machine(&dvfs->loop->node->config, &cpus, request->journal,
+                                   sizeof request->journal, &err) < 0)
+        refuse(job, request, err.text);
+}
+
+static const char *journal_of(const struct job *job, struct request *request)
+{
+    if (!request->journal[0])
+        format_into(request->journal, sizeof request->journal, "%u",
+                    (unsigned)job->identity.job_id);
+    return request->journal;
+}
+
+/* Slurm ends a step with --cpu-freq by putting back what it found, which may be our cap. */
+static void take_back(const struct dvfs *dvfs, struct job *job)
+{
+    const struct step *step;
+    struct errmsg err;
+
+    TAILQ_FOREACH (step, &job->steps, link) {
+        if (step->held->end == NEVER && step->facts.cpu_freq)
+            return;
+    }
+    if (request_of(dvfs, job)->mode[0] && !dvfs->loop->is_local &&
+        journal_restore(dvfs->loop->node->config.run_dir, journal_of(job, request_of(dvfs, job)),
+                        &err) < 0)
         log_error("restoring CPU frequencies: %s", err.text);
 }
 
-static void count(struct job *job, int64_t now, bool is_its_own)
+/* Full speed for a job that is suspended, or whose cores another job holds. */
+static void guard(const struct dvfs *dvfs)
 {
-    struct steering *steering = &job->steering;
-    const struct pmu_counts before = steering->counts;
-    struct series *cycles = &job->held->cycles;
+    const struct jobs *jobs = &dvfs->loop->jobs;
+    const struct job *job;
 
-    pmu_read(steering->pmu, now, &steering->counts);
-    if (job->tracking.job_phases)
-        gauges_note_counts(job->tracking.job_phases, now, &before, &steering->counts, is_its_own);
-    for (int i = 0; is_its_own && i < PMU_EVENT_COUNT; i++) {
-        double sum = jget_number(steering->counted, pmu_event_names[i]);
-
-        if (steering->counts.known[i])
-            json_object_set_new(steering->counted, pmu_event_names[i],
-                                json_real(sum + steering->counts.value[i] - before.value[i]));
+    TAILQ_FOREACH (job, &jobs->all, link) {
+        if (job_is_running(job) && control_of(dvfs, job))
+            job_control_hold(control_of(dvfs, job), !job_has_its_cores(jobs, job));
     }
-    series_add(cycles, now,
-               series_at(cycles, NEVER) +
-                   (int64_t)((steering->counts.value[PMU_CYCLES] - before.value[PMU_CYCLES]) / 1e3),
-               !is_its_own || !before.known[PMU_CYCLES]);
 }
 
-static bool shares_cores(const struct jobs *jobs, const struct job *job)
+static void take_event(void *state, const struct job_event *event, struct job *job,
+                       struct step *step)
 {
-    const struct job *other;
+    static const char gives_way[] = "a step set its own frequency with --cpu-freq";
+    struct request *request = request_of(state, job);
 
-    TAILQ_FOREACH (other, &jobs->all, link) {
-        if (other != job && job_is_running(other) && !ledger_job_paused(other->held, NEVER) &&
-            (idset_meets(&other->held->cores, &job->held->cores) ||
-             ledger_job_fills_node(jobs->ledger, job->held)))
-            return true;
+    if (event->kind == JOB_START || event->kind == JOB_FLAGS)
+        take_request(state, job, event);
+    if (event->kind == STEP_START && step->facts.cpu_freq && may_control(request)) {
+        if (request->control)
+            job_control_stop(request->control, gives_way, true);
+        refuse(job, request, gives_way);
     }
-    return false;
-}
-
-static bool has_its_cores(const struct jobs *jobs, const struct job *job)
-{
-    return !ledger_job_paused(job->held, NEVER) && !shares_cores(jobs, job);
-}
-
-void steering_stop(struct job *job)
-{
-    if (job->steering.job_control)
-        job_control_stop(job->steering.job_control, NULL, false);
-    if (job->steering.pmu && job->held)
-        count(job, mono_us(), !job->steering.counts_cpus || !ledger_job_paused(job->held, NEVER));
-    close_counters(&job->steering);
-    job->steering.settled = true;
-}
-
-/* Returns whether the job is confined to the CPUs found, or has all of them. */
-static bool find_cpus(const struct jobs *jobs, struct job *job, const struct step_cgroup *cgroup)
-{
-    char list[8192];
-
-    file_read(cgroup->cpus, list, sizeof list);
-    idset_parse(&job->steering.cpus, list);
-    if (idset_count(&job->steering.cpus) > 0)
-        return true;
-    cpufreq_online_cpus(jobs->helm.config->sys_root, &job->steering.cpus);
-    return ledger_job_fills_node(jobs->ledger, job->held);
+    if (event->kind == JOB_END && request->control)
+        job_control_stop(request->control, NULL, false);
+    if (event->kind == JOB_END || (event->kind == STEP_END && step->facts.cpu_freq))
+        take_back(state, job);
+    guard(state);
 }
 
 /* The components of a heterogeneous job have ids of their own, but wait for each other. A node is
  * told only the size of its own, and up to a thousand nodes the policy needs no more. */
-struct grid steering_grid(const struct job *job)
+struct grid dvfs_grid(const struct job *job)
 {
-    int nodes = (int)jget_int(job->identity, "nnodes");
-    int64_t leader = jget_int(job->facts, "het_job_id");
+    int nodes = (int)job->identity.nnodes;
 
-    return leader > 0 ? (struct grid){nodes + 1, (uint64_t)leader}
-                      : (struct grid){nodes, (uint64_t)jget_int(job->identity, "job_id")};
+    return job->facts.het_job_id > 0 ? (struct grid){nodes + 1, (uint64_t)job->facts.het_job_id}
+                                     : (struct grid){nodes, (uint64_t)job->identity.job_id};
 }
 
-static void open_job_control(struct jobs *jobs, struct job *job, int64_t now)
+static void open_control(struct dvfs *dvfs, struct job *job, int64_t now)
 {
-    struct steering *steering = &job->steering;
-    char name[16];
-    struct errmsg err;
-    const struct grid grid = steering_grid(job);
+    struct request *request = request_of(dvfs, job);
+    const struct perf_counters *counters = &job->counters;
+    struct node *node = dvfs->loop->node;
     const struct job_control_setup setup = {
-        .config = jobs->helm.config,
-        .ledger = jobs->ledger,
+        .config = &node->config,
+        .clock = node->clock,
+        .ledger = node->ledger,
         .job = job->held,
-        .pmu = steering->pmu,
-        .cpus = &steering->cpus,
-        .memory = &jobs->helm.memory,
-        .journal = journal_of(job, name),
-        .keep = jget_number(steering->request, "keep"),
-        .dry_run = jtext_is(steering->request, "mode", "dry-run"),
-        .nodes = grid.nodes,
-        .seed = grid.seed,
+        .pmu = counters->pmu,
+        .cpus = &counters->cpus,
+        .memory = &dvfs->memory,
+        .journal = journal_of(job, request),
+        .keep = request->keep,
+        .dry_run = strcmp(request->mode, "dry-run") == 0,
+        .nodes = dvfs_grid(job).nodes,
+        .seed = dvfs_grid(job).seed,
     };
+    struct errmsg err;
 
-    steering->job_control = job_control_open(&setup, &err);
-    if (steering->job_control)
-        return;
-    if (errno != EAGAIN || now > steering->retry_until)
-        refuse(steering, err.text);
-    else
-        jset_text(steering->evidence, "reason", err.text);
-}
-
-void steering_note_step(struct job *job, const struct step_cgroup *cgroup)
-{
-    struct steering *steering = &job->steering;
-
-    if (steering->pmu && !steering->counts_cpus && cgroup->job_inode != steering->cgroup_inode)
-        steering->settled = false;
-}
-
-/* The newest running step that has a cgroup. The extern step serves only if it is alone. */
-static const struct step *step_to_settle_on(const struct job *job)
-{
-    const struct step *best = NULL;
-    const struct step *step;
-
-    TAILQ_FOREACH (step, &job->steps, link) {
-        if (step->held->end == NEVER && (!best || best->held->label == STEP_EXTERN ||
-                                         step->probe.cgroup.job[0] || step->probe.cgroup.cpus[0]))
-            best = step;
-    }
-    return best;
-}
-
-/* Without a batch or extern step on the node, Slurm removes the job's cgroup between two steps.
- * What ran until the counters are on the new one is not known. */
-static void follow_cgroup(struct job *job, const struct step *step, int64_t now)
-{
-    struct steering *steering = &job->steering;
-
-    count(job, now, false);
-    if (!step || !step->probe.cgroup.job[0] ||
-        pmu_follow(steering->pmu, step->probe.cgroup.job) < 0)
-        return;
-    steering->cgroup_inode = step->probe.cgroup.job_inode;
-    steering->settled = true;
-}
-
-/* A job's steps tell where its CPUs are. */
-static void settle(struct jobs *jobs, struct job *job, int64_t now)
-{
-    static const char unconfined[] =
-        "it shares its node, and Slurm does not confine it to its cores";
-    struct steering *steering = &job->steering;
-    const struct step *step = step_to_settle_on(job);
-    struct errmsg err = {""};
-
-    if (steering->pmu) {
-        follow_cgroup(job, step, now);
-        return;
-    }
-    if (!step)
-        return;
-    steering->settled = true;
-    steering->retry_until = now + RETRY_FOR;
-    if (!jget_bool(steering->request, "counters") || job->held->unbilled)
-        return;
-
-    const struct step_cgroup *cgroup = &step->probe.cgroup;
-    bool confined = find_cpus(jobs, job, cgroup);
-
-    /* The extern step has no task, so it may not know of a cpuset that the next step shows. */
-    if (!confined && !cgroup->job[0] && step->held->label == STEP_EXTERN) {
-        steering->settled = false;
-        return;
-    }
-    steering->counts_cpus = !cgroup->job[0];
-    steering->cgroup_inode = cgroup->job_inode;
-    if (confined || !steering->counts_cpus)
-        steering->pmu = job_control_open_counters(jobs->helm.root_fd, &steering->cpus,
-                                                  steering->counts_cpus ? NULL : cgroup->job, &err);
-    if (steering->pmu)
-        count(job, now, false);
-    if (may_steer(steering) && (!confined || !steering->pmu))
-        refuse(steering, confined ? err.text : unconfined);
-}
-
-void steering_guard(struct jobs *jobs)
-{
-    const struct job *job;
-
-    TAILQ_FOREACH (job, &jobs->all, link) {
-        if (job->steering.job_control && job_is_running(job))
-            job_control_hold(job->steering.job_control, !has_its_cores(jobs, job));
+    if (!counters->is_confined) {
+        refuse(job, request, "it shares its node, and Slurm does not confine it to its cores");
+    } else if (!counters->pmu) {
+        refuse(job, request, counters->failure.text);
+    } else if (job_has_its_cores(&dvfs->loop->jobs, job) &&
+               !(request->control = job_control_open(&setup, &err))) {
+        if (errno != EAGAIN || now > counters->tried_at + RETRY_FOR)
+            refuse(job, request, err.text);
+        else
+            jset_text(request->evidence, "reason", err.text);
     }
 }
 
-void steering_sample(struct jobs *jobs, int64_t now, int64_t wall_offset, bool counts)
+static void sampled(void *state, int64_t now)
 {
+    struct dvfs *dvfs = state;
     struct job *job;
 
-    if (!jobs->helm.config)
-        return;
-    steering_guard(jobs);
-    TAILQ_FOREACH (job, &jobs->all, link) {
-        struct steering *steering = &job->steering;
+    guard(dvfs);
+    TAILQ_FOREACH (job, &dvfs->loop->jobs.all, link) {
+        if (!job_is_running(job) || dvfs->is_stopped)
+            continue;
 
-        if (!job_is_running(job))
+        struct request *request = request_of(dvfs, job);
+
+        if (!request->control && may_control(request) && job->counters.tried_at)
+            open_control(dvfs, job, now);
+        if (!request->control)
             continue;
-        if (!steering->settled)
-            settle(jobs, job, now);
-        else if (steering->pmu && counts)
-            count(job, now, !steering->counts_cpus || has_its_cores(jobs, job));
-        if (steering->pmu && !steering->job_control && may_steer(steering) &&
-            has_its_cores(jobs, job))
-            open_job_control(jobs, job, now);
-        if (!steering->job_control)
-            continue;
-        if (jhas(steering->request, "deadline_s"))
-            job_control_set_deadline(steering->job_control,
-                                     jget_int(steering->request, "deadline_s") * SECOND);
-        job_control_step(steering->job_control, now, wall_offset);
+        if (job->deadline_s)
+            job_control_set_deadline(request->control, job->deadline_s * SECOND);
+        job_control_step(request->control, now, dvfs->loop->wall_offset);
+        if (dvfs->loop->is_local) /* nobody takes the log, which would grow */
+            json_decref(job_control_take_log(request->control));
     }
 }
 
-static int64_t earliest(const struct jobs *jobs, int64_t (*time_of)(const struct job_control *))
+static void due(void *state, struct needs *needs)
 {
-    const struct job *job;
-    int64_t first = NEVER;
-
-    TAILQ_FOREACH (job, &jobs->all, link) {
-        if (job->steering.job_control && job->held)
-            first = MIN(first, time_of(job->steering.job_control));
-    }
-    return first;
-}
-
-int64_t steering_due(const struct jobs *jobs)
-{
-    return earliest(jobs, job_control_due);
-}
-
-int64_t steering_boundary(const struct jobs *jobs)
-{
-    return earliest(jobs, job_control_boundary);
-}
-
-void steering_note_closed(struct jobs *jobs)
-{
+    const struct dvfs *dvfs = state;
     const struct job *job;
 
-    TAILQ_FOREACH (job, &jobs->all, link) {
-        if (job->steering.job_control && job->held)
-            job_control_note_closed(job->steering.job_control);
+    TAILQ_FOREACH (job, &dvfs->loop->jobs.all, link) {
+        const struct job_control *control = control_of(dvfs, job);
+
+        if (!control)
+            continue;
+        needs->sample_at = MIN(needs->sample_at, job_control_due(control));
+        needs->books_promptly |=
+            job_control_due(control) != NEVER || job_control_awaits_energy(control);
     }
 }
+
+static void stop(void *state)
+{
+    struct dvfs *dvfs = state;
+    const struct job *job;
+
+    dvfs->is_stopped = true;
+    TAILQ_FOREACH (job, &dvfs->loop->jobs.all, link) {
+        if (control_of(dvfs, job))
+            job_control_stop(control_of(dvfs, job), NULL, false);
+    }
+}
+
+const struct module dvfs_module = {
+    .open = open_module,
+    .stop = stop,
+    .close = free,
+    .open_job = open_job,
+    .save_job = save_job,
+    .close_job = close_job,
+    .event = take_event,
+    .sampled = sampled,
+    .due = due,
+    .record_job = record_job,
+    .describe_job = describe_job,
+};

@@ -1,6 +1,5 @@
 #include "accounting/ghost/action_runner.h"
 
-#include "accounting/sensors/gpu/inspect.h"
 #include "common/blocking_call.h"
 #include "common/clock.h"
 #include "common/protocol/client.h"
@@ -8,6 +7,9 @@
 #include "common/spawn.h"
 #include "common/text.h"
 #include "common/util.h"
+#include "controller/actuators/gpu.h"
+#include "controller/actuators/journal.h"
+#include "controller/actuators/limits.h"
 
 #include <ctype.h>
 #include <stdatomic.h>
@@ -16,35 +18,40 @@
 
 #define PATIENCE (30 * SECOND)
 
+const char *const action_names[ACTION_COUNT] = {"inspect", "lift-cap", "reset-clocks", "cap-power",
+                                                "program", "drain",    "warn",         "cancel"};
+
 enum stage { ASKING, ACTING, CALLED_OFF };
 
 struct action_run {
     _Atomic enum stage stage;
-    bool caps;
-    struct blocking_call *blocking_call;
+    struct blocking_call *call;
     struct config config;
-    struct sensor sensor;
-    json_t *order;
+    char cluster[CONFIG_NAME];
+    struct action action;
 };
 
 /* A bad threshold must not act on a whole cluster, so without the server's word nothing is done. */
-static int ask_permission(struct action_run *action_run, struct errmsg *err)
+static int ask_permission(struct action_run *run, struct errmsg *err)
 {
-    json_t *reply =
-        ask_server(&action_run->config, "permit", json_deep_copy(action_run->order), PATIENCE, err);
+    json_t *request = json_pack("{ss}", "action", action_names[run->action.kind]);
+
+    jset_text(request, "cluster", run->cluster);
+
+    json_t *reply = ask_server(&run->config, "permit", request, PATIENCE, err);
     bool permitted = jget_bool(json_array_get(json_object_get(reply, "rows"), 0), "permitted");
 
     if (reply && !permitted)
         errmsg_set(err, "the cluster has reached its ActionLimit for this hour");
     json_decref(reply);
-    if (permitted &&
-        !atomic_compare_exchange_strong(&action_run->stage, &(enum stage){ASKING}, ACTING))
-        return errmsg_set(err, "the GPU is wanted again");
+    if (permitted && !atomic_compare_exchange_strong(&run->stage, &(enum stage){ASKING}, ACTING))
+        permitted = errmsg_set(err, "the GPU is wanted again") == 0;
+    run->action.untried = !permitted;
     return permitted ? 0 : -1;
 }
 
 /* The facts go in its environment, as plain text. No shell reads them. */
-static int run_program(const struct action_run *action_run, struct errmsg *err)
+static int run_program(const struct action_run *run, struct errmsg *err)
 {
     static const char *const keys[] = {"cluster", "node",    "gpu", "gpu_index", "job_id", "cause",
                                        "watts",   "floor_w", "pid", "user_name", "command"};
@@ -52,11 +59,11 @@ static int run_program(const struct action_run *action_run, struct errmsg *err)
     const char *env[COUNT_OF(keys) + 2] = {"PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"};
 
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        const char *text = jget_text(action_run->order, keys[i]);
+        const char *text = jget_text(run->action.episode, keys[i]);
         char number[32] = "";
 
-        if (!text && jhas(action_run->order, keys[i]))
-            format_into(number, sizeof number, "%.0f", jget_number(action_run->order, keys[i]));
+        if (!text && jhas(run->action.episode, keys[i]))
+            format_into(number, sizeof number, "%.0f", jget_number(run->action.episode, keys[i]));
         format_into(variables[i], sizeof variables[i], "SJOULE_GHOST_%s=%s", keys[i],
                     text ? text : number);
         for (char *at = variables[i]; *at != '='; at++)
@@ -65,7 +72,7 @@ static int run_program(const struct action_run *action_run, struct errmsg *err)
         env[i + 1] = variables[i];
     }
 
-    pid_t pid = spawn((const char *const[]){action_run->config.ghost_program, NULL}, env, -1, -1);
+    pid_t pid = spawn((const char *const[]){run->config.ghost_program, NULL}, env, -1, -1);
     int status = pid < 0 ? -1 : spawn_finish(pid, mono_us() + PATIENCE);
 
     if (status == 0)
@@ -73,91 +80,122 @@ static int run_program(const struct action_run *action_run, struct errmsg *err)
     return errmsg_set(err, "GhostProgram %s", status < 0 ? "did not end in time" : "failed");
 }
 
-static int tell_slurm(const json_t *order, struct errmsg *err)
+static int tell_slurm(const struct action_run *run, struct errmsg *err)
 {
+    const struct action *action = &run->action;
     char output[4096];
     char job_id[24];
 
-    format_into(job_id, sizeof job_id, "%lld", (long long)jget_int(order, "job_id"));
+    format_into(job_id, sizeof job_id, "%lld", (long long)action->job_id);
 
-    const char *const argv[] = {slurm_helper_path(), jget_text(order, "action"),
-                                jtext_is(order, "action", "drain") ? jget_text(order, "node")
-                                                                   : job_id,
-                                jget_text(order, "message"), NULL};
+    const char *const argv[] = {slurm_helper_path(), action_names[action->kind],
+                                action->kind == ACTION_DRAIN ? run->config.node : job_id,
+                                action->message, NULL};
 
     return spawn_capture(argv, PATIENCE, output, sizeof output, err);
 }
 
-static int carry_out(struct action_run *action_run, struct errmsg *err)
+static int lift_cap(const struct action_run *run, const char *target, struct errmsg *err)
 {
-    json_t *order = action_run->order;
-    unsigned present_mw = 0;
-    unsigned least_mw = 0;
+    if (journal_restore(run->config.run_dir, run->action.journal, err) < 0)
+        return -1;
+    return run->action.uncapped_mw > 0 ? actuator_set(target, (int)run->action.uncapped_mw, err)
+                                       : 0;
+}
 
-    if (jtext_is(order, "action", "inspect")) {
-        json_object_set_new(order, "found", gpu_inspect(&action_run->sensor));
+/* An earlier cap is lifted first, so that it is never taken for the original limit. */
+static int cap_power(struct action_run *run, const char *target, struct errmsg *err)
+{
+    struct limits *limits = limits_create(run->config.run_dir, run->action.journal);
+    struct levels levels;
+    int original;
+    bool failed = actuator_levels(target, &levels, err) < 0 || ask_permission(run, err) < 0 ||
+                  lift_cap(run, target, err) < 0 || limits_add(limits, target, &original, err) < 0;
+
+    if (!failed && limits_set(limits, levels.values[0], err) < 0) {
+        failed = true;
+        /* A GPU that refuses the cap refuses its original limit too, and has nothing to restore. */
+        if (actuator_read(target, &levels.values[0], &(struct errmsg){""}) == 0 &&
+            levels.values[0] == original)
+            journal_remove(run->config.run_dir, run->action.journal);
+    }
+    limits_destroy(limits);
+    return failed ? -1 : 0;
+}
+
+static int carry_out(struct action_run *run, struct errmsg *err)
+{
+    struct action *action = &run->action;
+    char target[TARGET_SIZE];
+
+    gpu_target(target,
+               action->kind == ACTION_RESET_CLOCKS ? &actuator_gpu_clocks : &actuator_gpu_power,
+               action->uuid, run->config.nvml_library);
+    if (action->kind == ACTION_INSPECT) {
+        action->found = gpu_inspect(&action->sensor);
         return 0;
     }
-    if (jtext_is(order, "action", "read-limit")) {
-        int result = gpu_power_limits(&action_run->sensor, &present_mw, &least_mw, err);
-
-        jset_int(order, "limit_mw", present_mw);
-        jset_int(order, "least_mw", least_mw);
-        return result;
-    }
-    if (jtext_is(order, "action", "set-limit"))
-        return gpu_set_power_limit(&action_run->sensor, (unsigned)jget_int(order, "limit_mw"), err);
-    if (ask_permission(action_run, err) < 0) {
-        jset_bool(order, "untried", true);
+    if (action->kind == ACTION_LIFT_CAP)
+        return lift_cap(run, target, err);
+    if (action->kind <= ACTION_CAP_POWER && action->sensor.ops != &sensor_nvml)
+        return errmsg_set(err, "only NVIDIA's GPUs can be told to");
+    if (action->kind == ACTION_CAP_POWER)
+        return cap_power(run, target, err);
+    if (ask_permission(run, err) < 0)
         return -1;
-    }
-    if (jtext_is(order, "action", "reset-clocks"))
-        return gpu_reset_clocks(&action_run->sensor, err);
-    if (jtext_is(order, "action", "cap-power"))
-        return gpu_set_power_limit(&action_run->sensor, (unsigned)jget_int(order, "least_mw"), err);
-    return jtext_is(order, "action", "program") ? run_program(action_run, err)
-                                                : tell_slurm(order, err);
+    if (action->kind == ACTION_RESET_CLOCKS)
+        return actuator_set(target, GPU_CLOCKS_UNLOCKED, err);
+    return action->kind == ACTION_PROGRAM ? run_program(run, err) : tell_slurm(run, err);
 }
 
 static void work(void *argument)
 {
-    struct action_run *action_run = argument;
+    struct action_run *run = argument;
     struct errmsg err;
 
-    if (carry_out(action_run, &err) < 0)
-        jset_text(action_run->order, "refused", err.text);
+    if (carry_out(run, &err) < 0)
+        run->action.refused = err;
+    json_decref(run->action.episode);
+    run->action.episode = NULL;
 }
 
-struct action_run *action_run_start(const struct config *config, const struct sensor *sensor,
-                                    const json_t *order)
+struct action_run *action_run_start(const struct config *config, const char *cluster,
+                                    const struct action *action)
 {
-    struct action_run *action_run = xcalloc(1, sizeof *action_run);
+    struct action_run *run = xcalloc(1, sizeof *run);
 
-    action_run->config = *config;
-    if (sensor)
-        action_run->sensor = *sensor;
-    action_run->order = json_deep_copy(order);
-    action_run->caps = jtext_is(order, "action", "cap-power");
-    action_run->blocking_call = blocking_call_create("remedy", work, free, action_run);
-    blocking_call_start(action_run->blocking_call);
-    return action_run;
+    run->config = *config;
+    format_into(run->cluster, sizeof run->cluster, "%s", cluster);
+    run->action = *action;
+    format_into(run->action.record.action, sizeof action->record.action, "%s",
+                action_names[action->kind]);
+    jset_text(run->action.episode, "cluster", cluster);
+    jset_text(run->action.episode, "node", config->node);
+    run->call = blocking_call_create("action", work, free, run);
+    blocking_call_start(run->call);
+    return run;
 }
 
-bool action_run_call_off(struct action_run *action_run)
+bool action_run_call_off(struct action_run *run)
 {
     enum stage found = ASKING;
 
-    atomic_compare_exchange_strong(&action_run->stage, &found, CALLED_OFF);
-    return found != ACTING || !action_run->caps;
+    atomic_compare_exchange_strong(&run->stage, &found, CALLED_OFF);
+    return found != ACTING || run->action.kind != ACTION_CAP_POWER;
 }
 
-json_t *action_run_finish(struct action_run *action_run)
+bool action_run_finish(struct action_run **run, struct action *done)
 {
-    if (!action_run || !blocking_call_wait(action_run->blocking_call, 0))
-        return NULL;
+    if (!*run || !blocking_call_wait((*run)->call, 0))
+        return false;
+    *done = (*run)->action;
+    action_run_abandon(*run);
+    *run = NULL;
+    return true;
+}
 
-    json_t *order = action_run->order;
-
-    blocking_call_release(action_run->blocking_call);
-    return order;
+void action_run_abandon(struct action_run *run)
+{
+    if (run)
+        blocking_call_release(run->call);
 }

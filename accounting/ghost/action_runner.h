@@ -3,26 +3,58 @@
 #ifndef SJOULE_ACTION_RUNNER_H
 #define SJOULE_ACTION_RUNNER_H
 
-#include "accounting/sensors/sensor.h"
-#include "common/json.h"
+#include "accounting/sensors/gpu/inspect.h"
+
+/* Those from ACTION_RESET_CLOCKS on happen only if the server permits. */
+enum action_kind {
+    ACTION_INSPECT,
+    ACTION_LIFT_CAP,
+    ACTION_RESET_CLOCKS,
+    ACTION_CAP_POWER,
+    ACTION_PROGRAM,
+    ACTION_DRAIN,
+    ACTION_WARN,
+    ACTION_CANCEL,
+    ACTION_COUNT,
+};
+
+/* As GhostAction and the database spell them. */
+extern const char *const action_names[ACTION_COUNT];
+
+/* What the server is told of an action. An id that it has not is ABSENT. */
+struct action_record {
+    char action[16];
+    int64_t episode;
+    int64_t part;
+    int64_t at_us;
+};
+
+struct action {
+    enum action_kind kind;
+    struct action_record record;
+    struct sensor sensor; /* the GPU's */
+    char uuid[96];
+    char journal[64];
+    int64_t uncapped_mw; /* for a lift: the limit, if the saved state had it and not the journal */
+    int64_t job_id;
+    char message[160]; /* for Slurm */
+    json_t *episode;   /* for GhostProgram, as the server has it; or NULL. The runner frees it. */
+
+    /* The outcome. */
+    struct errmsg refused; /* empty if it was done */
+    bool untried;          /* it had no permit, or was called off */
+    struct gpu_inspection found;
+};
 
 struct action_run;
 
-/* `order` has "action" and what that needs; it is copied. `sensor` is NULL for a job.
- *
- *   inspect        returns what gpu_inspect() does
- *   read-limit     returns limit_mw and least_mw
- *   set-limit      sets limit_mw, and asks nobody
- *   reset-clocks, cap-power (to least_mw), program, drain, warn, cancel
- *                  happen only if the server permits
- *
- * The outcome has "refused", with the reason, if it was not done, and "untried" too if it had
- * no permit or was called off. */
-struct action_run *action_run_start(const struct config *config, const struct sensor *sensor,
-                                    const json_t *order);
+struct action_run *action_run_start(const struct config *config, const char *cluster,
+                                    const struct action *action);
 /* Stops one that still waits for its permit. False if it may be setting a cap right now. */
-bool action_run_call_off(struct action_run *action_run);
-/* Once it is done: frees it, and returns the order with the outcome's members. Else NULL. */
-json_t *action_run_finish(struct action_run *action_run);
+bool action_run_call_off(struct action_run *run);
+/* Once it is done: stores the action with its outcome, frees the run and sets it to NULL. */
+bool action_run_finish(struct action_run **run, struct action *done);
+/* Never waits. Accepts NULL. */
+void action_run_abandon(struct action_run *run);
 
 #endif

@@ -2,170 +2,228 @@
 
 #include "common/util.h"
 
+#include <string.h>
+
 /* An idle core clock is under a fifth of its highest, and an idle GDDR clock far below its busy. */
 #define HIGH_CORE_CLOCK 0.5
 #define HIGH_MEMORY_CLOCK 1.5
-/* Twice a MIG GPU's instances. A process is traced to its job at the first pause between jobs. */
-#define MOST_TENANTS 14
 
-void cause_note_tenant(json_t *gpu_case, const struct tenant *tenant)
+static const struct blamed_job nobody = {ABSENT, ABSENT};
+
+const char *const cause_names[CAUSE_COUNT] = {"", "process", "core clocks", "memory clocks"};
+
+enum cause cause_by_name(const char *name)
 {
-    if (!jhas(gpu_case, "tenants"))
-        json_object_set_new(gpu_case, "tenants", json_array());
+    enum cause cause = CAUSE_COUNT - 1;
 
-    json_t *tenants = json_object_get(gpu_case, "tenants");
+    while (cause > CAUSE_NONE && (!name || strcmp(name, cause_names[cause]) != 0))
+        cause--;
+    return cause;
+}
+
+void cause_note_tenant(struct gpu_history *history, const struct tenant *tenant)
+{
+    struct tenant *tenants = history->tenants;
     size_t first_gone = 0;
-    json_t *item;
-    size_t index;
 
-    json_array_foreach (tenants, index, item) {
-        if (jget_int(item, "part") == tenant->part) {
-            jset_int(item, "until", tenant->until);
+    for (size_t i = 0; i < history->tenant_count; i++) {
+        if (tenants[i].job.part == tenant->job.part) {
+            tenants[i].until = tenant->until;
             return;
         }
-        if (jget_int(item, "until") < jget_int(json_array_get(tenants, first_gone), "until"))
-            first_gone = index;
+        if (tenants[i].until < tenants[first_gone].until)
+            first_gone = i;
     }
-    if (json_array_size(tenants) >= MOST_TENANTS)
-        json_array_remove(tenants, first_gone);
-    json_array_append_new(
-        tenants, json_pack("{sI sI sI sI sI}", "part", (json_int_t)tenant->part, "job_id",
-                           (json_int_t)tenant->job_id, "uid", (json_int_t)tenant->uid, "from",
-                           (json_int_t)tenant->from, "until", (json_int_t)tenant->until));
+    if (history->tenant_count == MOST_TENANTS)
+        memmove(tenants + first_gone, tenants + first_gone + 1,
+                (--history->tenant_count - first_gone) * sizeof *tenants);
+    tenants[history->tenant_count++] = *tenant;
 }
 
-const char *cause_found(const json_t *gpu_case)
+enum cause cause_found(const struct gpu_history *history)
 {
-    const json_t *found = json_object_get(gpu_case, "found");
-    double idle_mem_mhz = jget_number(gpu_case, "idle_mem_mhz");
+    const struct gpu_inspection *found = &history->found;
 
-    if (jget_int(found, "processes") > 0)
-        return "process";
-    if (jhas(found, "sm_max_mhz") &&
-        jget_number(found, "sm_mhz") > HIGH_CORE_CLOCK * jget_number(found, "sm_max_mhz"))
-        return "core clocks";
-    if (idle_mem_mhz > 0 && jget_number(found, "mem_mhz") > HIGH_MEMORY_CLOCK * idle_mem_mhz)
-        return "memory clocks";
-    return NULL;
+    if (!history->is_inspected)
+        return CAUSE_NONE;
+    if (found->processes > 0)
+        return CAUSE_PROCESS;
+    if (found->sm_max_mhz != ABSENT &&
+        (double)found->sm_mhz > HIGH_CORE_CLOCK * (double)found->sm_max_mhz)
+        return CAUSE_CORE_CLOCKS;
+    if (history->idle_mem_mhz > 0 &&
+        (double)found->mem_mhz > HIGH_MEMORY_CLOCK * (double)history->idle_mem_mhz)
+        return CAUSE_MEMORY_CLOCKS;
+    return CAUSE_NONE;
 }
 
-/* The last to leave of those that came before `latest` and stayed until `earliest`, or NULL.
- * A process that has a known owner rules out other users' jobs. */
-static const json_t *last_tenant(const json_t *gpu_case, int64_t earliest, int64_t latest,
-                                 const json_t *process)
+/* The last to leave of those that came before `latest` and stayed until `earliest`. A process that
+ * has a known owner rules out other users' jobs. */
+static struct blamed_job last_tenant(const struct gpu_history *history, int64_t earliest,
+                                     int64_t latest, int64_t uid)
 {
-    const json_t *last = NULL;
-    const json_t *item;
-    size_t index;
+    const struct tenant *last = NULL;
 
-    json_array_foreach (json_object_get(gpu_case, "tenants"), index, item) {
-        if (jget_int(item, "from") < latest && jget_int(item, "until") >= earliest &&
-            (!jhas(process, "uid") || jget_int(process, "uid") == jget_int(item, "uid")) &&
-            (!last || jget_int(item, "until") >= jget_int(last, "until")))
-            last = item;
+    for (size_t i = 0; i < history->tenant_count; i++) {
+        const struct tenant *tenant = &history->tenants[i];
+
+        if (tenant->from < latest && tenant->until >= earliest &&
+            (uid == ABSENT || uid == tenant->uid) && (!last || tenant->until >= last->until))
+            last = tenant;
     }
-    return last;
+    return last ? last->job : nobody;
 }
 
-static void copy_job(json_t *to, const json_t *from)
+/* A cause that has been blamed on a job, or on none, stays so through later jobs. */
+static struct blamed_job name_culprit(struct gpu_history *history, int64_t earliest, int64_t latest)
 {
-    static const char *const keys[] = {"part", "job_id"};
+    struct culprit *culprit = &history->culprits[cause_found(history)];
+    int64_t pid = MAX(history->found.pid, 0);
+    int64_t born = MAX(history->found.born, 0);
 
-    for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        json_object_del(to, keys[i]);
-        if (jhas(from, keys[i]))
-            jset_int(to, keys[i], jget_int(from, keys[i]));
-    }
+    if (!culprit->is_named || culprit->pid != pid || culprit->born != born)
+        *culprit = (struct culprit){
+            true, last_tenant(history, earliest, latest, history->found.uid), pid, born};
+    return culprit->job;
 }
 
-/* A cause that has been laid to a job, or to none, stays so through later jobs. */
-static const json_t *name_culprit(json_t *gpu_case, int64_t earliest, int64_t latest)
+struct blamed_job blame_by_cause(struct gpu_history *history, const struct episode *episode,
+                                 int64_t settle)
 {
-    if (!jhas(gpu_case, "culprits"))
-        json_object_set_new(gpu_case, "culprits", json_object());
-
-    const json_t *found = json_object_get(gpu_case, "found");
-    json_t *culprits = json_object_get(gpu_case, "culprits");
-    json_t *culprit = json_object_get(culprits, cause_found(gpu_case));
-
-    if (culprit && jget_int(culprit, "pid") == jget_int(found, "pid") &&
-        jget_int(culprit, "born") == jget_int(found, "born"))
-        return culprit;
-    culprit = json_object();
-    jset_int(culprit, "pid", jget_int(found, "pid"));
-    jset_int(culprit, "born", jget_int(found, "born"));
-    copy_job(culprit, last_tenant(gpu_case, earliest, latest, found));
-    json_object_set_new(culprits, cause_found(gpu_case), culprit);
-    return culprit;
-}
-
-static const json_t *culprit_of(json_t *gpu_case, const struct episode *episode, int64_t settle)
-{
-    return name_culprit(gpu_case, MIN(jget_int(gpu_case, "cause_since"), episode->start) - settle,
+    return name_culprit(history, MIN(history->cause_since, episode->start) - settle,
                         episode->until);
 }
 
-void cause_note_inspection(json_t *gpu_case, json_t *found, int64_t now, int64_t settle)
+struct blamed_job blame_by_time(const struct gpu_history *history, const struct gpu_watch *watch,
+                                enum anomaly_kind kind)
 {
-    json_object_set(gpu_case, "found", found);
+    const struct episode *episode = &watch->episodes[kind];
+    int64_t grace = kind == ANOMALY_GHOST ? watch->settle : 0;
 
-    const char *cause = cause_found(gpu_case) ? cause_found(gpu_case) : "";
+    if (kind == ANOMALY_GHOST && history->interrupted_at &&
+        watch->low_at <= history->interrupted_at)
+        return history->interrupted;
+    return last_tenant(history, episode->start - grace, episode->until, ABSENT);
+}
 
-    if (!jtext_is(gpu_case, "last_cause", cause))
-        jset_int(gpu_case, "cause_since", jget_int(gpu_case, "found_at"));
-    jset_text(gpu_case, "last_cause", cause);
-    jset_int(gpu_case, "found_at", now);
+void cause_note_inspection(struct gpu_history *history, const struct gpu_inspection *found,
+                           int64_t now, int64_t settle)
+{
+    history->is_inspected = true;
+    history->found = *found;
+    if (history->last_cause != cause_found(history))
+        history->cause_since = history->found_at;
+    history->last_cause = cause_found(history);
+    history->found_at = now;
 
     /* High clocks could still be falling from a job's work, so they wait for their episode. */
-    if (jhas(found, "born"))
-        name_culprit(gpu_case, jget_int(found, "born") - settle, jget_int(found, "born"));
+    if (found->born != ABSENT)
+        name_culprit(history, found->born - settle, found->born);
 }
 
-void cause_note_rest(json_t *gpu_case)
+void cause_note_rest(struct gpu_history *history)
 {
-    int64_t mem_mhz = jget_int(json_object_get(gpu_case, "found"), "mem_mhz");
+    int64_t mem_mhz = history->found.mem_mhz;
 
-    json_object_del(gpu_case, "culprits");
+    memset(history->culprits, 0, sizeof history->culprits);
     /* The first look follows a job, and may be at a clock that is locked or has yet to fall. */
-    if (mem_mhz > 0 &&
-        (!jhas(gpu_case, "idle_mem_mhz") || mem_mhz < jget_int(gpu_case, "idle_mem_mhz")))
-        jset_int(gpu_case, "idle_mem_mhz", mem_mhz);
+    if (mem_mhz > 0 && (!history->idle_mem_mhz || mem_mhz < history->idle_mem_mhz))
+        history->idle_mem_mhz = mem_mhz;
 }
 
-void cause_note_ghost(json_t *gpu_case, const json_t *episode_facts, const struct gpu_watch *watch)
+void cause_note_ghost(struct gpu_history *history, const struct gpu_watch *watch,
+                      struct blamed_job job, enum cause cause)
 {
     const struct episode *ghost = &watch->episodes[ANOMALY_GHOST];
 
     /* A process hides locked clocks, which show once it has gone. */
-    if (cause_found(gpu_case) && jget_int(gpu_case, "cause_since") + watch->settle <= ghost->until)
-        culprit_of(gpu_case, ghost, watch->settle);
+    if (cause_found(history) && history->cause_since + watch->settle <= ghost->until)
+        blame_by_cause(history, ghost, watch->settle);
     if (ghost->state != EPISODE_ENDED)
         return;
-    json_object_del(gpu_case, "interrupted");
-    if (ghost->ending == ENDED_BY_JOB && !jhas(episode_facts, "cause")) {
-        json_t *interrupted = json_pack("{sI}", "until", (json_int_t)ghost->until);
+    history->interrupted_at = ghost->ending == ENDED_BY_JOB && !cause ? ghost->until : 0;
+    history->interrupted = job;
+}
 
-        copy_job(interrupted, episode_facts);
-        json_object_set_new(gpu_case, "interrupted", interrupted);
+const struct struct_member blamed_job_members[] = {
+    MEMBER(blamed_job, part),
+    MEMBER(blamed_job, job_id),
+    {0},
+};
+
+static const struct struct_member tenant_members[] = {
+    MEMBER_AS(tenant, job.part, "part"),
+    MEMBER_AS(tenant, job.job_id, "job_id"),
+    MEMBER(tenant, uid),
+    MEMBER(tenant, from),
+    MEMBER(tenant, until),
+    {0},
+};
+
+static const struct struct_member culprit_members[] = {
+    MEMBER_AS(culprit, job.part, "part"),
+    MEMBER_AS(culprit, job.job_id, "job_id"),
+    MEMBER(culprit, pid),
+    MEMBER(culprit, born),
+    {0},
+};
+
+static const struct struct_member interrupted_members[] = {
+    MEMBER_AS(gpu_history, interrupted.part, "part"),
+    MEMBER_AS(gpu_history, interrupted.job_id, "job_id"),
+    MEMBER_AS(gpu_history, interrupted_at, "until"),
+    {0},
+};
+
+static const struct struct_member history_members[] = {
+    MEMBER(gpu_history, found_at),
+    MEMBER(gpu_history, cause_since),
+    MEMBER(gpu_history, idle_mem_mhz),
+    {0},
+};
+
+json_t *gpu_history_save(const struct gpu_history *history)
+{
+    json_t *tenants = json_array();
+    json_t *culprits = json_object();
+    json_t *saved = json_pack(
+        "{so so so so? ss}", "tenants", tenants, "culprits", culprits, "interrupted",
+        struct_save(interrupted_members, history, json_object()), "found",
+        history->is_inspected ? struct_save(gpu_inspection_members, &history->found, json_object())
+                              : NULL,
+        "last_cause", cause_names[history->last_cause]);
+
+    for (size_t i = 0; i < history->tenant_count; i++)
+        json_array_append_new(tenants,
+                              struct_save(tenant_members, &history->tenants[i], json_object()));
+    for (int i = 0; i < CAUSE_COUNT; i++) {
+        if (history->culprits[i].is_named)
+            json_object_set_new(culprits, cause_names[i],
+                                struct_save(culprit_members, &history->culprits[i], json_object()));
     }
+    return struct_save(history_members, history, saved);
 }
 
-void blame_by_time(json_t *episode_facts, const json_t *gpu_case, const struct gpu_watch *watch,
-                   enum anomaly_kind kind)
+void gpu_history_restore(struct gpu_history *history, const json_t *saved)
 {
-    const struct episode *episode = &watch->episodes[kind];
-    const json_t *interrupted = json_object_get(gpu_case, "interrupted");
-    int64_t grace = kind == ANOMALY_GHOST ? watch->settle : 0;
+    const json_t *tenants = json_object_get(saved, "tenants");
 
-    if (kind == ANOMALY_GHOST && interrupted && watch->low_at <= jget_int(interrupted, "until"))
-        copy_job(episode_facts, interrupted);
-    else
-        copy_job(episode_facts,
-                 last_tenant(gpu_case, episode->start - grace, episode->until, NULL));
-}
+    *history = (struct gpu_history){
+        .tenant_count = MIN(json_array_size(tenants), (size_t)MOST_TENANTS),
+        .is_inspected = jhas(saved, "found"),
+        .found = gpu_inspection_empty(),
+        .last_cause = cause_by_name(jget_text(saved, "last_cause")),
+        .interrupted = nobody,
+    };
+    struct_load(history_members, history, saved);
+    struct_load(interrupted_members, history, json_object_get(saved, "interrupted"));
+    struct_load(gpu_inspection_members, &history->found, json_object_get(saved, "found"));
+    for (size_t i = 0; i < history->tenant_count; i++)
+        struct_load(tenant_members, &history->tenants[i], json_array_get(tenants, i));
+    for (int i = 0; i < CAUSE_COUNT; i++) {
+        const json_t *item = json_object_get(json_object_get(saved, "culprits"), cause_names[i]);
 
-void blame_by_cause(json_t *episode_facts, json_t *gpu_case, const struct episode *episode,
-                    int64_t settle)
-{
-    copy_job(episode_facts, culprit_of(gpu_case, episode, settle));
+        history->culprits[i] = (struct culprit){.is_named = item != NULL, .job = nobody};
+        struct_load(culprit_members, &history->culprits[i], item);
+    }
 }

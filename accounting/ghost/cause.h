@@ -1,35 +1,81 @@
 /* cause.h - what holds a GPU up, and which job left it so. docs/ghost.md gives the rules.
- * No I/O and no clock. All that it remembers is in the GPU's case, which outlasts a restart. */
+ * No I/O and no clock. */
 #ifndef SJOULE_GHOST_CAUSE_H
 #define SJOULE_GHOST_CAUSE_H
 
 #include "accounting/ghost/detector.h"
+#include "accounting/sensors/gpu/inspect.h"
+
+enum cause { CAUSE_NONE, CAUSE_PROCESS, CAUSE_CORE_CLOCKS, CAUSE_MEMORY_CLOCKS, CAUSE_COUNT };
+
+extern const char *const cause_names[CAUSE_COUNT];
+enum cause cause_by_name(const char *name);
+
+/* Both are ABSENT for no job. */
+struct blamed_job {
+    int64_t part;
+    int64_t job_id;
+};
+
+extern const struct struct_member blamed_job_members[];
 
 /* A job that holds or held the GPU. */
 struct tenant {
-    int64_t part;
-    int64_t job_id;
+    struct blamed_job job;
     int64_t uid;
     int64_t from;
     int64_t until; /* the present, while it runs */
 };
 
-void cause_note_tenant(json_t *gpu_case, const struct tenant *tenant);
-/* `found` is from gpu_inspect(). */
-void cause_note_inspection(json_t *gpu_case, json_t *found, int64_t now, int64_t settle);
+/* The job that a cause was traced to. */
+struct culprit {
+    bool is_named;
+    struct blamed_job job;
+    int64_t pid;
+    int64_t born;
+};
+
+/* Twice a MIG GPU's instances. A process is traced to its job at the first pause between jobs. */
+enum { MOST_TENANTS = 14 };
+
+/* All zeros is a GPU with no past. */
+struct gpu_history {
+    struct tenant tenants[MOST_TENANTS];
+    size_t tenant_count;
+
+    bool is_inspected; /* since a job last held it */
+    struct gpu_inspection found;
+    int64_t found_at;
+    enum cause last_cause;
+    int64_t cause_since;
+    int64_t idle_mem_mhz; /* 0 until it was seen at rest */
+    struct culprit culprits[CAUSE_COUNT];
+
+    /* The last ghost, if it had no cause and a job took the GPU from it. */
+    int64_t interrupted_at; /* or 0 */
+    struct blamed_job interrupted;
+};
+
+void cause_note_tenant(struct gpu_history *history, const struct tenant *tenant);
+void cause_note_inspection(struct gpu_history *history, const struct gpu_inspection *found,
+                           int64_t now, int64_t settle);
 /* For a GPU that has no job, no ghost and, by the last inspection, no cause. */
-void cause_note_rest(json_t *gpu_case);
-/* In each round of a ghost's episode, its last included. */
-void cause_note_ghost(json_t *gpu_case, const json_t *episode_facts, const struct gpu_watch *watch);
+void cause_note_rest(struct gpu_history *history);
+/* In each round of a ghost's episode, its last included, with that episode's job and cause. */
+void cause_note_ghost(struct gpu_history *history, const struct gpu_watch *watch,
+                      struct blamed_job job, enum cause cause);
 
-/* By the last inspection: "process", "core clocks", "memory clocks" or NULL. */
-const char *cause_found(const json_t *gpu_case);
+/* By the last inspection. */
+enum cause cause_found(const struct gpu_history *history);
 
-/* These two set or remove an episode's "part" and "job_id". The first goes by time alone. The
- * second, once a ghost has a cause, knows better. */
-void blame_by_time(json_t *episode_facts, const json_t *gpu_case, const struct gpu_watch *watch,
-                   enum anomaly_kind kind);
-void blame_by_cause(json_t *episode_facts, json_t *gpu_case, const struct episode *episode,
-                    int64_t settle);
+/* The first goes by time alone. The second, once a ghost has a cause, knows better. */
+struct blamed_job blame_by_time(const struct gpu_history *history, const struct gpu_watch *watch,
+                                enum anomaly_kind kind);
+struct blamed_job blame_by_cause(struct gpu_history *history, const struct episode *episode,
+                                 int64_t settle);
+
+/* As members of the GPU's object in the saved state. */
+json_t *gpu_history_save(const struct gpu_history *history);
+void gpu_history_restore(struct gpu_history *history, const json_t *saved);
 
 #endif

@@ -107,7 +107,8 @@ static void follow(const struct gpu_watch *watch, struct episode *episode,
     if (episode->state == EPISODE_ENDED || (!holds && episode->state == EPISODE_NONE))
         return;
     if (!holds) {
-        /* A real level does not come and go, so a dip counts against a spell that is settling. */
+        /* A real level does not come and go, so a dip counts against an episode that is settling.
+         */
         if (look->to - episode->until > MIN(LONGEST_DIP, (episode->until - episode->start) / 4))
             end_episode(episode, ENDED_BY_ITSELF);
         return;
@@ -175,7 +176,7 @@ void gpu_watch_look(struct gpu_watch *watch, const struct gpu_look *look)
 
     double floor_w = gpu_watch_floor(watch, &source);
     double excess_w = floor_w > 0 ? look->watts - floor_w : 0;
-    /* Once above, it has to come down further than that, so that noise does not end a spell. */
+    /* Once above, it has to come down further than that, so that noise does not end an episode. */
     double margin = margin_w(floor_w, source) * (ghost->state == EPISODE_OPEN ? 0.75 : 1);
     bool as_loaded = look->busy >= 0 && excess_w > MAX(LOAD_MARGIN_W, LOAD_MARGIN * floor_w);
 

@@ -1,5 +1,5 @@
 /* detector.h - find a GPU that draws power for nothing. docs/ghost.md gives the rules.
- * No I/O and no clock: the ledger and `sjoule trace` feed it alike. */
+ * No I/O and no clock: the collector and `sjoule trace` feed it alike. */
 #ifndef SJOULE_GHOST_AUTO_PHASES_H
 #define SJOULE_GHOST_AUTO_PHASES_H
 

@@ -22,83 +22,71 @@ static bool is_held(const struct ledger *ledger, const struct allocation *alloca
     return false;
 }
 
-static void note_move(struct ghost_energy *ghost_energy, int64_t quarter, int64_t uj)
+static void note_move(struct ghost_energy *energy, int64_t quarter, int64_t uj)
 {
-    if (ghost_energy->move_count == 0 ||
-        ghost_energy->moves[ghost_energy->move_count - 1].quarter != quarter) {
-        if (ghost_energy->move_count == GHOST_ENERGY_QUARTERS)
+    if (energy->move_count == 0 || energy->moves[energy->move_count - 1].quarter != quarter) {
+        if (energy->move_count == GHOST_ENERGY_QUARTERS)
             return; /* the clock keeps stepping; it stays idle */
-        ghost_energy->moves[ghost_energy->move_count].quarter = quarter;
-        ghost_energy->moves[ghost_energy->move_count++].uj = 0;
+        energy->moves[energy->move_count].quarter = quarter;
+        energy->moves[energy->move_count++].uj = 0;
     }
-    ghost_energy->moves[ghost_energy->move_count - 1].uj += uj;
+    energy->moves[energy->move_count - 1].uj += uj;
 }
 
-static void look_at(struct ledger *ledger, int index, const struct allocation *allocation,
-                    const struct portion *portion, struct gpu_look *look)
+void ghost_energy_look(struct ghost_energy *energy, const struct ledger *ledger, int index,
+                       const struct booked_interval *interval)
 {
-    struct meter *meter = &ledger->meters[index];
-    struct ghost_energy *ghost_energy = &meter->ghost_energy;
-    const struct episode *ghost = &ghost_energy->watch.episodes[ANOMALY_GHOST];
+    const struct meter *meter = &ledger->meters[index];
+    const struct portion *portion = &interval->nesting->portions[index];
+    struct gpu_look look = {.from = interval->from, .to = interval->to};
+    const struct episode *ghost = &energy->watch.episodes[ANOMALY_GHOST];
     const struct episode before = *ghost;
-    double time = (double)(look->to - look->from);
+    double time = (double)(look.to - look.from);
     struct gpu_share gpus;
 
-    gpu_share_find(ledger, index, look->from, look->to, &gpus);
-    look->watts = portion->known ? (double)portion->own_uj / time : -1;
-    look->busy = gpus.tells_activity ? gpu_share_load(&gpus, look->to - look->from) : -1;
-    look->allocated = is_held(ledger, allocation, &meter->info, &gpus);
+    gpu_share_find(ledger, index, look.from, look.to, &gpus);
+    look.watts = portion->known ? (double)portion->own_uj / time : -1;
+    look.busy = gpus.tells_activity ? gpu_share_load(&gpus, look.to - look.from) : -1;
+    look.allocated = is_held(ledger, interval->allocation, &meter->info, &gpus);
     /* A configured floor includes the meters inside this one, and their baselines do not. */
     if (meter->floor.configured && portion->own_uj == portion->gross_uj)
-        ghost_energy->watch.floors_w[FLOOR_CONFIGURED] = meter->floor.watts;
+        energy->watch.floors_w[FLOOR_CONFIGURED] = meter->floor.watts;
     else if (meter->floor.configured && portion->baseline_uj < portion->own_uj)
-        ghost_energy->watch.floors_w[FLOOR_CONFIGURED] = (double)portion->baseline_uj / time;
+        energy->watch.floors_w[FLOOR_CONFIGURED] = (double)portion->baseline_uj / time;
 
-    gpu_watch_look(&ghost_energy->watch, look);
+    gpu_watch_look(&energy->watch, &look);
     if (ghost->state == EPISODE_NONE || before.state == EPISODE_NONE)
-        ghost_energy->move_count = 0;
+        energy->move_count = 0;
     if (ghost->excess_uj > before.excess_uj)
-        note_move(ghost_energy, ledger->quarter,
+        note_move(energy, ledger->quarter,
                   MIN(ghost->excess_uj - before.excess_uj, portion->own_uj));
 }
 
-void ghost_energy_look(struct ledger *ledger, const struct allocation *allocation,
-                       const struct nesting *nesting, int64_t from, int64_t to)
-{
-    for (int i = 0; i < ledger->meter_count; i++) {
-        if (ledger->meters[i].info.component == COMPONENT_GPU &&
-            ledger->meters[i].ghost_energy.watch.settle)
-            look_at(ledger, i, allocation, &nesting->portions[i],
-                    &(struct gpu_look){.from = from, .to = to});
-    }
-}
-
-json_t *ghost_energy_moves(const struct ghost_energy *ghost_energy)
+json_t *ghost_energy_moves(const struct ghost_energy *energy)
 {
     json_t *moves = json_array();
 
-    for (size_t i = 0; i < ghost_energy->move_count; i++)
+    for (size_t i = 0; i < energy->move_count; i++)
         json_array_append_new(moves, json_pack("{sI sI}", "quarter_s",
-                                               (json_int_t)ghost_energy->moves[i].quarter, "uj",
-                                               (json_int_t)ghost_energy->moves[i].uj));
+                                               (json_int_t)energy->moves[i].quarter, "uj",
+                                               (json_int_t)energy->moves[i].uj));
     return moves;
 }
 
-json_t *ghost_energy_save(const struct ghost_energy *ghost_energy)
+json_t *ghost_energy_save(const struct ghost_energy *energy)
 {
-    return json_pack("{so so sI}", "watch", gpu_watch_save(&ghost_energy->watch), "moves",
-                     ghost_energy_moves(ghost_energy), "settle",
-                     (json_int_t)ghost_energy->watch.settle);
+    return json_pack("{so so sI}", "watch", gpu_watch_save(&energy->watch), "moves",
+                     ghost_energy_moves(energy), "settle", (json_int_t)energy->watch.settle);
 }
 
-void ghost_energy_restore(struct ghost_energy *ghost_energy, const json_t *saved)
+void ghost_energy_restore(struct ghost_energy *energy, const json_t *saved)
 {
     const json_t *move;
     size_t index;
 
-    gpu_watch_restore(&ghost_energy->watch, json_object_get(saved, "watch"));
-    ghost_energy->watch.settle = jget_int(saved, "settle");
-    ghost_energy->move_count = 0;
+    gpu_watch_restore(&energy->watch, json_object_get(saved, "watch"));
+    energy->watch.settle = jget_int(saved, "settle");
+    energy->move_count = 0;
     json_array_foreach (json_object_get(saved, "moves"), index, move)
-        note_move(ghost_energy, jget_int(move, "quarter_s"), jget_int(move, "uj"));
+        note_move(energy, jget_int(move, "quarter_s"), jget_int(move, "uj"));
 }

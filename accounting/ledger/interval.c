@@ -306,6 +306,7 @@ static void learn_floors(const struct booking *booking, int64_t from, int64_t to
 void interval_book(struct ledger *ledger, int64_t from, int64_t to)
 {
     struct booking booking = {.ledger = ledger, .from = from, .time = to - from};
+    struct ledger_follower *follower;
 
     allocation_survey(ledger, from, to, &booking.allocation);
     nesting_measure(ledger, from, to, booking.allocation.load, &booking.nesting);
@@ -319,11 +320,13 @@ void interval_book(struct ledger *ledger, int64_t from, int64_t to)
     }
     book_time(&booking, from, to);
     learn_floors(&booking, from, to);
-    ghost_energy_look(ledger, &booking.allocation, &booking.nesting, from, to);
     ledger->tally.metered_uj += booking.nesting.late_uj;
     ledger->tally.idle_uj += booking.nesting.late_uj;
     ledger->tally.span_us += booking.time;
     ledger->tally.covered_us += booking.nesting.covered_us;
+    LIST_FOREACH (follower, &ledger->followers, link)
+        follower->booked(
+            follower, &(struct booked_interval){from, to, &booking.allocation, &booking.nesting});
 
     free(booking.job_uj);
     split_destroy(&booking.parts);

@@ -233,16 +233,19 @@ static int64_t next_cut(const struct ledger *ledger)
 {
     const struct ledger_job *job;
     const struct ledger_step *step;
+    const struct ledger_follower *follower;
     int64_t from = ledger->closed;
     int64_t cut = series_next_point(&ledger->samples, from);
 
     TAILQ_FOREACH (job, &ledger->jobs, link) {
         cut = sooner(sooner(cut, from, job->start), from, job->end);
         cut = MIN(cut, series_next_point(&job->paused, from));
-        if (job->follower)
-            cut = sooner(cut, from, job->follower->next_cut(job->follower, from));
         TAILQ_FOREACH (step, &job->steps, link)
             cut = sooner(sooner(cut, from, step->start), from, step->end);
+    }
+    LIST_FOREACH (follower, &ledger->followers, link) {
+        if (follower->next_cut)
+            cut = sooner(cut, from, follower->next_cut(follower, from));
     }
     for (int i = 0; i < ledger->meter_count; i++)
         cut = MIN(cut, series_next_edge(&ledger->meters[i].energy, from));
@@ -264,16 +267,6 @@ static bool waits_for_a_meter(const struct ledger *ledger, const struct closing 
             return true;
     }
     return false;
-}
-
-static void tell_followers(const struct ledger *ledger, int64_t from, int64_t to)
-{
-    const struct ledger_job *job;
-
-    TAILQ_FOREACH (job, &ledger->jobs, link) {
-        if (job->follower && job->start <= from && from < job->end)
-            job->follower->booked(job->follower, from, to);
-    }
 }
 
 static void forget_closed_time(struct ledger *ledger)
@@ -298,15 +291,6 @@ static void forget_closed_time(struct ledger *ledger)
     }
 }
 
-struct closing closing_up_to(const struct closing *closing, int64_t stop)
-{
-    struct closing stage = *closing;
-
-    stage.until = MIN(stage.until, stop);
-    stage.urgent = MIN(stage.urgent, stop);
-    return stage;
-}
-
 enum advance ledger_advance(struct ledger *ledger, const struct closing *closing)
 {
     const struct point *sample = series_last(&ledger->samples);
@@ -325,7 +309,6 @@ enum advance ledger_advance(struct ledger *ledger, const struct closing *closing
             return ADVANCE_NEW_QUARTER;
         ledger->quarter = quarter;
         interval_book(ledger, ledger->closed, cut);
-        tell_followers(ledger, ledger->closed, cut);
         ledger->closed = cut;
         forget_closed_time(ledger);
     }

@@ -9,7 +9,6 @@
 #ifndef SJOULE_LEDGER_H
 #define SJOULE_LEDGER_H
 
-#include "accounting/ghost/energy.h"
 #include "accounting/ledger/counter.h"
 #include "accounting/ledger/floor.h"
 #include "accounting/ledger/gap_fill.h"
@@ -40,9 +39,8 @@ struct meter {
     struct series energy;
     struct floor floor;
     struct gap_fill gap_fill;
-    struct ghost_energy ghost_energy; /* for a GPU */
-    int64_t booked_uj;                /* the value of `energy` up to which all is in the ledger */
-    int64_t gap_end;                  /* of the last gap that the ledger has passed */
+    int64_t booked_uj; /* the value of `energy` up to which all is in the ledger */
+    int64_t gap_end;   /* of the last gap that the ledger has passed */
     int64_t owed_uj;   /* shown by this meter, but not yet by the one that contains it */
     int64_t filled_uj; /* estimated for it and those inside it, since it fell silent */
 };
@@ -78,10 +76,23 @@ struct gpu_tally {
     int64_t idle_uj; /* drawn while it did nothing */
 };
 
-/* Has a job's intervals end where it needs, and hears of each once it is in the job's total. */
-struct job_follower {
-    int64_t (*next_cut)(const struct job_follower *follower, int64_t after);
-    void (*booked)(struct job_follower *follower, int64_t from, int64_t to);
+struct allocation;
+struct nesting;
+
+/* An interval that has just been booked: who held what in it, and each meter's energy. */
+struct booked_interval {
+    int64_t from;
+    int64_t to;
+    const struct allocation *allocation;
+    const struct nesting *nesting;
+};
+
+/* Has intervals end where it needs, and hears of each once it is in the tallies. It is the first
+ * member of its owner's struct. */
+struct ledger_follower {
+    int64_t (*next_cut)(const struct ledger_follower *follower, int64_t after); /* or NULL */
+    void (*booked)(struct ledger_follower *follower, const struct booked_interval *interval);
+    LIST_ENTRY(ledger_follower) link;
 };
 
 struct ledger_job {
@@ -105,7 +116,6 @@ struct ledger_job {
     int64_t gpus_idle_us; /* how long all of its GPUs have now been idle */
     struct tally total;   /* since the start */
     struct timeline timeline;
-    struct job_follower *follower; /* or NULL */
 
     TAILQ_HEAD(, ledger_step) steps;
     TAILQ_ENTRY(ledger_job) link;
@@ -121,12 +131,12 @@ struct node_tally {
 
 /* What is known of the model behind `load_watts`. */
 struct ledger_estimate {
-    double error;     /* nine workloads in ten get their energy within this share */
-    bool fills_gaps;  /* it is calibrated, and so may stand in for a meter that has failed */
-    bool parts_only;  /* it is of the CPUs and memory, not of the whole node */
-    int threads;      /* if over 1, its full load is this many busy threads on each core */
-    struct series uj; /* its figure from the system's own load, which is used where it is known */
-    bool learns_gap_fills; /* a meter's own past may stand in for it too */
+    double error;       /* nine workloads in ten get their energy within this share */
+    bool fills_gaps;    /* it is calibrated, and so may stand in for a meter that has failed */
+    bool parts_only;    /* it is of the CPUs and memory, not of the whole node */
+    int threads;        /* if over 1, its full load is this many busy threads on each core */
+    struct series uj;   /* its figure from the system's own load, which is used where it is known */
+    bool learns_meters; /* a meter's own past may stand in for it too */
 };
 
 struct ledger {
@@ -148,6 +158,7 @@ struct ledger {
     int64_t quarter; /* Unix time of the quarter-hour that all tallies belong to */
     struct node_tally tally;
     TAILQ_HEAD(, ledger_job) jobs;
+    LIST_HEAD(, ledger_follower) followers; /* each adds and removes itself */
 };
 
 struct ledger *ledger_create(const struct meter_info *meters, int count, int64_t start);
@@ -197,9 +208,6 @@ struct closing {
     int64_t wall_offset; /* Unix time minus the ledger's time */
     bool force;          /* wait for no meter */
 };
-
-/* The same closing, but no further than `stop`. */
-struct closing closing_up_to(const struct closing *closing, int64_t stop);
 
 enum advance {
     ADVANCE_DONE,

@@ -160,8 +160,8 @@ static bool follows_load(const struct meter_info *meter)
 }
 
 /* A meter's own share is what it seems only while all the meters inside it work. */
-static void learn_gap_fills(struct ledger *ledger, int64_t time, double load,
-                            const struct nesting *out)
+static void learn_meters(struct ledger *ledger, int64_t time, double load,
+                         const struct nesting *out)
 {
     bool hides_part[MOST_METERS] = {false};
 
@@ -296,8 +296,8 @@ void nesting_measure(struct ledger *ledger, int64_t from, int64_t to, double loa
         if (ledger->meters[i].info.parent >= 0)
             ledger->meters[outermost_of(ledger, i)].booked_uj += portion->gross_uj;
     }
-    if (ledger->estimate.learns_gap_fills)
-        learn_gap_fills(ledger, to - from, load, out);
+    if (ledger->estimate.learns_meters)
+        learn_meters(ledger, to - from, load, out);
     fill_gaps(ledger, from, to, load, out);
     find_baselines(ledger, from, to, load, out);
 }

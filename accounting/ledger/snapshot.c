@@ -70,9 +70,6 @@ json_t *snapshot_ledger(const struct ledger *ledger)
                       (json_int_t)meter->owed_uj));
         if (meter->filled_uj > 0)
             jset_int(json_object_get(meters, meter->info.name), "filled_uj", meter->filled_uj);
-        if (meter->ghost_energy.watch.settle)
-            put(json_object_get(meters, meter->info.name), "haunt",
-                ghost_energy_save(&meter->ghost_energy));
         jset_int(json_object_get(meters, meter->info.name), "component", meter->info.component);
         jset_int(json_object_get(meters, meter->info.name), "unit", meter->info.unit);
     }
@@ -107,7 +104,6 @@ void restore_ledger(struct ledger *ledger, const json_t *saved)
         meter->gap_end = jget_int(item, "gap_end");
         meter->owed_uj = jget_int(item, "owed_uj");
         meter->filled_uj = jget_int(item, "filled_uj");
-        ghost_energy_restore(&meter->ghost_energy, json_object_get(item, "haunt"));
     }
     for (int i = 0; i < ledger->gpu_count; i++)
         series_restore(&ledger->gpus[i].busy,

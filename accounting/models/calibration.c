@@ -58,15 +58,15 @@ static void keep_sample(struct calibration *calibration, const struct node *node
 {
     int tenth = (int)fmin(10 * (load->user + load->system), 9);
     char type[NODE_TYPE_SIZE];
-    json_t *sample =
-        json_pack("{si ss ss sI sf sf so so so sf}", "slot",
-                  tenth * SLOTS_PER_TENTH + (int)(calibration->sample_count++ % SLOTS_PER_TENTH),
-                  "node_type", calibration_node_type(node, type), "scope", host_power_scope(node),
-                  "time_s", (json_int_t)(wall_us() / SECOND), "user_pct",
-                  round(1e4 * load->user) / 100, "system_pct", round(1e4 * load->system) / 100,
-                  "iowait_pct", model_number(round(1e4 * load->iowait) / 100), "ctx_per_s",
-                  model_number(round(load->ctx_per_s)), "clock_ghz", model_number(load->clock_ghz),
-                  "power_w", round(100 * watts) / 100);
+    json_t *sample = json_pack(
+        "{si ss ss sI sf sf so so so sf}", "slot",
+        tenth * SLOTS_PER_TENTH + (int)(calibration->sample_count++ % SLOTS_PER_TENTH), "node_type",
+        calibration_node_type(node, type), "scope", host_power_scope(node), "time_s",
+        (json_int_t)((node->sampled_at + node->clock->follow_wall(0)) / SECOND), "user_pct",
+        round(1e4 * load->user) / 100, "system_pct", round(1e4 * load->system) / 100, "iowait_pct",
+        model_number(round(1e4 * load->iowait) / 100), "ctx_per_s",
+        model_number(round(load->ctx_per_s)), "clock_ghz", model_number(load->clock_ghz), "power_w",
+        round(100 * watts) / 100);
 
     jset_text(sample, "workload", workload);
     if (!calibration->samples)

@@ -1,7 +1,7 @@
-#include "accounting/models/module.h"
-
+/* module.c - what the runtime and power models need to know of the node and its jobs */
 #include "accounting/models/calibration.h"
 #include "accounting/models/core_use.h"
+#include "accounting/node/loop.h"
 #include "common/parse.h"
 #include "common/util.h"
 
@@ -9,6 +9,7 @@
 #include <sched.h>
 #include <stdlib.h>
 
+#define SAVED_KEY "profile"
 /* A look opens two files for each thread, so looks thin out with the job's age and size. */
 #define SHORTEST_PERIOD (500 * MILLISECOND)
 #define LONGEST_PERIOD MINUTE
@@ -31,7 +32,8 @@ struct watched {
     TAILQ_ENTRY(watched) link;
 };
 
-struct profile {
+struct models {
+    struct loop *loop;
     TAILQ_HEAD(, watched) jobs;
     int64_t jobs_cpu_us;
     bool has_seen_a_job;
@@ -40,97 +42,119 @@ struct profile {
     bool resumed;
 };
 
+static const struct struct_member watched_members[] = {
+    MEMBER(watched, part),
+    MEMBER(watched, past_steps_us),
+    MEMBER(watched, sampled_us),
+    MEMBER(watched, uncounted_us),
+    {0},
+};
+
 struct thread_list {
     struct thread_look *threads;
     size_t count;
     size_t room;
 };
 
-static struct watched *add_watched(struct profile *profile, int64_t part)
+static struct watched *add_watched(struct models *models, int64_t part)
 {
     struct watched *watched = xcalloc(1, sizeof *watched);
 
     watched->part = part;
-    TAILQ_INSERT_TAIL(&profile->jobs, watched, link);
+    TAILQ_INSERT_TAIL(&models->jobs, watched, link);
     return watched;
 }
 
-struct profile *profile_create(const json_t *saved)
+static void remove_watched(struct models *models, struct watched *watched)
 {
-    struct profile *profile = xcalloc(1, sizeof *profile);
+    TAILQ_REMOVE(&models->jobs, watched, link);
+    core_use_clear(&watched->usage);
+    free(watched);
+}
+
+static void *open_module(struct loop *loop, int slot, const json_t *saved)
+{
+    struct models *models = xcalloc(1, sizeof *models);
+    const json_t *own = json_object_get(saved, SAVED_KEY);
     const json_t *item;
     size_t index;
 
-    TAILQ_INIT(&profile->jobs);
-    profile->model = json_incref(json_object_get(saved, "model"));
-    json_array_foreach (json_object_get(saved, "jobs"), index, item) {
-        struct watched *watched = add_watched(profile, jget_int(item, "part"));
+    (void)slot;
+    models->loop = loop;
+    TAILQ_INIT(&models->jobs);
+    models->model = jhas(own, "model") ? json_incref(json_object_get(own, "model")) : NULL;
+    json_array_foreach (json_object_get(own, "jobs"), index, item) {
+        struct watched *watched = add_watched(models, 0);
 
+        struct_load(watched_members, watched, item);
         core_use_restore(&watched->usage, item);
-        watched->past_steps_us = jget_int(item, "past_steps_us");
-        watched->sampled_us = jget_int(item, "sampled_us");
-        watched->uncounted_us = jget_int(item, "uncounted_us");
     }
-    return profile;
+    return models;
 }
 
-json_t *profile_save(const struct profile *profile)
+static void save(void *state, json_t *saved)
 {
+    const struct models *models = state;
     json_t *jobs = json_array();
-    json_t *saved = json_pack("{so}", "jobs", jobs);
     const struct watched *watched;
 
-    TAILQ_FOREACH (watched, &profile->jobs, link) {
-        json_t *item = core_use_save(&watched->usage, json_object());
+    TAILQ_FOREACH (watched, &models->jobs, link)
+        json_array_append_new(jobs, struct_save(watched_members, watched,
+                                                core_use_save(&watched->usage, json_object())));
+    json_object_set_new(saved, SAVED_KEY,
+                        json_pack("{so sO?}", "jobs", jobs, "model", models->model));
+}
 
-        jset_int(item, "part", watched->part);
-        jset_int(item, "past_steps_us", watched->past_steps_us);
-        jset_int(item, "sampled_us", watched->sampled_us);
-        jset_int(item, "uncounted_us", watched->uncounted_us);
-        json_array_append_new(jobs, item);
+static void close_module(void *state)
+{
+    struct models *models = state;
+
+    for (struct watched *watched = TAILQ_FIRST(&models->jobs), *next; watched; watched = next) {
+        next = TAILQ_NEXT(watched, link);
+        remove_watched(models, watched);
     }
-    if (profile->model)
-        json_object_set(saved, "model", profile->model);
-    return saved;
+    calibration_forget_told(&models->calibration);
+    json_decref(models->calibration.samples);
+    json_decref(models->model);
+    free(models);
 }
 
 /* The last collector's model serves until the server answers, or PowerModel is mended. */
-static void keep_model(struct profile *profile, struct node *node)
+static void keep_model(struct models *models, struct node *node)
 {
     const struct estimator *estimator = &node->estimator;
-    bool from_file = jget_int(profile->model, "basis") == BASIS_FILE;
+    bool from_file = jget_int(models->model, "basis") == BASIS_FILE;
     struct errmsg err;
 
-    if (!profile->resumed && profile->model && !estimator->body &&
+    if (!models->resumed && models->model && !estimator->body &&
         (!from_file || node->config.power_model[0]))
-        estimator_offer(node, json_object_get(profile->model, "body"),
-                        from_file ? BASIS_FILE : BASIS_TWINS, jget_number(profile->model, "scale"),
+        estimator_offer(node, json_object_get(models->model, "body"),
+                        from_file ? BASIS_FILE : BASIS_TWINS, jget_number(models->model, "scale"),
                         &err);
-    if (!profile->resumed || json_object_get(profile->model, "body") != estimator->body) {
-        json_decref(profile->model);
-        profile->model = estimator->body
-                             ? json_pack("{sO si sf}", "body", estimator->body, "basis",
-                                         (int)estimator->basis, "scale", estimator->scale)
-                             : NULL;
+    if (!models->resumed || json_object_get(models->model, "body") != estimator->body) {
+        json_decref(models->model);
+        models->model = estimator->body
+                            ? json_pack("{sO si sf}", "body", estimator->body, "basis",
+                                        (int)estimator->basis, "scale", estimator->scale)
+                            : NULL;
     }
-    profile->resumed = true;
+    models->resumed = true;
 }
 
-static struct watched *watched_for(struct profile *profile, struct node *node,
-                                   const struct job *job)
+static struct watched *watched_for(struct models *models, struct node *node, const struct job *job)
 {
     struct watched *watched;
 
-    TAILQ_FOREACH (watched, &profile->jobs, link) {
+    TAILQ_FOREACH (watched, &models->jobs, link) {
         if (watched->part == job->held->label)
             return watched;
     }
     /* Started by systemd, the collector learns its node's and cluster's names from a job. */
-    if (!profile->has_seen_a_job)
-        calibration_forget_told(&profile->calibration);
-    profile->has_seen_a_job = true;
+    if (!models->has_seen_a_job)
+        calibration_forget_told(&models->calibration);
+    models->has_seen_a_job = true;
     node_search_soon(node);
-    watched = add_watched(profile, job->held->label);
+    watched = add_watched(models, job->held->label);
     watched->usage.looked_at = job->held->start;
     watched->look_at = job->held->start + SHORTEST_PERIOD;
     return watched;
@@ -141,7 +165,7 @@ static int64_t cpu_us_of(const struct step *step)
     return series_at(&step->held->cpu, NEVER);
 }
 
-static void note_cpu(struct profile *profile, struct watched *watched, const struct job *job,
+static void note_cpu(struct models *models, struct watched *watched, const struct job *job,
                      bool counted)
 {
     int64_t cpu_us = watched->past_steps_us;
@@ -154,7 +178,7 @@ static void note_cpu(struct profile *profile, struct watched *watched, const str
 
     watched->uncounted_us += counted ? 0 : gain_us;
     watched->sampled_us += gain_us;
-    profile->jobs_cpu_us += gain_us;
+    models->jobs_cpu_us += gain_us;
 }
 
 static void add_thread(struct thread_list *list, pid_t pid, pid_t tid, const char *app)
@@ -226,7 +250,7 @@ static void look(struct watched *watched, struct jobs *jobs, const struct job *j
 }
 
 /* The application of the largest job. */
-static const char *workload_of(struct profile *profile, struct node *node, const struct jobs *jobs)
+static const char *workload_of(struct models *models, struct node *node, const struct jobs *jobs)
 {
     const char *workload = "idle";
     const struct job *job;
@@ -236,7 +260,7 @@ static const char *workload_of(struct profile *profile, struct node *node, const
         if (!job_is_running(job))
             continue;
 
-        const struct core_use *usage = &watched_for(profile, node, job)->usage;
+        const struct core_use *usage = &watched_for(models, node, job)->usage;
 
         if (usage->most_cpus > most && core_use_main_app(usage)->name[0]) {
             most = usage->most_cpus;
@@ -246,44 +270,49 @@ static const char *workload_of(struct profile *profile, struct node *node, const
     return workload;
 }
 
-void profile_sample(struct profile *profile, struct node *node, struct jobs *jobs, int64_t now)
+static void sampled(void *state, int64_t now)
 {
+    struct models *models = state;
+    struct node *node = models->loop->node;
+    struct jobs *jobs = &models->loop->jobs;
     const struct job *job;
 
-    keep_model(profile, node);
+    if (jobs->probed_at != now) /* their CPU time was not read */
+        return;
+    keep_model(models, node);
     TAILQ_FOREACH (job, &jobs->all, link) {
         if (!job_is_running(job) || job->held->unbilled)
             continue;
 
-        struct watched *watched = watched_for(profile, node, job);
+        struct watched *watched = watched_for(models, node, job);
         const struct point *cycles = series_last(&job->held->cycles);
 
-        note_cpu(profile, watched, job, job->steering.pmu && cycles && !cycles->after_gap);
+        note_cpu(models, watched, job, job->counters.pmu && cycles && !cycles->after_gap);
         /* Frozen threads look as if they waited for I/O. */
         if (ledger_job_paused(job->held, NEVER))
             watched->usage.looked_at = now;
         else if (now >= watched->look_at)
             look(watched, jobs, job, now);
     }
-    if (now >= profile->calibration.due_at)
-        calibration_sample(&profile->calibration, node, now, profile->jobs_cpu_us,
-                           workload_of(profile, node, jobs));
+    if (now >= models->calibration.due_at)
+        calibration_sample(&models->calibration, node, now, models->jobs_cpu_us,
+                           workload_of(models, node, jobs));
 }
 
-static json_t *final_profile(struct profile *profile, struct watched *watched,
+static json_t *final_profile(struct models *models, struct watched *watched,
                              const struct node *node, const struct job *job)
 {
     struct core_use *usage = &watched->usage;
     char type[NODE_TYPE_SIZE];
 
-    note_cpu(profile, watched, job, true);
+    note_cpu(models, watched, job, true);
     core_use_look(usage, job->held->end, watched->sampled_us, cores_of(node->ledger, job, usage),
                   NULL, 0);
 
     json_t *item =
         json_pack("{sI ss sf sb ss sf}", "part", (json_int_t)watched->part, "node_type",
                   calibration_node_type(node, type), "cores", cores_of(node->ledger, job, usage),
-                  "whole", !job->adopted_at && !jget_bool(job->identity, "lost"), "estimate_basis",
+                  "whole", !job->adopted_at && !job->span.lost, "estimate_basis",
                   estimator_basis_name(node), "estimate_error", node->ledger->estimate.error);
 
     if (node->limits.peak_khz > 0 &&
@@ -292,20 +321,23 @@ static json_t *final_profile(struct profile *profile, struct watched *watched,
     return core_use_save(usage, item);
 }
 
-json_t *profile_take_news(struct profile *profile, struct node *node, struct jobs *jobs)
+/* Jobs and steps that have ended are still there, and leave after this. */
+static void record(void *state, json_t *lists)
 {
+    struct models *models = state;
+    struct node *node = models->loop->node;
+    const struct jobs *jobs = &models->loop->jobs;
     json_t *profiles = json_array();
-    json_t *lists = json_pack("{so}", "profiles", profiles);
     int64_t closed = node->ledger->closed;
     const struct step *step;
     const struct job *job;
 
-    keep_model(profile, node);
+    keep_model(models, node);
     TAILQ_FOREACH (job, &jobs->all, link) {
         if (!job->held)
             continue;
 
-        struct watched *watched = watched_for(profile, node, job);
+        struct watched *watched = watched_for(models, node, job);
 
         if (job->held->end > closed) {
             TAILQ_FOREACH (step, &job->steps, link)
@@ -313,17 +345,27 @@ json_t *profile_take_news(struct profile *profile, struct node *node, struct job
             continue;
         }
         if (!job->held->unbilled)
-            json_array_append_new(profiles, final_profile(profile, watched, node, job));
-        TAILQ_REMOVE(&profile->jobs, watched, link);
-        core_use_clear(&watched->usage);
-        free(watched);
+            json_array_append_new(profiles, final_profile(models, watched, node, job));
+        remove_watched(models, watched);
     }
-    calibration_take_news(&profile->calibration, node, lists);
-    return lists;
+    calibration_take_news(&models->calibration, node, lists);
+    json_object_set_new(lists, "profiles", profiles);
 }
 
-void profile_take_greeting(struct profile *profile, struct node *node, const json_t *rows)
+static void take_greeting(void *state, const json_t *rows)
 {
-    keep_model(profile, node);
-    calibration_take_models(node, rows);
+    struct models *models = state;
+
+    keep_model(models, models->loop->node);
+    calibration_take_models(models->loop->node, rows);
 }
+
+const struct module models_module = {
+    .needs_server = true,
+    .open = open_module,
+    .save = save,
+    .close = close_module,
+    .greeting = take_greeting,
+    .sampled = sampled,
+    .record = record,
+};

@@ -4,12 +4,16 @@ libnode_a_SOURCES = \
 	%D%/gpu_order.c %D%/gpu_order.h \
 	%D%/gres_conf.c %D%/gres_conf.h \
 	%D%/host_power.c %D%/host_power.h \
-	%D%/job_lookup.c \
+	%D%/job_json.c \
+	%D%/job_lookup.c %D%/job_lookup.h \
 	%D%/jobs.c %D%/jobs.h \
 	%D%/lookup.c %D%/lookup.h \
+	%D%/loop.c %D%/loop.h \
 	%D%/measure.c %D%/measure.h \
 	%D%/model_file.c %D%/model_file.h \
+	%D%/module.h \
 	%D%/node.c %D%/node.h \
+	%D%/perf_counters.c %D%/perf_counters.h \
 	%D%/power_model.c %D%/power_model.h \
 	%D%/power_prior.c %D%/power_prior.h \
 	%D%/sampling.c %D%/sampling.h \

@@ -50,7 +50,7 @@ void estimator_open(struct node *node)
     estimate_curve(idle_w, peak_w, ledger->load_watts);
     ledger->estimate.error = has_both ? ESTIMATE_CURVE_ERROR : ESTIMATE_PRIOR_ERROR;
     ledger->estimate.fills_gaps = has_both;
-    ledger->estimate.learns_gap_fills = true;
+    ledger->estimate.learns_meters = true;
     node->estimator.basis = has_peak ? BASIS_CONFIGURED : tdp_w > 0 ? BASIS_TDP : BASIS_SIZE;
     estimator_read_again(node);
 }

@@ -1,12 +1,4 @@
-/* job_lookup.c - when to ask slurmctld about a job, and what to make of the answer.
- *
- * No hook knows a job's name or its final state. The job's first node asks at its start and its
- * end. The second asks at the end too, in case the first is the node that failed. Any node asks
- * about a job that has had no step for a while, since Slurm runs no epilog on a node that it holds
- * to be down. Under frequency control every node needs the time limit, and asks once if its prolog
- * did not have it. A node asks too if slurmctld did not answer the extern step that began the job.
- */
-#include "accounting/node/jobs.h"
+#include "accounting/node/job_lookup.h"
 
 #include "common/util.h"
 
@@ -19,6 +11,12 @@
 /* The pauses between tries double, and add up to about a quarter of an hour. */
 enum { MOST_FAILED_ASKS = 10 };
 enum { MOST_GPU_WEIGHT = 1 << 16 };
+
+static const struct struct_member answer_members[] = {
+    MEMBER_AS(job, facts.job_name, "name"),
+    MEMBER(job, deadline_s),
+    {0},
+};
 
 static bool is_lead(const struct job *job)
 {
@@ -38,8 +36,8 @@ static bool has_steps(const struct job *job)
 
 static bool has_a_question(const struct job *job)
 {
-    return (is_lead(job) || steering_wants_deadline(job) || job->lacks_facts) &&
-           !job->held->unbilled && !jget_bool(job->facts, "asked");
+    return (is_lead(job) || (job->wants_deadline && !job->deadline_s) || job->lacks_facts) &&
+           !job->held->unbilled && !job->asked;
 }
 
 void job_lookup_plan(struct job *job, int64_t now)
@@ -53,7 +51,17 @@ void job_lookup_plan(struct job *job, int64_t now)
         job->ask_at = now + STEPLESS_FOR;
 }
 
-json_t *job_lookup_next(struct jobs *jobs, int64_t now)
+int64_t job_lookup_due(const struct jobs *jobs)
+{
+    const struct job *job;
+    int64_t due = NEVER;
+
+    TAILQ_FOREACH (job, &jobs->all, link)
+        due = MIN(due, job->asking ? NEVER : job->ask_at);
+    return due;
+}
+
+bool job_lookup_next(struct jobs *jobs, int64_t now, struct slurm_question *question)
 {
     struct job *job;
 
@@ -63,33 +71,30 @@ json_t *job_lookup_next(struct jobs *jobs, int64_t now)
         job->ask_at = NEVER;
         if (job_is_running(job) && !has_a_question(job) && has_steps(job))
             continue;
-
-        json_t *question = json_deep_copy(job->identity);
-
-        jset_bool(question, "after_end", !job_is_running(job));
-        jset_bool(question, "wants_facts", job->lacks_facts);
+        *question = (struct slurm_question){.job = job->identity,
+                                            .after_end = !job_is_running(job),
+                                            .wants_facts = job->lacks_facts};
         job->asking = true;
-        return question;
+        return true;
     }
-    return NULL;
+    return false;
 }
 
+/* The helper gives numbers as text, as an event has them. */
 static void take_facts(struct job *job, const json_t *facts)
 {
-    static const char *const keys[] = {"user_name", "account", "partition", "comment", "nodelist"};
-
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        jset_text(job->facts, keys[i], jget_text(facts, keys[i]));
+    struct_load(job_fact_members, &job->facts, facts);
     if (jget_text(facts, "restart"))
-        jset_int(job->identity, "restart", strtoll(jget_text(facts, "restart"), NULL, 10));
+        job->identity.restart = strtoll(jget_text(facts, "restart"), NULL, 10);
     job->facts_changed = true;
     job->lacks_facts = false;
 }
 
-struct job *job_lookup_answered(struct jobs *jobs, json_t *question, int64_t now)
+struct job *job_lookup_answered(struct jobs *jobs, const struct slurm_question *question,
+                                int64_t now)
 {
-    struct job *job = jobs_find_part(jobs, jget_int(question, "part"));
-    json_t *answer = json_object_get(question, "answer");
+    struct job *job = jobs_find_part(jobs, question->job.part);
+    json_t *answer = question->answer;
 
     if (!job)
         return NULL;
@@ -103,22 +108,19 @@ struct job *job_lookup_answered(struct jobs *jobs, json_t *question, int64_t now
     }
 
     /* With another owner, the id has been used again. */
-    bool found =
-        jget_bool(answer, "found") && jget_int(answer, "uid") == jget_int(job->identity, "uid");
-    bool was_named = jget_bool(job->facts, "asked");
+    bool found = jget_bool(answer, "found") && jget_int(answer, "uid") == job->identity.uid;
+    bool was_named = job->asked;
 
-    jset_bool(job->facts, "asked", true);
+    job->asked = true;
     if (found && jhas(answer, "facts"))
         take_facts(job, json_object_get(answer, "facts"));
     json_object_del(answer, "facts");
     if (found) {
         /* Another node's epilog can run before the exit code is set. */
-        jset_int(answer, "rank", is_lead(job) && jget_bool(question, "after_end") ? 2 : 1);
+        jset_int(answer, "rank", is_lead(job) && question->after_end ? 2 : 1);
         json_decref(job->slurm);
         job->slurm = json_incref(answer);
-        jset_text(job->facts, "job_name", jget_text(answer, "name"));
-        if (jhas(answer, "deadline_s"))
-            jset_int(job->steering.request, "deadline_s", jget_int(answer, "deadline_s"));
+        struct_load(answer_members, job, answer);
     }
     if (!job_is_running(job))
         return NULL;

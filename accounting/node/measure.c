@@ -1,23 +1,15 @@
 #include "accounting/node/measure.h"
 
-#include "accounting/dvfs/job_control.h"
-#include "common/file.h"
-#include "common/parse.h"
 #include "common/util.h"
 
 #include <math.h>
-#include <string.h>
 #include <unistd.h>
 
 /* An update is dated to within one period, so this keeps that error at 0.2% of the time. */
 #define PERIODS_IN_A_RUN 500
 #define EAGER_PERIOD (5 * MILLISECOND)
-/* /proc/stat counts in ticks, and shorter intervals would show those and not the load. */
-#define BOOKING_PERIOD (250 * MILLISECOND)
-/* The date of a meter's first value is corrected once two more have come. */
-#define HINDSIGHT (2500 * MILLISECOND)
+#define WAKE_PERIOD (50 * MILLISECOND)
 #define DATED_POINTS 3
-#define OPEN_POINTS 32
 #define PATIENCE SECOND
 /* NVML takes seconds to wake GPUs that are not in persistence mode. */
 #define DRIVER_PATIENCE (10 * SECOND)
@@ -30,25 +22,6 @@ struct node *measure_open_node(const struct config *config, struct errmsg *err)
     if (node)
         node_await_meters(node, DRIVER_PATIENCE);
     return node;
-}
-
-/* The time that all CPUs have been busy since boot, or 0. */
-static int64_t machine_cpu_us(void)
-{
-    enum { IDLE = 3, IO_WAIT = 4, STEAL = 7 };
-    char text[256];
-    const char *cursor = text + strlen("cpu");
-    uint64_t busy = 0;
-    uint64_t ticks;
-
-    if (file_read("/proc/stat", text, sizeof text) < (ssize_t)strlen("cpu"))
-        return 0;
-    for (int field = 0; field < STEAL; field++) {
-        cursor += strspn(cursor, " ");
-        if (scan_u64(&cursor, &ticks) && field != IDLE && field != IO_WAIT)
-            busy += ticks;
-    }
-    return (int64_t)busy * (SECOND / sysconf(_SC_CLK_TCK));
 }
 
 /* Whether a working meter may yet show `points` points, the last of them at `at` or later. */
@@ -80,108 +53,75 @@ static int64_t read_past(struct node *node, int64_t at, size_t points)
     return now;
 }
 
-static void schedule(struct measure *measure, int64_t now)
-{
-    int64_t period = measure->interval;
-
-    if (!period)
-        period = MIN(MAX((now - measure->job->start) / PERIODS_IN_A_RUN, EAGER_PERIOD), SECOND);
-    if (measure->node->ledger->meters[0].info.estimated)
-        period = BOOKING_PERIOD;
-    period = MAX(MIN(period, node_safe_gap(measure->node) / 4), MILLISECOND);
-    measure->sample_at += period;
-    if (measure->sample_at <= now)
-        measure->sample_at = now + period;
-}
-
-void measure_start(struct measure *measure, struct node *node, int64_t interval)
-{
-    struct ledger *ledger = node->ledger;
-
-    *measure =
-        (struct measure){.node = node, .interval = interval, .first_cpu_us = machine_cpu_us()};
-    read_past(node, INT64_MIN, 1);
-    measure->sample_at = measure->booked_at = mono_us();
-    measure->job = ledger_start_job(ledger, measure->booked_at);
-    measure->job->cpus = ledger->shape.cores * ledger->shape.threads;
-    measure->step = ledger_start_step(ledger, measure->job, measure->booked_at, true);
-    schedule(measure, measure->booked_at);
-}
-
-static void note_load(struct measure *measure, int64_t now)
-{
-    ledger_note_cpu(measure->step, now, machine_cpu_us() - measure->first_cpu_us);
-}
-
 /* Only the job's total is wanted, so all that the ledger would hand on is dropped. */
-static void book(struct measure *measure, const struct closing *closing)
+static void drop_tally(void *ledger)
 {
-    struct ledger *ledger = measure->node->ledger;
-
-    ledger_note_sample(ledger, closing->now);
-    for (;;) {
-        int64_t stop = measure->job_control ? job_control_boundary(measure->job_control) : NEVER;
-        struct closing stage = closing_up_to(closing, stop);
-
-        while (ledger_advance(ledger, &stage) == ADVANCE_NEW_QUARTER)
-            ledger->tally = (struct node_tally){0};
-        if (ledger->closed < stop)
-            break;
-        job_control_note_closed(measure->job_control);
-    }
-    timeline_forget(&measure->job->timeline);
-    measure->booked_at = closing->now;
+    ((struct ledger *)ledger)->tally = (struct node_tally){0};
 }
 
-/* Fast meters need less, and the points that they keep stay few at any pace. */
-static int64_t settled_until(const struct ledger *ledger, int64_t now)
+void measure_start(struct measure *measure, struct node *node, const struct module *const *modules,
+                   int64_t interval, const struct job_event *flags)
 {
-    int64_t until = now - BOOKING_PERIOD;
+    struct loop *loop = &measure->loop;
+    struct job_event event = flags ? *flags : job_event_new(JOB_START, 0);
 
-    for (int i = 0; i < ledger->meter_count; i++) {
-        const struct series *energy = &ledger->meters[i].energy;
-
-        until =
-            MIN(until,
-                energy->count > OPEN_POINTS ? energy->points[energy->count - OPEN_POINTS].at : 0);
-    }
-    return MAX(until, now - HINDSIGHT);
+    *measure = (struct measure){.loop = {.node = node,
+                                         .is_local = true,
+                                         .period_is_fixed = interval > 0,
+                                         .at_quarter_hour = drop_tally,
+                                         .owner = node->ledger},
+                                .interval = interval};
+    loop_open(loop, &system_clock, modules, NULL);
+    read_past(node, INT64_MIN, 1);
+    event.at = event.wall = mono_us();
+    event.boot = (char *)boot_id();
+    event.identity.job_id = getpid();
+    event.identity.cpus = (int64_t)node->ledger->shape.cores * node->ledger->shape.threads;
+    loop_take_event(loop, &event);
+    event.kind = STEP_START;
+    event.step = STEP_BATCH;
+    loop_take_event(loop, &event);
+    measure->job = TAILQ_FIRST(&loop->jobs.all);
+    measure_turn(measure);
 }
 
-void measure_sample(struct measure *measure)
+int64_t measure_turn(struct measure *measure)
 {
-    int64_t now = node_read_meters(measure->node);
+    struct loop *loop = &measure->loop;
+    int64_t now = mono_us();
+    int64_t growing = (now - measure->job->held->start) / PERIODS_IN_A_RUN;
 
-    bool steers = measure->job_control && now >= job_control_due(measure->job_control);
-
-    if (steers || now - measure->booked_at >= BOOKING_PERIOD) {
-        note_load(measure, now);
-        book(measure,
-             &(struct closing){.now = now, .until = settled_until(measure->node->ledger, now)});
+    loop->period = loop->node->ledger->meters[0].info.estimated ? LOCAL_WATCH_PERIOD
+                   : measure->interval                          ? measure->interval
+                                       : MIN(MAX(growing, EAGER_PERIOD), SECOND);
+    /* The caller waits for signals and not for descriptors, so those are looked at in passing. */
+    if (now >= measure->wake_at) {
+        loop_wake(loop);
+        measure->wake_at = now + WAKE_PERIOD;
     }
-    if (steers) {
-        measure->wall_offset = follow_wall_clock(measure->wall_offset);
-        job_control_step(measure->job_control, now, measure->wall_offset);
-        json_decref(job_control_take_log(measure->job_control));
-    }
-    schedule(measure, now);
-    if (measure->job_control)
-        measure->sample_at = MIN(measure->sample_at, job_control_due(measure->job_control));
+    timeline_forget(&measure->job->held->timeline);
+    return MIN(loop_turn(loop), measure->wake_at);
 }
 
-const struct tally *measure_end(struct measure *measure)
+void measure_end(struct measure *measure, struct tally *used, json_t *lists)
 {
+    struct loop *loop = &measure->loop;
     int64_t end = mono_us();
 
-    if (measure->job_control)
-        job_control_stop(measure->job_control, NULL, false);
-    note_load(measure, end);
-    ledger_end_job(measure->node->ledger, measure->job, end);
+    jobs_watch(&loop->jobs, end);
+    job_end(&loop->jobs, measure->job, end);
 
-    int64_t now = read_past(measure->node, end, DATED_POINTS);
+    int64_t now = read_past(loop->node, end, DATED_POINTS);
 
-    book(measure, &(struct closing){.now = now, .urgent = end, .force = true});
-    return &measure->job->total;
+    ledger_note_sample(loop->node->ledger, now);
+    loop_book(loop,
+              &(struct closing){
+                  .now = now, .urgent = end, .wall_offset = loop->wall_offset, .force = true});
+    *used = measure->job->held->total;
+    measure->began_at = measure->job->held->start;
+    if (lists)
+        job_record(&loop->jobs, measure->job, lists);
+    loop_close(loop);
 }
 
 /* Over the latest stretch without a gap, less its first value, whose age may not be known. */

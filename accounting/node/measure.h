@@ -1,32 +1,30 @@
 /* measure.h - the whole machine's energy between two moments, with no Slurm.
- * The ledger books it, to one job that holds everything. */
+ * The node's loop books it, to one job that holds everything. */
 #ifndef SJOULE_MEASURE_H
 #define SJOULE_MEASURE_H
 
-#include "accounting/node/node.h"
-
-struct job_control;
+#include "accounting/node/loop.h"
 
 struct measure {
-    struct node *node;
-    struct ledger_job *job;
-    struct ledger_step *step;
-    struct job_control *job_control; /* the owner may set one after measure_start() */
-    int64_t wall_offset;
+    struct loop loop;
+    struct job *job;
     int64_t interval;
-    int64_t sample_at; /* when measure_sample() is due */
-    int64_t booked_at;
-    int64_t first_cpu_us; /* the machine's CPU time at the start */
+    int64_t wake_at;
+    int64_t began_at; /* set at the end; the times in its lists are on the same clock */
 };
 
 /* node_open() for an owner that can wait for a slow driver. */
 struct node *measure_open_node(const struct config *config, struct errmsg *err);
 
-/* Begins now. An interval of 0 grows with the time measured. */
-void measure_start(struct measure *measure, struct node *node, int64_t interval);
-void measure_sample(struct measure *measure);
-/* Ends now, and waits a moment for slow meters to show it. The tally lasts as long as the node. */
-const struct tally *measure_end(struct measure *measure);
+/* Begins now. An interval of 0 grows with the time measured. `flags` is a JOB_START with what the
+ * command asks of the modules, or NULL. */
+void measure_start(struct measure *measure, struct node *node, const struct module *const *modules,
+                   int64_t interval, const struct job_event *flags);
+/* Returns when it is next due. */
+int64_t measure_turn(struct measure *measure);
+/* Ends now, and waits a moment for slow meters to show it. Adds the lists of job_record() to
+ * `lists`, which may be NULL. */
+void measure_end(struct measure *measure, struct tally *used, json_t *lists);
 
 /* Watches an open node's meters for a moment. Stores the mean power of each, in the ledger's order,
  * or NAN. */

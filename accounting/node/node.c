@@ -45,6 +45,7 @@ struct node *node_open(const struct config *config, int64_t start, struct errmsg
 
     struct node *node = xcalloc(1, sizeof *node);
 
+    node->clock = &system_clock;
     node->config = *config;
     node->hung_after = HUNG_AFTER;
     node->sensors.root_fd = root_fd;

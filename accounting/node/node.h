@@ -28,6 +28,7 @@ struct node_meter {
 };
 
 struct node {
+    const struct clock *clock; /* the system's, unless the owner sets another */
     struct ledger *ledger;
     struct sensor_list sensors;
     /* The ledger's meters in its order, then the sensors that are read only for a GPU's activity.

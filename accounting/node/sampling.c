@@ -108,7 +108,7 @@ static bool ask(const struct node *node, struct node_meter *source, int64_t now)
 
     if (!source->reader)
         return false;
-    if (reader_ask(source->reader))
+    if (reader_ask(source->reader, node->clock))
         return true;
     if (reader_asked_at(source->reader) < now - hung_after(node, source->sensor)) {
         errmsg_set(&err, "/%s does not answer", source->sensor->path);
@@ -124,7 +124,8 @@ int64_t sampling_read(struct node *node)
     for (int i = 0; i < node->source_count; i++)
         take(node, i, 0);
 
-    int64_t now = mono_us();
+    int64_t now = node->clock->now();
+    int64_t deadline = mono_us() + PATIENCE;
     /* A slower meter would hold up the next sample. Its read starts now all the same, and is taken
      * with its own time later. */
     int64_t quick = MAX(MIN((now - node->sampled_at) / 2, PATIENCE), ALWAYS_QUICK);
@@ -138,7 +139,7 @@ int64_t sampling_read(struct node *node)
     }
     for (int i = 0; i < node->source_count; i++) {
         if (asked[i])
-            take(node, i, reader_pace(node->meters[i].reader) <= quick ? now + PATIENCE : 0);
+            take(node, i, reader_pace(node->meters[i].reader) <= quick ? deadline : 0);
     }
     node->sampled_at = now;
     return now;

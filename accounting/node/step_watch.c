@@ -1,7 +1,12 @@
 /* step_watch.c - follow running steps between their hooks */
 #include "accounting/node/jobs.h"
 
+#include "common/file.h"
+#include "common/parse.h"
 #include "common/util.h"
+
+#include <string.h>
+#include <unistd.h>
 
 #define USUAL_LOOK (1100 * MILLISECOND)
 /* A slurmstepd that has just exited may have an event on its way. */
@@ -61,12 +66,33 @@ static void watch_job(struct jobs *jobs, struct job *job, int64_t now)
             pauses);
 }
 
+int64_t machine_cpu_us(void)
+{
+    enum { IDLE = 3, IO_WAIT = 4, STEAL = 7 };
+    char text[256];
+    const char *cursor = text + strlen("cpu");
+    uint64_t busy = 0;
+    uint64_t ticks;
+
+    if (file_read("/proc/stat", text, sizeof text) < (ssize_t)strlen("cpu"))
+        return 0;
+    for (int field = 0; field < STEAL; field++) {
+        cursor += strspn(cursor, " ");
+        if (scan_u64(&cursor, &ticks) && field != IDLE && field != IO_WAIT)
+            busy += ticks;
+    }
+    return (int64_t)busy * (SECOND / sysconf(_SC_CLK_TCK));
+}
+
 void jobs_watch(struct jobs *jobs, int64_t now)
 {
     struct job *job;
 
     TAILQ_FOREACH (job, &jobs->all, link) {
-        if (job_is_running(job))
+        if (jobs->is_local && !TAILQ_EMPTY(&job->steps))
+            ledger_note_cpu(TAILQ_FIRST(&job->steps)->held, now,
+                            machine_cpu_us() - jobs->first_cpu_us);
+        else if (job_is_running(job))
             watch_job(jobs, job, now);
     }
     jobs->probed_at = now;

@@ -1,3 +1,4 @@
+MODULES += phases
 libfeatures_a_SOURCES += \
 	%D%/automatic.c %D%/automatic.h \
 	%D%/burst.c %D%/burst.h \
@@ -8,7 +9,7 @@ libfeatures_a_SOURCES += \
 	%D%/mark_pipe.c %D%/mark_pipe.h \
 	%D%/mark_stream.c %D%/mark_stream.h \
 	%D%/marked.c %D%/marked.h \
-	%D%/module.c %D%/module.h \
+	%D%/module.c \
 	%D%/noise.c %D%/noise.h \
 	%D%/phase_rows.c %D%/phase_rows.h \
 	%D%/segment.c %D%/segment.h \

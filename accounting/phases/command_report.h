@@ -1,34 +1,16 @@
-/* machine_phases.h - the phases of a command that `sjoule run` measures */
-#ifndef SJOULE_MACHINE_PHASES_H
-#define SJOULE_MACHINE_PHASES_H
+/* command_report.h - the marks and the phases of a command that `sjoule run` measures */
+#ifndef SJOULE_COMMAND_REPORT_H
+#define SJOULE_COMMAND_REPORT_H
 
-#include "accounting/node/measure.h"
-#include "accounting/phases/gauges.h"
-#include "accounting/phases/mark_pipe.h"
+#include "accounting/ledger/tally.h"
 
-struct machine_phases {
-    struct measure *measure;
-    struct job_phases *job_phases;
-    struct mark_pipe pipe;
-    struct io_gauge io;
-    struct pmu *pmu; /* or NULL */
-    struct pmu_counts counts;
-    int64_t counted_at;
-    int64_t sampled_at;
-    int64_t listen_at;
-};
+/* Makes a pipe for its marks, and puts that in the environment, so it comes before any thread is
+ * started. Returns the end to read, or -1. */
+int command_open_marks(void);
 
-/* Before any thread is started: makes the pipe, and puts it in the environment. */
-void machine_phases_prepare(struct machine_phases *phases);
-/* After measure_start(), and after any frequency control has taken the counters. */
-void machine_phases_start(struct machine_phases *phases, struct measure *measure);
-/* Stands in for measure_sample(), and tells when it is next due. */
-int64_t machine_phases_step(struct machine_phases *phases);
-/* Stands in for measure_end(). */
-const struct tally *machine_phases_end(struct machine_phases *phases);
-
-/* Lets go of everything. Returns "phases" and "auto_phases", with the columns of the views of those
- * names, and "flops", "flops_source", "cei_gflop_per_j" and "cei_tier". */
-json_t *machine_phases_finish(struct machine_phases *phases);
+/* From the lists of a job that began at `start`: "phases" and "auto_phases", with the columns of
+ * the views of those names, and "flops", "flops_source", "cei_gflop_per_j" and "cei_tier". */
+json_t *command_report(const json_t *lists, const struct tally *used, int64_t start,
+                       const char *cei_tiers);
 
 #endif

@@ -17,7 +17,7 @@
 enum { WINDOW = 128, SEGMENTS_IN_AN_ITEM = 64 };
 
 struct job_phases {
-    struct job_follower follower; /* comes first, so that it leads back here */
+    struct ledger_follower follower;
     const struct ledger *ledger;
     struct ledger_job *job;
     int64_t width;
@@ -32,19 +32,17 @@ struct job_phases {
     struct work_book work;
 };
 
-static int64_t next_cut(const struct job_follower *follower, int64_t after)
+static int64_t next_cut(const struct ledger_follower *follower, int64_t after)
 {
-    const struct job_phases *job_phases = (const struct job_phases *)follower;
+    const struct job_phases *phases = (const struct job_phases *)follower;
 
-    return after < job_phases->shared_until
-               ? NEVER
-               : time_shares_next_edge(&job_phases->marked.time_shares, after);
+    return after < phases->shared_until ? NEVER
+                                        : time_shares_next_edge(&phases->marked.time_shares, after);
 }
 
-static double gain_of(const struct job_phases *job_phases, enum gauge gauge,
-                      const struct segment *time)
+static double gain_of(const struct job_phases *phases, enum gauge gauge, const struct segment *time)
 {
-    return GAUGE_UNIT * gain_between(&job_phases->gauges[gauge], time->from, time->to);
+    return GAUGE_UNIT * gain_between(&phases->gauges[gauge], time->from, time->to);
 }
 
 static double cpu_time(const struct ledger_job *job, const struct segment *time)
@@ -57,182 +55,186 @@ static double cpu_time(const struct ledger_job *job, const struct segment *time)
     return (double)cpu_us;
 }
 
-static struct work cpu_work(const struct job_phases *job_phases, const struct segment *time)
+static struct work cpu_work(const struct job_phases *phases, const struct segment *time)
 {
-    double flops = gain_of(job_phases, GAUGE_FLOPS, time);
+    double flops = gain_of(phases, GAUGE_FLOPS, time);
     struct work work = {.precision = ""};
 
-    work.of[isnan(flops) ? WORK_CPU_BLIND_US : WORK_CPU_US] = cpu_time(job_phases->job, time);
+    work.of[isnan(flops) ? WORK_CPU_BLIND_US : WORK_CPU_US] = cpu_time(phases->job, time);
     if (!isnan(flops)) {
         work.of[WORK_CPU_FLOPS] = flops;
-        work.of[WORK_FP64] = fmax(gain_of(job_phases, GAUGE_FP64, time), 0);
-        work.of[WORK_FP32] = fmax(gain_of(job_phases, GAUGE_FP32, time), 0);
+        work.of[WORK_FP64] = fmax(gain_of(phases, GAUGE_FP64, time), 0);
+        work.of[WORK_FP32] = fmax(gain_of(phases, GAUGE_FP32, time), 0);
     }
     return work;
 }
 
-static void detect(struct job_phases *job_phases, const struct segment *time, double gpu_busy)
+static void detect(struct job_phases *phases, const struct segment *time, double gpu_busy)
 {
     double length = (double)(time->to - time->from);
-    double cores = cpu_time(job_phases->job, time) / length;
+    double cores = cpu_time(phases->job, time) / length;
     /* The counters of cores that hardly run are noise. */
-    double instructions = cores < 0.05 ? NAN : gain_of(job_phases, GAUGE_INSTRUCTIONS, time);
-    double io = gain_of(job_phases, GAUGE_IO_US, time) / length;
+    double instructions = cores < 0.05 ? NAN : gain_of(phases, GAUGE_INSTRUCTIONS, time);
+    double io = gain_of(phases, GAUGE_IO_US, time) / length;
     const double signals[SIGNAL_COUNT] = {
         [SIGNAL_POWER] = (double)time->used.covered_us >= 0.9 * length
                              ? (double)usage_total(&time->used) / length
                              : NAN,
-        [SIGNAL_IPC] = instructions / gain_of(job_phases, GAUGE_CYCLES, time),
-        [SIGNAL_MPKI] = 1e3 * gain_of(job_phases, GAUGE_MISSES, time) / instructions,
+        [SIGNAL_IPC] = instructions / gain_of(phases, GAUGE_CYCLES, time),
+        [SIGNAL_MPKI] = 1e3 * gain_of(phases, GAUGE_MISSES, time) / instructions,
         [SIGNAL_GPU] = gpu_busy,
         [SIGNAL_CPU] = MIN(cores, 1),
         [SIGNAL_IO] = io > 1 ? 1 : io,
     };
-    int64_t width = job_phases->width ? job_phases->width : job_phases->job->timeline.finest_us;
+    int64_t width = phases->width ? phases->width : phases->job->timeline.finest_us;
 
-    if (time->from < job_phases->shared_until)
+    if (time->from < phases->shared_until)
         width = SECOND;
-    for (int i = 0; i < job_phases->ledger->meter_count; i++)
-        width = MAX(width, job_phases->ledger->meters[i].info.update_us);
-    job_phases->auto_phases.width =
-        MAX(job_phases->auto_phases.width, MAX(width, NARROWEST_SAMPLE));
-    auto_phases_add(&job_phases->auto_phases, time->from, time->to, &time->used, signals);
+    for (int i = 0; i < phases->ledger->meter_count; i++)
+        width = MAX(width, phases->ledger->meters[i].info.update_us);
+    phases->auto_phases.width = MAX(phases->auto_phases.width, MAX(width, NARROWEST_SAMPLE));
+    auto_phases_add(&phases->auto_phases, time->from, time->to, &time->used, signals);
 }
 
-static void name_waiting(struct job_phases *job_phases)
+static void name_waiting(struct job_phases *phases)
 {
-    struct segment *waiting = &job_phases->waiting;
-    bool is_shared = waiting->from < job_phases->shared_until;
+    struct segment *waiting = &phases->waiting;
+    bool is_shared = waiting->from < phases->shared_until;
 
     if (waiting->to == waiting->from)
         return;
-    marked_book(&job_phases->marked, waiting,
-                MAX(burst_resolution(job_phases->ledger, waiting->from), is_shared ? SECOND : 0));
+    marked_book(&phases->marked, waiting,
+                MAX(burst_resolution(phases->ledger, waiting->from), is_shared ? SECOND : 0));
     *waiting = (struct segment){0};
 }
 
-static void booked(struct job_follower *follower, int64_t from, int64_t to)
+static void booked(struct ledger_follower *follower, const struct booked_interval *interval)
 {
-    struct job_phases *job_phases = (struct job_phases *)follower;
+    struct job_phases *phases = (struct job_phases *)follower;
+    int64_t from = interval->from;
+    int64_t to = interval->to;
+
+    if (from < phases->job->start || from >= phases->job->end)
+        return;
+
     struct segment time = {
-        .from = from, .to = to, .used = usage_since(&job_phases->job->total, &job_phases->seen)};
-    struct work cpu = cpu_work(job_phases, &time);
+        .from = from, .to = to, .used = usage_since(&phases->job->total, &phases->seen)};
+    struct work cpu = cpu_work(phases, &time);
     double gpu_busy;
 
-    usage_add(&job_phases->seen, &time.used);
-    time.used.flops = work_book_interval(&job_phases->work, job_phases->ledger, job_phases->job,
-                                         from, to, &cpu, &gpu_busy);
-    detect(job_phases, &time, gpu_busy);
-    if (job_phases->waiting.to == job_phases->waiting.from)
-        job_phases->waiting = time;
+    usage_add(&phases->seen, &time.used);
+    time.used.flops =
+        work_book_interval(&phases->work, phases->ledger, phases->job, from, to, &cpu, &gpu_busy);
+    detect(phases, &time, gpu_busy);
+    if (phases->waiting.to == phases->waiting.from)
+        phases->waiting = time;
     else
-        segment_extend(&job_phases->waiting, &time);
-    if (to > job_phases->shared_until || to - job_phases->waiting.from >= SECOND * 9 / 10)
-        name_waiting(job_phases);
+        segment_extend(&phases->waiting, &time);
+    if (to > phases->shared_until || to - phases->waiting.from >= SECOND * 9 / 10)
+        name_waiting(phases);
     for (int i = 0; i < GAUGE_COUNT; i++)
-        series_forget(&job_phases->gauges[i], to);
+        series_forget(&phases->gauges[i], to);
 }
 
-struct job_phases *job_phases_create(const struct ledger *ledger, struct ledger_job *job,
-                                     int64_t width, const json_t *saved)
+struct job_phases *job_phases_create(struct ledger *ledger, struct ledger_job *job, int64_t width,
+                                     const json_t *saved)
 {
-    struct job_phases *job_phases = xcalloc(1, sizeof *job_phases);
+    struct job_phases *phases = xcalloc(1, sizeof *phases);
 
-    job_phases->follower = (struct job_follower){next_cut, booked};
-    job_phases->ledger = ledger;
-    job_phases->job = job;
-    job_phases->width = width;
-    job_phases->seen = usage_since(&job->total, &job_phases->seen);
-    job->follower = &job_phases->follower;
-    auto_phases_init(&job_phases->auto_phases, WINDOW);
-    marked_init(&job_phases->marked, MAX(job->start, ledger->closed));
+    phases->follower = (struct ledger_follower){.next_cut = next_cut, .booked = booked};
+    phases->ledger = ledger;
+    phases->job = job;
+    phases->width = width;
+    phases->seen = usage_since(&job->total, &phases->seen);
+    LIST_INSERT_HEAD(&ledger->followers, &phases->follower, link);
+    auto_phases_init(&phases->auto_phases, WINDOW);
+    marked_init(&phases->marked, MAX(job->start, ledger->closed));
 
-    auto_phases_restore(&job_phases->auto_phases, json_object_get(saved, "detector"));
-    marked_restore(&job_phases->marked, json_object_get(saved, "naming"));
-    work_book_restore(&job_phases->work, json_object_get(saved, "work"));
-    job_phases->waiting = segment_restore(json_object_get(saved, "waiting"));
-    job_phases->shared_until = jget_int(saved, "shared_until");
-    return job_phases;
+    auto_phases_restore(&phases->auto_phases, json_object_get(saved, "detector"));
+    marked_restore(&phases->marked, json_object_get(saved, "naming"));
+    work_book_restore(&phases->work, json_object_get(saved, "work"));
+    phases->waiting = segment_restore(json_object_get(saved, "waiting"));
+    phases->shared_until = jget_int(saved, "shared_until");
+    return phases;
 }
 
-void job_phases_destroy(struct job_phases *job_phases)
+void job_phases_destroy(struct job_phases *phases)
 {
-    if (!job_phases)
+    if (!phases)
         return;
-    job_phases->job->follower = NULL;
+    LIST_REMOVE(&phases->follower, link);
     for (int i = 0; i < GAUGE_COUNT; i++)
-        series_clear(&job_phases->gauges[i]);
-    auto_phases_clear(&job_phases->auto_phases);
-    marked_clear(&job_phases->marked);
-    work_book_clear(&job_phases->work);
-    free(job_phases);
+        series_clear(&phases->gauges[i]);
+    auto_phases_clear(&phases->auto_phases);
+    marked_clear(&phases->marked);
+    work_book_clear(&phases->work);
+    free(phases);
 }
 
-json_t *job_phases_save(struct job_phases *job_phases)
+json_t *job_phases_save(struct job_phases *phases)
 {
-    return json_pack(
-        "{so so so so sI}", "detector", auto_phases_save(&job_phases->auto_phases), "naming",
-        marked_save(&job_phases->marked), "work", work_book_save(&job_phases->work), "waiting",
-        segment_save(&job_phases->waiting), "shared_until", (json_int_t)job_phases->shared_until);
+    return json_pack("{so so so so sI}", "detector", auto_phases_save(&phases->auto_phases),
+                     "naming", marked_save(&phases->marked), "work", work_book_save(&phases->work),
+                     "waiting", segment_save(&phases->waiting), "shared_until",
+                     (json_int_t)phases->shared_until);
 }
 
-void job_phases_note(struct job_phases *job_phases, enum gauge gauge, int64_t at, double gain)
+void job_phases_note(struct job_phases *phases, enum gauge gauge, int64_t at, double gain)
 {
-    struct series *series = &job_phases->gauges[gauge];
+    struct series *series = &phases->gauges[gauge];
     bool is_known = gain >= 0 && gain < 1e20;
 
     series_add(series, at, series_at(series, NEVER) + (is_known ? llround(gain / GAUGE_UNIT) : 0),
                !is_known);
 }
 
-void job_phases_mark(struct job_phases *job_phases, const struct mark *mark)
+void job_phases_mark(struct job_phases *phases, const struct mark *mark)
 {
-    if (marked_mark(&job_phases->marked, mark) && job_phases->shared_until != NEVER)
-        burst_note_edge(&job_phases->burst, job_phases->marked.at);
+    if (marked_mark(&phases->marked, mark) && phases->shared_until != NEVER)
+        burst_note_edge(&phases->burst, phases->marked.at);
     if (mark->kind == MARK_FLOPS && mark_declares(mark))
-        work_book_declare(&job_phases->work, job_phases->job, mark->step, mark->amount, mark->text);
+        work_book_declare(&phases->work, phases->job, mark->step, mark->amount, mark->text);
 }
 
-void job_phases_note_dropped(struct job_phases *job_phases, int64_t count)
+void job_phases_note_dropped(struct job_phases *phases, int64_t count)
 {
-    marked_note_dropped(&job_phases->marked, count);
+    marked_note_dropped(&phases->marked, count);
 }
 
-void job_phases_begin_step(struct job_phases *job_phases, int64_t at, int32_t step,
-                           const char *phase)
+void job_phases_begin_step(struct job_phases *phases, int64_t at, int32_t step, const char *phase)
 {
-    marked_begin_step(&job_phases->marked, at, step, phase);
+    marked_begin_step(&phases->marked, at, step, phase);
 }
 
-void job_phases_end_step(struct job_phases *job_phases, int64_t at, int32_t step)
+void job_phases_end_step(struct job_phases *phases, int64_t at, int32_t step)
 {
-    marked_end_step(&job_phases->marked, at, step);
+    marked_end_step(&phases->marked, at, step);
 }
 
-void job_phases_set_shared(struct job_phases *job_phases, int64_t now, bool is_shared)
+void job_phases_set_shared(struct job_phases *phases, int64_t now, bool is_shared)
 {
-    job_phases->shared_until = is_shared ? NEVER : MIN(job_phases->shared_until, now);
-    job_phases->burst.is_on &= !is_shared;
+    phases->shared_until = is_shared ? NEVER : MIN(phases->shared_until, now);
+    phases->burst.is_on &= !is_shared;
 }
 
-int64_t job_phases_sample_due(struct job_phases *job_phases, int64_t sampled_at)
+int64_t job_phases_sample_due(struct job_phases *phases, int64_t sampled_at)
 {
-    return burst_due(&job_phases->burst, job_phases->ledger, sampled_at);
+    return burst_due(&phases->burst, phases->ledger, sampled_at);
 }
 
-int64_t job_phases_unsettled_from(const struct job_phases *job_phases)
+int64_t job_phases_unsettled_from(const struct job_phases *phases)
 {
-    return burst_unsettled_from(&job_phases->burst);
+    return burst_unsettled_from(&phases->burst);
 }
 
 /* Appends items with the columns of part_stretches, and lets go of the phases. */
-static void add_segments(json_t *items, json_t *phases, int64_t width, int64_t wall_offset)
+static void add_segments(json_t *items, json_t *found, int64_t width, int64_t wall_offset)
 {
     json_t *list = NULL;
     json_t *phase;
     size_t index;
 
-    json_array_foreach (phases, index, phase) {
+    json_array_foreach (found, index, phase) {
         jset_int(phase, "start_us", jget_int(phase, "start_us") + wall_offset);
         jset_int(phase, "end_us", jget_int(phase, "end_us") + wall_offset);
         if (index % SEGMENTS_IN_AN_ITEM == 0) {
@@ -243,19 +245,19 @@ static void add_segments(json_t *items, json_t *phases, int64_t width, int64_t w
         }
         json_array_append(list, phase);
     }
-    json_decref(phases);
+    json_decref(found);
 }
 
-json_t *job_phases_take(struct job_phases *job_phases, int64_t wall_offset, int64_t rest_step)
+json_t *job_phases_take(struct job_phases *phases, int64_t wall_offset, int64_t rest_step)
 {
-    struct auto_phases *auto_phases = &job_phases->auto_phases;
+    struct auto_phases *auto_phases = &phases->auto_phases;
     json_t *segments = json_array();
 
-    name_waiting(job_phases);
+    name_waiting(phases);
     add_segments(segments, auto_phases_take_settled(auto_phases), auto_phases->width, wall_offset);
     add_segments(segments, auto_phases_unsettled(auto_phases), auto_phases->width, wall_offset);
     return json_pack("{so so so so}", "stretches", segments, "phases",
-                     marked_take_totals(&job_phases->marked, wall_offset), "spans",
-                     time_shares_take_spans(&job_phases->marked.time_shares, wall_offset), "work",
-                     work_book_take(&job_phases->work, job_phases->job, rest_step));
+                     marked_take_totals(&phases->marked, wall_offset), "spans",
+                     time_shares_take_spans(&phases->marked.time_shares, wall_offset), "work",
+                     work_book_take(&phases->work, phases->job, rest_step));
 }

@@ -10,14 +10,15 @@
 #include <unistd.h>
 
 /* What the thread works on. It outlives the reader if the sensor hangs. */
-struct desk {
+struct reading_task {
     struct sensor sensor;
+    const struct clock *clock;
     struct sample sample;
     struct errmsg err;
 };
 
 struct reader {
-    struct desk *desk;
+    struct reading_task *task;
     struct blocking_call *blocking_call; /* NULL for a prompt sensor */
     int64_t asked_at;
     int64_t rested_at;
@@ -26,40 +27,40 @@ struct reader {
 
 static void read_once(void *argument)
 {
-    struct desk *desk = argument;
-    struct sample *sample = &desk->sample;
-    int64_t start = mono_us();
+    struct reading_task *task = argument;
+    struct sample *sample = &task->sample;
+    int64_t start = task->clock->now();
 
     *sample = (struct sample){0};
     errno = 0;
-    if (desk->sensor.ops->read(&desk->sensor, &sample->reading, &desk->err) < 0)
+    if (task->sensor.ops->read(&task->sensor, &sample->reading, &task->err) < 0)
         sample->error = errno ? errno : EIO;
-    sample->reach = desk->sensor.reach;
-    sample->at = mono_us();
+    sample->reach = task->sensor.reach;
+    sample->at = task->clock->now();
     sample->took_us = sample->at - start;
 }
 
-static void clear_desk(void *argument)
+static void free_task(void *argument)
 {
-    struct desk *desk = argument;
+    struct reading_task *task = argument;
 
-    sensor_release(&desk->sensor);
-    close(desk->sensor.root_fd);
-    free(desk);
+    sensor_release(&task->sensor);
+    close(task->sensor.root_fd);
+    free(task);
 }
 
 struct reader *reader_create(const struct sensor *sensor)
 {
     struct reader *reader = xcalloc(1, sizeof *reader);
-    struct desk *desk = xcalloc(1, sizeof *desk);
+    struct reading_task *task = xcalloc(1, sizeof *task);
 
-    desk->sensor = *sensor;
-    desk->sensor.fd = -1;
-    desk->sensor.root_fd = fcntl(sensor->root_fd, F_DUPFD_CLOEXEC, 0);
-    reader->desk = desk;
+    task->sensor = *sensor;
+    task->sensor.fd = -1;
+    task->sensor.root_fd = fcntl(sensor->root_fd, F_DUPFD_CLOEXEC, 0);
+    reader->task = task;
     reader->asked_at = NEVER;
     if (!sensor->is_prompt)
-        reader->blocking_call = blocking_call_create(sensor->path, read_once, clear_desk, desk);
+        reader->blocking_call = blocking_call_create(sensor->path, read_once, free_task, task);
     return reader;
 }
 
@@ -70,35 +71,36 @@ void reader_destroy(struct reader *reader)
     if (reader->blocking_call)
         blocking_call_release(reader->blocking_call);
     else
-        clear_desk(reader->desk);
+        free_task(reader->task);
     free(reader);
 }
 
-bool reader_ask(struct reader *reader)
+bool reader_ask(struct reader *reader, const struct clock *clock)
 {
-    int64_t now = mono_us();
+    int64_t now = clock->now();
 
     if (reader->asked_at != NEVER || now < reader->rested_at)
         return false;
     reader->asked_at = now;
+    reader->task->clock = clock;
     if (reader->blocking_call)
         blocking_call_start(reader->blocking_call);
     else
-        read_once(reader->desk);
+        read_once(reader->task);
     return true;
 }
 
 bool reader_take(struct reader *reader, int64_t deadline, struct sample *sample, struct errmsg *err)
 {
-    const struct desk *desk = reader->desk;
+    const struct reading_task *task = reader->task;
 
     if (reader->asked_at == NEVER ||
         (reader->blocking_call && !blocking_call_wait(reader->blocking_call, deadline)))
         return false;
-    *sample = desk->sample;
+    *sample = task->sample;
     if (sample->error)
-        *err = desk->err;
-    reader->rested_at = reader->asked_at + desk->sensor.ops->rest_us;
+        *err = task->err;
+    reader->rested_at = reader->asked_at + task->sensor.ops->rest_us;
     reader->asked_at = NEVER;
     reader->took_us[1] = reader->took_us[0];
     reader->took_us[0] = sample->took_us;

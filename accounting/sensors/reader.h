@@ -4,6 +4,7 @@
 #define SJOULE_READER_H
 
 #include "accounting/sensors/sensor.h"
+#include "common/clock.h"
 
 struct reader;
 
@@ -11,8 +12,9 @@ struct reader;
 struct reader *reader_create(const struct sensor *sensor);
 void reader_destroy(struct reader *reader); /* accepts NULL, and never waits */
 
-/* Starts a read. False if the last one has not been taken, or if the sensor wants a rest. */
-bool reader_ask(struct reader *reader);
+/* Starts a read, which the clock dates. False if the last one has not been taken, or if the sensor
+ * wants a rest. */
+bool reader_ask(struct reader *reader, const struct clock *clock);
 /* Takes the outcome of that read, and for a failed one the reason. False if there is none by the
  * mono_us() deadline. */
 bool reader_take(struct reader *reader, int64_t deadline, struct sample *sample,

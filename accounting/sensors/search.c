@@ -77,7 +77,7 @@ static void try_sensors(struct sensor_list *list)
         sensor->is_prompt = is_prompt(sensor);
         if (sensor_is_used(sensor) && !reader_left_hanging(sensor)) {
             readers[i] = reader_create(sensor);
-            reader_ask(readers[i]);
+            reader_ask(readers[i], &system_clock);
         }
     }
 

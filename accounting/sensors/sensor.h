@@ -2,6 +2,7 @@
 #ifndef SJOULE_SENSOR_H
 #define SJOULE_SENSOR_H
 
+#include "common/back_ends.h"
 #include "common/config.h"
 #include "common/errmsg.h"
 #include "common/meter_info.h"
@@ -98,16 +99,8 @@ struct sensor_ops {
     int (*read)(struct sensor *sensor, struct reading *reading, struct errmsg *err);
 };
 
-extern const struct sensor_ops sensor_acpi;
-extern const struct sensor_ops sensor_amd_energy;
-extern const struct sensor_ops sensor_amd_hsmp;
-extern const struct sensor_ops sensor_amdgpu;
-extern const struct sensor_ops sensor_cray;
-extern const struct sensor_ops sensor_grace;
-extern const struct sensor_ops sensor_intel_gpu;
-extern const struct sensor_ops sensor_ipmi;
-extern const struct sensor_ops sensor_nvml;
-extern const struct sensor_ops sensor_powercap;
+#define DECLARE_BACK_END(name) extern const struct sensor_ops sensor_##name;
+EACH_BACK_END(DECLARE_BACK_END)
 
 bool sensor_is_used(const struct sensor *sensor);
 /* Whether two searches found one and the same meter. */

@@ -9,12 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Best first. Cray's sensors sit upstream of the chips, and agree with its node meter. A counter
- * comes before a power reading. */
-static const struct sensor_ops *const back_ends[] = {
-    &sensor_cray,     &sensor_ipmi, &sensor_acpi,   &sensor_powercap,  &sensor_amd_energy,
-    &sensor_amd_hsmp, &sensor_nvml, &sensor_amdgpu, &sensor_intel_gpu, &sensor_grace,
-};
+#define TABLE_OF(name) &sensor_##name,
+
+static const struct sensor_ops *const back_ends[] = {EACH_BACK_END(TABLE_OF)};
 
 struct branch {
     struct search *search; /* NULL between searches */

@@ -93,8 +93,8 @@ static int is_published(const struct dirent *entry)
     return entry->d_name[0] != '.';
 }
 
-void rundir_list(const char *run_dir, const char *folder,
-                 void (*visit)(void *context, const char *name), void *context)
+int rundir_list(const char *run_dir, const char *folder,
+                void (*visit)(void *context, const char *name), void *context)
 {
     struct dirent **entries;
     char path[PATH_MAX];
@@ -104,12 +104,13 @@ void rundir_list(const char *run_dir, const char *folder,
     int count = scandir(path, &entries, is_published, alphasort);
 
     if (count < 0)
-        return;
+        return -1;
     for (int i = 0; i < count; i++) {
         visit(context, entries[i]->d_name);
         free(entries[i]);
     }
     free(entries);
+    return 0;
 }
 
 const char *boot_id(void)

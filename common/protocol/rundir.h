@@ -4,15 +4,18 @@
  *            no event is lost while the collector is dead, and no hook waits for the collector.
  *   jobs/    the start event of each running job and step, as JOB and JOB.STEP
  *   marks/   a pipe for each running job, which only its owner can open
+ *   cpufreq/ the journal of the CPU and GPU limits to put back
  *   socket   answers questions, and changes nothing
  *   ready    is there from when the collector has read its meters until it dies
- *   lock     held by the running collector, and holds its pid
+ *   lock     held by the running collector, and holds its supervisor's pid
+ *   worker   the pid of the collector's working process
  *   slurm.conf, sjoule-slurm   links to slurmd's configuration, and to the helper for its release
  *
  * While no collector is ready, the starts and ends of jobs are also copied to SpoolDir/inbox, under
  * the same names, so that a reboot does not erase all trace of them.
  *
- * An event is a series of NUL-ended "key=value" strings. Readers skip keys they do not know. */
+ * An event is a series of NUL-ended "key=value" strings. job_event.h lists the keys, and readers
+ * skip those that they do not know. */
 #ifndef SJOULE_RUNDIR_H
 #define SJOULE_RUNDIR_H
 
@@ -49,9 +52,10 @@ int64_t hook_event_int(const struct hook_event *event, const char *key, int64_t 
 int hook_event_load(struct hook_event *event, const char *run_dir, const char *folder,
                     const char *name);
 
-/* Calls `visit` with the name of each event in a folder, oldest first. */
-void rundir_list(const char *run_dir, const char *folder,
-                 void (*visit)(void *context, const char *name), void *context);
+/* Calls `visit` with the name of each event in a folder, oldest first. Returns -1 with errno set
+ * if it cannot be read. */
+int rundir_list(const char *run_dir, const char *folder,
+                void (*visit)(void *context, const char *name), void *context);
 
 /* Names this boot of the machine. Times of another boot mean nothing in this one. */
 const char *boot_id(void);

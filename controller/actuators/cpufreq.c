@@ -6,7 +6,9 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -16,15 +18,7 @@
 /* A driver without a table gets steps of this size, or of a multiple if they would be too many. */
 enum { STEP_KHZ = 100000, LONGEST_LIST = 8192 };
 
-struct cpufreq {
-    struct setting *originals;
-    size_t count;
-    int reference_khz;
-    int khz; /* the last written */
-    bool journalled;
-    char run_dir[CONFIG_TEXT];
-    char journal[32];
-};
+_Static_assert((int)MOST_LEVELS <= MOST_STATES, "the policy has room for every level");
 
 typedef int policy_fn(const char *folder, const struct idset *members, void *context);
 
@@ -113,47 +107,104 @@ void cpufreq_remember(const char *sys_root, struct cpufreq_memory *memory)
     visit_policies(sys_root, remember, memory);
 }
 
+/* The highest entry of a table that is below `khz`, or 0. */
+static int next_below(const char *table, int khz)
+{
+    long best = 0;
+    char *end;
+
+    for (long entry; (entry = strtol(table, &end, 10)) > 0; table = end)
+        best = entry < khz ? MAX(best, entry) : best;
+    return (int)best;
+}
+
+static int read_limit(const char *target, int *khz, struct errmsg *err)
+{
+    *khz = read_khz("", target + 1);
+    return *khz > 0 ? 0 : errmsg_set(err, "cannot read %s", target);
+}
+
+static int set_limit(const char *target, int khz, struct errmsg *err)
+{
+    int fd = open(target, O_WRONLY | O_TRUNC | O_CLOEXEC | O_NONBLOCK);
+    bool written = fd >= 0 && dprintf(fd, "%d\n", khz) > 0;
+
+    if (!written)
+        errmsg_set(err, "cannot write %s: %s", target, strerror(errno));
+    if (fd >= 0)
+        close(fd);
+    return written ? 0 : -1;
+}
+
+/* The last is the present limit. */
+static int list_levels(const char *target, struct levels *levels, struct errmsg *err)
+{
+    char folder[PATH_MAX];
+    char table[LONGEST_LIST];
+    int top;
+
+    if (read_limit(target, &top, err) < 0)
+        return -1;
+    format_into(folder, sizeof folder, "%.*s", (int)(strrchr(target, '/') - target), target);
+    read_text(folder, "scaling_available_frequencies", table, sizeof table);
+
+    int least = MAX(MAX(read_khz(folder, "scaling_min_freq"), read_khz(folder, "cpuinfo_min_freq")),
+                    STEP_KHZ);
+    int step = STEP_KHZ * (MAX(top - least, 0) / STEP_KHZ / (MOST_LEVELS - 1) + 1);
+    bool has_table = next_below(table, INT_MAX) > 0;
+    int falling[MOST_LEVELS];
+    int count = 0;
+
+    /* A limit rounds down to the table, so the entry that the present one stands for is skipped. */
+    for (int khz = top; count == 0 || (khz >= least && count < MOST_LEVELS);) {
+        falling[count++] = khz;
+        khz = has_table ? next_below(table, next_below(table, khz + 1)) : (khz - 1) / step * step;
+    }
+    for (levels->count = 0; count > 0;)
+        levels->values[levels->count++] = falling[--count];
+    return 0;
+}
+
+/* Its targets are the paths of scaling_max_freq. */
+const struct actuator actuator_cpufreq = {"/", list_levels, read_limit, set_limit};
+
 struct search {
     const struct idset *cpus;
     struct cpufreq_memory *memory;
-    struct cpufreq *cpufreq;
+    struct limits *limits;
     struct errmsg *err;
     struct idset covered;
-    int least_khz;
+    struct levels levels; /* of the policy that can be lowered least */
     bool may_pass;
-    char table[LONGEST_LIST];
 };
 
 static int claim(const char *folder, const struct idset *members, void *context)
 {
     struct search *search = context;
-    struct cpufreq *cpufreq = search->cpufreq;
-    int khz = read_khz(folder, "scaling_max_freq");
+    char target[TARGET_SIZE];
+    struct levels levels;
+    int khz;
 
     if (!idset_meets(members, search->cpus))
         return 0;
     if (!idset_within(members, search->cpus))
         return errmsg_set(search->err, "its cores share a clock with cores that it does not hold");
+    if (!format_into(target, sizeof target, "%s/scaling_max_freq", folder) ||
+        access(target, W_OK) < 0)
+        return errmsg_set(search->err, "sjoule may not change this node's CPU frequency");
+    if (limits_add(search->limits, target, &khz, search->err) < 0 ||
+        actuator_levels(target, &levels, search->err) < 0)
+        return -1;
     remember(folder, members, search->memory);
     search->may_pass = khz < search->memory->khz[idset_next(members, 0)];
     if (search->may_pass)
         return errmsg_set(search->err, "its CPUs are already held below their usual limit");
-    if (cpufreq->count > 0 && khz != cpufreq->reference_khz)
+    if (search->levels.count > 0 && khz != search->levels.values[search->levels.count - 1])
         return errmsg_set(search->err, "its CPUs have different frequency limits");
-
-    cpufreq->originals = xrealloc(cpufreq->originals, cpufreq->count + 1, sizeof(struct setting));
-
-    struct setting *original = &cpufreq->originals[cpufreq->count++];
-
-    original->khz = cpufreq->reference_khz = cpufreq->khz = khz;
-    if (!format_into(original->path, sizeof original->path, "%s/scaling_max_freq", folder) ||
-        access(original->path, W_OK) < 0)
-        return errmsg_set(search->err, "sjoule may not change this node's CPU frequency");
+    if (levels.values[0] > search->levels.values[0])
+        search->levels = levels;
     IDSET_EACH (cpu, members)
         idset_add(&search->covered, cpu);
-    search->least_khz = MAX(search->least_khz, MAX(read_khz(folder, "scaling_min_freq"),
-                                                   read_khz(folder, "cpuinfo_min_freq")));
-    read_text(folder, "scaling_available_frequencies", search->table, sizeof search->table);
     return 0;
 }
 
@@ -171,116 +222,46 @@ static bool has_whole_cores(const char *sys_root, const struct idset *cpus)
     return true;
 }
 
-/* The highest entry of a table that is below `khz`, or 0. */
-static int next_below(const char *table, int khz)
-{
-    long best = 0;
-    char *end;
-
-    for (long entry; (entry = strtol(table, &end, 10)) > 0; table = end)
-        best = entry < khz ? MAX(best, entry) : best;
-    return (int)best;
-}
-
-static void list_states(const struct search *search, struct policy_setup *setup)
-{
-    int top = search->cpufreq->reference_khz;
-    int least = MAX(search->least_khz, STEP_KHZ);
-    int step = STEP_KHZ * ((top - least) / STEP_KHZ / (MOST_STATES - 1) + 1);
-    bool has_table = next_below(search->table, INT_MAX) > 0;
-    int falling[MOST_STATES];
-    int count = 0;
-
-    /* A limit rounds down to the table, so the entry that the reference stands for is skipped. */
-    for (int khz = top; khz >= least && count < MOST_STATES;) {
-        falling[count++] = khz;
-        khz = has_table ? next_below(search->table, next_below(search->table, khz + 1))
-                        : (khz - 1) / step * step;
-    }
-    for (setup->state_count = 0; count > 0;)
-        setup->khz[setup->state_count++] = falling[--count];
-}
-
-static int survey(const char *sys_root, struct search *search, struct policy_setup *setup)
+static int survey(const char *sys_root, struct search *search)
 {
     if (visit_policies(sys_root, claim, search) < 0)
         return -1;
-    if (search->cpufreq->count == 0 || !idset_within(search->cpus, &search->covered))
+    if (search->levels.count == 0 || !idset_within(search->cpus, &search->covered))
         return errmsg_set(search->err, "this node has no cpufreq driver");
     if (!has_whole_cores(sys_root, search->cpus))
         return errmsg_set(search->err, "it holds only some threads of a core");
-    list_states(search, setup);
-    if (setup->state_count < 2)
+    if (search->levels.count < 2)
         return errmsg_set(search->err, "its CPUs are fixed at one frequency");
     return 0;
 }
 
-struct cpufreq *cpufreq_open(const struct config *config, const struct idset *cpus,
-                             struct cpufreq_memory *memory, const char *journal,
-                             struct policy_setup *setup, struct errmsg *err)
+struct limits *cpufreq_open(const struct config *config, const struct idset *cpus,
+                            struct cpufreq_memory *memory, const char *journal,
+                            struct policy_setup *setup, struct errmsg *err)
 {
-    struct cpufreq *cpufreq = xcalloc(1, sizeof *cpufreq);
-    struct search search = {.cpus = cpus, .memory = memory, .cpufreq = cpufreq, .err = err};
+    struct search search = {cpus, memory, limits_create(config->run_dir, journal), .err = err};
 
-    format_into(cpufreq->run_dir, sizeof cpufreq->run_dir, "%s", config->run_dir);
-    format_into(cpufreq->journal, sizeof cpufreq->journal, "%s", journal);
-    if (survey(config->sys_root, &search, setup) == 0)
-        return cpufreq;
-    cpufreq_close(cpufreq);
-    errno = search.may_pass ? EAGAIN : ENOTSUP;
-    return NULL;
-}
-
-void cpufreq_close(struct cpufreq *cpufreq)
-{
-    if (cpufreq)
-        free(cpufreq->originals);
-    free(cpufreq);
-}
-
-int cpufreq_set(struct cpufreq *cpufreq, int khz, struct errmsg *err)
-{
-    if (khz == cpufreq->khz)
-        return 0;
-
-    /* `sjouled --restore` may have removed the journal. */
-    bool saved = cpufreq->journalled && journal_exists(cpufreq->run_dir, cpufreq->journal);
-
-    if (!saved && journal_save(cpufreq->run_dir, cpufreq->journal, cpufreq->originals,
-                               cpufreq->count, err) < 0)
-        return -1;
-    cpufreq->journalled = true;
-    cpufreq->khz = khz;
-    for (size_t i = 0; i < cpufreq->count; i++) {
-        if (setting_write(cpufreq->originals[i].path, khz, err) < 0)
-            return -1;
+    if (survey(config->sys_root, &search) < 0) {
+        limits_destroy(search.limits);
+        errno = search.may_pass ? EAGAIN : ENOTSUP;
+        return NULL;
     }
+    memcpy(setup->khz, search.levels.values, sizeof search.levels.values);
+    setup->state_count = search.levels.count;
+    return search.limits;
+}
+
+int cpufreq_claim_machine(const struct config *config, struct idset *cpus, char *journal,
+                          size_t size, struct errmsg *err)
+{
+    if (dir_has_files(config->run_dir, "jobs"))
+        return errmsg_set(err, "Slurm jobs are running here; use sbatch --echo-dvfs");
+    if (journal_limits_cpus(config->run_dir))
+        return errmsg_set(
+            err,
+            "frequencies are already under control; if they should not be, run sjouled --restore");
+    cpufreq_online_cpus(config->sys_root, cpus);
+    raise_file_limit();
+    format_into(journal, size, RUN_JOURNAL "%d", getpid());
     return 0;
-}
-
-int cpufreq_restore(struct cpufreq *cpufreq, struct errmsg *err)
-{
-    if (!cpufreq->journalled)
-        return 0;
-    /* The epilog may have restored the journal and removed it just before our last write. */
-    for (size_t i = 0; i < cpufreq->count; i++)
-        setting_write(cpufreq->originals[i].path, cpufreq->originals[i].khz, err);
-    cpufreq->journalled = false;
-    cpufreq->khz = cpufreq->reference_khz;
-    return journal_restore(cpufreq->run_dir, cpufreq->journal, err);
-}
-
-void cpufreq_give_way(struct cpufreq *cpufreq)
-{
-    struct errmsg ignored; /* the journal stays, for a later try */
-    char text[32];
-
-    for (size_t i = 0; cpufreq->journalled && i < cpufreq->count; i++) {
-        const struct setting *original = &cpufreq->originals[i];
-
-        if (file_read(original->path, text, sizeof text) > 0 &&
-            strtol(text, NULL, 10) == cpufreq->khz)
-            setting_write(original->path, original->khz, &ignored);
-    }
-    cpufreq->journalled = false;
 }

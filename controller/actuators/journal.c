@@ -1,13 +1,14 @@
 #include "controller/actuators/journal.h"
 
+#include "common/clock.h"
 #include "common/file.h"
 #include "common/log.h"
 #include "common/parse.h"
+#include "common/protocol/rundir.h"
+#include "common/spawn.h"
 #include "common/util.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
@@ -15,17 +16,7 @@
 #include <string.h>
 #include <unistd.h>
 
-int setting_write(const char *path, int khz, struct errmsg *err)
-{
-    int fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC | O_NONBLOCK);
-    bool written = fd >= 0 && dprintf(fd, "%d\n", khz) > 0;
-
-    if (!written)
-        errmsg_set(err, "cannot write %s: %s", path, strerror(errno));
-    if (fd >= 0)
-        close(fd);
-    return written ? 0 : -1;
-}
+#define GPU_PATIENCE (10 * SECOND)
 
 int journal_save(const char *run_dir, const char *name, const struct setting *settings,
                  size_t count, struct errmsg *err)
@@ -43,7 +34,7 @@ int journal_save(const char *run_dir, const char *name, const struct setting *se
     if (!out)
         return errmsg_set(err, "out of memory");
     for (size_t i = 0; i < count; i++)
-        fprintf(out, "%d %s\n", settings[i].khz, settings[i].path);
+        fprintf(out, "%d %s\n", settings[i].value, settings[i].target);
     fclose(out);
 
     int result = file_publish(folder, name, text, size, err);
@@ -65,10 +56,18 @@ bool journal_exists(const char *run_dir, const char *name)
     return is_there(run_dir, "cpufreq", name);
 }
 
+void journal_remove(const char *run_dir, const char *name)
+{
+    char path[PATH_MAX];
+
+    format_into(path, sizeof path, "%s/cpufreq/%s", run_dir, name);
+    unlink(path);
+}
+
 static int put_back(const char *run_dir, const char *name, bool keep, struct errmsg *err)
 {
     char path[PATH_MAX];
-    char line[SETTING_PATH + 32];
+    char line[TARGET_SIZE + 32];
     int result = 0;
 
     format_into(path, sizeof path, "%s/cpufreq/%s", run_dir, name);
@@ -79,12 +78,12 @@ static int put_back(const char *run_dir, const char *name, bool keep, struct err
         return errno == ENOENT ? 0 : errmsg_set(err, "cannot read %s: %s", path, strerror(errno));
     while (fgets(line, sizeof line, file)) {
         const char *cursor = line;
-        uint64_t khz;
+        uint64_t value;
 
         line[strcspn(line, "\n")] = '\0';
-        if (!scan_u64(&cursor, &khz) || khz > INT_MAX || *cursor != ' ')
+        if (!scan_u64(&cursor, &value) || value > INT_MAX || *cursor != ' ')
             result = errmsg_set(err, "%s is damaged", path);
-        else if (setting_write(cursor + 1, (int)khz, err) < 0)
+        else if (actuator_set(cursor + 1, (int)value, err) < 0)
             result = -1;
     }
     fclose(file);
@@ -98,50 +97,65 @@ int journal_restore(const char *run_dir, const char *name, struct errmsg *err)
     return put_back(run_dir, name, false, err);
 }
 
-static bool is_due(const char *name, bool jobs_too)
+struct walk {
+    const char *run_dir;
+    bool restores_jobs;
+    bool restores_gpus;
+    int cpus_left;
+    int gpus_left;
+    int failed;
+};
+
+static void restore_if_due(void *context, const char *name)
 {
+    struct walk *walk = context;
+    bool is_gpu = strncmp(name, GPU_JOURNAL, strlen(GPU_JOURNAL)) == 0;
+    bool is_due = is_gpu ? walk->restores_gpus : walk->restores_jobs;
+    struct errmsg err;
     uint64_t pid;
 
-    if (strncmp(name, RUN_JOURNAL, strlen(RUN_JOURNAL)) != 0)
-        return jobs_too && name[0] != '.';
-    return !parse_u64(name + strlen(RUN_JOURNAL), &pid) || (pid_t)pid == getpid() ||
-           kill((pid_t)pid, 0) < 0;
+    if (strncmp(name, RUN_JOURNAL, strlen(RUN_JOURNAL)) == 0)
+        is_due = !walk->restores_gpus && (!parse_u64(name + strlen(RUN_JOURNAL), &pid) ||
+                                          (pid_t)pid == getpid() || kill((pid_t)pid, 0) < 0);
+    /* A step with --cpu-freq ends by putting back what it found, which may be our cap. */
+    if (is_due && put_back(walk->run_dir, name, is_there(walk->run_dir, "jobs", name), &err) < 0) {
+        log_error("restoring %s: %s", is_gpu ? "a GPU's limit" : "CPU frequencies", err.text);
+        walk->failed++;
+    }
+    *(is_gpu ? &walk->gpus_left : &walk->cpus_left) += journal_exists(walk->run_dir, name);
 }
 
-static int restore_due(const char *run_dir, bool jobs_too)
+static struct walk restore_due(struct walk walk)
 {
-    char folder[PATH_MAX];
-    struct errmsg err;
-    int failed = 0;
-
-    format_into(folder, sizeof folder, "%s/cpufreq", run_dir);
-
-    DIR *dir = opendir(folder);
-
-    if (!dir && errno != ENOENT) {
-        log_error("cannot read %s: %s", folder, strerror(errno));
-        return 1;
+    errno = 0;
+    if (rundir_list(walk.run_dir, "cpufreq", restore_if_due, &walk) < 0 && errno != ENOENT) {
+        log_error("cannot read %s/cpufreq: %s", walk.run_dir, strerror(errno));
+        walk.failed++;
     }
-    for (const struct dirent *entry; dir && (entry = readdir(dir));) {
-        if (!is_due(entry->d_name, jobs_too))
-            continue;
-        /* A step with --cpu-freq ends by putting back what it found, which may be our cap. */
-        if (put_back(run_dir, entry->d_name, is_there(run_dir, "jobs", entry->d_name), &err) < 0) {
-            log_error("restoring CPU frequencies: %s", err.text);
-            failed++;
-        }
-    }
-    if (dir)
-        closedir(dir);
-    return failed;
+    return walk;
 }
 
 int journal_restore_all(const char *run_dir)
 {
-    return restore_due(run_dir, true);
+    struct walk cpus = restore_due((struct walk){run_dir, .restores_jobs = true});
+
+    if (cpus.gpus_left == 0)
+        return cpus.failed;
+
+    /* The driver can hang, and a process that has loaded it cannot hand it on to its children. */
+    pid_t pid = fork();
+
+    if (pid == 0)
+        _exit(restore_due((struct walk){run_dir, .restores_gpus = true}).failed > 0);
+
+    int status = pid < 0 ? -1 : spawn_finish(pid, mono_us() + GPU_PATIENCE);
+
+    if (status < 0)
+        log_error("restoring a GPU's limit: the driver does not answer");
+    return cpus.failed + (status != 0);
 }
 
-int journal_restore_runs(const char *run_dir)
+bool journal_limits_cpus(const char *run_dir)
 {
-    return restore_due(run_dir, false);
+    return restore_due((struct walk){.run_dir = run_dir}).cpus_left > 0;
 }

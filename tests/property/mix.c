@@ -3,6 +3,7 @@
 #include "accounting/collector/records.h"
 #include "accounting/ledger/snapshot.h"
 #include "accounting/node/power_prior.h"
+#include "tests/unit/events.h"
 #include "tests/unit/support.h"
 
 #include <stdlib.h>
@@ -85,7 +86,7 @@ static void put_range(const char *key, int count)
 
 static void begin_event(const struct mix *mix, const char *type, const struct job *job)
 {
-    hook_event_init(&event, type, (uint32_t)jget_int(job->identity, "job_id"), mix->now);
+    hook_event_init(&event, type, (uint32_t)job->identity.job_id, mix->now);
 }
 
 static void start_job(struct mix *mix)
@@ -104,7 +105,7 @@ static void start_job(struct mix *mix)
     hook_event_put_int(&event, "unbilled", unbilled);
     if (random_chance(50))
         put_range("gpus", GPUS);
-    jobs_apply(&mix->jobs, &event);
+    apply_event(&mix->jobs, &event);
     mix->result.jobs += !unbilled;
 }
 
@@ -121,13 +122,13 @@ static void start_step(struct mix *mix, const struct job *job)
         put_range("cores", CORES);
     if (random_chance(30))
         put_range("gpus", GPUS);
-    jobs_apply(&mix->jobs, &event);
+    apply_event(&mix->jobs, &event);
 }
 
 static void end_job(struct mix *mix, const struct job *job)
 {
     begin_event(mix, "job_end", job);
-    jobs_apply(&mix->jobs, &event);
+    apply_event(&mix->jobs, &event);
 }
 
 static void stir_job(struct mix *mix, struct job *job, int64_t time)
@@ -144,8 +145,8 @@ static void stir_job(struct mix *mix, struct job *job, int64_t time)
                             (random_chance(30) ? 0 : random_between(0, 4 * time)));
         if (random_chance(8)) {
             begin_event(mix, "step_end", job);
-            hook_event_put_int(&event, "step", jget_int(step->facts, "step"));
-            jobs_apply(&mix->jobs, &event);
+            hook_event_put_int(&event, "step", step->facts.step);
+            apply_event(&mix->jobs, &event);
         }
     }
     if (steps < MOST_STEPS && random_chance(15))
@@ -191,6 +192,12 @@ static void sample(struct mix *mix, bool faults)
     ledger_note_sample(ledger, mix->now);
 }
 
+static void cut(struct mix *mix)
+{
+    records_cut(&mix->source, &mix->jobs, mix->result.records);
+    jobs_release_ended(&mix->jobs);
+}
+
 static void book(struct mix *mix, int64_t until)
 {
     const struct closing closing = {
@@ -201,13 +208,12 @@ static void book(struct mix *mix, int64_t until)
     };
 
     while (ledger_advance(mix->jobs.ledger, &closing) == ADVANCE_NEW_QUARTER)
-        records_cut(&mix->source, &mix->jobs, mix->result.records);
+        cut(mix);
 }
 
 static void forget_all(struct mix *mix)
 {
-    while (!TAILQ_EMPTY(&mix->jobs.all))
-        jobs_remove(&mix->jobs, TAILQ_FIRST(&mix->jobs.all));
+    jobs_clear(&mix->jobs);
     ledger_destroy(mix->jobs.ledger);
 }
 
@@ -248,7 +254,7 @@ static void turn(struct mix *mix)
         mix->wall_offset += random_between(-HOUR, HOUR);
     book(mix, mix->now - 3 * SECOND);
     if (random_chance(15))
-        records_cut(&mix->source, &mix->jobs, mix->result.records);
+        cut(mix);
     if (random_chance(2))
         restart(mix);
 }
@@ -282,7 +288,7 @@ struct mix_result mix_run(int seed)
     burn(&mix, SECOND);
     sample(&mix, false);
     book(&mix, NEVER);
-    records_cut(&mix.source, &mix.jobs, mix.result.records);
+    cut(&mix);
     forget_all(&mix);
 
     for (int i = 0; i < mix.meter_count; i++)

@@ -165,6 +165,18 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, nvml_device *device)
     return result;
 }
 
+int nvmlDeviceGetHandleByUUID(const char *uuid, nvml_device *device)
+{
+    char own[96];
+
+    for (unsigned index = 0; index < MOST_GPUS; index++) {
+        if (nvmlDeviceGetHandleByIndex_v2(index, device) == NVML_OK &&
+            nvmlDeviceGetUUID(*device, own, sizeof own) == NVML_OK && strcmp(own, uuid) == 0)
+            return NVML_OK;
+    }
+    return NVML_NOT_FOUND;
+}
+
 int nvmlDeviceGetUUID(nvml_device device, char *out, unsigned size)
 {
     struct nvidia_state state;

@@ -71,6 +71,7 @@ int nvmlShutdown(void);
 const char *nvmlErrorString(int result);
 int nvmlDeviceGetCount_v2(unsigned *count);
 int nvmlDeviceGetHandleByIndex_v2(unsigned index, nvml_device *device);
+int nvmlDeviceGetHandleByUUID(const char *uuid, nvml_device *device);
 int nvmlDeviceGetUUID(nvml_device device, char *out, unsigned size);
 int nvmlDeviceGetName(nvml_device device, char *out, unsigned size);
 int nvmlDeviceGetMinorNumber(nvml_device device, unsigned *minor);

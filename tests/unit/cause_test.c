@@ -1,19 +1,19 @@
-/* Which job a ghost is laid to. Times are in seconds, and the settle time is a minute. */
+/* Which job a ghost is blamed on. Times are in seconds, and the settle time is a minute. */
 #include "tests/unit/support.h"
 
 #include "accounting/ghost/cause.h"
 
-enum { ANN = 1001, BOB = 1002, NOBODY = 0 };
+#define NOBODY ABSENT
 
-static json_t *gpu;
+enum { ANN = 1001, BOB = 1002 };
+
+static struct gpu_history gpu;
 static struct gpu_watch watch = {.settle = MINUTE, .floors_w = {[FLOOR_CONFIGURED] = 70}};
 
 static void held(int64_t job_id, int64_t uid, int64_t from, int64_t until)
 {
-    if (!gpu)
-        gpu = json_object();
-    cause_note_tenant(gpu,
-                      &(struct tenant){job_id + 500, job_id, uid, from * SECOND, until * SECOND});
+    cause_note_tenant(&gpu,
+                      &(struct tenant){{job_id + 500, job_id}, uid, from * SECOND, until * SECOND});
 }
 
 static json_t *clocks(int mhz)
@@ -27,43 +27,50 @@ static json_t *process(int uid, int64_t born)
                      (json_int_t)born * SECOND);
 }
 
-static void inspect(int64_t at, json_t *found)
+/* Nothing that decides the blame may be lost when the collector restarts. */
+static void restart(void)
 {
-    cause_note_inspection(gpu, found, at * SECOND, MINUTE);
-    json_decref(found);
+    json_t *saved = gpu_history_save(&gpu);
+
+    gpu_history_restore(&gpu, saved);
+    json_decref(saved);
+}
+
+static void inspect(int64_t at, json_t *members)
+{
+    struct gpu_inspection found = gpu_inspection_empty();
+
+    restart();
+    struct_load(gpu_inspection_members, &found, members);
+    cause_note_inspection(&gpu, &found, at * SECOND, MINUTE);
+    json_decref(members);
 }
 
 /* For a ghost that begins then and lasts the settle time. */
 static int64_t blamed(int64_t start)
 {
     struct episode *episode = &watch.episodes[ANOMALY_GHOST];
-    json_t *episode_facts = json_object();
 
+    restart();
     *episode = (struct episode){.start = start * SECOND, .until = start * SECOND + MINUTE};
-    blame_by_time(episode_facts, gpu, &watch, ANOMALY_GHOST);
-    if (cause_found(gpu))
-        blame_by_cause(episode_facts, gpu, episode, MINUTE);
 
-    int64_t job_id = jget_int(episode_facts, "job_id");
+    struct blamed_job job = cause_found(&gpu) ? blame_by_cause(&gpu, episode, MINUTE)
+                                              : blame_by_time(&gpu, &watch, ANOMALY_GHOST);
 
-    ck_assert_int_eq(jget_int(episode_facts, "part"), job_id ? job_id + 500 : 0);
-    json_decref(episode_facts);
-    return job_id;
+    ck_assert_int_eq(job.part, job.job_id == ABSENT ? ABSENT : job.job_id + 500);
+    return job.job_id;
 }
 
-/* A ghost that has been laid to this job lasts until the next one takes the GPU. */
+/* A ghost that has been blamed on this job lasts until the next one takes the GPU. */
 static void interrupt(int64_t job_id, const char *cause, int64_t at)
 {
     struct episode *episode = &watch.episodes[ANOMALY_GHOST];
-    json_t *episode_facts = json_pack("{sI sI ss*}", "part", (json_int_t)job_id + 500, "job_id",
-                                      (json_int_t)job_id, "cause", cause);
 
     episode->until = at * SECOND;
     episode->state = EPISODE_ENDED;
     episode->ending = ENDED_BY_JOB;
-    cause_note_ghost(gpu, episode_facts, &watch);
+    cause_note_ghost(&gpu, &watch, (struct blamed_job){job_id + 500, job_id}, cause_by_name(cause));
     episode_clear(episode);
-    json_decref(episode_facts);
 }
 
 START_TEST(without_a_cause_it_is_the_job_just_before)
@@ -92,7 +99,7 @@ START_TEST(a_process_keeps_its_job_through_many_later_ones)
         held(job, ANN, 199 + job, 200 + job);
     inspect(299, process(ANN, 150));
     ck_assert_int_eq(blamed(299), 1);
-    ck_assert_uint_lt(json_array_size(json_object_get(gpu, "tenants")), 20);
+    ck_assert_uint_lt(gpu.tenant_count, 20);
 
     inspect(400, process(ANN, 390)); /* another, with the same pid */
     ck_assert_int_eq(blamed(400), NOBODY);
@@ -178,10 +185,10 @@ START_TEST(the_idle_memory_clock_is_the_lowest_seen_at_rest)
     held(1, ANN, 100, 200);
     for (size_t i = 0; i < COUNT_OF(seen_mhz); i++) {
         inspect(200 + (int64_t)i, json_pack("{si}", "mem_mhz", seen_mhz[i]));
-        if (!cause_found(gpu))
-            cause_note_rest(gpu);
+        if (!cause_found(&gpu))
+            cause_note_rest(&gpu);
     }
-    ck_assert_pstr_eq(cause_found(gpu), "memory clocks");
+    ck_assert_pstr_eq(cause_names[cause_found(&gpu)], "memory clocks");
 }
 
 void add_tests(TCase *tests)

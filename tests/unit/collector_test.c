@@ -1,10 +1,12 @@
 /* The collector's parts that keep state: the spool, the inbox, and its questions to Slurm. */
+#include "tests/unit/events.h"
 #include "tests/unit/support.h"
 
 #include "accounting/collector/inbox.h"
 #include "accounting/collector/records.h"
 #include "accounting/collector/spool.h"
-#include "accounting/ghost/module.h"
+#include "accounting/ghost/ghosts.h"
+#include "accounting/node/job_lookup.h"
 #include "common/protocol/wire.h"
 
 #include <glob.h>
@@ -57,9 +59,9 @@ START_TEST(a_newer_spool_is_left_alone)
     assert_contains(err.text, "from a newer sjoule");
 }
 
-static void note_job(void *seen, const struct hook_event *taken)
+static void note_job(void *seen, const struct job_event *taken)
 {
-    *(int64_t *)seen = *(int64_t *)seen * 10 + hook_event_int(taken, "job_id", 0);
+    *(int64_t *)seen = *(int64_t *)seen * 10 + taken->identity.job_id;
 }
 
 START_TEST(events_are_taken_in_order_and_once_across_a_crash)
@@ -99,37 +101,44 @@ static struct job *start_job(uint32_t id, int node_index)
     hook_event_put_int(&event, "part", id);
     hook_event_put_int(&event, "uid", 7);
     hook_event_put_int(&event, "node_index", node_index);
-    jobs_apply(&jobs, &event);
+    apply_event(&jobs, &event);
     return jobs_find(&jobs, id);
 }
 
-static struct job *answer(json_t *question, const char *text, int64_t now)
+static struct slurm_question *next_question(int64_t now)
+{
+    static struct slurm_question question;
+
+    return job_lookup_next(&jobs, now, &question) ? &question : NULL;
+}
+
+static struct job *answer(struct slurm_question *question, const char *text, int64_t now)
 {
     ck_assert_ptr_nonnull(question);
-    json_object_set_new(question, "answer", parse(text));
+    question->answer = parse(text);
     return job_lookup_answered(&jobs, question, now);
 }
 
 START_TEST(only_the_first_two_nodes_ask_slurmctld)
 {
     struct job *job = start_job(1, _i);
-    json_t *question = job_lookup_next(&jobs, SECOND);
+    struct slurm_question *question = next_question(SECOND);
 
     ck_assert_int_eq(question != NULL, _i == 0);
     if (question)
         answer(question, "{\"found\":true,\"uid\":7}", SECOND);
     job_end(&jobs, job, 2 * SECOND);
-    ck_assert_int_eq(job_lookup_next(&jobs, 2 * SECOND) != NULL, _i <= 1);
+    ck_assert_int_eq(next_question(2 * SECOND) != NULL, _i <= 1);
 }
 
 START_TEST(an_answer_from_before_the_end_is_not_the_last)
 {
     struct job *job = start_job(1, 0);
-    json_t *question = job_lookup_next(&jobs, SECOND);
+    struct slurm_question *question = next_question(SECOND);
 
     job_end(&jobs, job, 2 * SECOND);
     answer(question, "{\"found\":true,\"uid\":7}", 2 * SECOND);
-    ck_assert_ptr_nonnull(job_lookup_next(&jobs, 2 * SECOND));
+    ck_assert_ptr_nonnull(next_question(2 * SECOND));
 }
 
 START_TEST(a_job_whose_epilog_never_ran_is_found_out)
@@ -137,10 +146,10 @@ START_TEST(a_job_whose_epilog_never_ran_is_found_out)
     struct job *job = start_job(1, 5);
     int64_t now = 2 * MINUTE;
 
-    ck_assert_ptr_null(answer(job_lookup_next(&jobs, now), "{\"found\":true,\"uid\":7}", now));
-    ck_assert_ptr_null(job_lookup_next(&jobs, now + MINUTE));
+    ck_assert_ptr_null(answer(next_question(now), "{\"found\":true,\"uid\":7}", now));
+    ck_assert_ptr_null(next_question(now + MINUTE));
     now += HOUR;
-    ck_assert_ptr_eq(answer(job_lookup_next(&jobs, now), "{\"found\":false}", now), job);
+    ck_assert_ptr_eq(answer(next_question(now), "{\"found\":false}", now), job);
 }
 
 START_TEST(a_crowded_node_gets_records_that_munge_can_carry)
@@ -155,7 +164,7 @@ START_TEST(a_crowded_node_gets_records_that_munge_can_carry)
     memset(comment, 1, sizeof comment - 1); /* six bytes each in JSON */
     comment[sizeof comment - 1] = '\0';
     for (uint32_t id = 1; id <= 256; id++)
-        jset_text(start_job(id, 0)->facts, "comment", comment);
+        start_job(id, 0)->facts.comment = comment;
     records_cut(&source, &jobs, records);
     json_array_foreach (records, index, record) {
         ck_assert_uint_le(json_dumpb(record, NULL, 0, JSON_PLAIN), WIRE_BUDGET);
@@ -166,20 +175,27 @@ START_TEST(a_crowded_node_gets_records_that_munge_can_carry)
 
 START_TEST(a_job_whose_gpu_draws_the_power_of_a_load_is_not_idle)
 {
-    static const struct config config = {.idle_gpu_action = "cancel", .idle_gpu_time = MINUTE};
-    static struct warden warden;
-    struct job *job = start_job(1, 0);
+    static struct node node = {.config = {.idle_gpu_action = "cancel", .idle_gpu_time = MINUTE}};
+    static const struct meter_info gpu = {.name = "gpu0", .component = COMPONENT_GPU, .parent = -1};
+    struct loop loop = {.node = &node};
+    struct job_event start = job_event_new(JOB_START, SECOND);
 
-    idset_parse(&job->held->gpus, "0");
-    job->held->gpus_idle_us = HOUR;
-    jobs.ledger->gpu_count = 1;
-    jobs.ledger->gpus[0].meter = 0;
-    jobs.ledger->meters[0].ghost_energy.watch.episodes[ANOMALY_DESYNC].state =
+    node.ledger = ledger_create(&gpu, 1, 0);
+    node.ledger->gpu_count = 1;
+    loop_open(&loop, &system_clock, (const struct module *const[]){&ghost_module, NULL}, NULL);
+    start.boot = (char *)boot_id();
+    idset_parse(&start.gpus, "0");
+    loop_take_event(&loop, &start);
+
+    struct ghosts *ghosts = loop.jobs.modules.states[0];
+    struct ledger_job *job = TAILQ_FIRST(&node.ledger->jobs);
+
+    job->gpus_idle_us = HOUR;
+    gpus_add(ghosts, "gpu0")->energy.watch.episodes[ANOMALY_DESYNC].state =
         _i ? EPISODE_OPEN : EPISODE_SETTLING;
-    warden_init(&warden, &config, "c");
-    actions_for_jobs(&warden, &jobs);
-    ck_assert(!jhas(job->facts, "idle_gpus"));
-    ck_assert_int_eq(job->held->gpus_idle_us, 0);
+    idle_jobs_act(ghosts);
+    ck_assert_ptr_null(ghosts->job_run);
+    ck_assert_int_eq(job->gpus_idle_us, 0);
 }
 
 static void start_step(uint32_t job_id, int64_t step, const char *gpus)
@@ -187,7 +203,7 @@ static void start_step(uint32_t job_id, int64_t step, const char *gpus)
     hook_event_init(&event, "step_start", job_id, SECOND);
     hook_event_put_int(&event, "step", step);
     hook_event_put(&event, "gpus", gpus, 64);
-    jobs_apply(&jobs, &event);
+    apply_event(&jobs, &event);
 }
 
 START_TEST(steps_complete_the_prologs_list_of_gpus)
@@ -213,11 +229,11 @@ START_TEST(slurmctld_tells_a_jobs_shards)
     struct job *job = start_job(1, 0);
 
     idset_parse(&job->held->gpus, "0,1");
-    answer(job_lookup_next(&jobs, SECOND), "{\"found\":true,\"uid\":7,\"gpu_parts\":6}", SECOND);
+    answer(next_question(SECOND), "{\"found\":true,\"uid\":7,\"gpu_parts\":6}", SECOND);
     ck_assert_uint_eq(job->held->gpu_weight, 3);
 }
 
-static void recover(void *context, const struct hook_event *copy)
+static void recover(void *context, const struct job_event *copy)
 {
     jobs_recover(context, copy);
 }
@@ -242,7 +258,8 @@ START_TEST(jobs_that_a_reboot_took_from_the_inbox_go_on_record_once)
     json_t *records = json_array();
     struct inbox inbox;
 
-    jobs_remove(&jobs, start_job(9, 0));
+    start_job(9, 0);
+    jobs_clear(&jobs);
     post_copy("job_start", 1, "the last one", 100);
     post_copy("job_start", 2, "the last one", 150);
     post_copy("job_end", 1, "the last one", 200);

@@ -1,7 +1,8 @@
 /* Which CPUs may be steered, what is restored, and what a job may ask. The trees are made up. */
+#include "tests/unit/events.h"
 #include "tests/unit/support.h"
 
-#include "accounting/node/jobs.h"
+#include "accounting/dvfs/module.h"
 #include "common/file.h"
 #include "common/protocol/dvfs_request.h"
 #include "controller/actuators/cpufreq.h"
@@ -42,7 +43,7 @@ static long limit_of(int policy)
     return strtol(text, NULL, 10);
 }
 
-static struct cpufreq *take(const char *list)
+static struct limits *take(const char *list)
 {
     struct idset cpus;
 
@@ -56,7 +57,7 @@ static struct cpufreq *take(const char *list)
 START_TEST(states_come_from_the_table_with_turbo_as_the_reference)
 {
     add_policy(0, "0", _i ? 3300000 : 2401000, "2401000 2400000 2000000 1500000 1200000");
-    cpufreq_close(take("0"));
+    limits_destroy(take("0"));
     ck_assert_int_eq(setup.state_count, 4);
     ck_assert_int_eq(setup.khz[0], 1500000);
     ck_assert_int_eq(setup.khz[2], 2400000);
@@ -66,7 +67,7 @@ START_TEST(states_come_from_the_table_with_turbo_as_the_reference)
 START_TEST(a_driver_without_a_table_gets_steps)
 {
     add_policy(0, "0", 1850000, NULL);
-    cpufreq_close(take("0"));
+    limits_destroy(take("0"));
     ck_assert_int_eq(setup.state_count, 5);
     ck_assert_int_eq(setup.khz[3], 1800000);
     ck_assert_int_eq(setup.khz[4], 1850000);
@@ -84,15 +85,15 @@ START_TEST(only_whole_policies_and_whole_cores_are_taken)
     ck_assert_ptr_null(take("2"));
     assert_contains(err.text, "only some threads");
 
-    struct cpufreq *cpufreq = take("0-1");
+    struct limits *cpufreq = take("0-1");
 
-    ck_assert_int_eq(cpufreq_set(cpufreq, 2000000, &err), 0);
+    ck_assert_int_eq(limits_set(cpufreq, 2000000, &err), 0);
     ck_assert_int_eq(limit_of(0), 2000000);
     ck_assert_int_eq(limit_of(2), 3000000);
-    ck_assert_int_eq(cpufreq_restore(cpufreq, &err), 0);
+    ck_assert_int_eq(limits_restore(cpufreq, &err), 0);
     ck_assert_int_eq(limit_of(0), 3000000);
     ck_assert(!dir_has_files(config.run_dir, "cpufreq"));
-    cpufreq_close(cpufreq);
+    limits_destroy(cpufreq);
 }
 
 START_TEST(a_throttled_limit_is_not_taken_for_the_original)
@@ -109,11 +110,11 @@ START_TEST(nothing_is_written_without_a_journal)
     add_policy(0, "0", 3000000, NULL);
     write_file("run", "not a folder");
 
-    struct cpufreq *cpufreq = take("0");
+    struct limits *cpufreq = take("0");
 
-    ck_assert_int_eq(cpufreq_set(cpufreq, 2000000, &err), -1);
+    ck_assert_int_eq(limits_set(cpufreq, 2000000, &err), -1);
     ck_assert_int_eq(limit_of(0), 3000000);
-    cpufreq_close(cpufreq);
+    limits_destroy(cpufreq);
 }
 
 START_TEST(after_a_crash_one_failed_restore_does_not_stop_the_others)
@@ -121,10 +122,10 @@ START_TEST(after_a_crash_one_failed_restore_does_not_stop_the_others)
     for (int policy = 0; policy < 3; policy++)
         add_policy(policy, (char[]){(char)('0' + policy), 0}, 3000000, NULL);
 
-    struct cpufreq *cpufreq = take("0-2");
+    struct limits *cpufreq = take("0-2");
 
-    cpufreq_set(cpufreq, 2000000, &err);
-    cpufreq_close(cpufreq);
+    limits_set(cpufreq, 2000000, &err);
+    limits_destroy(cpufreq);
     unlink(scratch_path(policy_file(1, "scaling_max_freq")));
     ck_assert_int_eq(journal_restore_all(config.run_dir), 1);
     ck_assert_int_eq(limit_of(0) + limit_of(2), 6000000);
@@ -139,28 +140,28 @@ START_TEST(another_controllers_setting_is_left_until_it_ends)
     add_policy(0, "0", 3000000, NULL);
     add_policy(1, "1", 3000000, NULL);
 
-    struct cpufreq *cpufreq = take("0-1");
+    struct limits *cpufreq = take("0-1");
 
-    cpufreq_set(cpufreq, 2000000, &err);
+    limits_set(cpufreq, 2000000, &err);
     write_file(policy_file(1, "scaling_max_freq"), "1700000\n");
-    cpufreq_give_way(cpufreq);
+    limits_give_way(cpufreq);
     ck_assert_int_eq(limit_of(0), 3000000);
     ck_assert_int_eq(limit_of(1), 1700000);
     ck_assert_int_eq(journal_restore(config.run_dir, "7", &err), 0);
     ck_assert_int_eq(limit_of(1), 3000000);
-    cpufreq_close(cpufreq);
+    limits_destroy(cpufreq);
 }
 
 START_TEST(a_journal_that_was_restored_under_a_running_job_is_written_again)
 {
     add_policy(0, "0", 3000000, NULL);
 
-    struct cpufreq *cpufreq = take("0");
+    struct limits *cpufreq = take("0");
 
-    cpufreq_set(cpufreq, 2000000, &err);
+    limits_set(cpufreq, 2000000, &err);
     ck_assert_int_eq(journal_restore(config.run_dir, "7", &err), 0);
-    ck_assert_int_eq(cpufreq_set(cpufreq, 1800000, &err), 0);
-    cpufreq_close(cpufreq);
+    ck_assert_int_eq(limits_set(cpufreq, 1800000, &err), 0);
+    limits_destroy(cpufreq);
     ck_assert_int_eq(journal_restore_all(config.run_dir), 0);
     ck_assert_int_eq(limit_of(0), 3000000);
 }
@@ -169,13 +170,13 @@ START_TEST(a_cap_that_slurm_puts_back_is_lifted_though_the_collector_restarted)
 {
     add_policy(0, "0", 3000000, NULL);
 
-    struct cpufreq *cpufreq = take("0");
+    struct limits *cpufreq = take("0");
 
-    cpufreq_set(cpufreq, 2000000, &err);
+    limits_set(cpufreq, 2000000, &err);
     write_file("run/jobs/7", "running");
     write_file(policy_file(0, "scaling_max_freq"), "1700000\n");
-    cpufreq_give_way(cpufreq);
-    cpufreq_close(cpufreq);
+    limits_give_way(cpufreq);
+    limits_destroy(cpufreq);
     ck_assert_int_eq(journal_restore_all(config.run_dir), 0);
 
     write_file(policy_file(0, "scaling_max_freq"), "2000000\n");
@@ -240,8 +241,8 @@ static struct grid grid_of(uint32_t id, const char *het_job_id)
     hook_event_put_int(&start, "part", id);
     hook_event_put_int(&start, "nnodes", 1);
     hook_event_put(&start, "het_job_id", het_job_id, 16);
-    jobs_apply(&jobs, &start);
-    return steering_grid(jobs_find(&jobs, id));
+    apply_event(&jobs, &start);
+    return dvfs_grid(jobs_find(&jobs, id));
 }
 
 START_TEST(the_components_of_a_heterogeneous_job_keep_in_step)
@@ -256,7 +257,7 @@ START_TEST(the_components_of_a_heterogeneous_job_keep_in_step)
     ck_assert_int_eq(plain.nodes, 1);
 }
 
-START_TEST(episodes_add_time_and_nodes_do_not)
+START_TEST(restarts_add_time_and_nodes_do_not)
 {
     json_t *one = json_loads("{\"lost_s\": 2, \"saved_j\": 5, \"applied\": true,"
                              " \"time_at\": [{\"khz\": 1, \"seconds\": 3}]}",
@@ -286,5 +287,5 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, flag_comment_and_site_decide_in_that_order, 0, COUNT_OF(requests));
     tcase_add_test(tests, a_share_outside_half_to_all_is_refused);
     tcase_add_test(tests, the_components_of_a_heterogeneous_job_keep_in_step);
-    tcase_add_test(tests, episodes_add_time_and_nodes_do_not);
+    tcase_add_test(tests, restarts_add_time_and_nodes_do_not);
 }

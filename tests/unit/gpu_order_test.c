@@ -1,4 +1,5 @@
 /* Which device each of Slurm's GPU indices stands for. All hardware is simulated. */
+#include "tests/unit/events.h"
 #include "tests/unit/machine.h"
 
 #include "accounting/node/jobs.h"
@@ -99,7 +100,7 @@ START_TEST(a_job_s_gpu_is_the_one_at_its_gres_index)
     hook_event_init(&event, "job_start", 7, mono_us());
     hook_event_put(&event, "boot", boot_id(), 64);
     hook_event_put_int(&event, "gpus", _i);
-    jobs_apply(&jobs, &event);
+    apply_event(&jobs, &event);
     for (int round = 0; round < 4; round++) {
         for (int i = 0; i < 3; i++)
             nvml()->gpus[i].millijoules += i == _i ? 1000 : 100000;

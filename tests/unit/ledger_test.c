@@ -404,7 +404,7 @@ START_TEST(a_calibrated_estimate_fills_a_gap_and_is_not_booked_twice)
 START_TEST(a_failed_meter_gets_what_it_used_to_show_at_that_load)
 {
     open_node((struct meter_info[]){METER(CPU, 0, -1), METER(MEM, 0, -1)}, 2, WATTS(0, 0));
-    ledger->estimate.learns_gap_fills = true;
+    ledger->estimate.learns_meters = true;
     pass(5, WATTS(100, 10));
 
     struct ledger_job *busy = job_on("0-7", NULL);

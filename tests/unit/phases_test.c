@@ -164,6 +164,8 @@ START_TEST(the_kernels_io_pressure_is_read)
     ck_assert_int_eq(gauge.fd, -1);
 }
 
+static struct mark_pipes pipes = {&system_clock, -1, 0};
+
 static void send_mark(int fd, int64_t at, const char *text, size_t from, size_t to)
 {
     struct mark mark = {MARK_MAGIC, (uint16_t)(MARK_HEAD + strlen(text) + 1), MARK_ENTER, .at = at};
@@ -181,7 +183,7 @@ START_TEST(the_pipe_survives_garbage_and_keeps_to_its_time)
 
     start_job(0);
     ck_assert_int_eq(pipe2(ends, O_NONBLOCK), 0);
-    mark_pipe_adopt(&marks, ends[0]);
+    mark_pipe_adopt(&marks, &pipes, ends[0]);
     for (size_t i = 0; i < sizeof garbage; i++)
         garbage[i] = (char)random_between(0, 255);
     ck_assert_int_gt(write(ends[1], garbage, sizeof garbage), 0);
@@ -235,8 +237,8 @@ START_TEST(a_job_that_holds_its_pipes_lock_does_not_hold_the_collector)
     start_job(0);
     ck_assert_int_eq(pipe2(ends, O_NONBLOCK) | fcntl(ends[1], F_SETFL, 0), 0);
     ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets), 0);
-    mark_pipe_adopt(&marks, ends[0]);
-    marks.paid_until = mono_us() + 39 * SECOND; /* it has used up most of its patience */
+    mark_pipe_adopt(&marks, &pipes, ends[0]);
+    pipes.paid_until = mono_us() + 39 * SECOND; /* it has used up most of its patience */
     send_mark(ends[1], 2 * SECOND, "/held", 0, SIZE_MAX);
     splicer.from = sockets[0];
     splicer.to = ends[1];

@@ -1,9 +1,9 @@
 #include "accounting/sensors/gpu/inspect.h"
 
-#include "common/nvml_library.h"
 #include "accounting/sensors/process/process.h"
 #include "common/clock.h"
 #include "common/file.h"
+#include "common/nvml_library.h"
 #include "common/parse.h"
 #include "common/util.h"
 
@@ -15,33 +15,37 @@
 
 enum { MOST_PROCESSES = 128, CLOCK_SM = 1, CLOCK_MEMORY = 2 };
 
-static int reach(const struct sensor *sensor, void **device, struct errmsg *err)
+const struct struct_member gpu_inspection_members[] = {
+    MEMBER(gpu_inspection, processes),  MEMBER(gpu_inspection, sm_mhz),
+    MEMBER(gpu_inspection, sm_max_mhz), MEMBER(gpu_inspection, mem_mhz),
+    MEMBER(gpu_inspection, pid),        MEMBER(gpu_inspection, born),
+    MEMBER(gpu_inspection, uid),        MEMBER(gpu_inspection, user_name),
+    MEMBER(gpu_inspection, command),    {0},
+};
+
+struct gpu_inspection gpu_inspection_empty(void)
 {
-    const struct nvml *nvml = sensor->handle;
+    struct gpu_inspection empty = {0};
 
-    if (sensor->ops != &sensor_nvml || !nvml)
-        return errmsg_set(err, "only NVIDIA's GPUs can be told to");
-
-    int result = NVML_CALL(nvml, device, sensor->index, device);
-
-    return result == NVML_OK ? 0 : nvml_failed(nvml, result, "reach the GPU", err);
+    struct_clear(gpu_inspection_members, &empty);
+    return empty;
 }
 
-static void describe_process(unsigned pid, json_t *out)
+static void describe_process(unsigned pid, struct gpu_inspection *out)
 {
     char path[40];
     char text[4096];
     struct passwd entry;
     struct passwd *found = NULL;
 
-    jset_int(out, "pid", pid);
+    out->pid = pid;
     format_into(path, sizeof path, "/proc/%u/comm", pid);
 
     ssize_t length = file_read(path, text, sizeof text);
 
     if (length > 0) {
         text[length - 1] = '\0';
-        jset_text(out, "command", text);
+        format_into(out->command, sizeof out->command, "%s", text);
     }
     format_into(path, sizeof path, "/proc/%u/status", pid);
     file_read(path, text, sizeof text);
@@ -54,13 +58,14 @@ static void describe_process(unsigned pid, json_t *out)
 
     uid_t uid = (uid_t)strtoul(line + strlen("\nUid:"), NULL, 10);
 
-    jset_int(out, "uid", uid);
+    out->uid = uid;
     getpwuid_r(uid, &entry, text, sizeof text, &found);
-    jset_text(out, "user_name", found ? entry.pw_name : NULL);
+    format_into(out->user_name, sizeof out->user_name, "%s", found ? entry.pw_name : "");
 }
 
 /* The oldest has held the GPU up for longest. */
-static void describe_oldest(const struct nvml_process *processes, unsigned count, json_t *out)
+static void describe_oldest(const struct nvml_process *processes, unsigned count,
+                            struct gpu_inspection *out)
 {
     struct process oldest = {.pid = (pid_t)processes[0].pid, .born = NEVER};
     struct process other;
@@ -72,78 +77,32 @@ static void describe_oldest(const struct nvml_process *processes, unsigned count
     describe_process((unsigned)oldest.pid, out);
     /* The kernel rounds down to a tick, which could be before the start of its job. */
     if (oldest.born != NEVER)
-        jset_int(out, "born", (oldest.born + 1) * (SECOND / sysconf(_SC_CLK_TCK)));
+        out->born = (oldest.born + 1) * (SECOND / sysconf(_SC_CLK_TCK));
 }
 
-json_t *gpu_inspect(const struct sensor *sensor)
+struct gpu_inspection gpu_inspect(const struct sensor *sensor)
 {
     const struct nvml *nvml = sensor->handle;
     struct nvml_process processes[MOST_PROCESSES];
     unsigned count = MOST_PROCESSES;
-    json_t *out = json_object();
-    struct errmsg ignored;
+    struct gpu_inspection out = gpu_inspection_empty();
     void *device = NULL;
     unsigned mhz = 0;
 
-    if (reach(sensor, &device, &ignored) < 0)
+    if (sensor->ops != &sensor_nvml || !nvml ||
+        NVML_CALL(nvml, device, sensor->index, &device) != NVML_OK)
         return out;
     if (nvml_processes(nvml, device, processes, &count) == NVML_OK)
-        jset_int(out, "processes", count);
+        out.processes = count;
     if (count > 0)
-        describe_oldest(processes, count, out);
+        describe_oldest(processes, count, &out);
     if (NVML_CALL(nvml, clock, device, CLOCK_SM, &mhz) == NVML_OK)
-        jset_int(out, "sm_mhz", mhz);
+        out.sm_mhz = mhz;
     if (NVML_CALL(nvml, max_clock, device, CLOCK_SM, &mhz) == NVML_OK)
-        jset_int(out, "sm_max_mhz", mhz);
+        out.sm_max_mhz = mhz;
     if (NVML_CALL(nvml, clock, device, CLOCK_MEMORY, &mhz) == NVML_OK)
-        jset_int(out, "mem_mhz", mhz);
+        out.mem_mhz = mhz;
     return out;
-}
-
-int gpu_reset_clocks(const struct sensor *sensor, struct errmsg *err)
-{
-    const struct nvml *nvml = sensor->handle;
-    void *device = NULL;
-
-    if (reach(sensor, &device, err) < 0)
-        return -1;
-
-    /* Not every model can lock its memory clock. */
-    int memory = NVML_CALL(nvml, reset_memory_clocks, device);
-    int core = NVML_CALL(nvml, reset_core_clocks, device);
-
-    return core == NVML_OK || memory == NVML_OK ? 0
-                                                : nvml_failed(nvml, core, "reset the clocks", err);
-}
-
-int gpu_power_limits(const struct sensor *sensor, unsigned *present_mw, unsigned *least_mw,
-                     struct errmsg *err)
-{
-    const struct nvml *nvml = sensor->handle;
-    void *device = NULL;
-    unsigned most_mw;
-
-    if (reach(sensor, &device, err) < 0)
-        return -1;
-
-    int result = NVML_CALL(nvml, power_limit, device, present_mw);
-
-    if (result == NVML_OK)
-        result = NVML_CALL(nvml, power_limit_range, device, least_mw, &most_mw);
-    return result == NVML_OK ? 0 : nvml_failed(nvml, result, "read the power limit", err);
-}
-
-int gpu_set_power_limit(const struct sensor *sensor, unsigned milliwatts, struct errmsg *err)
-{
-    const struct nvml *nvml = sensor->handle;
-    void *device = NULL;
-
-    if (reach(sensor, &device, err) < 0)
-        return -1;
-
-    int result = NVML_CALL(nvml, set_power_limit, device, milliwatts);
-
-    return result == NVML_OK ? 0 : nvml_failed(nvml, result, "set the power limit", err);
 }
 
 bool gpus_are_released(const char *run_dir)

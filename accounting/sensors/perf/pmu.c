@@ -213,6 +213,17 @@ struct pmu *pmu_open(const struct pmu_target *target, struct errmsg *err)
     return pmu;
 }
 
+struct pmu *pmu_open_on(int root_fd, const struct idset *cpus, const char *cgroup,
+                        struct errmsg *err)
+{
+    int list[IDSET_SIZE];
+    struct pmu_target target = {root_fd, cgroup, list, 0};
+
+    IDSET_EACH (cpu, cpus)
+        list[target.cpu_count++] = cpu;
+    return pmu_open(&target, err);
+}
+
 void pmu_close(struct pmu *pmu)
 {
     close_sets(pmu);

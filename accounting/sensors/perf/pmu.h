@@ -3,6 +3,7 @@
 #define SJOULE_PMU_H
 
 #include "common/errmsg.h"
+#include "common/idset.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -44,6 +45,8 @@ struct pmu;
 
 /* NULL if not even cycles and instructions can be counted. The error is short and for users. */
 struct pmu *pmu_open(const struct pmu_target *target, struct errmsg *err);
+struct pmu *pmu_open_on(int root_fd, const struct idset *cpus, const char *cgroup,
+                        struct errmsg *err);
 void pmu_close(struct pmu *pmu);
 /* Goes on counting, with the same totals, in a cgroup that has taken the first one's place. */
 int pmu_follow(struct pmu *pmu, const char *cgroup);

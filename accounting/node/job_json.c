@@ -1,0 +1,151 @@
+/* job_json.c - the node's jobs as records and the saved state have them. Both are stored formats.
+ */
+#include "accounting/node/jobs.h"
+
+#include "accounting/ledger/snapshot.h"
+#include "common/util.h"
+
+/* Where the saved state has a job's counters and its time limit. */
+#define COUNTERS_KEY "steering"
+
+const struct struct_member job_span_members[] = {
+    MEMBER(job_span, start_us),
+    MEMBER(job_span, until_us),
+    MEMBER(job_span, ended),
+    MEMBER(job_span, lost),
+    {0},
+};
+
+static const struct struct_member own_fact_members[] = {
+    MEMBER(job, last_step_end_us),
+    MEMBER(job, has_flags),
+    MEMBER(job, asked),
+    {0},
+};
+
+static const struct struct_member request_members[] = {
+    MEMBER_AS(job, counters.are_wanted, "counters"),
+    MEMBER(job, deadline_s),
+    {0},
+};
+
+static const struct struct_member job_members[] = {
+    MEMBER(job, facts_changed), MEMBER(job, wall_offset),
+    MEMBER(job, node_index),    MEMBER(job, rest_step),
+    MEMBER(job, adopted_at),    MEMBER(job, freeze_delay),
+    MEMBER(job, ask_at),        MEMBER(job, lacks_facts),
+    MEMBER(job, failed_asks),   {0},
+};
+
+static const struct struct_member step_members[] = {
+    MEMBER(step_facts, step),
+    MEMBER(step_facts, nnodes),
+    MEMBER(step_facts, cpus),
+    MEMBER(step_facts, status),
+    MEMBER(step_facts, name),
+    MEMBER(step_facts, cpu_freq),
+    {0},
+};
+
+json_t *job_identity_json(const struct job *job)
+{
+    return struct_save(job_span_members, &job->span,
+                       struct_save(job_identity_members, &job->identity, json_object()));
+}
+
+json_t *job_facts_json(const struct job *job)
+{
+    return struct_save(own_fact_members, job,
+                       struct_save(job_fact_members, &job->facts, json_object()));
+}
+
+json_t *step_facts_json(const struct step *step)
+{
+    return struct_save(step_members, &step->facts, json_object());
+}
+
+void job_record(struct jobs *jobs, struct job *job, json_t *lists)
+{
+    json_t *counted = perf_counters_save(&job->counters);
+
+    if (json_object_size(counted) > 0)
+        json_object_set_new(lists, "counters", json_pack("[{sO}]", "counted", counted));
+    json_decref(counted);
+    job->counters.unrecorded = (struct pmu_counts){.running_us = 0};
+    CALL_MODULES(&jobs->modules, record_job, job, lists);
+}
+
+static json_t *save_job(const struct jobs *jobs, const struct job *job)
+{
+    json_t *steps = json_array();
+    json_t *saved = json_pack("{so so so s{so so}}", "identity", job_identity_json(job), "facts",
+                              job_facts_json(job), "steps", steps, COUNTERS_KEY, "request",
+                              struct_save(request_members, job, json_object()), "counted",
+                              perf_counters_save(&job->counters));
+    const struct step *step;
+
+    struct_save(job_members, job, saved);
+    if (job->asking)
+        jset_int(saved, "ask_at", 0);
+    if (job->slurm)
+        json_object_set(saved, "slurm", job->slurm);
+    if (!job->held)
+        return saved;
+    json_object_set_new(saved, "held", snapshot_job(job->held));
+    TAILQ_FOREACH (step, &job->steps, link)
+        json_array_append_new(steps, json_pack("{so so so}", "held", snapshot_step(step->held),
+                                               "facts", step_facts_json(step), "probe",
+                                               activity_save(&step->probe)));
+    CALL_MODULES(&jobs->modules, save_job, job, saved);
+    return saved;
+}
+
+json_t *jobs_save(const struct jobs *jobs)
+{
+    json_t *all = json_array();
+    const struct job *job;
+
+    TAILQ_FOREACH (job, &jobs->all, link)
+        json_array_append_new(all, save_job(jobs, job));
+    return json_pack("{so sI sI}", "all", all, "probed_at", (json_int_t)jobs->probed_at,
+                     "latest_end", (json_int_t)jobs->latest_end);
+}
+
+static void restore_one(struct jobs *jobs, const json_t *saved)
+{
+    const json_t *held = json_object_get(saved, "held");
+    const json_t *counters = json_object_get(saved, COUNTERS_KEY);
+    struct job *job = jobs_add(jobs, held ? restore_job(jobs->ledger, held) : NULL, saved);
+    const json_t *item;
+    size_t index;
+
+    struct_load(job_identity_members, &job->identity, json_object_get(saved, "identity"));
+    struct_load(job_span_members, &job->span, json_object_get(saved, "identity"));
+    struct_load(job_fact_members, &job->facts, json_object_get(saved, "facts"));
+    struct_load(own_fact_members, job, json_object_get(saved, "facts"));
+    struct_load(request_members, job, json_object_get(counters, "request"));
+    struct_load(job_members, job, saved);
+    perf_counters_restore(&job->counters, json_object_get(counters, "counted"));
+    job->slurm = json_incref(json_object_get(saved, "slurm"));
+    json_array_foreach (held ? json_object_get(saved, "steps") : NULL, index, item) {
+        const json_t *facts = json_object_get(item, "facts");
+        struct step *step =
+            job_add_step(job, restore_step(jobs->ledger, job->held, json_object_get(item, "held")),
+                         jget_int(facts, "step"));
+
+        struct_load(step_members, &step->facts, facts);
+        activity_restore(&step->probe, json_object_get(item, "probe"));
+    }
+}
+
+void jobs_restore(struct jobs *jobs, const json_t *saved)
+{
+    static const struct struct_member members[] = {
+        MEMBER(jobs, probed_at), MEMBER(jobs, latest_end), {0}};
+    const json_t *item;
+    size_t index;
+
+    struct_load(members, jobs, saved);
+    json_array_foreach (json_object_get(saved, "all"), index, item)
+        restore_one(jobs, item);
+}

@@ -1,0 +1,95 @@
+#include "controller/actuators/gpu.h"
+
+#include "common/nvml_library.h"
+#include "common/util.h"
+
+#include <stdio.h>
+
+const char *gpu_target(char target[TARGET_SIZE], const struct actuator *actuator, const char *uuid,
+                       const char *library)
+{
+    format_into(target, TARGET_SIZE, "%s%s %s", actuator->prefix, uuid, library);
+    return target;
+}
+
+/* A GPU's index can change between two processes, and its UUID cannot. */
+static const struct nvml *reach(const char *target, void **device, struct errmsg *err)
+{
+    char uuid[NVML_TEXT] = "";
+    int library_at = 0;
+
+    sscanf(target, "%*s %95s %n", uuid, &library_at);
+
+    const struct nvml *nvml = nvml_open(target + library_at, err);
+    int result = nvml ? NVML_CALL(nvml, device_by_uuid, uuid, device) : NVML_OK;
+
+    if (result == NVML_OK)
+        return nvml;
+    nvml_failed(nvml, result, "reach the GPU", err);
+    return NULL;
+}
+
+static int power_levels(const char *target, struct levels *levels, struct errmsg *err)
+{
+    void *device = NULL;
+    const struct nvml *nvml = reach(target, &device, err);
+    unsigned least_mw = 0;
+    unsigned most_mw = 0;
+
+    if (!nvml)
+        return -1;
+
+    int result = NVML_CALL(nvml, power_limit_range, device, &least_mw, &most_mw);
+
+    *levels = (struct levels){{(int)least_mw, (int)most_mw}, 2};
+    return result == NVML_OK ? 0 : nvml_failed(nvml, result, "read the power limit", err);
+}
+
+static int power_read(const char *target, int *value, struct errmsg *err)
+{
+    void *device = NULL;
+    const struct nvml *nvml = reach(target, &device, err);
+    unsigned milliwatts = 0;
+
+    if (!nvml)
+        return -1;
+
+    int result = NVML_CALL(nvml, power_limit, device, &milliwatts);
+
+    *value = (int)milliwatts;
+    return result == NVML_OK ? 0 : nvml_failed(nvml, result, "read the power limit", err);
+}
+
+static int power_set(const char *target, int value, struct errmsg *err)
+{
+    void *device = NULL;
+    const struct nvml *nvml = reach(target, &device, err);
+
+    if (!nvml)
+        return -1;
+
+    int result = NVML_CALL(nvml, set_power_limit, device, (unsigned)value);
+
+    return result == NVML_OK ? 0 : nvml_failed(nvml, result, "set the power limit", err);
+}
+
+static int clocks_set(const char *target, int value, struct errmsg *err)
+{
+    void *device = NULL;
+    const struct nvml *nvml = reach(target, &device, err);
+
+    if (!nvml)
+        return -1;
+    if (value != GPU_CLOCKS_UNLOCKED)
+        return errmsg_set(err, "sjoule does not lock a GPU's clocks");
+
+    /* Not every model can lock its memory clock. */
+    int memory = NVML_CALL(nvml, reset_memory_clocks, device);
+    int core = NVML_CALL(nvml, reset_core_clocks, device);
+
+    return core == NVML_OK || memory == NVML_OK ? 0
+                                                : nvml_failed(nvml, core, "reset the clocks", err);
+}
+
+const struct actuator actuator_gpu_clocks = {.prefix = "gpu-clocks ", .set = clocks_set};
+const struct actuator actuator_gpu_power = {"gpu-power ", power_levels, power_read, power_set};

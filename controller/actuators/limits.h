@@ -1,0 +1,25 @@
+/* limits.h - lower some settings together, and put them back. The journal has their original
+ * values before the first write. */
+#ifndef SJOULE_LIMITS_H
+#define SJOULE_LIMITS_H
+
+#include "common/errmsg.h"
+
+struct limits;
+
+/* `journal` is the name for journal_restore(). */
+struct limits *limits_create(const char *run_dir, const char *journal);
+/* Restores nothing. Accepts NULL. */
+void limits_destroy(struct limits *limits);
+
+/* Reads a target's original value. Writes nothing. */
+int limits_add(struct limits *limits, const char *target, int *original, struct errmsg *err);
+
+int limits_set(struct limits *limits, int value, struct errmsg *err);
+/* Puts all back and drops the journal. The next limits_set() begins a new one. */
+int limits_restore(struct limits *limits, struct errmsg *err);
+/* Another controller has begun. Lifts only the limits that are still ours, and leaves the journal,
+ * since the other will put back what it found when it ends. */
+void limits_give_way(struct limits *limits);
+
+#endif
