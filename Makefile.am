@@ -37,7 +37,7 @@ helperexec_PROGRAMS = sjoule-slurm
 plugin_LTLIBRARIES = sjoule.la
 noinst_LTLIBRARIES = libbase.la
 noinst_LIBRARIES = libcommon.a libledger.a libsensors.a libcontroller.a libnode.a libfeatures.a \
-	libformats.a librender.a libcollector.a libcli.a
+	libformats.a librender.a libreports.a libcollector.a libcli.a
 
 # A library uses only those after it, so the linker refuses a call that goes up a layer.
 # -ldl is for NVML: glibc has had dlopen() in itself only since 2.34.
@@ -45,7 +45,8 @@ COMMON_LIBS = libcommon.a $(JANSSON_LIBS) $(MUNGE_LIBS) -lm
 AM_LIBTOOLFLAGS = --preserve-dup-deps
 CORE = libcollector.a libfeatures.a libnode.a libledger.a
 NODE_LIBS = $(CORE) $(CORE) $(CORE) $(CORE) $(CORE) libsensors.a libcontroller.a $(COMMON_LIBS) -ldl
-CLI_LIBS = libcli.a libformats.a librender.a $(NODE_LIBS) $(GSL_LIBS) $(OTF2_LIBS) $(ZLIB_LIBS)
+CLI_LIBS = libcli.a libreports.a libcli.a libreports.a libformats.a librender.a $(NODE_LIBS) \
+	$(GSL_LIBS) $(OTF2_LIBS) $(ZLIB_LIBS)
 
 libfeatures_a_SOURCES =
 dist_pkgdata_DATA =
@@ -74,6 +75,7 @@ include accounting/models/Makefile.inc
 
 include accounting/formats/Makefile.inc
 include accounting/render/Makefile.inc
+include accounting/reports/Makefile.inc
 include accounting/collector/Makefile.inc
 include accounting/server/Makefile.inc
 include accounting/cli/Makefile.inc

@@ -2,7 +2,7 @@
 #include "accounting/cli/accounts.h"
 
 #include "accounting/cli/commands.h"
-#include "accounting/cli/output.h"
+#include "accounting/reports/output.h"
 #include "common/slurm/sacctmgr.h"
 #include "common/util.h"
 

@@ -1,11 +1,11 @@
 /* bill.c - sjoule bill: a month's charges by account, and closing the month */
-#include "accounting/cli/bill.h"
+#include "accounting/reports/bill_report.h"
 
 #include "accounting/cli/accounts.h"
 #include "accounting/cli/commands.h"
-#include "accounting/cli/history.h"
-#include "accounting/cli/selection.h"
+#include "accounting/cli/shared/sacct_history.h"
 #include "accounting/formats/sacct_file.h"
+#include "accounting/reports/selection.h"
 #include "common/parse.h"
 #include "common/slurm/sacctmgr.h"
 #include "common/util.h"

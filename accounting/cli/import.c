@@ -1,9 +1,9 @@
 /* import.c - sjoule import: a site's history, from sacct */
 #include "accounting/cli/commands.h"
-#include "accounting/cli/history.h"
-#include "accounting/cli/output.h"
-#include "accounting/cli/selection.h"
+#include "accounting/cli/shared/sacct_history.h"
 #include "accounting/formats/sacct_file.h"
+#include "accounting/reports/output.h"
+#include "accounting/reports/selection.h"
 #include "common/parse.h"
 #include "common/slurm/site.h"
 #include "common/util.h"

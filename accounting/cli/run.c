@@ -1,8 +1,8 @@
 /* run.c - the whole machine's energy while a command runs */
 #include "accounting/cli/commands.h"
 
-#include "accounting/cli/child.h"
-#include "accounting/cli/local.h"
+#include "accounting/cli/shared/child.h"
+#include "accounting/cli/shared/local_config.h"
 #include "accounting/dvfs/machine_dvfs.h"
 #include "accounting/phases/machine_phases.h"
 #include "accounting/render/dvfs_text.h"

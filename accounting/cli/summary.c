@@ -1,6 +1,6 @@
 /* summary.c - a job's energy in a few lines; the plugin appends this to the job's output */
 #include "accounting/cli/commands.h"
-#include "accounting/cli/output.h"
+#include "accounting/reports/output.h"
 
 #include "accounting/ledger/tally.h"
 #include "accounting/render/dvfs_text.h"

@@ -1,10 +1,10 @@
 /* tariff.c - sjoule tariff: the dated table of price, PUE and grid intensity */
 #include "accounting/cli/commands.h"
-#include "accounting/cli/output.h"
-#include "accounting/cli/pages.h"
-#include "accounting/cli/selection.h"
 #include "accounting/formats/number.h"
 #include "accounting/formats/tariff_file.h"
+#include "accounting/reports/output.h"
+#include "accounting/reports/selection.h"
+#include "accounting/reports/server_link.h"
 #include "common/util.h"
 
 #include <getopt.h>

@@ -1,10 +1,10 @@
 /* files.c - the readers of files, and of times. Each refuses with a cause, or gives sane values. */
 #include "tests/fuzz/fuzz.h"
 
-#include "accounting/cli/selection.h"
 #include "accounting/formats/datetime.h"
 #include "accounting/formats/sweep_file.h"
 #include "accounting/formats/trace_log.h"
+#include "accounting/reports/selection.h"
 #include "accounting/sensors/gpu/gpu_metrics.h"
 #include "common/config.h"
 #include "common/parse.h"

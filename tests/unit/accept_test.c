@@ -1,7 +1,7 @@
 /* The verdicts of `sjoule doctor --accept`, on records whose truth is known. */
 #include "tests/unit/support.h"
 
-#include "accounting/cli/accept_judge.h"
+#include "accounting/cli/doctor/accept_judge.h"
 #include "accounting/sensors/anonymize.h"
 
 #include <math.h>

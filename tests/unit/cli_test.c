@@ -1,10 +1,10 @@
 /* sacct's conventions: times, job ids, figures and the table. */
 #include "tests/unit/support.h"
 
-#include "accounting/cli/fields.h"
-#include "accounting/cli/selection.h"
 #include "accounting/render/dvfs_text.h"
 #include "accounting/render/units.h"
+#include "accounting/reports/job_fields.h"
+#include "accounting/reports/selection.h"
 
 #include <stdlib.h>
 

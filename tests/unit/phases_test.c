@@ -1,7 +1,6 @@
 /* Whose FLOPs count, the pipe's reader, the arithmetic of compare, and regions for exports. */
 #include "tests/unit/support.h"
 
-#include "accounting/cli/comparison.h"
 #include "accounting/formats/job_export.h"
 #include "accounting/models/contrast.h"
 #include "accounting/phases/gauges.h"
@@ -9,6 +8,7 @@
 #include "accounting/phases/marked.h"
 #include "accounting/phases/phase_rows.h"
 #include "accounting/phases/work.h"
+#include "accounting/reports/comparison.h"
 #include "common/file.h"
 
 #include <fcntl.h>

@@ -1,12 +1,12 @@
 /* sacct's output and tariff files as people save them, and advice. */
 #include "tests/unit/support.h"
 
-#include "accounting/cli/advice.h"
-#include "accounting/cli/output.h"
-#include "accounting/cli/selection.h"
 #include "accounting/formats/csv.h"
 #include "accounting/formats/sacct_file.h"
 #include "accounting/formats/tariff_file.h"
+#include "accounting/reports/advice.h"
+#include "accounting/reports/output.h"
+#include "accounting/reports/selection.h"
 
 #include <stdlib.h>
 #include <unistd.h>

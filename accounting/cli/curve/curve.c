@@ -1,0 +1,289 @@
+/* curve.c - sjoule curve: fit a measured sweep, and replay the frequency policy against it */
+#include "accounting/cli/commands.h"
+
+#include "accounting/cli/curve/record_sweep.h"
+#include "accounting/cli/shared/sensor_facts.h"
+#include "accounting/formats/sweep_file.h"
+#include "accounting/render/plot.h"
+#include "accounting/render/table.h"
+#include "common/parse.h"
+#include "common/util.h"
+#include "controller/policy/replay.h"
+
+#include <getopt.h>
+#include <math.h>
+#include <stdlib.h>
+
+/* With a faithful signal, the policy passes its budget by no more than this. */
+#define MOST_EXCESS 0.002
+
+static const char usage[] =
+    "Usage: sjoule curve [OPTION]... FILE\n"
+    "       sjoule curve --sweep [-o FILE] [--sysroot DIR] -- COMMAND...\n"
+    "Fit one workload's runs at several CPU frequencies, and replay frequency control\n"
+    "against them in simulated time. FILE is CSV with freq_ghz, time_s and energy_j,\n"
+    "and optionally instructions, cycles and flops. It may be gzipped, or -.\n"
+    "\n"
+    "  --keep R   the share of throughput to keep, such as 0.95 or 95% (default 0.98)\n"
+    "  --seed N   another draw of the replay's noise\n"
+    "  --json     print JSON\n"
+    "  --sweep    record such a file: run COMMAND at up to 12 frequencies, as root\n";
+
+struct study {
+    double keep;
+    uint64_t seed;
+    bool json;
+
+    struct sweep sweep;
+    struct sweep_fit fit;
+    int best;
+    struct replay_result replay;
+    json_t *notes;
+};
+
+static double ghz_at(const struct study *study, int point)
+{
+    return study->sweep.points[point].khz / 1e6;
+}
+
+static double budget_pct(const struct study *study)
+{
+    return 100 * (1 / study->keep - 1);
+}
+
+static double fitted_slowdown_pct(const struct study *study, double ghz)
+{
+    const struct sweep_point *reference = &study->sweep.points[study->sweep.count - 1];
+
+    return 100 * (sweep_fit_time_s(&study->fit, ghz) / reference->mean[SWEEP_TIME_S] - 1);
+}
+
+static double ipc_at(const struct study *study, int point)
+{
+    const double *mean = study->sweep.points[point].mean;
+
+    return mean[SWEEP_INSTRUCTIONS] > 0 && mean[SWEEP_CYCLES] > 0
+               ? mean[SWEEP_INSTRUCTIONS] / mean[SWEEP_CYCLES]
+               : NAN;
+}
+
+static const char *signal_of(const struct sweep *sweep)
+{
+    if (sweep_has(sweep, SWEEP_FLOPS))
+        return "flops";
+    return sweep_has(sweep, SWEEP_INSTRUCTIONS) ? "instructions" : "constant work";
+}
+
+static void take_notes(struct study *study, struct sweep_remarks remarks)
+{
+    char text[160];
+
+    if (remarks.partial_rows) {
+        format_into(
+            text, sizeof text,
+            "Rows without a frequency, a time or an energy are left out: %ld, from line %ld.",
+            remarks.partial_rows, remarks.first_partial_row);
+        json_array_append_new(study->notes, json_string(text));
+    }
+    if (remarks.cut)
+        json_array_append_new(
+            study->notes, json_string("The file was cut short, and its broken row is left out."));
+    if (100 * (study->replay.slowdown - MOST_EXCESS) > budget_pct(study)) {
+        format_into(text, sizeof text,
+                    "The replay is over budget. See whether the count of %s rises at a lower "
+                    "frequency, which hides slowdown.",
+                    signal_of(&study->sweep));
+        json_array_append_new(study->notes, json_string(text));
+    }
+}
+
+static json_t *describe_point(const struct study *study, int point)
+{
+    const struct sweep_point *measured = &study->sweep.points[point];
+    json_t *object = json_object();
+
+    set_figure(object, "freq_ghz", ghz_at(study, point));
+    jset_int(object, "runs", measured->runs[SWEEP_TIME_S]);
+    set_figure(object, "time_s", measured->mean[SWEEP_TIME_S]);
+    set_figure(object, "energy_j", measured->mean[SWEEP_ENERGY_J]);
+    set_figure(object, "ipc", ipc_at(study, point));
+    set_figure(object, "slowdown_pct", 100 * sweep_slowdown(&study->sweep, point));
+    set_figure(object, "fitted_slowdown_pct", fitted_slowdown_pct(study, ghz_at(study, point)));
+    set_figure(object, "saving_pct", 100 * sweep_saving(&study->sweep, point));
+    return object;
+}
+
+static void write_json(const struct study *study)
+{
+    const double *terms = study->fit.terms;
+    json_t *report = json_object();
+    json_t *points = json_array();
+    json_t *fit = json_pack("{s[fff]}", "terms", terms[0], terms[1], terms[2]);
+    json_t *replay = json_object();
+
+    for (int i = 0; i < study->sweep.count; i++)
+        json_array_append_new(points, describe_point(study, i));
+    set_figure(fit, "worst_error_pct", 100 * study->fit.worst_error);
+    set_figure(replay, "slowdown_pct", 100 * study->replay.slowdown);
+    set_figure(replay, "saving_pct", 100 * study->replay.saving);
+    jset_text(replay, "signal", signal_of(&study->sweep));
+    json_object_set(replay, "time_at", json_object_get(study->replay.evidence, "time_at"));
+    set_figure(report, "keep", study->keep);
+    set_figure(report, "budget_pct", budget_pct(study));
+    set_figure(report, "best_ghz", ghz_at(study, study->best));
+    set_figure(report, "best_slowdown_pct", 100 * sweep_slowdown(&study->sweep, study->best));
+    set_figure(report, "best_saving_pct", 100 * sweep_saving(&study->sweep, study->best));
+    json_object_set_new(report, "replay", replay);
+    json_object_set_new(report, "fit", fit);
+    json_object_set_new(report, "points", points);
+    json_object_set(report, "notes", study->notes);
+    print_json(stdout, report);
+    putchar('\n');
+    json_decref(report);
+}
+
+static void start_plot(struct plot *plot, const struct study *study,
+                       double (*share)(const struct sweep *, int), double also_pct)
+{
+    double least = 0;
+    double most = also_pct;
+
+    for (int i = 0; i < study->sweep.count; i++) {
+        least = MIN(least, 100 * share(&study->sweep, i));
+        most = MAX(most, 100 * share(&study->sweep, i));
+    }
+    plot_start(plot, ghz_at(study, 0), ghz_at(study, study->sweep.count - 1), least, most);
+}
+
+static void finish_plot(struct plot *plot, const struct study *study,
+                        double (*share)(const struct sweep *, int))
+{
+    for (int i = 0; i < study->sweep.count; i++)
+        plot_mark(plot, ghz_at(study, i), 100 * share(&study->sweep, i), 'o');
+    plot_mark(plot, ghz_at(study, study->best), 100 * share(&study->sweep, study->best), '*');
+    plot_print(plot, stdout, "GHz", "%");
+}
+
+static void write_plots(const struct study *study)
+{
+    struct plot plot;
+
+    puts("\nSlowdown (o measured, * best, . fitted, - budget)");
+    start_plot(&plot, study, sweep_slowdown, budget_pct(study));
+    for (int column = 0; column < PLOT_COLUMNS; column++) {
+        double ghz = plot_column_x(&plot, column);
+
+        plot_mark(&plot, ghz, budget_pct(study), '-');
+        plot_mark(&plot, ghz, fitted_slowdown_pct(study, ghz), '.');
+    }
+    finish_plot(&plot, study, sweep_slowdown);
+    puts("\nEnergy saved");
+    start_plot(&plot, study, sweep_saving, 0);
+    finish_plot(&plot, study, sweep_saving);
+}
+
+static void write_points(const struct study *study)
+{
+    printf("%8s %5s %10s %10s %9s %9s %5s\n", "GHz", "Runs", "Time", "Energy", "Slowdown", "Saving",
+           "IPC");
+    for (int i = study->sweep.count - 1; i >= 0; i--) {
+        const struct sweep_point *point = &study->sweep.points[i];
+        char span[FIGURE_SIZE];
+        char energy[FIGURE_SIZE];
+
+        printf("%8g %5d %10s %10s %8.1f%% %8.1f%%", ghz_at(study, i), point->runs[SWEEP_TIME_S],
+               show_span(span, point->mean[SWEEP_TIME_S]),
+               show_energy(energy, point->mean[SWEEP_ENERGY_J]),
+               100 * sweep_slowdown(&study->sweep, i), 100 * sweep_saving(&study->sweep, i));
+        if (!isnan(ipc_at(study, i)))
+            printf(" %5.2f", ipc_at(study, i));
+        putchar('\n');
+    }
+}
+
+static void write_text(const struct study *study)
+{
+    const double *terms = study->fit.terms;
+
+    write_points(study);
+    write_plots(study);
+    putchar('\n');
+    print_fact("Fit", "seconds = %.4g %+.4g/f %+.4g/f^2, within %.1f%%", terms[0], terms[1],
+               terms[2], 100 * study->fit.worst_error);
+    print_fact("Budget", "%.2f%% slowdown, to keep %g%% of throughput", budget_pct(study),
+               100 * study->keep);
+    print_fact("Best fixed", "%g GHz: %.1f%% saving, %.2f%% slowdown", ghz_at(study, study->best),
+               100 * sweep_saving(&study->sweep, study->best),
+               100 * sweep_slowdown(&study->sweep, study->best));
+    print_fact("Replay", "%.1f%% saving, %.2f%% slowdown (%.0f simulated minutes, by %s)",
+               100 * study->replay.saving, 100 * study->replay.slowdown, REPLAY_WORK_S / 60,
+               signal_of(&study->sweep));
+    for (size_t i = 0; i < json_array_size(study->notes); i++) {
+        if (i == 0)
+            putchar('\n');
+        print_folded(stdout, "", json_string_value(json_array_get(study->notes, i)));
+    }
+}
+
+static int study_file(struct study *study, const char *path)
+{
+    struct sweep_remarks remarks;
+    struct errmsg err;
+
+    if (sweep_file_read(path, &study->sweep, &remarks, &err) < 0)
+        return fail(&err);
+
+    struct replay_job job = replay_job_of(&study->sweep, study->keep, study->seed);
+
+    study->fit = sweep_fit(&study->sweep);
+    study->best = sweep_best(&study->sweep, study->keep);
+    study->replay = replay_run(&job);
+    study->notes = json_array();
+    take_notes(study, remarks);
+    (study->json ? write_json : write_text)(study);
+    json_decref(study->notes);
+    replay_release(&study->replay);
+    return EXIT_SUCCESS;
+}
+
+int curve_main(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"keep", required_argument, NULL, 'k'},    {"seed", required_argument, NULL, 's'},
+        {"sweep", no_argument, NULL, 'w'},         {"output", required_argument, NULL, 'o'},
+        {"sysroot", required_argument, NULL, 'r'}, {"json", no_argument, NULL, 'J'},
+        {"help", no_argument, NULL, 'h'},          {0},
+    };
+    struct study study = {.keep = 0.98, .seed = 1};
+    const char *output = NULL;
+    const char *sys_root = NULL;
+    bool records = false;
+    int option;
+
+    while ((option = getopt_long(argc, argv, "ho:", options, NULL)) != -1) {
+        if (option == '?')
+            return usage_error(argv[0], NULL);
+        if (option == 'h') {
+            fputs(usage, stdout);
+            return EXIT_SUCCESS;
+        }
+        if (option == 'k' && !parse_keep(optarg, &study.keep))
+            return usage_error(argv[0], "--keep wants 0.5 to 1, such as 0.98 or 98%%, not \"%s\"",
+                               optarg);
+        if (option == 's' && !parse_u64(optarg, &study.seed))
+            return usage_error(argv[0], "--seed wants a whole number, not \"%s\"", optarg);
+        output = option == 'o' ? optarg : output;
+        sys_root = option == 'r' ? optarg : sys_root;
+        records |= option == 'w';
+        study.json |= option == 'J';
+    }
+    if (records && optind == argc)
+        return usage_error(argv[0], "--sweep needs a command, after --");
+    if (records)
+        return sweep_run(argv + optind, output, sys_root);
+    if (output || sys_root)
+        return usage_error(argv[0], "--output and --sysroot go with --sweep");
+    if (optind + 1 != argc)
+        return usage_error(argv[0], "give one file, or - for standard input");
+    return study_file(&study, argv[optind]);
+}

@@ -1,0 +1,157 @@
+/* doctor_cluster.c - which of Slurm's nodes are silent, or run another version? */
+#include "accounting/cli/doctor/doctor.h"
+
+#include "accounting/reports/server_link.h"
+#include "common/clock.h"
+#include "common/parse.h"
+#include "common/protocol/client.h"
+#include "common/spawn.h"
+#include "common/util.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define SLURM_TIMEOUT MINUTE
+/* States in which a node runs no collector, or need not. */
+#define OFF_STATES \
+    "down,fail,future,power_down,powered_down,powering_down,powering_up,reboot_issued,not_" \
+    "responding,unknown"
+
+enum { LISTING_SIZE = 16 * 1024 * 1024, NAMES_SHOWN = 40 };
+
+struct census {
+    json_t *heard; /* the server's rows, by node */
+    json_t *seen;  /* Slurm lists a node once for each of its partitions */
+    json_t *silent;
+    json_t *unheard;
+    json_t *outdated;
+    const char *version;
+    int64_t patience_s;
+    int good;
+    int off;
+};
+
+static bool is_off(char *states)
+{
+    for (const char *state; (state = strsep(&states, "+*"));) {
+        if (list_contains(OFF_STATES, state))
+            return true;
+    }
+    return false;
+}
+
+static void count_node(struct census *census, const char *node, char *states, const char *partition,
+                       const struct config *config)
+{
+    const json_t *row = json_object_get(census->heard, node);
+
+    if (jhas(census->seen, node) ||
+        (config->partitions[0] && !list_contains(config->partitions, partition)))
+        return;
+    jset_bool(census->seen, node, true);
+    if (is_off(states))
+        census->off++;
+    else if (!row)
+        json_array_append_new(census->unheard, json_string(node));
+    else if (jget_int(row, "silent_s") > census->patience_s)
+        json_array_append_new(census->silent, json_string(node));
+    else if (!jtext_is(row, "version", census->version))
+        json_array_append_new(census->outdated, json_string(node));
+    else
+        census->good++;
+}
+
+/* Returns whether there were any. The JSON form has all the names. */
+static bool name_nodes(struct exam *exam, enum verdict verdict, const char *what, json_t *nodes)
+{
+    size_t count = json_array_size(nodes);
+    char names[1536] = "";
+
+    if (count == 0)
+        return false;
+    for (size_t i = 0; i < MIN(count, (size_t)NAMES_SHOWN); i++)
+        format_into(names + strlen(names), sizeof names - strlen(names), " %s",
+                    json_string_value(json_array_get(nodes, i)));
+    finding(exam, "nodes", verdict, "%zu %s:%s%s", count, what, names,
+            count > NAMES_SHOWN ? " and more, which --json lists" : "");
+    json_object_set(json_array_get(exam->findings, json_array_size(exam->findings) - 1), "nodes",
+                    nodes);
+    return true;
+}
+
+static void take_census(struct exam *exam, struct census *census, char *listing)
+{
+    char what[128];
+
+    for (char *line; (line = strsep(&listing, "\n"));) {
+        const char *node = strsep(&line, "|");
+        const char *partition = strsep(&line, "|");
+
+        if (line)
+            count_node(census, node, line, partition, &exam->config);
+    }
+    finding(exam, "nodes", VERDICT_OK, "%d report and are up to date; %d are down or off",
+            census->good, census->off);
+    format_into(what, sizeof what, "up, but silent for over %d s", (int)census->patience_s);
+    if (name_nodes(exam, VERDICT_FAIL, what, census->silent))
+        mend(exam, "run sjoule doctor there as root. Without the service, a node is silent "
+                   "from a boot until its first job");
+    if (name_nodes(exam, VERDICT_WARN, "never heard from", census->unheard))
+        mend(exam, "run a job there, or start sjouled as a service, and then sjoule doctor");
+    format_into(what, sizeof what, "not at the server's version, %s", census->version);
+    if (name_nodes(exam, VERDICT_WARN, what, census->outdated))
+        mend(exam,
+             "upgrade sjoule there and restart sjouled; until then their records still count");
+}
+
+static void compare_with_slurm(struct exam *exam, json_t *rows, const char *version)
+{
+    static const char *const sinfo[] = {"sinfo",
+                                        "--all",
+                                        "--noheader",
+                                        "--Node",
+                                        "--Format=NodeList:0|,PartitionName:0|,StateComplete:0",
+                                        NULL};
+    json_t *lists = json_pack("[{}{}[][][]]");
+    struct census census = {json_array_get(lists, 0),
+                            json_array_get(lists, 1),
+                            json_array_get(lists, 2),
+                            json_array_get(lists, 3),
+                            json_array_get(lists, 4),
+                            .version = version,
+                            .patience_s = 3 * exam->config.checkpoint_interval / SECOND};
+    char *listing = xcalloc(LISTING_SIZE, 1);
+    struct errmsg err;
+    json_t *row;
+    size_t index;
+
+    json_array_foreach (rows, index, row)
+        json_object_set(census.heard, jget_text(row, "node"), row);
+    if (spawn_capture(sinfo, SLURM_TIMEOUT, listing, LISTING_SIZE, &err) < 0) {
+        finding(exam, "nodes", VERDICT_FAIL, "%s", err.text);
+        mend(exam, "run this where sinfo works");
+    } else {
+        take_census(exam, &census, listing);
+    }
+    free(listing);
+    json_decref(lists);
+}
+
+void check_cluster(struct exam *exam)
+{
+    json_t *filter = json_object();
+    struct errmsg err;
+    json_t *status = ask_server(&exam->config, "status", json_object(), MINUTE, &err);
+    json_t *rows = status ? fetch_pages("nodes", filter, &err) : NULL;
+
+    if (rows) {
+        compare_with_slurm(
+            exam, rows, jhas(status, "server_version") ? jget_text(status, "server_version") : "");
+    } else {
+        finding(exam, "nodes", VERDICT_FAIL, "%s", err.text);
+        mend(exam, "run this as an admin, with the server up");
+    }
+    json_decref(rows);
+    json_decref(status);
+    json_decref(filter);
+}

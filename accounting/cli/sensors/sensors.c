@@ -1,0 +1,312 @@
+/* sensors.c - this machine's meters and GPUs, as the collector would use them */
+#include "accounting/cli/commands.h"
+
+#include "accounting/cli/sensors/characterize.h"
+#include "accounting/cli/shared/local_config.h"
+#include "accounting/node/host_power.h"
+#include "accounting/node/measure.h"
+#include "accounting/render/table.h"
+#include "accounting/render/units.h"
+#include "accounting/sensors/capture.h"
+#include "common/parse.h"
+#include "common/util.h"
+
+#include <getopt.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char usage[] =
+    "Usage: sjoule sensors [OPTION]...\n"
+    "       sjoule sensors --capture DIR [OPTION]...\n"
+    "       sjoule sensors --characterize [OPTION]... [-- COMMAND...]\n"
+    "List this machine's meters: what contains each, its power now, and why any is\n"
+    "unused. Then list its GPUs by Slurm's numbers for them.\n\n"
+    "      --json          as JSON\n"
+    "      --sysroot DIR   look for meters in DIR/sys\n"
+    "  -f, --config FILE   read FILE in place of sjoule.conf, which need not exist\n"
+    "      --capture DIR   save the sensor files in a new folder, for a bug report\n"
+    "      --characterize  switch a load on and off, and report how each meter\n"
+    "                      follows; the load is COMMAND, or else a CPU load\n"
+    "      --phase TIME    how long that load stays on, and then off\n"
+    "      --cycles N      how many times\n"
+    "  -h, --help          show this text\n";
+
+enum { COLUMNS = 5, MOST_CYCLES = 1000 };
+
+struct request {
+    const char *config_path;
+    const char *sys_root;
+    const char *capture;
+    bool characterize;
+    struct characterize_options wave;
+};
+
+static const char *measured_by(const struct meter_info *info)
+{
+    static const char *const names[COMPONENT_COUNT] = {"cpu", "memory", "gpu", "node"};
+
+    return info->has_cores ? "gpu+cpu" : names[info->component];
+}
+
+static json_t *describe_meter(const struct node *node, const struct sensor *sensor,
+                              const double watts[MOST_METERS])
+{
+    const struct ledger *ledger = node->ledger;
+    json_t *meter = json_pack("{sn ss ss sb sn sn sn}", "name", "back_end", sensor->ops->name,
+                              "measures", measured_by(&sensor->info), "used",
+                              sensor_is_used(sensor), "inside", "power_w", "note");
+    int index = 0;
+
+    jset_text(meter, "name", sensor->info.name);
+    jset_text(meter, "path", sensor->path);
+    while (index < ledger->meter_count && node->meters[index].sensor != sensor)
+        index++;
+    if (index == ledger->meter_count) {
+        jset_text(meter, "note", sensor->unused.text);
+        return meter;
+    }
+    if (ledger->meters[index].info.parent >= 0)
+        jset_text(meter, "inside", ledger->meters[ledger->meters[index].info.parent].info.name);
+    if (!isnan(watts[index]))
+        json_object_set_new(meter, "power_w", json_real(round(10 * watts[index]) / 10));
+    else
+        jset_text(meter, "note",
+                  node->meters[index].failing ? node->meters[index].fault.text
+                                              : "it did not count while it was watched");
+    return meter;
+}
+
+static json_t *describe_gpu(const struct ledger *ledger, int index)
+{
+    const struct ledger_gpu *gpu = &ledger->gpus[index];
+    json_t *described = json_pack("{si sn sf}", "index", index, "meter", "share", gpu->slice);
+
+    jset_text(described, "name", gpu->name);
+    if (gpu->meter >= 0)
+        jset_text(described, "meter", ledger->meters[gpu->meter].info.name);
+    return described;
+}
+
+static json_t *describe_node(struct node *node)
+{
+    const struct ledger *ledger = node->ledger;
+    json_t *meters = json_array();
+    json_t *gpus = json_array();
+    json_t *estimate = json_null();
+    double watts[MOST_METERS];
+    struct errmsg doubt;
+
+    measure_power(node, watts);
+    for (int i = 0; i < node->sensors.count; i++)
+        json_array_append_new(meters, describe_meter(node, &node->sensors.items[i], watts));
+    for (int i = 0; i < ledger->gpu_count; i++)
+        json_array_append_new(gpus, describe_gpu(ledger, i));
+    if (ledger->meters[0].info.estimated)
+        estimate =
+            json_pack("{sf sf sf ss}", "idle_w", round(ledger->load_watts[0]), "peak_w",
+                      round(ledger->load_watts[LOAD_STEPS]), "error_pct",
+                      round(100 * ledger->estimate.error), "basis", estimator_basis_name(node));
+
+    json_t *report = json_pack("{so so ss? sn so}", "meters", meters, "gpus", gpus, "gpu_order",
+                               ledger->gpu_count ? node->order.basis : NULL, "gpu_order_fault",
+                               "estimate", estimate);
+
+    json_object_set_new(report, "meter_doubt", json_null());
+    if (estimator_doubts(node, host_power_of(node, watts), NAN, &doubt))
+        jset_text(report, "meter_doubt", doubt.text);
+    if (node->order.fault.text[0])
+        jset_text(report, "gpu_order_fault", node->order.fault.text);
+    return report;
+}
+
+/* A row of NULL is the rule under the titles. A width of 0 ends the columns. */
+static void print_row(const char *const *cells, const int *widths)
+{
+    const struct table table = {stdout, TABLE_ALIGNED, NULL, true};
+
+    for (int i = 0; widths[i]; i++) {
+        if (cells)
+            table_cell(&table, cells[i] ? cells[i] : "", widths[i], !widths[i + 1]);
+        else
+            table_rule(&table, widths[i], !widths[i + 1]);
+    }
+}
+
+static void print_meters(const json_t *meters)
+{
+    static const int widths[COLUMNS + 1] = {-20, -10, -8, -20, 9};
+    const json_t *meter;
+    size_t index;
+
+    print_row((const char *[]){"Meter", "Back end", "Measures", "Inside", "Power"}, widths);
+    print_row(NULL, widths);
+    json_array_foreach (meters, index, meter) {
+        char figure[FIGURE_SIZE];
+        const char *power = jget_bool(meter, "used") ? "unknown" : "unused";
+
+        if (jhas(meter, "power_w"))
+            power = show_power(figure, jget_number(meter, "power_w"));
+        print_row((const char *[]){jget_text(meter, "name"), jget_text(meter, "back_end"),
+                                   jget_text(meter, "measures"), jget_text(meter, "inside"), power},
+                  widths);
+        if (jhas(meter, "note"))
+            print_folded(stdout, "  ", jget_text(meter, "note"));
+    }
+}
+
+static void print_gpus(const json_t *gpus)
+{
+    static const int widths[COLUMNS] = {3, -44, -17, 5};
+    const json_t *gpu;
+    size_t index;
+
+    putchar('\n');
+    print_row((const char *[]){"GPU", "Device", "Meter", "Share"}, widths);
+    print_row(NULL, widths);
+    json_array_foreach (gpus, index, gpu) {
+        char number[FIGURE_SIZE];
+        char share[FIGURE_SIZE];
+
+        format_into(number, sizeof number, "%zu", index);
+        format_into(share, sizeof share, "%.0f%%", 100 * jget_number(gpu, "share"));
+        print_row((const char *[]){number, jget_text(gpu, "name"), jget_text(gpu, "meter"),
+                                   jhas(gpu, "meter") ? share : ""},
+                  widths);
+    }
+}
+
+static void print_node(const json_t *report)
+{
+    const json_t *estimate = json_object_get(report, "estimate");
+
+    if (json_array_size(json_object_get(report, "meters")) > 0)
+        print_meters(json_object_get(report, "meters"));
+    if (jhas(report, "estimate"))
+        printf("No meter can be used, so power is estimated: %.0f W idle, %.0f W busy.\n"
+               "Its basis is \"%s\", and its error bar +-%.0f%%. See sjoule-model(1).\n",
+               jget_number(estimate, "idle_w"), jget_number(estimate, "peak_w"),
+               jget_text(estimate, "basis"), jget_number(estimate, "error_pct"));
+    if (jhas(report, "meter_doubt"))
+        print_folded(stdout, "Warning: ", jget_text(report, "meter_doubt"));
+    if (json_array_size(json_object_get(report, "gpus")) > 0)
+        print_gpus(json_object_get(report, "gpus"));
+    if (jhas(report, "gpu_order"))
+        print_folded(stdout, "Numbered by ", jget_text(report, "gpu_order"));
+    if (jhas(report, "gpu_order_fault"))
+        print_folded(stdout, "Warning: ", jget_text(report, "gpu_order_fault"));
+}
+
+static int list_sensors(const struct config *config, bool json)
+{
+    struct errmsg err;
+    struct node *node = measure_open_node(config, &err);
+
+    if (!node)
+        return fail(&err);
+
+    json_t *report = describe_node(node);
+
+    if (json) {
+        print_json(stdout, report);
+        putchar('\n');
+    } else {
+        print_node(report);
+    }
+    json_decref(report);
+    node_close(node);
+    return EXIT_SUCCESS;
+}
+
+static int capture(const struct config *config, const char *folder, bool json)
+{
+    struct errmsg err;
+    int files = sensors_capture(config, folder, false, &err);
+
+    if (files < 0)
+        return fail(&err);
+    if (json)
+        printf("{\"files\":%d}\n", files);
+    else
+        printf("Saved %d files. sjoule sensors --sysroot reads them back.\n", files);
+    return EXIT_SUCCESS;
+}
+
+/* Returns GO_ON, or the exit status. */
+static int take_option(struct request *request, int option, const char *program)
+{
+    uint64_t cycles;
+
+    switch (option) {
+    case 'r':
+        request->sys_root = optarg;
+        return GO_ON;
+    case 'f':
+        request->config_path = optarg;
+        return GO_ON;
+    case 'J':
+        request->wave.json = true;
+        return GO_ON;
+    case 'c':
+        request->capture = optarg;
+        return GO_ON;
+    case 'w':
+        request->characterize = true;
+        return GO_ON;
+    case 'p':
+        if (!parse_duration(optarg, &request->wave.phase_us) ||
+            request->wave.phase_us < 10 * MILLISECOND || request->wave.phase_us > 10 * MINUTE)
+            return usage_error(program, "--phase is \"%s\", not a time from 10ms to 10min", optarg);
+        return GO_ON;
+    case 'n':
+        if (!parse_u64(optarg, &cycles) || cycles < 1 || cycles > MOST_CYCLES)
+            return usage_error(program, "--cycles is \"%s\", not a number from 1 to %d", optarg,
+                               MOST_CYCLES);
+        request->wave.cycles = (int)cycles;
+        return GO_ON;
+    case 'h':
+        fputs(usage, stdout);
+        return EXIT_SUCCESS;
+    default:
+        return usage_error(program, NULL);
+    }
+}
+
+int sensors_main(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"sysroot", required_argument, NULL, 'r'},
+        {"config", required_argument, NULL, 'f'},
+        {"capture", required_argument, NULL, 'c'},
+        {"characterize", no_argument, NULL, 'w'},
+        {"phase", required_argument, NULL, 'p'},
+        {"cycles", required_argument, NULL, 'n'},
+        {"json", no_argument, NULL, 'J'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    struct request request = {0};
+    struct config config;
+    struct errmsg err;
+
+    for (int option; (option = getopt_long(argc, argv, "+f:h", options, NULL)) != -1;) {
+        int status = take_option(&request, option, argv[0]);
+
+        if (status != GO_ON)
+            return status;
+    }
+    if (optind < argc)
+        request.wave.command = (const char *const *)argv + optind;
+    if (!request.characterize &&
+        (request.wave.command || request.wave.phase_us || request.wave.cycles))
+        return usage_error(argv[0], "a command, --phase and --cycles go with --characterize");
+    if (request.capture && request.characterize)
+        return usage_error(argv[0], "give --capture or --characterize, not both");
+    if (local_config(&config, request.config_path, request.sys_root, &err) < 0)
+        return fail(&err);
+    if (request.capture)
+        return capture(&config, request.capture, request.wave.json);
+    if (request.characterize)
+        return characterize_run(&config, &request.wave);
+    return list_sensors(&config, request.wave.json);
+}

@@ -1,0 +1,13 @@
+/* local_config.h - the settings of a command that reads this machine's meters */
+#ifndef SJOULE_LOCAL_CONFIG_H
+#define SJOULE_LOCAL_CONFIG_H
+
+#include "common/config.h"
+
+/* Unless `path` names it, a config file need not exist. `sys_root` is --sysroot, or NULL. */
+int local_config(struct config *config, const char *path, const char *sys_root, struct errmsg *err);
+/* The same for the node that Slurm calls `node`, unless that is NULL. */
+int local_config_as(struct config *config, const char *path, const char *node, const char *sys_root,
+                    struct errmsg *err);
+
+#endif

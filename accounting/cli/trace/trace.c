@@ -1,0 +1,453 @@
+/* trace.c - sjoule trace: the energy in a recorded log, and how its sensor behaves */
+#include "accounting/cli/commands.h"
+#include "accounting/cli/trace/trace_ghost.h"
+
+#include "accounting/cli/shared/sensor_facts.h"
+#include "accounting/formats/datetime.h"
+#include "accounting/formats/number.h"
+#include "accounting/formats/trace_log.h"
+#include "accounting/phases/phase_rows.h"
+#include "accounting/render/phase_text.h"
+#include "accounting/render/table.h"
+#include "common/clock.h"
+#include "common/parse.h"
+#include "common/util.h"
+
+#include <getopt.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+/* Every time zone is a multiple of this from UTC. */
+#define ZONE_STEP (15 * MINUTE)
+#define FARTHEST_ZONE (14 * HOUR)
+/* A log may start this long after the first mark. */
+#define LATE_START MINUTE
+
+static const char usage[] =
+    "Usage: sjoule trace [OPTION]... FILE\n"
+    "Report the energy in a log of `nvidia-smi --query-gpu --format=csv`, or in CSV\n"
+    "with time_s and power_w or cumulative energy_j. FILE may be gzipped, or -.\n"
+    "\n"
+    "  --idle-floor W      the device's idle power (default: learnt, or by its model)\n"
+    "  --settle TIME       how long idle power must stay high to be a ghost (1min)\n"
+    "  --marks FILE        times at which a load went on and off: report the sensor's\n"
+    "                      delay, rise and fall time and shortest phase too\n"
+    "  --utc-offset +HH:MM the zone of local times, to match them to Unix times\n"
+    "  --power COLUMN      use this column alone, such as power.draw.instant\n"
+    "  --columns LIST      the columns of a log that has no header\n"
+    "  --devices N         rows belong to N unnamed devices in turn\n"
+    "  --decimal MARK      point or comma, where 1,234 could be read either way\n"
+    "  --json              print JSON\n";
+
+static const struct phase_view trace_view = {.knows_flops = true, .total_only = true};
+
+struct device {
+    char name[TRACE_NAME];
+    char model[TRACE_NAME];
+    struct recording *recording;
+    struct recording_summary summary;
+    struct trace_ghost ghost;
+    json_t *phases; /* as the detector gives them */
+};
+
+struct trace {
+    struct trace_options options;
+    const char *marks_path;
+    double idle_floor_w;
+    int64_t settle;
+    int64_t utc_offset; /* NEVER if not given */
+    bool json;
+
+    struct marks marks;
+    enum time_base marks_base;
+    bool zone_guessed;
+    int64_t first_at;
+    int64_t last_at;
+    struct device *devices;
+    int device_count;
+    json_t *notes;
+};
+
+static void note(struct trace *trace, json_t *text)
+{
+    json_array_append_new(trace->notes, text);
+}
+
+static int guess_zone(struct trace *trace, int64_t sign, struct errmsg *err)
+{
+    int64_t apart = trace->first_at - LATE_START - trace->marks.at[0];
+    int64_t shift = (int64_t)ceil((double)apart / ZONE_STEP) * ZONE_STEP;
+    char text[96];
+
+    if (llabs(shift) > FARTHEST_ZONE)
+        return errmsg_set(err,
+                          "the marks are %.0f hours from the start of the log, more than any "
+                          "time zone explains",
+                          fabs((double)apart / HOUR));
+    trace->utc_offset = sign * shift;
+    trace->zone_guessed = true;
+    format_into(text, sizeof text, "Local times are taken as UTC%c%02d:%02d, which fits the marks.",
+                trace->utc_offset < 0 ? '-' : '+', (int)(llabs(shift) / HOUR),
+                (int)(llabs(shift) % HOUR / MINUTE));
+    note(trace, json_string(text));
+    return 0;
+}
+
+/* Puts the marks on the log's clock, counted from its first row. */
+static int align_marks(struct trace *trace, enum time_base base, struct errmsg *err)
+{
+    int64_t shift = -trace->first_at;
+
+    if (base == TIME_ELAPSED && trace->marks_base != TIME_ELAPSED)
+        return errmsg_set(err, "the marks have dates, but the log has no sure date; give them in "
+                               "the log's own form");
+    if (trace->marks_base == TIME_ELAPSED && base != TIME_ELAPSED) {
+        shift = 0;
+    } else if (base != trace->marks_base) {
+        int64_t sign = base == TIME_LOCAL ? 1 : -1;
+
+        if (trace->utc_offset == NEVER && guess_zone(trace, sign, err) < 0)
+            return -1;
+        shift += sign * trace->utc_offset;
+    }
+    for (size_t i = 0; i < trace->marks.count; i++)
+        trace->marks.at[i] += shift;
+    return 0;
+}
+
+static int check_marks(const struct trace *trace, struct errmsg *err)
+{
+    int64_t last = trace->marks.at[trace->marks.count - 1];
+    int64_t length = trace->last_at - trace->first_at;
+
+    if (trace->marks.at[0] >= length || last <= 0)
+        return errmsg_set(err, "no mark falls inside the log");
+    if (trace->zone_guessed && last + ZONE_STEP <= length)
+        return errmsg_set(err, "the marks fit the log in more than one time zone; give "
+                               "--utc-offset");
+    return 0;
+}
+
+static int take_row(struct trace *trace, struct trace_row *row, struct errmsg *err)
+{
+    if (trace->device_count == 0) {
+        trace->first_at = trace->last_at = row->values.at;
+        if (trace->marks_path && align_marks(trace, row->base, err) < 0)
+            return errmsg_prefix(err, "%s", trace->marks_path);
+    }
+    if (!trace->devices || row->device == trace->device_count) {
+        trace->devices =
+            xrealloc(trace->devices, (size_t)trace->device_count + 1, sizeof *trace->devices);
+
+        struct device *device = &trace->devices[trace->device_count++];
+
+        *device = (struct device){.recording = NULL};
+        format_into(device->name, sizeof device->name, "%s", row->name);
+        format_into(device->model, sizeof device->model, "%s", row->model);
+        device->recording = recording_create(trace->marks_path ? &trace->marks : NULL);
+        trace_ghost_init(&device->ghost, device->name, device->model, trace->idle_floor_w,
+                         trace->settle);
+    }
+    trace->last_at = MAX(trace->last_at, row->values.at);
+    row->values.at -= trace->first_at;
+    recording_add(trace->devices[row->device].recording, &row->values);
+    trace_ghost_add(&trace->devices[row->device].ghost, &row->values);
+    return 0;
+}
+
+static void note_remarks(struct trace *trace, struct trace_remarks remarks)
+{
+    char text[96];
+
+    if (remarks.text_rows) {
+        format_into(text, sizeof text, "Lines without a time are left out: %ld, from line %ld.",
+                    remarks.text_rows, remarks.first_text_row);
+        note(trace, json_string(text));
+    }
+    if (remarks.cut)
+        note(trace, json_string("The log was cut short, and its broken row is left out."));
+    if (remarks.assumed_seconds)
+        note(trace, json_string("The times have no unit, and are taken as seconds."));
+}
+
+static int read_log(struct trace *trace, const char *path, struct errmsg *err)
+{
+    struct trace_log *log = trace_log_open(path, &trace->options, err);
+    struct trace_row row;
+    int got;
+
+    if (!log)
+        return -1;
+    while ((got = trace_log_next(log, &row, err)) > 0 && (got = take_row(trace, &row, err)) == 0)
+        continue;
+    note_remarks(trace, trace_log_remarks(log));
+    trace_log_close(log);
+    return got;
+}
+
+static int analyse(struct trace *trace, const char *path, struct errmsg *err)
+{
+    if (trace->marks_path &&
+        trace_read_marks(trace->marks_path, &trace->marks, &trace->marks_base, err) < 0)
+        return -1;
+    if (read_log(trace, path, err) < 0)
+        return -1;
+    if (trace->marks_path && check_marks(trace, err) < 0)
+        return errmsg_prefix(err, "%s", trace->marks_path);
+    for (int i = 0; i < trace->device_count; i++) {
+        struct device *device = &trace->devices[i];
+
+        device->summary = recording_finish(device->recording);
+        device->phases = recording_phases(device->recording);
+        trace_ghost_finish(&device->ghost);
+        if (device->summary.too_large)
+            return errmsg_set(err,
+                              "%s: \"%.60s\" comes to over 1 GWh, which is too much to sum; check "
+                              "the units, or split the log",
+                              path, device->name);
+        if (device->summary.not_cumulative)
+            return errmsg_set(err,
+                              "%s: the energy of \"%.60s\" falls %lld times, so it is not one "
+                              "cumulative counter; give running totals, and a device column "
+                              "if there are several",
+                              path, device->name, (long long)device->summary.counter_falls);
+    }
+    return 0;
+}
+
+static const char *method_of(const struct recording_summary *summary)
+{
+    if (summary->counted_s > 0)
+        return summary->integrated_s > 0 ? "mixed" : "counter";
+    return summary->integrated_s > 0 ? "integrated" : NULL;
+}
+
+static double above_idle_j(const struct trace *trace, const struct recording_summary *summary)
+{
+    double joules = summary->energy_j * (1 - trace->idle_floor_w / summary->mean_w);
+
+    return joules < 0 ? 0 : joules;
+}
+
+static json_t *describe_device(const struct trace *trace, const struct device *device)
+{
+    const struct recording_summary *summary = &device->summary;
+    json_t *object = json_object();
+
+    jset_text(object, "name", device->name);
+    jset_text(object, "model", *device->model ? device->model : NULL);
+    set_figure(object, "duration_s", summary->duration_s);
+    set_figure(object, "energy_j", summary->energy_j);
+    set_figure(object, "coverage_pct", summary->coverage_pct);
+    json_object_set_new(object, "method", json_pack("s?", method_of(summary)));
+    set_figure(object, "integrated_s", summary->integrated_s);
+    set_figure(object, "mean_power_w", summary->mean_w);
+    set_figure(object, "peak_power_w", summary->peak_w);
+    set_figure(object, "cei", summary->gflop_per_j);
+    json_object_set_new(object, "cei_tier", json_pack("s?", cei_tier(summary->gflop_per_j, NULL)));
+    set_update_interval(object, summary->update);
+    set_figure(object, "idle_floor_w",
+               isnan(trace->idle_floor_w) ? trace_ghost_floor(&device->ghost)
+                                          : trace->idle_floor_w);
+    json_object_set_new(object, "phases", phase_rows_each(device->phases, &trace_view));
+    json_object_set(object, "anomalies", device->ghost.anomalies);
+    set_figure(object, "above_idle_j", above_idle_j(trace, summary));
+    if (trace->marks_path) {
+        struct response response = recording_response(device->recording);
+
+        set_response(object, &response);
+    }
+    return object;
+}
+
+static void write_json(const struct trace *trace)
+{
+    json_t *devices = json_array();
+
+    for (int i = 0; i < trace->device_count; i++)
+        json_array_append_new(devices, describe_device(trace, &trace->devices[i]));
+
+    json_t *report = json_pack("{so sO}", "devices", devices, "notes", trace->notes);
+
+    print_json(stdout, report);
+    putchar('\n');
+    json_decref(report);
+}
+
+static void write_energy(const struct trace *trace, const struct recording_summary *summary)
+{
+    char a[FIGURE_SIZE];
+    char b[FIGURE_SIZE];
+
+    show_energy(a, summary->energy_j);
+    if (summary->integrated_s == 0)
+        print_fact("Energy", "%s, from the counter", a);
+    else if (summary->counted_s == 0)
+        print_fact("Energy", "%s, from integrated power", a);
+    else
+        print_fact("Energy", "%s, from the counter and %s of integrated power", a,
+                   show_span(b, summary->integrated_s));
+    print_fact("Power", "%s mean, %s peak", show_power(a, summary->mean_w),
+               show_power(b, summary->peak_w));
+    if (!isnan(trace->idle_floor_w))
+        print_fact("Above idle", "%s over a floor of %s",
+                   show_energy(a, above_idle_j(trace, summary)),
+                   show_power(b, trace->idle_floor_w));
+    if (!isnan(summary->gflop_per_j))
+        print_fact("CEI", "%.4g GFLOP/J (%s)", summary->gflop_per_j,
+                   cei_tier(summary->gflop_per_j, NULL));
+    print_update_interval(summary->update);
+}
+
+static void write_device(const struct trace *trace, const struct device *device)
+{
+    const struct recording_summary *summary = &device->summary;
+    char title[2 * TRACE_NAME + 4];
+    char gaps[FIGURE_SIZE] = "";
+    char a[FIGURE_SIZE];
+    char b[FIGURE_SIZE];
+    bool has_model = *device->model && strcmp(device->model, device->name) != 0;
+
+    format_into(title, sizeof title, "%s%s%s", device->name, has_model ? ": " : "",
+                has_model ? device->model : "");
+    print_folded(stdout, "", title);
+    if (summary->gaps > 0)
+        format_into(gaps, sizeof gaps, ", with %lld gap%s", (long long)summary->gaps,
+                    summary->gaps == 1 ? "" : "s");
+    print_fact("Duration", "%s, %s%% covered%s", show_span(a, summary->duration_s),
+               show_percent(b, summary->coverage_pct), gaps);
+    if (isnan(summary->energy_j))
+        print_fact("Energy", "unknown: no two readings show any");
+    else
+        write_energy(trace, summary);
+    trace_ghost_print(&device->ghost);
+    if (trace->marks_path) {
+        struct response response = recording_response(device->recording);
+
+        print_response(&response);
+    }
+    if (json_array_size(device->phases) > 1) {
+        json_t *rows = phase_rows_grouped(device->phases, &trace_view);
+
+        putchar('\n');
+        print_phases(stdout, rows);
+        json_decref(rows);
+    }
+}
+
+static void write_text(const struct trace *trace)
+{
+    for (int i = 0; i < trace->device_count; i++) {
+        if (i > 0)
+            putchar('\n');
+        write_device(trace, &trace->devices[i]);
+    }
+    for (size_t i = 0; i < json_array_size(trace->notes); i++) {
+        if (i == 0)
+            putchar('\n');
+        print_folded(stdout, "", json_string_value(json_array_get(trace->notes, i)));
+    }
+}
+
+static int run_trace(struct trace *trace, const char *path)
+{
+    struct errmsg err;
+
+    trace->notes = json_array();
+
+    int status = analyse(trace, path, &err) < 0 ? fail(&err) : EXIT_SUCCESS;
+
+    if (status == EXIT_SUCCESS)
+        (trace->json ? write_json : write_text)(trace);
+    for (int i = 0; i < trace->device_count; i++) {
+        recording_destroy(trace->devices[i].recording);
+        trace_ghost_release(&trace->devices[i].ghost);
+        json_decref(trace->devices[i].phases);
+    }
+    free(trace->devices);
+    free(trace->marks.at);
+    json_decref(trace->notes);
+    return status;
+}
+
+/* Returns what the option wants if its value is not that, else NULL. */
+static const char *take_option(struct trace *trace, int option, const char *value)
+{
+    struct number number;
+    uint64_t count;
+
+    switch (option) {
+    case 'i':
+        if (!number_scan(value, &number) || number.value < 0 ||
+            (number.in_doubt && number.mark == ',') ||
+            (*number.rest && strcasecmp(number.rest, "W") != 0))
+            return "watts, such as 72.5";
+        trace->idle_floor_w = number.value;
+        return NULL;
+    case 's':
+        return parse_duration(value, &trace->settle) && trace->settle >= SECOND
+                   ? NULL
+                   : "a time of a second or more, such as 90s";
+    case 'z':
+        return datetime_parse_zone(value, &trace->utc_offset) ? NULL : "a zone such as +01:00";
+    case 'n':
+        if (!parse_u64(value, &count) || count < 1 || count > MOST_TRACE_DEVICES)
+            return "a number of devices";
+        trace->options.turns = (int)count;
+        return NULL;
+    case 'd':
+        return number_mark_named(value, &trace->options.decimal_mark) ? NULL : "point or comma";
+    case 'm':
+        trace->marks_path = value;
+        return NULL;
+    case 'p':
+        trace->options.power = value;
+        return NULL;
+    case 'c':
+        trace->options.columns = value;
+        return NULL;
+    default:
+        trace->json = true;
+        return NULL;
+    }
+}
+
+int trace_main(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"idle-floor", required_argument, NULL, 'i'},
+        {"settle", required_argument, NULL, 's'},
+        {"marks", required_argument, NULL, 'm'},
+        {"utc-offset", required_argument, NULL, 'z'},
+        {"power", required_argument, NULL, 'p'},
+        {"columns", required_argument, NULL, 'c'},
+        {"devices", required_argument, NULL, 'n'},
+        {"decimal", required_argument, NULL, 'd'},
+        {"json", no_argument, NULL, 'J'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    struct trace trace = {.idle_floor_w = NAN, .settle = DEFAULT_SETTLE, .utc_offset = NEVER};
+    int option;
+    int index = 0;
+
+    while ((option = getopt_long(argc, argv, "h", options, &index)) != -1) {
+        if (option == '?')
+            return usage_error(argv[0], NULL);
+        if (option == 'h') {
+            fputs(usage, stdout);
+            return EXIT_SUCCESS;
+        }
+
+        const char *wanted = take_option(&trace, option, optarg);
+
+        if (wanted)
+            return usage_error(argv[0], "--%s wants %s, not \"%s\"", options[index].name, wanted,
+                               optarg);
+    }
+    if (optind + 1 != argc)
+        return usage_error(argv[0], "give one file, or - for standard input");
+    return run_trace(&trace, argv[optind]);
+}

@@ -1,0 +1,373 @@
+#include "accounting/reports/eff_report.h"
+
+#include "accounting/render/chart.h"
+#include "accounting/render/dvfs_text.h"
+#include "accounting/render/plot.h"
+#include "accounting/reports/advice.h"
+#include "common/util.h"
+
+#include <math.h>
+
+enum { PLOT_HEIGHT = 4 };
+
+static const char *text_or(const json_t *object, const char *key, const char *otherwise)
+{
+    return jget_text(object, key) ? jget_text(object, key) : otherwise;
+}
+
+/* In kWh if the job's energy is. */
+static const char *show_part(char out[FIGURE_SIZE], double joules, const json_t *job)
+{
+    char kwh[FIGURE_SIZE];
+
+    if (jget_number(job, "energy_j") < JOULES_PER_KWH / 100)
+        return show_energy(out, joules);
+    format_into(out, FIGURE_SIZE, "%s kWh", show_kwh(kwh, joules));
+    return out;
+}
+
+static void print_title(const struct document *document, const json_t *job)
+{
+    struct phrase title = {0};
+    struct phrase facts = {0};
+    char elapsed[FIGURE_SIZE];
+
+    say(&title, "Job %s", jget_text(job, "id"));
+    if (jhas(job, "job_name"))
+        say(&title, " (%.100s)", jget_text(job, "job_name"));
+    say(&facts, "%s", text_or(job, "user_name", "unknown user"));
+    if (jhas(job, "account"))
+        say(&facts, ", account %s", jget_text(job, "account"));
+    if (jget_int(job, "jobs") == 1)
+        say(&facts, ", %s", jget_text(job, "state"));
+    if (jget_int(job, "jobs") == 1 && jget_int(job, "exit_code") != 0)
+        say(&facts, " (exit code %.0f)", jget_number(job, "exit_code"));
+    say(&facts, ", %s%s", show_elapsed(elapsed, llround(jget_number(job, "elapsed_s"))),
+        !jget_bool(job, "final")    ? " so far"
+        : jget_int(job, "runs") > 1 ? " in all"
+                                    : "");
+    document_begin(document, title.text, facts.text);
+}
+
+static void print_holdings(const struct document *document, const json_t *job)
+{
+    double gpus = jget_number(json_object_get(job, "gpus"), "held");
+    struct phrase line = {0};
+    const json_t *state;
+    size_t index;
+    char hours[FIGURE_SIZE];
+
+    if (jget_int(job, "runs") == 1) {
+        if (gpus > 0)
+            say(&line, "%.0f GPU%s and ", gpus, plural(gpus));
+        if (jhas(job, "ncpus"))
+            say(&line, "%.0f CPU%s on ", jget_number(job, "ncpus"),
+                plural(jget_number(job, "ncpus")));
+        if (jget_int(job, "nnodes") > 1 || !jhas(job, "nodelist") || !jhas(job, "ncpus"))
+            say(&line, "%.0f node%s%s", jget_number(job, "nnodes"),
+                plural(jget_number(job, "nnodes")), jhas(job, "nodelist") ? ", " : "");
+        document_fact(document, "Held", say(&line, "%s", text_or(job, "nodelist", "")));
+        return;
+    }
+    say(&line, "%.0f", jget_number(job, "runs"));
+    if (jget_int(job, "jobs") > 1)
+        say(&line, " of %.0f %s", jget_number(job, "jobs"),
+            jhas(job, "array_job_id") ? "tasks" : "components");
+    json_array_foreach (json_object_get(job, "states"), index, state)
+        say(&line, "%s %.0f %s", index ? "," : ":", jget_number(state, "runs"),
+            jget_text(state, "state"));
+    document_fact(
+        document, "Runs",
+        say(&line, "; %s node-hours", show_amount(hours, jget_number(job, "node_hours"))));
+}
+
+static const char *say_provenance(struct phrase *phrase, const json_t *job)
+{
+    const json_t *gpus = json_object_get(job, "gpus");
+    char figure[FIGURE_SIZE];
+
+    if (jtext_is(job, "source", "imported"))
+        return say(phrase, "imported from sacct");
+    if (jtext_is(gpus, "source", "measured") && !jtext_is(job, "source", "measured"))
+        say(phrase, "GPUs measured, host ");
+    say(phrase, "%s", jget_text(job, "source"));
+    if (jtext_is(job, "source", "estimated") && jhas(job, "estimate_error_j"))
+        say(phrase, " +-%s",
+            show_share(figure, jget_number(job, "estimate_error_j"), jget_number(job, "energy_j")));
+    return say(phrase, ", %s, %s%% covered",
+               jtext_is(job, "scope", "node") ? "whole nodes" : "parts only",
+               show_percent(figure, jget_number(job, "coverage_pct")));
+}
+
+static void print_energy(const struct document *document, const json_t *job)
+{
+    double energy_j = jget_number(job, "energy_j");
+    struct phrase line = {0};
+    char figure[FIGURE_SIZE];
+
+    if (!jhas(job, "energy_j")) {
+        document_fact(document, "Energy",
+                      say(&line, "unknown: %s",
+                          text_or(job, "energy_doubt",
+                                  jtext_is(job, "source", "imported") ? "sacct had none"
+                                  : jget_bool(job, "final")           ? "no meter gave a reading"
+                                                            : "no node has reported yet")));
+        return;
+    }
+    say(&line, "%s", show_energy(figure, energy_j));
+    if (jget_number(job, "elapsed_s") > 0)
+        say(&line, ", mean %s%s", show_power(figure, energy_j / jget_number(job, "elapsed_s")),
+            jget_int(job, "jobs") > 1 ? " a run" : "");
+    document_fact(document, "Energy",
+                  say(&line, " (%s)", say_provenance(&(struct phrase){0}, job)));
+}
+
+/* A part is [label, joules, remark, whether it was wasted]. */
+static void add_gpus(json_t *parts, const json_t *job)
+{
+    const json_t *gpus = json_object_get(job, "gpus");
+    const json_t *each = json_object_get(gpus, "each");
+    double rest_j = jget_number(job, "gpu_j");
+    struct phrase remark = {0};
+    const json_t *gpu;
+    size_t index;
+
+    json_array_foreach (each, index, gpu) {
+        struct phrase own = {0};
+
+        if (jget_bool(gpu, "never_used"))
+            say(&own, "never used");
+        else if (jhas(gpu, "busy_pct"))
+            say(&own, "busy %.0f%% of the time", jget_number(gpu, "busy_pct"));
+        if (jget_int(job, "nnodes") > 1)
+            say(&own, "%son %.30s", own.text[0] ? ", " : "", jget_text(gpu, "node"));
+        json_array_append_new(
+            parts,
+            json_pack("[sfsb]", say(&(struct phrase){0}, "GPU %.0f", jget_number(gpu, "index")),
+                      jget_number(gpu, "energy_j"), own.text, jget_bool(gpu, "never_used")));
+        rest_j -= jget_number(gpu, "energy_j");
+    }
+    if (each || !gpus)
+        say(&remark, "not allocated by Slurm");
+    else if (jhas(gpus, "busy_pct"))
+        say(&remark, "busy %.0f%% of the time", jget_number(gpus, "busy_pct"));
+    if (!each && jget_int(gpus, "never_used") > 0)
+        say(&remark, "%s%.0f of %.0f never used", remark.text[0] ? "; " : "",
+            jget_number(gpus, "never_used"), jget_number(gpus, "held"));
+    if (rest_j > 1e-3 * jget_number(job, "energy_j"))
+        json_array_append_new(parts, json_pack("[sfsb]", "GPUs", rest_j, remark.text, false));
+}
+
+static json_t *list_parts(const json_t *job)
+{
+    static const char *const host[][2] = {
+        {"CPU", "cpu_j"}, {"Memory", "mem_j"}, {"Other", "other_j"}};
+    json_t *parts = json_array();
+
+    if (!(jget_number(job, "energy_j") > 0) ||
+        (!jhas(job, "cpu_j") && !jhas(job, "mem_j") && !jhas(job, "gpu_j")))
+        return parts;
+    add_gpus(parts, job);
+    for (size_t i = 0; i < COUNT_OF(host); i++) {
+        if (jhas(job, host[i][1]))
+            json_array_append_new(
+                parts, json_pack("[sfsb]", host[i][0], jget_number(job, host[i][1]), "", false));
+    }
+    return parts;
+}
+
+static void print_parts(const struct document *document, const json_t *job)
+{
+    json_t *parts = list_parts(job);
+    json_t *part;
+    size_t index;
+    char energy[FIGURE_SIZE];
+    char share[FIGURE_SIZE];
+
+    json_array_foreach (parts, index, part) {
+        double joules = json_number_value(json_array_get(part, 1));
+        const char *remark = json_string_value(json_array_get(part, 2));
+        struct phrase line = {0};
+
+        show_part(energy, joules, job);
+        format_into(share, sizeof share, "%.0f%%", 100 * joules / jget_number(job, "energy_j"));
+        if (document->html)
+            json_array_set_new(part, 2,
+                               json_string(say(&line, "%s, %s%s%s", energy, share,
+                                               remark[0] ? ", " : "", remark)));
+        else
+            fprintf(document->out, "  %-8s %11s %4s%s%s\n",
+                    json_string_value(json_array_get(part, 0)), energy, share,
+                    remark[0] ? "  " : "", remark);
+    }
+    if (document->html && json_array_size(parts)) {
+        document_heading(document, "Where the energy went");
+        chart_bars(document->out, json_incref(parts));
+    }
+    json_decref(parts);
+}
+
+static void print_cei(const struct document *document, const json_t *cei)
+{
+    struct phrase line = {0};
+    char figure[FIGURE_SIZE];
+
+    if (!jhas(cei, "cei_gflop_per_j")) {
+        document_fact(document, "CEI", "unknown: no FLOPs were counted or declared");
+        return;
+    }
+    say(&line, "%s GFLOP/J (%s", show_amount(figure, jget_number(cei, "cei_gflop_per_j")),
+        jget_text(cei, "flops_source"));
+    if (jhas(cei, "precision"))
+        say(&line, ", %s", jget_text(cei, "precision"));
+    say(&line, "), %s", text_or(cei, "cei_tier", "no tier"));
+    if (jhas(cei, "above_pct"))
+        say(&line, ", above %.0f%% of %.0f such job%s on %s", jget_number(cei, "above_pct"),
+            jget_number(cei, "peers"), plural(jget_number(cei, "peers")),
+            text_or(cei, "hardware", "this hardware"));
+    document_fact(document, "CEI", line.text);
+}
+
+static void print_runtime(const struct document *document, const json_t *job)
+{
+    const json_t *runtime = json_object_get(job, "runtime");
+    struct phrase line = {0};
+    char figure[FIGURE_SIZE];
+
+    if (jhas(runtime, "not_judged") || !jhas(runtime, "run_eff")) {
+        say(&line, "not judged: %s",
+            text_or(runtime, "not_judged",
+                    jget_bool(job, "final") ? "its work was not watched"
+                                            : "the job has not ended"));
+    } else {
+        say(&line, "%sefficiency %.2f", jget_int(job, "runs") > 1 ? "median " : "",
+            jget_number(runtime, "run_eff"));
+        if (jget_int(job, "runs") == 1)
+            say(&line, " (predicted %s)",
+                show_elapsed(figure, llround(jget_number(runtime, "pred_elapsed_s"))));
+        if (jget_int(job, "runs") == 1 && jhas(runtime, "efficiency"))
+            say(&line, ", cores %.0f%% used", 100 * jget_number(runtime, "efficiency"));
+        if (jhas(runtime, "slow_cause"))
+            say(&line, "; slow: %s", jget_text(runtime, "slow_cause"));
+    }
+    document_fact(document, "Runtime", line.text);
+}
+
+static void print_verdicts(const struct document *document, const json_t *job)
+{
+    struct phrase footprint = {0};
+    char line[DVFS_LINE] = "not asked for";
+    char energy[FIGURE_SIZE];
+    char share[FIGURE_SIZE];
+
+    if (say_footprint(&footprint, job)[0])
+        document_fact(document, "Footprint", footprint.text);
+    if (jtext_is(job, "source", "imported"))
+        return;
+    if (jget_number(job, "idle_gpu_j") > 0)
+        document_fact(
+            document, "Idle GPUs",
+            say(&(struct phrase){0}, "%s, %s of the job's energy",
+                show_part(energy, jget_number(job, "idle_gpu_j"), job),
+                show_share(share, jget_number(job, "idle_gpu_j"), jget_number(job, "energy_j"))));
+    print_cei(document, json_object_get(job, "cei"));
+    print_runtime(document, job);
+    if (jhas(job, "dvfs"))
+        show_dvfs(line, json_object_get(job, "dvfs"), jget_number(job, "energy_j"),
+                  jget_number(job, "elapsed_s"));
+    document_fact(document, "echo-dvfs", line);
+}
+
+static void print_advice(const struct document *document, const json_t *job)
+{
+    const json_t *advice = json_object_get(job, "advice");
+    const json_t *piece;
+    size_t index;
+    char energy[FIGURE_SIZE];
+
+    if (!json_array_size(advice)) {
+        document_fact(document, "Advice",
+                      !jhas(job, "energy_j")        ? "none: its energy is not known"
+                      : is_too_small_to_advise(job) ? "none: it used too little to matter"
+                                                    : "none: no waste of 5% or more is known");
+        return;
+    }
+    if (document->html)
+        document_heading(document, "Advice");
+    else
+        fputs("Advice\n", document->out);
+    json_array_foreach (advice, index, piece)
+        document_item(document, index + 1,
+                      say(&(struct phrase){0}, "%s: %s. %s", jget_text(piece, "evidence"),
+                          show_part(energy, jget_number(piece, "at_stake_j"), job),
+                          jget_text(piece, "try")));
+}
+
+/* A short job has fewer slices than the plot has columns. */
+static void plot_timeline(FILE *out, const json_t *timeline)
+{
+    const json_t *watts = json_object_get(timeline, "power_w");
+    json_t *columns = json_array();
+
+    for (size_t i = 0; i < PLOT_COLUMNS; i++)
+        json_array_append(columns,
+                          json_array_get(watts, i * json_array_size(watts) / PLOT_COLUMNS));
+
+    json_t *power =
+        json_pack("{so sf}", "power_w", columns, "duration_s", jget_number(timeline, "duration_s"));
+
+    plot_power(out, power, PLOT_HEIGHT, NULL);
+    json_decref(power);
+}
+
+static void draw_tiles(FILE *out, const json_t *job)
+{
+    json_t *tiles = json_array();
+    char figure[FIGURE_SIZE];
+
+    if (jhas(job, "energy_j"))
+        json_array_append_new(
+            tiles, json_pack("[ss]", show_energy(figure, jget_number(job, "energy_j")),
+                             say(&(struct phrase){0}, "energy, %s", jget_text(job, "source"))));
+    if (jhas(job, "energy_j") && jget_number(job, "elapsed_s") > 0)
+        json_array_append_new(tiles,
+                              json_pack("[ss]",
+                                        show_power(figure, jget_number(job, "energy_j") /
+                                                               jget_number(job, "elapsed_s")),
+                                        "mean power"));
+    if (jhas(job, "cost"))
+        json_array_append_new(tiles, json_pack("[ss]",
+                                               say(&(struct phrase){0}, "%s %s",
+                                                   show_amount(figure, jget_number(job, "cost")),
+                                                   text_or(job, "currency", "")),
+                                               "cost"));
+    if (jhas(job, "carbon_g"))
+        json_array_append_new(
+            tiles, json_pack("[ss]", show_mass(figure, jget_number(job, "carbon_g")), "CO2e"));
+    chart_tiles(out, tiles);
+}
+
+void eff_print(const struct document *document, const json_t *job)
+{
+    const json_t *timeline = json_object_get(job, "timeline");
+
+    print_title(document, job);
+    if (document->html) {
+        draw_tiles(document->out, job);
+        if (json_is_object(timeline)) {
+            document_heading(document, "Power");
+            chart_power(document->out, timeline);
+        }
+        print_parts(document, job);
+        document_heading(document, "Details");
+    }
+    print_holdings(document, job);
+    print_energy(document, job);
+    if (!document->html)
+        print_parts(document, job);
+    print_verdicts(document, job);
+    if (!document->html)
+        plot_timeline(document->out, timeline);
+    print_advice(document, job);
+    document_end(document);
+}

@@ -1,0 +1,255 @@
+/* export_report.c - one job's timelines and phases, for other tools */
+#include "accounting/cli/commands.h"
+
+#include "accounting/formats/job_export.h"
+#include "accounting/render/phase_text.h"
+#include "accounting/render/table.h"
+#include "accounting/reports/run_queries.h"
+#include "common/parse.h"
+#include "common/util.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char usage[] =
+    "Usage: sjoule export [OPTION]... JOB\n"
+    "Write a job's timelines and phases. Times count from its start.\n\n"
+    "  -f, --format NAME   csv (default), json, perfetto or otf2\n"
+    "      --json          the same as --format json\n"
+    "  -t, --table NAME    for csv: timeline (default), phases, auto_phases or spans\n"
+    "  -o, --output PATH   write there, not to standard output; otf2 makes this\n"
+    "                      folder (default: sjoule-JOB)\n"
+    "  -M, --cluster NAME  a job of that cluster\n"
+    "  -h, --help          show this text\n";
+
+#define PHASE_COLUMNS \
+    "origin,phase,parent,kind,occurrences,start_s,duration_s,energy_j,cpu_j,mem_j,gpu_j,other_j," \
+    "mean_power_w,inclusive_s,inclusive_j,flops,flops_source,cei_gflop_per_j,cei_tier,work," \
+    "work_unit,resolution_s,resolved,source,coverage_pct,dropped_marks"
+
+static const struct csv_table {
+    const char *name;
+    const char *columns;
+} tables[] = {
+    {"timeline", "node,start_s,duration_s,energy_j,power_w,source"},
+    {"phases", PHASE_COLUMNS},
+    {"auto_phases", PHASE_COLUMNS},
+    {"spans", "origin,node,phase,kind,start_s,end_s,energy_j,ipc,mpki,gpu_busy_pct,source"},
+};
+
+struct request {
+    const char *job;
+    const char *cluster;
+    const char *format;
+    const char *output;
+    const struct csv_table *table;
+};
+
+/* The server sends each node's buckets in pages of [start_s, duration_s, energy_j]. */
+static json_t *join_pages(const json_t *pages)
+{
+    json_t *timelines = json_array();
+    json_t *timeline = NULL;
+    const json_t *page;
+    json_t *bucket;
+    size_t index;
+    size_t place;
+
+    json_array_foreach (pages, index, page) {
+        if (!jtext_is(timeline, "node", jget_text(page, "node"))) {
+            timeline = json_pack("{ss s[]}", "node", jget_text(page, "node"), "buckets");
+            json_array_append_new(timelines, timeline);
+        }
+        json_array_foreach (json_object_get(page, "buckets"), place, bucket) {
+            json_t *seconds = json_array_get(bucket, 1);
+            json_t *joules = json_array_get(bucket, 2);
+
+            json_array_append_new(
+                json_object_get(timeline, "buckets"),
+                json_pack("{sO sO sO so?}", "start_s", json_array_get(bucket, 0), "duration_s",
+                          seconds, "energy_j", joules, "power_w",
+                          json_is_number(joules)
+                              ? json_real(json_number_value(joules) / json_number_value(seconds))
+                              : NULL));
+        }
+    }
+    return timelines;
+}
+
+static int fetch_parts(struct link *link, json_t *run, const struct csv_table *only,
+                       struct errmsg *err)
+{
+    static const char *const requests[COUNT_OF(tables)][2] = {
+        {"timeline"}, {"phases"}, {"phases", "automatic"}, {"phase_spans"}};
+
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        if (only && only != &tables[i])
+            continue;
+
+        json_t *rows = fetch_of_run(link, run, requests[i][0], requests[i][1], err);
+
+        if (!rows)
+            return -1;
+        if (strcmp(requests[i][0], "phases") == 0)
+            sort_phases(rows);
+        if (i == 0)
+            json_object_set_new(run, "timelines", join_pages(rows));
+        else
+            json_object_set(run, tables[i].name, rows);
+        json_decref(rows);
+    }
+    return 0;
+}
+
+/* A row's cell may also be a member of what it belongs to. */
+static void write_csv_rows(const struct table *csv, const char *columns, const json_t *rows,
+                           const json_t *owner)
+{
+    const json_t *row;
+    size_t index;
+    char column[32];
+
+    json_array_foreach (rows, index, row) {
+        for (const char *rest = columns; list_next(&rest, column, sizeof column);) {
+            const json_t *value =
+                json_object_get(json_object_get(row, column) ? row : owner, column);
+            bool is_last = strcmp(column, strrchr(columns, ',') + 1) == 0;
+            char text[FIGURE_SIZE] = "";
+
+            if (json_is_number(value))
+                format_into(text, sizeof text, "%.15g", json_number_value(value));
+            if (json_is_boolean(value))
+                format_into(text, sizeof text, "%s", json_is_true(value) ? "true" : "false");
+            if (json_is_string(value))
+                table_cell(csv, json_string_value(value), 0, is_last);
+            else
+                table_number(csv, text, 0, is_last);
+        }
+    }
+}
+
+static void write_csv(FILE *out, json_t *run, const struct csv_table *table)
+{
+    const struct table csv = {.out = out, .style = TABLE_CSV, .delimiter = ","};
+    json_t *timeline;
+    size_t index;
+
+    fprintf(out, "%s\n", table->columns);
+    write_csv_rows(&csv, table->columns, json_object_get(run, table->name), run);
+    json_array_foreach (json_object_get(run, "timelines"), index, timeline) {
+        json_object_set(timeline, "source", json_object_get(run, "source"));
+        write_csv_rows(&csv, table->columns, json_object_get(timeline, "buckets"), timeline);
+    }
+}
+
+static int write_run(const struct request *request, json_t *run, struct errmsg *err)
+{
+    char folder[64];
+
+    if (strcmp(request->format, "otf2") == 0) {
+        format_into(folder, sizeof folder, "sjoule-%s", request->job);
+        if (write_otf2(request->output ? request->output : folder, run, err) < 0)
+            return -1;
+        if (!request->output)
+            printf("%s/traces.otf2\n", folder);
+        return 0;
+    }
+
+    FILE *out = request->output ? fopen(request->output, "we") : stdout;
+
+    if (!out)
+        return errmsg_set(err, "cannot write %s: %s", request->output, strerror(errno));
+    if (request->table) {
+        write_csv(out, run, request->table);
+    } else if (strcmp(request->format, "perfetto") == 0) {
+        write_perfetto(out, run);
+    } else {
+        print_json(out, run);
+        fputc('\n', out);
+    }
+    if (request->output && (ferror(out) | fclose(out)) != 0)
+        return errmsg_set(err, "cannot write %s: %s", request->output, strerror(errno));
+    return 0;
+}
+
+static int export(const struct request *request, struct errmsg *err)
+{
+    struct link link;
+
+    if (link_open(&link, err) < 0 ||
+        (request->cluster && link_choose_cluster(&link, request->cluster, err) < 0))
+        return -1;
+
+    json_t *run = fetch_run(&link, request->job, err);
+    int result = run && fetch_parts(&link, run, request->table, err) == 0
+                     ? write_run(request, run, err)
+                     : -1;
+
+    json_decref(run);
+    return result;
+}
+
+static int check_and_export(struct request *request, const char *command, const char *table)
+{
+    bool is_csv = strcmp(request->format, "csv") == 0;
+    struct errmsg err;
+
+    if (!list_contains("csv,json,perfetto,otf2", request->format))
+        return usage_error(command, "--format is \"%s\", not csv, json, perfetto or otf2",
+                           request->format);
+    if (table && !is_csv)
+        return usage_error(command, "--table is for csv; the other formats hold everything");
+    for (size_t i = 0; is_csv && i < COUNT_OF(tables); i++) {
+        if (strcmp(table ? table : "timeline", tables[i].name) == 0)
+            request->table = &tables[i];
+    }
+    if (table && !request->table)
+        return usage_error(command, "--table is \"%s\", not timeline, phases, auto_phases or spans",
+                           table);
+    return export(request, &err) < 0 ? fail(&err) : EXIT_SUCCESS;
+}
+
+int export_main(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"format", required_argument, NULL, 'f'},
+        {"json", no_argument, NULL, 'J'},
+        {"table", required_argument, NULL, 't'},
+        {"output", required_argument, NULL, 'o'},
+        {"cluster", required_argument, NULL, 'M'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    struct request request = {.format = "csv"};
+    const char *table = NULL;
+    int option;
+
+    while ((option = getopt_long(argc, argv, "f:t:o:M:h", options, NULL)) != -1) {
+        switch (option) {
+        case 'f':
+        case 'J':
+            request.format = option == 'J' ? "json" : optarg;
+            break;
+        case 't':
+            table = optarg;
+            break;
+        case 'o':
+            request.output = optarg;
+            break;
+        case 'M':
+            request.cluster = optarg;
+            break;
+        case 'h':
+            fputs(usage, stdout);
+            return EXIT_SUCCESS;
+        default:
+            return usage_error(argv[0], NULL);
+        }
+    }
+    if (optind + 1 != argc || !names_a_job(argv[optind]))
+        return usage_error(argv[0], "give one job, such as 123, 123_4 or 123+1");
+    request.job = argv[optind];
+    return check_and_export(&request, argv[0], table);
+}

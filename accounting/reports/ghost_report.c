@@ -1,0 +1,409 @@
+/* ghost_report.c - GPUs that draw power for nothing: where, why, after which job, and at what cost
+ */
+#include "accounting/cli/commands.h"
+#include "accounting/reports/selection.h"
+#include "accounting/reports/server_link.h"
+
+#include "accounting/render/table.h"
+#include "accounting/render/units.h"
+#include "common/parse.h"
+#include "common/slurm/hostlist.h"
+#include "common/util.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SECONDS_A_DAY 86400.0
+
+enum { DEFAULT_DAYS = 7, MOST_HINTS = 3 };
+
+static const char usage[] =
+    "Usage: sjoule ghost [OPTION]...\n"
+    "List GPUs that draw power while idle. Users see those that their own jobs left.\n\n"
+    "  -S, --starttime TIME  episodes since TIME (default: now-7days)\n"
+    "  -N, --nodelist LIST   on these nodes\n"
+    "  -u, --user LIST       left by these users' jobs\n"
+    "      --open            only those that go on\n"
+    "      --by KEY          sums by node, user or cause\n"
+    "      --json            as JSON\n"
+    "  -h, --help            show this text\n";
+
+struct listing {
+    json_t *filter;
+    const char *nodes;
+    const char *by;
+    bool json;
+};
+
+static const char *text_of(const json_t *row, const char *key)
+{
+    return jget_text(row, key) ? jget_text(row, key) : "";
+}
+
+static const char *number_of(char out[FIGURE_SIZE], const json_t *row, const char *key)
+{
+    out[0] = '\0';
+    if (jhas(row, key))
+        format_into(out, FIGURE_SIZE, "%.0f", jget_number(row, key));
+    return out;
+}
+
+static bool is_open(const json_t *row)
+{
+    return jtext_is(row, "state", "open");
+}
+
+static void print_header(const struct table *table, const char *const *titles, const int *widths,
+                         size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        table_title(table, titles[i], widths[i], i + 1 == count);
+    for (size_t i = 0; i < count; i++)
+        table_rule(table, widths[i], i + 1 == count);
+}
+
+static void print_cells(const struct table *table, const char *const *cells, const int *widths,
+                        size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        table_cell(table, cells[i], widths[i], i + 1 == count);
+}
+
+static int widest(const json_t *rows, const char *key, int least)
+{
+    const json_t *row;
+    size_t index;
+    char figure[FIGURE_SIZE];
+
+    json_array_foreach (rows, index, row)
+        least = MAX(least, (int)strlen(jget_text(row, key) ? text_of(row, key)
+                                                           : number_of(figure, row, key)));
+    return least;
+}
+
+/* What the open ghosts cost in a day. False without a tariff. */
+static bool daily_cost(const json_t *rows, double *cost)
+{
+    bool priced = false;
+
+    *cost = 0;
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        priced |= jhas(json_array_get(rows, i), "cost_per_day");
+        *cost += jget_number(json_array_get(rows, i), "cost_per_day");
+    }
+    return priced;
+}
+
+static void print_episodes(const json_t *rows, const char *currency)
+{
+    double cost;
+    bool priced = daily_cost(rows, &cost);
+    const char *daily_key = priced ? "cost_per_day" : "kwh_per_day";
+    char daily[FIGURE_SIZE];
+
+    format_into(daily, sizeof daily, priced ? "%.3s/day" : "%s/d", priced ? currency : "kWh");
+
+    const char *const titles[] = {"Node", "GPU", "State", "For",  "Watts", "Floor",
+                                  "kWh",  daily, "Job",   "User", "Cause"};
+    const struct table table = {stdout, TABLE_ALIGNED, "", true};
+    int widths[] = {-widest(rows, "node", 4),
+                    3,
+                    -5,
+                    8,
+                    5,
+                    5,
+                    8,
+                    (int)strlen(daily),
+                    widest(rows, "job_id", 3),
+                    -MIN(widest(rows, "user_name", 4), 8),
+                    0};
+    int left = 80;
+    char text[7][FIGURE_SIZE];
+    char cause[80];
+    const json_t *row;
+    size_t index;
+
+    for (size_t i = 0; i + 1 < COUNT_OF(widths); i++)
+        left -= abs(widths[i]) + 1;
+    widths[COUNT_OF(widths) - 1] = -MAX(left, 8);
+    print_header(&table, titles, widths, COUNT_OF(widths));
+    json_array_foreach (rows, index, row) {
+        int64_t seconds = (int64_t)jget_number(row, "duration_s");
+
+        if (jtext_is(row, "kind", "desync"))
+            format_into(cause, sizeof cause, "desync");
+        else if (jhas(row, "pid"))
+            format_into(cause, sizeof cause, "pid %d %s", (int)jget_int(row, "pid"),
+                        text_of(row, "command"));
+        else
+            format_into(cause, sizeof cause, "%s", text_of(row, "cause"));
+        if ((double)seconds >= SECONDS_A_DAY)
+            format_into(text[0], FIGURE_SIZE, "%.1f d", (double)seconds / SECONDS_A_DAY);
+        else
+            show_elapsed(text[0], seconds);
+        text[1][0] = '\0';
+        if (jhas(row, daily_key))
+            format_into(text[1], FIGURE_SIZE, "%.*f", priced ? 2 : 1, jget_number(row, daily_key));
+        print_cells(&table,
+                    (const char *const[]){
+                        text_of(row, "node"), number_of(text[2], row, "gpu_index"),
+                        text_of(row, "state"), text[0], number_of(text[3], row, "power_w"),
+                        number_of(text[4], row, "floor_w"),
+                        show_kwh(text[5], jget_number(row, "excess_j")), text[1],
+                        number_of(text[6], row, "job_id"), text_of(row, "user_name"), cause},
+                    widths, COUNT_OF(widths));
+    }
+}
+
+static void add_to(json_t *sum, const char *key, double value)
+{
+    json_object_set_new(sum, key, json_real(jget_number(sum, key) + value));
+}
+
+/* Most energy first. A desync is a fault of the sensor, and no waste that is known. */
+static json_t *sum_by(const json_t *rows, const char *by)
+{
+    const char *key = strcmp(by, "user") == 0 ? "user_name" : by;
+    json_t *sums = json_object();
+    json_t *sorted = json_array();
+    const char *name;
+    json_t *row;
+    size_t index;
+
+    json_array_foreach (rows, index, row) {
+        if (!jtext_is(row, "kind", "ghost"))
+            continue;
+        if (!jhas(sums, text_of(row, key)))
+            json_object_set_new(sums, text_of(row, key), json_pack("{ss}", by, text_of(row, key)));
+
+        json_t *sum = json_object_get(sums, text_of(row, key));
+
+        jset_int(sum, "episodes", jget_int(sum, "episodes") + 1);
+        jset_int(sum, "open", jget_int(sum, "open") + is_open(row));
+        add_to(sum, "excess_j", jget_number(row, "excess_j"));
+        add_to(sum, "kwh_per_day", jget_number(row, "kwh_per_day"));
+    }
+    json_object_foreach (sums, name, row) {
+        for (index = 0; index < json_array_size(sorted) &&
+                        jget_number(json_array_get(sorted, index), "excess_j") >=
+                            jget_number(row, "excess_j");)
+            index++;
+        json_array_insert(sorted, index, row);
+    }
+    json_decref(sums);
+    return sorted;
+}
+
+static void print_sums(const json_t *sums, const char *by)
+{
+    const char *const titles[] = {by[0] == 'n'   ? "Node"
+                                  : by[0] == 'u' ? "User"
+                                                 : "Cause",
+                                  "Episodes", "Open", "kWh", "kWh/day"};
+    const int widths[] = {-MIN(widest(sums, by, 5), 40), 8, 4, 9, 8};
+    const struct table table = {stdout, TABLE_ALIGNED, "", true};
+    char text[4][FIGURE_SIZE];
+    const json_t *sum;
+    size_t index;
+
+    print_header(&table, titles, widths, COUNT_OF(widths));
+    json_array_foreach (sums, index, sum) {
+        format_into(text[3], FIGURE_SIZE, "%.2f", jget_number(sum, "kwh_per_day"));
+        print_cells(&table,
+                    (const char *const[]){text_of(sum, by), number_of(text[0], sum, "episodes"),
+                                          number_of(text[1], sum, "open"),
+                                          show_kwh(text[2], jget_number(sum, "excess_j")), text[3]},
+                    widths, COUNT_OF(widths));
+    }
+}
+
+static void print_hint(const json_t *row)
+{
+    char line[400];
+
+    if (jhas(row, "pid"))
+        format_into(line, sizeof line, "on %s, end pid %d (%s, of %s)", text_of(row, "node"),
+                    (int)jget_int(row, "pid"), text_of(row, "command"),
+                    text_of(row, "process_user"));
+    else
+        format_into(line, sizeof line, "on %s, nvidia-smi -i %s %s", text_of(row, "node"),
+                    text_of(row, "gpu"), jtext_is(row, "cause", "core clocks") ? "-rgc" : "-rmc");
+    print_folded(stdout, "To end one: ", line);
+}
+
+static void print_footer(const json_t *rows, const json_t *fleet)
+{
+    const json_t *row;
+    size_t index;
+    int open = 0;
+    int hints = 0;
+    double watts = 0;
+    char line[600];
+    char watching[400] = "";
+    char power[FIGURE_SIZE];
+    char money[FIGURE_SIZE] = "";
+    double cost;
+
+    json_array_foreach (rows, index, row) {
+        bool counts = is_open(row) && jtext_is(row, "kind", "ghost");
+
+        open += counts;
+        watts += counts ? jget_number(row, "excess_w") : 0;
+    }
+    if (jget_int(fleet, "gpus") > 0)
+        format_into(watching, sizeof watching, " Watching %d of %d GPUs%s%s.",
+                    (int)jget_int(fleet, "watched"), (int)jget_int(fleet, "gpus"),
+                    jhas(fleet, "unwatched") ? "; not those that are " : "",
+                    text_of(fleet, "unwatched"));
+    if (daily_cost(rows, &cost))
+        format_into(money, sizeof money, " or %.2f %s", cost, text_of(fleet, "currency"));
+    format_into(line, sizeof line,
+                "%d open: %s above idle, %.1f kWh%s a day.%s Ghost energy is charged to no job.",
+                open, show_power(power, watts), watts * 24 / 1000, money, watching);
+    print_folded(stdout, "", line);
+    json_array_foreach (rows, index, row) {
+        if (is_open(row) && jtext_is(row, "kind", "ghost") && !jtext_is(row, "cause", "unknown") &&
+            hints++ < MOST_HINTS)
+            print_hint(row);
+    }
+}
+
+static int by_urgency(const void *a, const void *b)
+{
+    const json_t *first = *(json_t *const *)a;
+    const json_t *second = *(json_t *const *)b;
+    const char *key = is_open(first) ? "excess_j" : "start_time";
+
+    if (is_open(first) != is_open(second))
+        return is_open(first) ? -1 : 1;
+    return (jget_number(first, key) < jget_number(second, key)) -
+           (jget_number(first, key) > jget_number(second, key));
+}
+
+/* The open ones by their waste, and then the others from the latest back. */
+static json_t *choose(const json_t *rows, const char *nodes)
+{
+    json_t **items = xcalloc(json_array_size(rows), sizeof(json_t *));
+    json_t *chosen = json_array();
+    json_t *row;
+    size_t index;
+    size_t count = 0;
+    long hosts;
+
+    json_array_foreach (rows, index, row) {
+        if (jhas(row, "kind") &&
+            (!nodes || hostlist_find(nodes, text_of(row, "node"), &hosts) >= 0))
+            items[count++] = row;
+    }
+    qsort(items, count, sizeof(json_t *), by_urgency);
+    for (size_t i = 0; i < count; i++)
+        json_array_append(chosen, items[i]);
+    free(items);
+    return chosen;
+}
+
+static int list(const struct listing *listing)
+{
+    struct errmsg err;
+    json_t *rows = fetch_pages("ghosts", listing->filter, &err);
+
+    if (!rows)
+        return fail(&err);
+
+    json_t *fleet = json_array_get(rows, 0);
+    json_t *episodes = choose(rows, listing->nodes);
+    json_t *sums = listing->by ? sum_by(episodes, listing->by) : NULL;
+
+    if (listing->json) {
+        json_t *out = json_pack("{sO sO?}", sums ? "sums" : "episodes", sums ? sums : episodes,
+                                "fleet", fleet);
+
+        print_json(stdout, out);
+        putchar('\n');
+        json_decref(out);
+    } else {
+        if (sums)
+            print_sums(sums, listing->by);
+        else
+            print_episodes(episodes, text_of(fleet, "currency"));
+        print_footer(episodes, fleet);
+    }
+    json_decref(sums);
+    json_decref(episodes);
+    json_decref(rows);
+    return EXIT_SUCCESS;
+}
+
+static int take_option(struct listing *listing, int option, struct errmsg *err)
+{
+    time_t since;
+    long hosts;
+
+    switch (option) {
+    case 'S':
+        if (parse_time(optarg, time(NULL), &since, err) < 0)
+            return -1;
+        jset_int(listing->filter, "since_s", since);
+        return 0;
+    case 'N':
+        listing->nodes = optarg;
+        hostlist_find(optarg, "", &hosts);
+        return hosts ? 0 : errmsg_set(err, "\"%s\" is not a list of nodes", optarg);
+    case 'u':
+        return select_users(listing->filter, optarg, err);
+    case 'b':
+        listing->by = optarg;
+        return list_contains("node,user,cause", optarg)
+                   ? 0
+                   : errmsg_set(err, "--by takes node, user or cause, not \"%s\"", optarg);
+    case 'o':
+        jset_bool(listing->filter, "open", true);
+        return 0;
+    default:
+        listing->json = true;
+        return 0;
+    }
+}
+
+static int parse_and_list(struct listing *listing, int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"starttime", required_argument, NULL, 'S'},
+        {"nodelist", required_argument, NULL, 'N'},
+        {"user", required_argument, NULL, 'u'},
+        {"by", required_argument, NULL, 'b'},
+        {"open", no_argument, NULL, 'o'},
+        {"json", no_argument, NULL, 'J'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    struct errmsg err;
+    int option;
+
+    while ((option = getopt_long(argc, argv, "S:N:u:h", options, NULL)) != -1) {
+        if (option == '?')
+            return usage_error(argv[0], NULL);
+        if (option == 'h') {
+            fputs(usage, stdout);
+            return EXIT_SUCCESS;
+        }
+        if (take_option(listing, option, &err) < 0)
+            return usage_error(argv[0], "%s", err.text);
+    }
+    if (optind < argc)
+        return usage_error(argv[0], "unexpected argument \"%s\"", argv[optind]);
+    return list(listing);
+}
+
+int ghost_main(int argc, char **argv)
+{
+    struct listing listing = {.filter = json_object()};
+
+    jset_int(listing.filter, "since_s", time(NULL) - DEFAULT_DAYS * (time_t)SECONDS_A_DAY);
+
+    int status = parse_and_list(&listing, argc, argv);
+
+    json_decref(listing.filter);
+    return status;
+}

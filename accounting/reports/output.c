@@ -1,0 +1,140 @@
+#include "accounting/reports/output.h"
+
+#include "common/util.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+
+bool output_option(struct output *output, int option, const char *argument)
+{
+    switch (option) {
+    case OUTPUT_JSON:
+        output->form = FORM_JSON;
+        return true;
+    case OUTPUT_HTML:
+        output->form = FORM_HTML;
+        output->path = argument;
+        return true;
+    case OUTPUT_CSV:
+    case 'p':
+    case 'P':
+        output->form = FORM_RECORDS;
+        output->style = option == 'p'   ? TABLE_PARSABLE
+                        : option == 'P' ? TABLE_PARSABLE2
+                                        : TABLE_CSV;
+        return true;
+    case OUTPUT_DELIMITER:
+        output->delimiter = argument;
+        return true;
+    case 'n':
+        output->no_header = true;
+        return true;
+    default:
+        return false;
+    }
+}
+
+int output_open(const struct output *output, struct document *document, struct errmsg *err)
+{
+    *document = (struct document){stdout, output->form == FORM_HTML};
+    if (document->html && output->path && !freopen(output->path, "w", stdout))
+        return errmsg_set(err, "cannot write %s: %s", output->path, strerror(errno));
+    return 0;
+}
+
+void output_records(const struct output *output, const json_t *objects, const char *keys)
+{
+    const struct table table = {stdout, output->style, output->delimiter ? output->delimiter : "|",
+                                false};
+
+    print_records(&table, objects, keys, !output->no_header);
+}
+
+void output_json(const json_t *value)
+{
+    print_json(stdout, value);
+    putchar('\n');
+}
+
+const char *show_member_in(char out[FIGURE_SIZE], const json_t *object, const char *key,
+                           double unit, double largest)
+{
+    double value = jget_number(object, key) / unit;
+
+    if (!jhas(object, key))
+        return "";
+    if (value == 0)
+        return "0";
+    if (largest < 1)
+        return fabs(value) < 1e-6 ? "<0.000001" : show_amount(out, value);
+
+    int decimals = largest < 1e4 ? 2 : 0;
+
+    if (fabs(value) < 0.5 * pow(10, -decimals))
+        return decimals ? "<0.01" : "<1";
+    format_into(out, FIGURE_SIZE, "%.*f", decimals, value);
+    return out;
+}
+
+const char *show_share(char out[FIGURE_SIZE], double part, double whole)
+{
+    double percent = 100 * part / whole;
+
+    if (!(whole > 0))
+        return "";
+    if (percent > 0 && percent < 0.5)
+        return "<1%";
+    format_into(out, FIGURE_SIZE, "%.0f%%", percent < 99.999 ? MIN(percent, 99.0) : percent);
+    return out;
+}
+
+const char *say_footprint(struct phrase *phrase, const json_t *figures)
+{
+    bool priced = jhas(figures, "cost");
+    char figure[FIGURE_SIZE];
+
+    if (priced)
+        say(phrase, "%s %s", show_amount(figure, jget_number(figures, "cost")),
+            jhas(figures, "currency") ? jget_text(figures, "currency") : "");
+    if (jhas(figures, "carbon_g"))
+        say(phrase, "%s%s CO2e", priced ? ", " : "",
+            show_mass(figure, jget_number(figures, "carbon_g")));
+    if ((priced || jhas(figures, "carbon_g")) && jhas(figures, "pue"))
+        say(phrase, " (with PUE %.2f)", jget_number(figures, "pue"));
+    return phrase->text;
+}
+
+void say_scope(struct phrase *phrase, const json_t *total)
+{
+    double all_j = jget_number(total, "energy_j");
+    double imported_j = jget_number(total, "imported_j");
+    double parts_j = jget_number(total, "parts_j");
+    double own_j = all_j - imported_j;
+    char share[FIGURE_SIZE];
+
+    if (own_j > 0 && parts_j >= 0.99 * own_j)
+        say(phrase, "Parts only: CPU, memory and GPU meters. ");
+    else if (own_j > 0 && parts_j > 0.01 * own_j)
+        say(phrase, "Whole-node figures, but for %s of the jobs' energy from meters of parts. ",
+            show_share(share, parts_j, all_j));
+    else if (own_j > 0)
+        say(phrase, "Whole-node figures. ");
+    if (imported_j > 0)
+        say(phrase, "%s of the jobs' energy is imported from sacct, with unknown scope. ",
+            show_share(share, imported_j, all_j));
+}
+
+void say_tariffs(struct phrase *phrase, const json_t *head)
+{
+    double low = jget_number(head, "pue_low");
+    double high = jget_number(head, "pue_high");
+
+    if (high > low)
+        say(phrase, "Cost and carbon include PUE %.2f to %.2f. ", low, high);
+    else if (high > 0)
+        say(phrase, "Cost and carbon include PUE %.2f. ", low);
+    if (jhas(head, "tariffs_from"))
+        say(phrase, "Tariffs begin on %s, so a sum with earlier energy has no cost. ",
+            jget_text(head, "tariffs_from"));
+}

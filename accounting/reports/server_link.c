@@ -1,0 +1,139 @@
+#include "accounting/reports/server_link.h"
+
+#include "common/clock.h"
+#include "common/protocol/client.h"
+#include "common/protocol/wire.h"
+#include "common/slurm/site.h"
+#include "common/util.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+int link_open(struct link *link, struct errmsg *err)
+{
+    link->local_only = true;
+    link->sees_all = false;
+    if (config_load(&link->config, NULL, NULL, err) < 0)
+        return -1;
+    if (!cluster_name(&link->config, link->cluster, sizeof link->cluster))
+        link->cluster[0] = '\0';
+    return 0;
+}
+
+void link_choose_clusters(struct link *link, json_t *filter)
+{
+    link->local_only = !jhas(filter, "clusters");
+    if (jget_bool(filter, "all_clusters"))
+        json_object_del(filter, "clusters");
+    else if (link->local_only && link->cluster[0])
+        json_object_set_new(filter, "clusters", json_pack("[s]", link->cluster));
+}
+
+int link_choose_cluster(struct link *link, const char *chosen, struct errmsg *err)
+{
+    if (chosen)
+        format_into(link->cluster, sizeof link->cluster, "%s", chosen);
+    for (char *at = link->cluster; *at; at++) {
+        if (*at <= ' ' || *at > '~' || *at == ',')
+            return errmsg_set(err, "give -M the name of one cluster");
+        *at = (char)(*at >= 'A' && *at <= 'Z' ? *at - 'A' + 'a' : *at);
+    }
+    return link->cluster[0] ? 0
+                            : errmsg_set(err, "this cluster's name is not known; give it with -M");
+}
+
+static json_t *ask(struct link *link, const char *type, json_t *request, struct errmsg *err)
+{
+    json_t *reply = ask_server(&link->config, type, request, MINUTE, err);
+
+    if (reply)
+        link->sees_all = jget_bool(reply, "sees_all");
+    return reply;
+}
+
+json_t *link_ask(struct link *link, const char *type, json_t *request, struct errmsg *err)
+{
+    json_t *reply = ask(link, type, request, err);
+    json_t *row = json_array_get(json_object_get(reply, "rows"), 0);
+
+    if (jget_text(row, "refused")) {
+        errmsg_set(err, "%s", jget_text(row, "refused"));
+        row = NULL;
+    } else if (reply) {
+        row = row ? json_incref(row) : json_null();
+    }
+    json_decref(reply);
+    return row;
+}
+
+json_t *link_fetch(struct link *link, const char *type, const json_t *filter, struct errmsg *err)
+{
+    json_t *request = json_deep_copy(filter);
+    json_t *all = json_array();
+    json_t *row;
+    size_t index;
+
+    for (bool more = true; more;) {
+        json_t *reply = ask(link, type, json_copy(request), err);
+
+        json_array_foreach (json_object_get(reply, "rows"), index, row) {
+            json_object_set(request, "after", json_object_get(row, "place"));
+            json_object_del(row, "place");
+            json_array_append(all, row);
+        }
+        more = jget_bool(reply, "more") && index > 0;
+        if (!reply) {
+            json_decref(all);
+            all = NULL;
+        }
+        json_decref(reply);
+    }
+    json_decref(request);
+    return all;
+}
+
+json_t *link_upload(struct link *link, const char *type, json_t *request, const json_t *rows,
+                    struct errmsg *err)
+{
+    json_int_t upload = random_id();
+    int parts = 0;
+
+    for (size_t sent = 0; sent < json_array_size(rows);) {
+        json_t *part = json_array();
+
+        for (size_t size = 0; sent < json_array_size(rows) && size < WIRE_BUDGET; sent++) {
+            size += json_dumpb(json_array_get(rows, sent), NULL, 0, JSON_PLAIN) + 1;
+            json_array_append(part, json_array_get(rows, sent));
+        }
+
+        json_t *reply =
+            link_ask(link, "upload",
+                     json_pack("{sI si so}", "upload", upload, "part", parts++, "rows", part), err);
+
+        if (!reply) {
+            json_decref(request);
+            return NULL;
+        }
+        json_decref(reply);
+    }
+    jset_int(request, "upload", upload);
+    jset_int(request, "parts", parts);
+    return link_ask(link, type, request, err);
+}
+
+json_t *fetch_pages(const char *type, const json_t *filter, struct errmsg *err)
+{
+    struct link link;
+
+    if (link_open(&link, err) < 0)
+        return NULL;
+
+    json_t *request = json_deep_copy(filter);
+
+    jset_text(request, "cluster", link.cluster[0] ? link.cluster : NULL);
+
+    json_t *all = link_fetch(&link, type, request, err);
+
+    json_decref(request);
+    return all;
+}

@@ -1,0 +1,35 @@
+/* server_link.h - questions to the server, whose messages each hold at most a page */
+#ifndef SJOULE_SERVER_LINK_H
+#define SJOULE_SERVER_LINK_H
+
+#include "common/config.h"
+#include "common/errmsg.h"
+#include "common/json.h"
+
+struct link {
+    struct config config;
+    char cluster[CONFIG_NAME]; /* this machine's; empty if it is not known */
+    bool local_only;           /* no other cluster was asked for */
+    bool sees_all;             /* by the server's last reply */
+};
+
+/* Reads sjoule.conf. */
+int link_open(struct link *link, struct errmsg *err);
+/* Gives the filter's "clusters" this cluster if it has none, and removes it if it has "all". */
+void link_choose_clusters(struct link *link, json_t *filter);
+/* For commands on one cluster: takes `chosen` if that is not NULL, and fails if there is none. */
+int link_choose_cluster(struct link *link, const char *chosen, struct errmsg *err);
+
+/* Returns the first row, JSON's null if there is none, or NULL. A row with "refused" is an error.
+ * Steals the request. */
+json_t *link_ask(struct link *link, const char *type, json_t *request, struct errmsg *err);
+/* Returns all rows, or NULL. */
+json_t *link_fetch(struct link *link, const char *type, const json_t *filter, struct errmsg *err);
+/* Sends a list of any length, and then asks as link_ask() does for it to be taken up. */
+json_t *link_upload(struct link *link, const char *type, json_t *request, const json_t *rows,
+                    struct errmsg *err);
+
+/* Reads sjoule.conf, and asks about this cluster. Returns all rows, or NULL. */
+json_t *fetch_pages(const char *type, const json_t *filter, struct errmsg *err);
+
+#endif

@@ -1,0 +1,111 @@
+#include "accounting/reports/unknown_names.h"
+
+#include "accounting/render/table.h"
+#include "common/slurm/site.h"
+#include "common/text.h"
+#include "common/util.h"
+
+#include <pwd.h>
+#include <string.h>
+
+enum { MOST_LOCAL_USERS = 20000, MOST_CHECKED = 8 };
+
+struct guess {
+    const char *wanted;
+    size_t distance;
+    char name[80];
+};
+
+static void consider(struct guess *guess, const char *name)
+{
+    size_t distance = name ? text_distance(guess->wanted, name) : SIZE_MAX;
+
+    if (distance < guess->distance) {
+        guess->distance = distance;
+        format_into(guess->name, sizeof guess->name, "%s", name);
+    }
+}
+
+/* Among the names in the caller's sight. The distance is 0 if only the case differs. */
+static int guess_name(struct link *link, const char *of, const char *wanted, struct guess *guess,
+                      struct errmsg *err)
+{
+    json_t *names = link_ask(link, "names", json_pack("{ss ss}", "of", of, "like", wanted), err);
+
+    *guess = (struct guess){wanted, strlen(wanted) > 3 ? 3 : 2, ""};
+    for (size_t i = 0; i < json_array_size(names); i++)
+        consider(guess, json_string_value(json_array_get(names, i)));
+    json_decref(names);
+    return names ? 0 : -1;
+}
+
+static void consider_local_users(struct guess *guess)
+{
+    const struct passwd *entry;
+
+    setpwent();
+    for (int i = 0; i < MOST_LOCAL_USERS && (entry = getpwent()); i++)
+        consider(guess, entry->pw_name);
+    endpwent();
+}
+
+int check_users(struct link *link, const json_t *filter, struct errmsg *err)
+{
+    const json_t *users = json_object_get(filter, "users");
+    struct guess guess;
+    uid_t uid;
+
+    for (size_t i = 0; i < json_array_size(users); i++) {
+        const char *name = json_string_value(json_array_get(users, i));
+
+        if (user_lookup(name, &uid, err) == 0)
+            continue;
+        if (guess_name(link, "user", name, &guess, err) < 0)
+            return -1;
+        if (strcmp(guess.name, name) == 0)
+            continue;
+        consider_local_users(&guess);
+        return errmsg_set(err, "Invalid user id: %.60s is no user here, and has no jobs%s%s%s%s",
+                          name, link->sees_all ? "" : " that you may see",
+                          guess.name[0] ? "; did you mean " : "", guess.name,
+                          guess.name[0] ? "?" : "");
+    }
+    return 0;
+}
+
+static void note_unknown(struct link *link, const json_t *names, const char *of)
+{
+    struct guess guess;
+    struct errmsg err;
+    char line[300];
+
+    for (size_t i = 0; i < MIN(json_array_size(names), (size_t)MOST_CHECKED); i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+
+        if (guess_name(link, of, name, &guess, &err) < 0 || guess.distance == 0)
+            continue;
+        format_into(line, sizeof line, "no job%s has the %s \"%.60s\"%s%s%s",
+                    link->sees_all ? "" : " that you may see", of, name,
+                    guess.name[0] ? "; did you mean " : "", guess.name, guess.name[0] ? "?" : "");
+        print_folded(stderr, "sjoule: ", line);
+    }
+}
+
+void explain_empty(struct link *link, const json_t *filter, const char *what)
+{
+    static const char *const lists[][2] = {{"clusters", "cluster"},
+                                           {"accounts", "account"},
+                                           {"partitions", "partition"},
+                                           {"tags", "tag"}};
+    const json_t *states = json_object_get(filter, "states");
+
+    fflush(stdout);
+    fprintf(stderr, "sjoule: %s%s\n", what, link->sees_all ? "" : "; you see only your own");
+    for (size_t i = link->local_only; i < COUNT_OF(lists); i++)
+        note_unknown(link, json_object_get(filter, lists[i][0]), lists[i][1]);
+    for (size_t i = 0; i < json_array_size(states); i++) {
+        if (strcmp(json_string_value(json_array_get(states, i)), "PENDING") == 0)
+            fputs("sjoule: it learns of a job when that starts; squeue shows those that wait\n",
+                  stderr);
+    }
+}

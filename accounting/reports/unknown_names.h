@@ -1,0 +1,13 @@
+/* unknown_names.h - names in a filter that the server does not know, and their nearest spellings */
+#ifndef SJOULE_UNKNOWN_NAMES_H
+#define SJOULE_UNKNOWN_NAMES_H
+
+#include "accounting/reports/server_link.h"
+
+/* Fails for a user whom neither this machine nor the server knows. */
+int check_users(struct link *link, const json_t *filter, struct errmsg *err);
+
+/* Says on stderr that `what`, and why that may be. */
+void explain_empty(struct link *link, const json_t *filter, const char *what);
+
+#endif
