@@ -9,16 +9,13 @@
 
 enum { LONGEST_LINE = 4096 };
 
-/* Text pasted from a web page brings no-break and zero-width spaces, and joined files bring a
- * byte-order mark in mid-file. Returns the length of such a blank at text, or 0. */
+/* The length of the blank at text, or 0. */
 static size_t blank_at(const char *text)
 {
     uint32_t code;
     size_t length = text_decode(text, &code);
-    bool blank = code == ' ' || code == '\t' || code == '\f' || code == 0x1a || code == 0xa0 ||
-                 code == 0x200b || code == 0x202f || code == 0xfeff;
 
-    return blank ? length : 0;
+    return code == ' ' || code == '\t' || code == '\f' || text_plain_blank(code) ? length : 0;
 }
 
 static char *trim(char *text)

@@ -30,6 +30,13 @@ size_t text_decode(const char *text, uint32_t *code)
     return length;
 }
 
+const char *text_plain_blank(uint32_t code)
+{
+    if (code == 0xa0 || code == 0x2009 || code == 0x202f)
+        return " ";
+    return code == 0x1a || code == 0x200b || code == 0xfeff ? "" : NULL;
+}
+
 static bool is_control(uint32_t code)
 {
     return code < 0x20 || (code >= 0x7f && code <= 0x9f) || (code >= 0x2028 && code <= 0x202e) ||

@@ -9,6 +9,10 @@
 /* Decodes one UTF-8 character. Returns its length in bytes, or 0 if the bytes are not UTF-8. */
 size_t text_decode(const char *text, uint32_t *code);
 
+/* Text pasted from a web page brings no-break and zero-width spaces, and joined files bring a
+ * byte-order mark in mid-file. Returns " " or "" in place of such a character, and else NULL. */
+const char *text_plain_blank(uint32_t code);
+
 /* Replaces each byte that is not part of valid UTF-8 with '?'. */
 void text_make_utf8(char *text);
 

@@ -1,11 +1,18 @@
 #include "accounting/formats/cells.h"
 
 #include "common/parse.h"
+#include "common/text.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <string.h>
+#include <strings.h>
 
 enum { LONGEST_TITLE = 96 };
+
+static const struct csv_unit milli_or_mega = {
+    "may be milli or mega; write it as in power [mW] or power [MW], with that case", NAN};
+static const struct csv_unit not_utf8 = {"is not in UTF-8; save the file as UTF-8", NAN};
 
 /* Copies what is inside the quotes at *cursor. */
 static char *copy_quoted(const char **cursor, char *out, bool *open)
@@ -80,30 +87,50 @@ void cells_split_unquoted(struct cells *cells, const char *line, const char *hea
     } while (*line++ && cells->count < MOST_CELLS);
 }
 
-static void keep_letters(const char *text, char out[LONGEST_TITLE])
+/* Keeps their case. Returns false if the text is not UTF-8, so that a micro sign may be lost. */
+static bool keep_letters(const char *text, char out[LONGEST_TITLE])
 {
-    size_t length = 0;
+    bool is_utf8 = true;
+    size_t kept = 0;
 
-    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-        /* The micro sign in Latin-1 or UTF-8, and the Greek letter. */
-        bool micro = at[0] == 0xb5 || (at[0] == 0xce && at[1] == 0xbc);
+    while (*text) {
+        uint32_t code;
+        size_t length = text_decode(text, &code);
+        bool micro = length > 0 && (code == 0xb5 || code == 0x3bc);
 
-        if (length < LONGEST_TITLE - 1 && (micro || (*at < 0x80 && isalnum(*at))))
-            out[length++] = (char)(micro ? 'u' : tolower(*at));
+        if (kept < LONGEST_TITLE - 1 && (micro || (length == 1 && isalnum(*text))))
+            out[kept++] = (char)(micro ? 'u' : *text);
+        is_utf8 &= length > 0;
+        text += length ? length : 1;
     }
-    out[length] = '\0';
+    out[kept] = '\0';
+    return is_utf8;
+}
+
+/* Case matters only between units that differ in nothing else. */
+static const struct csv_unit *find_unit(const char *name, const struct csv_unit *units,
+                                        bool has_case, bool is_utf8)
+{
+    const struct csv_unit *found = NULL;
+
+    for (; units && units->name; units++) {
+        if (strcasecmp(name, units->name) != 0)
+            continue;
+        if (!is_utf8)
+            return &not_utf8;
+        if (has_case && strcmp(name, units->name) == 0)
+            return units;
+        found = found && found->scale != units->scale ? &milli_or_mega : units;
+    }
+    return found;
 }
 
 const struct csv_unit *cell_unit(const char *text, const struct csv_unit *units)
 {
     char name[LONGEST_TITLE];
+    bool is_utf8 = keep_letters(strcmp(text, "%") == 0 ? "pct" : text, name);
 
-    keep_letters(strcmp(text, "%") == 0 ? "pct" : text, name);
-    for (; units && units->name; units++) {
-        if (strcmp(name, units->name) == 0)
-            return units;
-    }
-    return NULL;
+    return find_unit(name, units, true, is_utf8);
 }
 
 int cell_names_column(const char *title, const struct csv_column *column,
@@ -112,14 +139,17 @@ int cell_names_column(const char *title, const struct csv_column *column,
     char letters[LONGEST_TITLE];
     char name[LONGEST_TITLE];
     const char *names = column->names;
+    bool is_utf8 = keep_letters(title, letters);
+    /* A title in capitals, as POWER_MW, has lost its unit's case. */
+    bool has_case = strpbrk(letters, "abcdefghijklmnopqrstuvwxyz") != NULL;
 
-    keep_letters(title, letters);
     for (int place = 0; list_next(&names, name, sizeof name); place++) {
+        if (strncasecmp(letters, name, strlen(name)) != 0)
+            continue;
+
         const char *rest = letters + strlen(name);
 
-        if (strncmp(letters, name, strlen(name)) != 0)
-            continue;
-        *unit = cell_unit(rest, column->units);
+        *unit = find_unit(rest, column->units, has_case, is_utf8);
         if (*unit || !*rest)
             return place;
     }

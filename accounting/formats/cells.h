@@ -21,7 +21,8 @@ void cells_split(struct cells *cells, const char *line, char delimiter);
 /* At bars, with quotes as plain text. Bars beyond the header's stay in cell `spare`, if not -1. */
 void cells_split_unquoted(struct cells *cells, const char *line, const char *header, int spare);
 
-/* The unit that text names, as in "W" or "[mW]"; or NULL. */
+/* The unit that text names, as in "W" or "[mW]"; or NULL. One that is in doubt has a scale of NAN,
+ * and its name is the reason. */
 const struct csv_unit *cell_unit(const char *text, const struct csv_unit *units);
 
 /* The place of a title among the column's names, or -1. Stores its unit, or NULL. */

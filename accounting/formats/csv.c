@@ -5,30 +5,33 @@
 #include "common/util.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* A comma may be a decimal mark, and a blank may be anywhere, so they come last. */
 #define DELIMITERS ";\t|, "
 
-enum { MOST_TITLE_LINES = 1000, SHOWN = 40 };
+enum { MOST_TITLE_LINES = 1000, MOST_ROW_LINES = 1000, SHOWN = 40 };
 
 const struct csv_unit csv_seconds[] = {
     {"s", 1},     {"sec", 1},   {"secs", 1}, {"seconds", 1}, {"ms", 1e-3},
     {"us", 1e-6}, {"ns", 1e-9}, {"min", 60}, {"h", 3600},    {0},
 };
 const struct csv_unit csv_watts[] = {
-    {"w", 1}, {"watt", 1}, {"watts", 1}, {"kw", 1e3}, {"mw", 1e-3}, {"uw", 1e-6}, {0},
+    {"W", 1}, {"watt", 1}, {"watts", 1}, {"kW", 1e3}, {"MW", 1e6}, {"mW", 1e-3}, {"uW", 1e-6}, {0},
 };
 const struct csv_unit csv_joules[] = {
-    {"j", 1},     {"joules", 1}, {"kj", 1e3},    {"mj", 1e-3},
-    {"uj", 1e-6}, {"wh", 3600},  {"kwh", 3.6e6}, {0},
+    {"J", 1},     {"joules", 1}, {"kJ", 1e3},    {"MJ", 1e6},    {"mJ", 1e-3}, {"uJ", 1e-6},
+    {"Wh", 3600}, {"mWh", 3.6},  {"kWh", 3.6e6}, {"MWh", 3.6e9}, {0},
+};
+const struct csv_unit csv_gigahertz[] = {
+    {"GHz", 1}, {"MHz", 1e-3}, {"kHz", 1e-6}, {"Hz", 1e-9}, {0},
 };
 
 struct place {
     int cell; /* or -1 */
     const struct csv_unit *unit;
-    char previous[SHOWN];  /* its text in the row before */
     char title[2 * SHOWN]; /* these two for a column that the layout does not name */
     char name[2 * SHOWN];
 };
@@ -41,6 +44,7 @@ struct csv {
     struct place *places;
     char *header;
     int width;
+    int usual_width; /* of the last row, since some files leave out empty cells at the end */
     char delimiter;
     struct cells cells;
     bool held; /* `cells` is a row that csv_next() has yet to give */
@@ -146,7 +150,7 @@ static int take_header(struct csv *csv, const char *line, char delimiter, struct
     }
     free(csv->header);
     csv->header = xstrdup(line);
-    csv->width = cells->filled;
+    csv->width = csv->usual_width = cells->filled;
     csv->delimiter = delimiter;
     return 0;
 }
@@ -164,6 +168,60 @@ static int start_without_header(struct csv *csv, const char *line, struct errmsg
     return csv->held;
 }
 
+static bool has_no_quoting(const struct csv *csv)
+{
+    return csv->layout.unquoted && csv->delimiter == '|' && !strchr(csv->header, '"');
+}
+
+static bool is_comment(const char *line)
+{
+    return line[0] == '#' && strncmp(line, "#N/A", 4) != 0;
+}
+
+/* A logger that was killed and started again puts its header after half a row. */
+static bool ends_in_header(const struct csv *csv, const char *line)
+{
+    return csv->header && strlen(line) >= strlen(csv->header) &&
+           strcmp(line + strlen(line) - strlen(csv->header), csv->header) == 0;
+}
+
+/* Above the header the delimiter is not known, so there a quote must also lack its pair. */
+static bool ends_in_quotes(struct csv *csv, const char *line, bool in_rows)
+{
+    const char own[] = {csv->delimiter, '\0'};
+    size_t quotes = 0;
+
+    for (const char *at = line; (at = strchr(at, '"')); at++)
+        quotes++;
+    if (quotes == 0 || is_comment(line) || ends_in_header(csv, line) ||
+        (in_rows ? has_no_quoting(csv) : quotes % 2 == 0))
+        return false;
+    for (const char *delimiter = in_rows ? own : ";\t|,"; *delimiter; delimiter++) {
+        cells_split(&csv->cells, line, *delimiter);
+        if (csv->cells.open_quote)
+            return true;
+    }
+    return false;
+}
+
+/* As lines_next(), but a quoted cell goes on over line ends. */
+static int next_record(struct csv *csv, bool in_rows, char **line, struct errmsg *err)
+{
+    int got = lines_next(csv->lines, line, err);
+    long first = csv_line(csv);
+
+    if (got <= 0 || lines_unfinished(csv->lines))
+        return got;
+    while (ends_in_quotes(csv, *line, in_rows)) {
+        got = csv_line(csv) - first < MOST_ROW_LINES ? lines_extend(csv->lines, err) : 0;
+        if (got == 0)
+            return errmsg_set(err, "the quote on line %ld is never closed", first);
+        if (got < 0)
+            return errmsg_prefix(err, "after the quote on line %ld", first);
+    }
+    return 1;
+}
+
 static int find_header(struct csv *csv, struct errmsg *err)
 {
     char first[2 * SHOWN] = "";
@@ -172,7 +230,7 @@ static int find_header(struct csv *csv, struct errmsg *err)
     char *line;
     int got = 0;
 
-    while (csv_line(csv) < MOST_TITLE_LINES && (got = lines_next(csv->lines, &line, err)) > 0) {
+    while (csv_line(csv) < MOST_TITLE_LINES && (got = next_record(csv, false, &line, err)) > 0) {
         char delimiter = header_delimiter(csv, line, DELIMITERS);
 
         if (delimiter && (got = take_header(csv, line, delimiter, err)) < 0)
@@ -293,34 +351,6 @@ bool csv_was_cut(const struct csv *csv)
     return csv->cut || lines_truncated(csv->lines);
 }
 
-/* Whether a figure has lost more than decimals, to judge by the one above it. */
-static bool looks_cut(const char *text, const char *above)
-{
-    size_t digits = strspn(text, "0123456789");
-
-    if (!*text || strlen(text) >= strlen(above))
-        return false;
-    if (!isdigit((unsigned char)*above))
-        return strncmp(text, above, strlen(text)) == 0;
-    return strchr(above, ':') || (strpbrk(above, "eE") && !strpbrk(text, "eE")) ||
-           (!text[digits] && digits < strspn(above, "0123456789"));
-}
-
-static bool row_is_cut(const struct csv *csv)
-{
-    const struct cells *cells = &csv->cells;
-
-    if (csv_row_unfinished(csv) && (cells->count < csv->width || cells->open_quote))
-        return true;
-    for (int i = 0; i < csv->layout.count; i++) {
-        if ((csv_row_unfinished(csv) || cells->count < csv->width) &&
-            csv->places[i].cell == cells->count - 1 &&
-            looks_cut(csv_text(csv, i), csv->places[i].previous))
-            return true;
-    }
-    return false;
-}
-
 static bool take_units(struct csv *csv)
 {
     bool any = false;
@@ -338,22 +368,19 @@ static bool take_units(struct csv *csv)
 /* Returns 1 if the line is a row of data, and leaves it in `cells`. */
 static int take_line(struct csv *csv, const char *line, struct errmsg *err)
 {
-    size_t length = strlen(line);
-    size_t header_length = strlen(csv->header);
-
-    /* A logger that was killed and started again puts its header after half a row. */
-    if (length >= header_length && strcmp(line + length - header_length, csv->header) == 0) {
-        csv->cut |= length > header_length;
+    if (ends_in_header(csv, line)) {
+        csv->cut |= strlen(line) > strlen(csv->header);
         return 0;
     }
-    if (csv->layout.unquoted && csv->delimiter == '|' && !strchr(csv->header, '"'))
+    if (has_no_quoting(csv))
         cells_split_unquoted(&csv->cells, line, csv->header,
                              csv->places[csv->layout.unquoted - csv->layout.columns].cell);
     else
         cells_split(&csv->cells, line, csv->delimiter);
-    if (csv->cells.filled == 0 || (line[0] == '#' && strncmp(line, "#N/A", 4) != 0))
+    if (csv->cells.filled == 0 || is_comment(line))
         return 0;
-    if (!csv->layout.whole && row_is_cut(csv)) {
+    if (!csv->layout.whole && csv_row_unfinished(csv) &&
+        (csv->cells.count < csv->usual_width || csv->cells.open_quote)) {
         csv->cut |= has_figure(&csv->cells);
         return 0;
     }
@@ -369,6 +396,7 @@ static int take_line(struct csv *csv, const char *line, struct errmsg *err)
         return errmsg_set(err, "the row has %d cells, but the header has %d%s", csv->cells.filled,
                           csv->width,
                           csv->delimiter == ',' ? "; a cell with a comma in it needs quotes" : "");
+    csv->usual_width = MIN(csv->cells.count, csv->width);
     return 1;
 }
 
@@ -390,14 +418,7 @@ int csv_next(struct csv *csv, struct errmsg *err)
         csv->held = false;
         return 1;
     }
-    for (int i = 0; i < csv->layout.count; i++) {
-        const char *text = csv_text(csv, i);
-        size_t length = strnlen(text, SHOWN - 1);
-
-        memcpy(csv->places[i].previous, text, length);
-        csv->places[i].previous[length] = '\0';
-    }
-    while ((got = lines_next(csv->lines, &line, err)) > 0 && (got = take_line(csv, line, err)) == 0)
+    while ((got = next_record(csv, true, &line, err)) > 0 && (got = take_line(csv, line, err)) == 0)
         continue;
     if (got < 0)
         return csv_cause(csv, csv_line(csv), err);
@@ -444,6 +465,10 @@ int csv_number(struct csv *csv, int column, double *value, struct errmsg *err)
     if (*number.rest && !(unit = cell_unit(number.rest, csv->layout.columns[column].units))) {
         errmsg_set(err, "\"%.40s\" in column %d ends in \"%.20s\", which is no unit for it", text,
                    csv->places[column].cell + 1, number.rest);
+        return csv_cause(csv, csv_line(csv), err);
+    }
+    if (unit && isnan(unit->scale)) {
+        errmsg_set(err, "the unit of column %d %s", csv->places[column].cell + 1, unit->name);
         return csv_cause(csv, csv_line(csv), err);
     }
     if (settle_mark(csv, text, &number, err) < 0)

@@ -1,7 +1,8 @@
 /* csv.h - a table as people save it, read a row at a time in bounded memory.
  *
  * It finds the header below any title, and the delimiter: comma, semicolon, tab, bar or blanks.
- * It passes over blank rows, comments, repeated headers and a cut last line, and takes units from
+ * It passes over blank rows, comments, repeated headers and a last row that lacks cells
+ * and a line end, and takes units from
  * the header, from a row below it, or from each cell. See lines.h and number.h too. */
 #ifndef SJOULE_CSV_H
 #define SJOULE_CSV_H
@@ -11,11 +12,11 @@
 #include <stdbool.h>
 
 struct csv_unit {
-    const char *name; /* in lower case; NULL ends a list */
+    const char *name; /* NULL ends a list; case counts only between such as mW and MW */
     double scale;
 };
 
-extern const struct csv_unit csv_seconds[], csv_watts[], csv_joules[];
+extern const struct csv_unit csv_seconds[], csv_watts[], csv_joules[], csv_gigahertz[];
 
 struct csv_column {
     /* A comma list, best first, in lower-case letters and digits. Headers are compared without
@@ -57,7 +58,7 @@ const char *csv_other_title(const struct csv *csv, int column);
 /* `column` counts in the layout's columns. */
 bool csv_has(const struct csv *csv, int column);
 bool csv_has_unit(const struct csv *csv, int column);
-/* Trimmed and unquoted; "" if there is no such cell. */
+/* Trimmed and unquoted, with blanks for line ends; "" if there is no such cell. */
 const char *csv_text(const struct csv *csv, int column);
 /* Returns 1 and the value in the unit of scale 1, 0 if the cell has none, or -1. */
 int csv_number(struct csv *csv, int column, double *value, struct errmsg *err);

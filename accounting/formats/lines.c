@@ -5,16 +5,24 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 #include <zlib.h>
 
-enum encoding { BYTES, UTF16_LITTLE, UTF16_BIG };
+enum { BLOCK = 4096 };
 
 struct lines {
     gzFile file;
-    enum encoding encoding;
+    const char *encoding; /* that a byte-order mark names, or NULL */
+    iconv_t decoder;
+    char coded[BLOCK]; /* read, but not yet decoded */
+    size_t coded_count;
+    char decoded[2 * BLOCK];
+    char *next;
+    char *end;
+    bool undecodable;
     long number;
     bool after_cr;
     bool unfinished;
@@ -22,33 +30,26 @@ struct lines {
     char text[LONGEST_TEXT_LINE + 4];
 };
 
-static int find_encoding(struct lines *lines, struct errmsg *err)
+static const char *marked_encoding(gzFile file)
 {
     static const struct {
-        const char *start;
-        const char *kind;
-    } others[] = {
-        {"PK\3\4", "a zip archive or a workbook"},
-        {"\xd0\xcf\x11\xe0", "a workbook"},
-        {"\x28\xb5\x2f\xfd", "packed with zstd"},
-        {"\xfd\x37zX", "packed with xz"},
-        {"BZh9", "packed with bzip2"},
-    };
-    unsigned char start[4] = {0};
-    int count = gzread(lines->file, start, sizeof start);
+        const char *mark;
+        int length;
+        const char *name;
+    } marks[] = {{"\xff\xfe\0\0", 4, "UTF-32LE"},
+                 {"\0\0\xfe\xff", 4, "UTF-32BE"},
+                 {"\xff\xfe", 2, "UTF-16LE"},
+                 {"\xfe\xff", 2, "UTF-16BE"}};
+    unsigned char start[4];
+    int count = gzread(file, start, sizeof start);
 
-    for (size_t i = 0; i < COUNT_OF(others); i++) {
-        if (memcmp(start, others[i].start, sizeof start) == 0)
-            return errmsg_set(err, "the file is %s; give plain or gzipped CSV", others[i].kind);
+    for (int i = count; i > 0; i--)
+        gzungetc(start[i - 1], file);
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        if (count >= marks[i].length && memcmp(start, marks[i].mark, (size_t)marks[i].length) == 0)
+            return marks[i].name;
     }
-    if ((start[0] == 0xff && start[1] == 0xfe) ||
-        (count == 4 && start[0] && !start[1] && !start[3]))
-        lines->encoding = UTF16_LITTLE;
-    if ((start[0] == 0xfe && start[1] == 0xff) || (!start[0] && start[1] && !start[2]))
-        lines->encoding = UTF16_BIG;
-    while (count > 0)
-        gzungetc(start[--count], lines->file);
-    return 0;
+    return NULL;
 }
 
 struct lines *lines_open(const char *path, struct errmsg *err)
@@ -66,9 +67,12 @@ struct lines *lines_open(const char *path, struct errmsg *err)
     struct lines *lines = xcalloc(1, sizeof *lines);
 
     lines->file = file;
-    if (find_encoding(lines, err) == 0)
+    lines->encoding = marked_encoding(file);
+    if (!lines->encoding || (intptr_t)(lines->decoder = iconv_open("UTF-8", lines->encoding)) != -1)
         return lines;
-    lines_close(lines);
+    errmsg_set(err, "this system's iconv cannot read %s; save the file as UTF-8", lines->encoding);
+    gzclose(file);
+    free(lines);
     return NULL;
 }
 
@@ -76,38 +80,35 @@ void lines_close(struct lines *lines)
 {
     if (!lines)
         return;
+    if (lines->encoding)
+        iconv_close(lines->decoder);
     gzclose(lines->file);
     free(lines);
 }
 
-/* The next byte or UTF-16 unit, or -1. */
-static int next_unit(struct lines *lines)
+static void decode_block(struct lines *lines)
 {
-    int first = gzgetc(lines->file);
+    int got = gzread(lines->file, lines->coded + lines->coded_count,
+                     (unsigned)(BLOCK - lines->coded_count));
+    size_t room = sizeof lines->decoded;
+    char *in = lines->coded;
 
-    if (first < 0 || lines->encoding == BYTES)
-        return first;
-
-    int second = gzgetc(lines->file);
-
-    if (second < 0)
-        return -1;
-    return lines->encoding == UTF16_BIG ? first << 8 | second : second << 8 | first;
+    lines->coded_count += (size_t)MAX(got, 0);
+    lines->next = lines->end = lines->decoded;
+    lines->undecodable =
+        iconv(lines->decoder, &in, &lines->coded_count, &lines->end, &room) == (size_t)-1 &&
+        errno == EILSEQ;
+    memmove(lines->coded, in, lines->coded_count);
 }
 
-static size_t put_unit(char *out, int unit, enum encoding encoding)
+/* Or -1. */
+static int next_byte(struct lines *lines)
 {
-    if (encoding == BYTES || unit < 0x80) {
-        out[0] = (char)unit;
-        return 1;
-    }
-
-    size_t length = unit < 0x800 ? 2 : 3;
-
-    for (size_t i = length - 1; i > 0; i--, unit >>= 6)
-        out[i] = (char)(0x80 | (unit & 0x3f));
-    out[0] = (char)((length == 2 ? 0xc0 : 0xe0) | unit);
-    return length;
+    if (!lines->encoding)
+        return gzgetc(lines->file);
+    if (lines->next == lines->end)
+        decode_block(lines);
+    return lines->next < lines->end ? (unsigned char)*lines->next++ : -1;
 }
 
 static void simplify(char *text)
@@ -116,22 +117,15 @@ static void simplify(char *text)
 
     for (const char *at = text; *at;) {
         uint32_t code = (unsigned char)*at;
-        size_t length = code < 0x80 ? 1 : text_decode(at, &code);
+        size_t length = code >= ' ' && code < 0x80 ? 0 : text_decode(at, &code);
+        const char *plain = length == 0 ? NULL : code == 0x2212 ? "-" : text_plain_blank(code);
 
-        /* Not UTF-8, so most likely Latin-1. */
-        if (length == 0) {
-            code = (unsigned char)*at;
-            length = 1;
+        if (plain) {
+            out = mempcpy(out, plain, strlen(plain));
+            at += length;
+        } else {
+            *out++ = *at++;
         }
-        if (code == 0xa0 || code == 0x202f || code == 0x2009) {
-            *out++ = ' ';
-        } else if (code == 0x2212) {
-            *out++ = '-';
-        } else if (code != 0xfeff && code != 0x200b && code != 0x1a) {
-            for (size_t i = 0; i < length; i++)
-                *out++ = at[i];
-        }
-        at += length;
     }
     *out = '\0';
 }
@@ -145,35 +139,54 @@ static int check_end(struct lines *lines, struct errmsg *err)
         return errmsg_set(err, "cannot read: %s", strerror(errno));
     if (code != Z_OK && code != Z_BUF_ERROR)
         return errmsg_set(err, "the gzip data is damaged");
-    lines->truncated |= code == Z_BUF_ERROR;
+    if (lines->undecodable)
+        return errmsg_set(err, "the text is not the %s that its byte-order mark names",
+                          lines->encoding);
+    lines->truncated |= code == Z_BUF_ERROR || lines->coded_count > 0;
     return 0;
+}
+
+/* Puts the next line into the text at `start`. */
+static int read_line(struct lines *lines, size_t start, struct errmsg *err)
+{
+    size_t length = start;
+    int byte = next_byte(lines);
+
+    if (byte == '\n' && lines->after_cr)
+        byte = next_byte(lines);
+    if (byte < 0)
+        return check_end(lines, err);
+    lines->number++;
+    for (; byte >= 0 && byte != '\n' && byte != '\r'; byte = next_byte(lines)) {
+        if (length >= LONGEST_TEXT_LINE)
+            return errmsg_set(err, "the line is longer than %d bytes", LONGEST_TEXT_LINE);
+        /* Crashes and fixed-width exports leave NULs. */
+        if (byte != 0)
+            lines->text[length++] = (char)byte;
+    }
+    if (byte < 0 && check_end(lines, err) < 0)
+        return -1;
+    lines->after_cr = byte == '\r';
+    lines->unfinished = byte < 0;
+    lines->text[length] = '\0';
+    simplify(lines->text + start);
+    return 1;
 }
 
 int lines_next(struct lines *lines, char **line, struct errmsg *err)
 {
-    size_t length = 0;
-    int unit = next_unit(lines);
-
-    if (unit == '\n' && lines->after_cr)
-        unit = next_unit(lines);
-    if (unit < 0)
-        return check_end(lines, err);
-    lines->number++;
-    for (; unit >= 0 && unit != '\n' && unit != '\r'; unit = next_unit(lines)) {
-        if (length >= LONGEST_TEXT_LINE)
-            return errmsg_set(err, "the line is longer than %d bytes", LONGEST_TEXT_LINE);
-        /* Crashes and fixed-width exports leave NULs. */
-        if (unit != 0)
-            length += put_unit(lines->text + length, unit, lines->encoding);
-    }
-    if (unit < 0 && check_end(lines, err) < 0)
-        return -1;
-    lines->after_cr = unit == '\r';
-    lines->unfinished = unit < 0;
-    lines->text[length] = '\0';
-    simplify(lines->text);
     *line = lines->text;
-    return 1;
+    return read_line(lines, 0, err);
+}
+
+int lines_extend(struct lines *lines, struct errmsg *err)
+{
+    size_t length = strlen(lines->text);
+
+    if (length >= LONGEST_TEXT_LINE)
+        return 0;
+    lines->text[length] = ' ';
+    return read_line(lines, length + 1, err);
 }
 
 long lines_number(const struct lines *lines)

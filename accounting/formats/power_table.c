@@ -21,14 +21,13 @@ enum { USER, SYSTEM, IOWAIT, CTX, CLOCK, POWER, TIME, WORKLOAD, SCOPE, COLUMNS }
 enum { IDLE }; /* the number of the workload of that name */
 
 static const struct csv_unit percent[] = {{"pct", 1}, {"percent", 1}, {"", 1}, {0}};
-static const struct csv_unit gigahertz[] = {{"ghz", 1}, {"mhz", 1e-3}, {"khz", 1e-6}, {0}};
 
 static const struct csv_column columns[COLUMNS] = {
     [USER] = {"user,usr", percent},
     [SYSTEM] = {"system,sys", percent},
     [IOWAIT] = {"iowait", percent},
     [CTX] = {"ctxpers,ctxs,ctx,cswchs,contextswitches", NULL},
-    [CLOCK] = {"clock,freq,frequency", gigahertz},
+    [CLOCK] = {"clock,freq,frequency", csv_gigahertz},
     [POWER] = {"power,watts", csv_watts},
     [TIME] = {"time,timestamp", csv_seconds},
     [WORKLOAD] = {"workload,app,application", NULL},
@@ -216,7 +215,7 @@ int power_table_read(const struct training_file *file, struct power_table *table
         .least = 2,
         .wanted = "workload, time_s, user_pct, system_pct, iowait_pct, ctx_per_s and power_w",
         .decimal_mark = file->decimal_mark,
-        .whole = !file->to_fit, /* each row gets its line, even one that only looks cut */
+        .whole = !file->to_fit, /* each row gets its line, even a short last one */
     };
     struct reader reader = {
         .file = file,

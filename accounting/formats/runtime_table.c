@@ -19,13 +19,9 @@
 
 enum { CORES, PEAK, CYCLES, INSTRUCTIONS, TIME, APP, JOB, COLUMNS };
 
-static const struct csv_unit gigahertz[] = {
-    {"ghz", 1}, {"mhz", 1e-3}, {"khz", 1e-6}, {"hz", 1e-9}, {0},
-};
-
 static const struct csv_column columns[COLUMNS] = {
     [CORES] = {"cores,ncores,ncpus,cpus", NULL},
-    [PEAK] = {"peak,peakclock,peakfreq", gigahertz},
+    [PEAK] = {"peak,peakclock,peakfreq", csv_gigahertz},
     [CYCLES] = {"cycles,cpucycles", NULL},
     [INSTRUCTIONS] = {"instructions", NULL},
     [TIME] = {"time,runtime,elapsed,duration", csv_seconds},

@@ -16,17 +16,13 @@
 
 enum { FREQUENCY = SWEEP_FIGURES, COLUMNS };
 
-static const struct csv_unit gigahertz[] = {
-    {"ghz", 1}, {"mhz", 1e-3}, {"khz", 1e-6}, {"hz", 1e-9}, {0},
-};
-
 static const struct csv_column columns[COLUMNS] = {
     [SWEEP_TIME_S] = {"time,runtime,elapsed,duration", csv_seconds},
     [SWEEP_ENERGY_J] = {"energy", csv_joules},
     [SWEEP_INSTRUCTIONS] = {"instructions", NULL},
     [SWEEP_CYCLES] = {"cycles", NULL},
     [SWEEP_FLOPS] = {"flops", NULL},
-    [FREQUENCY] = {"freq,frequency,clock", gigahertz},
+    [FREQUENCY] = {"freq,frequency,clock", csv_gigahertz},
 };
 
 static const char *const titles[COLUMNS] = {"time_s", "energy_j", "instructions",

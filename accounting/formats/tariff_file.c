@@ -5,7 +5,6 @@
 #include "common/parse.h"
 #include "common/util.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -73,8 +72,6 @@ static void list_price_units(struct price_units *list, const char *currency)
         char *name = list->names[count];
 
         format_into(name, UNIT_NAME, "%s%s", coin->name, amount->name);
-        for (char *at = name; *at; at++)
-            *at = (char)tolower((unsigned char)*at);
         if (name[0])
             list->units[count++] = (struct csv_unit){name, coin->scale * amount->scale};
     }

@@ -20,14 +20,34 @@ figure() { sjoule curve --json "${@:2}" | jq -er ".$1"; }
 @test "the replay keeps the budget, saves, and is the same each time" {
     holds "$(figure replay.slowdown_pct sweep.csv) < 2.24"
     holds "$(figure replay.saving_pct sweep.csv) > 19"
-    [ "$(figure replay sweep.csv)" = "$(figure replay sweep.csv)" ]
-    [ "$(figure replay sweep.csv)" != "$(figure replay --seed 2 sweep.csv)" ]
+    first=$(figure replay sweep.csv)
+    same "$(figure replay sweep.csv)" "$first"
+    second=$(figure replay --seed 2 sweep.csv)
+    [ "$first" != "$second" ]
 }
 
 @test "repeated runs are averaged, in any order and unit" {
     printf '%s\r\n' 'Energy [kJ];Frequency (MHz);Time (s)' '10;3000;100' '7,5;2500;100' \
         '7;2000;104' '6,9;1500;110' '8,5;2500;102' >mixed.csv
-    [ "$(figure replay mixed.csv)" = "$(figure replay sweep.csv)" ]
+    wanted=$(figure replay sweep.csv)
+    same "$(figure replay mixed.csv)" "$wanted"
+}
+
+@test "a last row counts whether or not its line is ended" {
+    printf '%s\n%s\n%s\n%s\n%s' freq_ghz,time_s,energy_j 3.0,100,12000 2.6,100.5,11000 \
+        2.3,101,10200 2.0,101.5,9500 >unended.csv
+    holds "$(figure best_ghz unended.csv) == 2"
+    same "$(figure 'notes | length' unended.csv)" 0
+}
+
+@test "megajoules are not millijoules" {
+    sed '1s/energy_j/energy [MJ]/' sweep.csv >mega.csv
+    holds "$(figure 'points[0].energy_j' mega.csv) == 6.9e9"
+    sed '1s/energy_j/energy [mJ]/' sweep.csv >milli.csv
+    holds "$(figure 'points[0].energy_j' milli.csv) == 6.9"
+    sed '1s/energy_j/energy_mj/' sweep.csv >either.csv
+    run -1 sjoule curve either.csv
+    contains "$output" "milli or mega"
 }
 
 @test "it follows FLOPs before instructions, and says when a signal misleads" {

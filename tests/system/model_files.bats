@@ -99,7 +99,7 @@ error_factors() {
     synthetic_power 6 '100 + 200 * u + 150 * io' >disks.csv
     same "$(sjoule model power fit plain.csv --json | jq -r .method)" "u, sqrt(u)"
     sjoule model power fit disks.csv -o model.json --json >report
-    same "$(jq '.score.mae_w < 1 and .candidates[0].mae_w > 10' report)" true
+    holds "$(jq .score.mae_w report) < 1 && $(jq '.candidates[0].mae_w' report) > 10"
 
     printf '%s\n' user_pct,system_pct,iowait_pct 50,0,20 100,0,100 0,0,0 50,0, ,, 50,0,20 >new.csv
     mapfile -t watts < <(sjoule model power predict model.json new.csv)
@@ -127,7 +127,7 @@ error_factors() {
         print "workload,user_pct,system_pct,power_w"
         for (i = 0; i < 8; i++) print "idle,0." i ",0," 100 + i % 3
         for (i = 0; i < 24; i++) print "app" i % 4 "," 97 + i % 3 ",0," 380 + i % 4 * 10 }' >site.csv
-    same "$(sjoule model power fit site.csv --json | jq -c '[.workloads, .weak, .error_pct < 15]')" \
+    same "$(sjoule model power fit site.csv --json | jq -c '[.workloads, .weak, (.error_pct | numbers) < 15]')" \
         '[4,false,true]'
 }
 

@@ -139,6 +139,15 @@ steady() { awk -v rows="$1" 'BEGIN {
     contains "$(sjoule trace cut.gz)" "cut short"
 }
 
+@test "bytes that are not UTF-8 reach neither JSON nor the terminal" {
+    printf 'time_s,power_w,device\n0,5,caf\xe9\x1b\n1,5,caf\xe9\x1b\n' >log.csv
+    same "$(sjoule trace --json log.csv | jq -c '.devices[0].name')" '"caf?\u001b"'
+    same "$(sjoule trace log.csv | head -n 1)" 'caf??'
+    printf 'PK\x03\x04\xff\x9b\n' >book.xlsx
+    run -1 sjoule trace book.xlsx
+    contains "$output" 'book.xlsx, line 1: "PK????" is not a header'
+}
+
 @test "memory does not grow with the log" {
     need_plain_memory
     steady 600000 | (ulimit -d 6000 && sjoule trace --json -) >report.json

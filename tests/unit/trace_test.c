@@ -3,7 +3,9 @@
 
 #include "accounting/formats/trace_log.h"
 
+#include <iconv.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { MOST_DEVICES = 2 };
@@ -57,7 +59,18 @@ static const char *const same_logs[] = {
     "time_s   power_w\n 0  1000.5\n 1  1200.5\n 2  1400.5\n",
     "time_s,power_w\n0,\"1,000.5\"\n# paused\n1,\"1,200.5\"\npower_w,time_s\n1400.5,2\n",
     "time_s,power_w\n0,1000.5\n0,1000.5\n1,1200.5\n2,1400.5\n",
-    PLAIN "3,16",
+    "time_s,power_w\n0,1000.5\n1,1401.5\n2,998.5",
+    "time_s,power_w,note\n0,1000.5\n1,1200.5\n2,1400.5",
+    "time_s,power [MW]\n0,0.0010005\n2,0.0014005\n",
+    "time_s,power_mW\n0,1000500\n2,1400500\n",
+    "time_s,power\ns,MW\n0,0.0010005\n2,0.0014005\n",
+    "time_s,power_mw\n0,0.0010005 MW\n2,1400500 mW\n",
+    "TIME_MS,POWER_KW\n0,1.0005\n2000,1.4005\n",
+    "time_s,energy [MJ]\n0,1\n1,1.0012\n2,1.002401\n",
+    "time_s,power [\xc2\xb5W]\n0,1000500000\n2,1400500000\n",
+    "time_s,note,power_w\n0,\"two\r\n\r\n1,lines\",1000.5\n1,5\" disk,1200.5\n2,,1400.5\n",
+    "\"Time\n(s)\";\"Power\n(kW)\"\n0;1,0005\n2;1,4005\n",
+    "time_s,power_w,note\n0,1000.5,caf\xe9\n# a,\"b\n2,1400.5,\xff\n",
     PLAIN "3",
     SMI SMI_ROW("0", "1000.50 W") SMI_ROW("1", "1200.50 W") SMI_ROW("2", "1400.50 W"),
     SMI SMI_ROW("0", "1000.50") SMI_ROW("1", "[N/A]") SMI SMI_ROW("2", "1400.50"),
@@ -114,7 +127,14 @@ static const struct {
     {"timestamp,power_w\n2024-02-03T10:00Z,9\n2024-02-03T11:00,9\n", "lacks a time zone"},
     {TWO_UNNAMED, "line 3: the rows come 2 at a time"},
     {"time_s,device,index,power_w\n0,H100,0,90\n0,H100,1,80\n1,H100,0,90\n", "come 2 at a time"},
-    {"PK\3\4", "a zip archive or a workbook"},
+    {"PK\3\4", "is not a header"},
+    {"time_s,power_mw\n0,1\n", "line 2: the unit of column 2 may be milli or mega"},
+    {"TIME_S,POWER_MW\n0,1\n", "line 2: the unit of column 2 may be milli or mega"},
+    {"time_s,energy\ns,mwh\n0,1\n", "line 3: the unit of column 2 may be milli or mega"},
+    {"time_s,energy\n0,1 Mj\n", "line 2: the unit of column 2 may be milli or mega"},
+    {"time_s,power [\xb5W]\n0,1\n", "line 2: the unit of column 2 is not in UTF-8"},
+    {"time_s,power_w,note\n0,1,\"open\n1,1,\n2,1,", "the quote on line 2 is never closed"},
+    {"\xff\xfe\x01\xd8\x41\x41", "not the UTF-16LE that its byte-order mark names"},
 };
 
 START_TEST(what_is_ambiguous_names_line_and_cause)
@@ -140,11 +160,11 @@ START_TEST(options_settle_what_is_ambiguous)
 
 START_TEST(a_chosen_power_column_keeps_its_unit)
 {
-    static const char *const titles[] = {"gpu",        "gpu_mw", "board",      "Board (kW)",
+    static const char *const titles[] = {"gpu",        "gpu_mW", "board",      "Board (kW)",
                                          "board [kW]", "flow",   "power draw", "watts"};
 
     options.power = titles[_i];
-    ck_assert_msg(read_log("t,gpu_mw,Board (kW),flow,power.draw,watts\n"
+    ck_assert_msg(read_log("t,gpu_mW,Board (kW),flow,power.draw,watts\n"
                            "0,70000,0.07,70,70,70\n1,70000,0.07,70,70,70\n") == 0,
                   "%s", err.text);
     ck_assert_double_eq_tol(devices[0].energy_j, 70, 1e-6);
@@ -165,6 +185,39 @@ START_TEST(a_device_without_readings_is_unknown)
     ck_assert_double_eq(devices[0].energy_j, 90);
     ck_assert(isnan(devices[1].energy_j) && isnan(devices[1].mean_w) && isnan(devices[1].peak_w));
     ck_assert_double_eq(devices[1].coverage_pct, 0);
+}
+
+/* Each face is two units of UTF-16, and the file is longer than a block of the reader's. */
+START_TEST(a_byte_order_mark_gives_the_encoding)
+{
+    static const char *const encodings[] = {"UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE"};
+    static char text[40000] = "\xef\xbb\xbftime_s,power_w,device\r\n";
+    static char saved[4 * sizeof text];
+    const char *path = write_file("log.csv", "%s", "");
+    iconv_t encoder = iconv_open(encodings[_i], "UTF-8");
+    struct trace_row row;
+    int rows = 0;
+
+    for (int i = 0; i < 1000; i++)
+        sprintf(text + strlen(text), "%d,5,g\xf0\x9f\x98\x80\xf0\x9f\x98\x80\r\n", i);
+
+    char *in = text;
+    char *out = saved;
+    size_t left = strlen(text);
+    FILE *file = fopen(path, "we");
+
+    ck_assert_uint_eq(iconv(encoder, &in, &left, &out, &(size_t){sizeof saved}), 0);
+    iconv_close(encoder);
+    fwrite(saved, 1, (size_t)(out - saved), file);
+    fclose(file);
+
+    struct trace_log *log = trace_log_open(path, &options, &err);
+
+    ck_assert_msg(log, "%s", err.text);
+    for (; trace_log_next(log, &row, &err) > 0; rows++)
+        ck_assert_str_eq(row.name, "g\xf0\x9f\x98\x80\xf0\x9f\x98\x80");
+    ck_assert_int_eq(rows, 1000);
+    trace_log_close(log);
 }
 
 /* One row a second for 100 s. `row` returns false to leave one out. */
@@ -303,6 +356,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, any_form_gives_the_same_energy, 0, COUNT_OF(same_logs));
     tcase_add_loop_test(tests, what_is_ambiguous_names_line_and_cause, 0, COUNT_OF(bad_logs));
+    tcase_add_loop_test(tests, a_byte_order_mark_gives_the_encoding, 0, 4);
     tcase_add_test(tests, options_settle_what_is_ambiguous);
     tcase_add_loop_test(tests, a_chosen_power_column_keeps_its_unit, 0, 8);
     tcase_add_test(tests, a_chosen_power_column_must_exist);
