@@ -45,8 +45,8 @@ COMMON_LIBS = libcommon.a $(JANSSON_LIBS) $(MUNGE_LIBS) -lm
 AM_LIBTOOLFLAGS = --preserve-dup-deps
 CORE = libcollector.a libfeatures.a libnode.a libledger.a
 NODE_LIBS = $(CORE) $(CORE) $(CORE) $(CORE) $(CORE) libsensors.a libcontroller.a $(COMMON_LIBS) -ldl
-CLI_LIBS = libcli.a libreports.a libcli.a libreports.a libformats.a librender.a $(NODE_LIBS) \
-	$(GSL_LIBS) $(OTF2_LIBS) $(ZLIB_LIBS)
+CLI_LIBS = libcli.a libreports.a libformats.a librender.a $(NODE_LIBS) $(GSL_LIBS) \
+	$(OTF2_LIBS) $(ZLIB_LIBS)
 
 libfeatures_a_SOURCES =
 dist_pkgdata_DATA =

@@ -2,9 +2,16 @@ libcli_a_SOURCES = \
 	%D%/accounts.c %D%/accounts.h \
 	%D%/bill.c \
 	%D%/commands.h \
+	%D%/compare.c \
+	%D%/dvfs.c \
+	%D%/eff.c \
+	%D%/export.c \
+	%D%/ghost.c \
 	%D%/import.c \
-	%D%/job_list_options.c \
+	%D%/list.c \
 	%D%/mark.c \
+	%D%/phases.c \
+	%D%/report.c \
 	%D%/run.c \
 	%D%/summary.c \
 	%D%/tariff.c \
@@ -38,6 +45,7 @@ libcli_a_SOURCES = \
 	%D%/sensors/square_wave.c %D%/sensors/square_wave.h \
 	%D%/shared/child.c %D%/shared/child.h \
 	%D%/shared/local_config.c %D%/shared/local_config.h \
+	%D%/shared/options.c %D%/shared/options.h \
 	%D%/shared/sacct_history.c %D%/shared/sacct_history.h \
 	%D%/shared/sensor_facts.c %D%/shared/sensor_facts.h \
 	%D%/shared/switched_load.c %D%/shared/switched_load.h \

@@ -2,12 +2,7 @@
 #ifndef SJOULE_COMMANDS_H
 #define SJOULE_COMMANDS_H
 
-#include "common/errmsg.h"
-
-#include <stdio.h>
-
-/* In place of an exit status: the options so far leave the command something to do. */
-enum { GO_ON = -1 };
+#include "accounting/cli/shared/options.h"
 
 int list_main(int argc, char **argv); /* with no subcommand */
 int summary_main(int argc, char **argv);
@@ -32,8 +27,5 @@ int trace_main(int argc, char **argv);
 
 /* A line for each, for --help. */
 void commands_print(FILE *out);
-
-/* Prints the error, and returns EXIT_FAILURE. */
-int fail(const struct errmsg *err);
 
 #endif

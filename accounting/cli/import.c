@@ -2,32 +2,35 @@
 #include "accounting/cli/commands.h"
 #include "accounting/cli/shared/sacct_history.h"
 #include "accounting/formats/sacct_file.h"
-#include "accounting/reports/output.h"
 #include "accounting/reports/selection.h"
 #include "common/parse.h"
 #include "common/slurm/site.h"
 #include "common/util.h"
 
-#include <getopt.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const char usage[] =
-    "Usage: sjoule import [OPTION]... FILE\n"
-    "       sjoule import [OPTION]... -S TIME [-E TIME]\n"
-    "Load past jobs, labelled imported, from a FILE of sacct -P (- is standard input),\n"
-    "or by running sacct. It can be repeated, and leaves measured jobs alone.\n\n"
-    "  -S, --starttime TIME  -E, --endtime TIME: run sacct for this window\n"
-    "  -M, --cluster NAME    for rows that name no cluster (default: this one)\n"
-    "      --watts MIN-MAX   what a node can plausibly draw (default 5-20000)\n"
-    "      --dry-run         check the jobs, and store nothing\n"
-    "      --json            print the counts as JSON\n"
-    "  -h, --help            show this text\n\n"
-    "A FILE needs JobID, User, Start, End, NNodes and ConsumedEnergyRaw.\n";
-
-enum { WATTS = OUTPUT_OTHERS, DRY_RUN };
+enum { WATTS = OPTION_OWN, DRY_RUN };
 enum { MOST_NAMED = 10, MOST_ASKED = 1000 };
+
+static const struct argp_option options[] = {
+    {"starttime", 'S', "TIME", .doc = "run sacct for the window from TIME"},
+    {"endtime", 'E', "TIME", .doc = "until TIME"},
+    {"cluster", 'M', "NAME", .doc = "for rows that name no cluster (default: this one)"},
+    {"watts", WATTS, "MIN-MAX", .doc = "what a node can plausibly draw (default 5-20000)"},
+    {"dry-run", DRY_RUN, .doc = "check the jobs, and store nothing"},
+    {0},
+};
+
+static const struct syntax syntax = {
+    .forms = "FILE\n-S TIME [-E TIME]",
+    .help = "Load past jobs, labelled imported, from a FILE of sacct -P (- is standard input), "
+            "or by running sacct. It can be repeated, and leaves measured jobs alone."
+            "\vA FILE needs JobID, User, Start, End, NNodes and ConsumedEnergyRaw.",
+    .options = options,
+    .shared = WITH_JSON,
+};
 
 struct import {
     struct link link;
@@ -205,7 +208,7 @@ static void print_counts(const struct import *import)
                             import->energy_j > 0 ? json_real(import->energy_j) : json_null());
         for (size_t i = 0; i < COUNT_OF(lines); i++)
             count(import, lines[i][0], 0);
-        output_json(import->counts);
+        print_json_line(stdout, import->counts);
         return;
     }
     printf("Read %.0f ended job%s with %s%s\n", jobs, plural(jobs),
@@ -263,38 +266,24 @@ static bool parse_watts(const char *text, struct import *import)
 
 int import_main(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"starttime", required_argument, NULL, 'S'},
-        {"endtime", required_argument, NULL, 'E'},
-        {"cluster", required_argument, NULL, 'M'},
-        {"watts", required_argument, NULL, WATTS},
-        {"dry-run", no_argument, NULL, DRY_RUN},
-        {"json", no_argument, NULL, OUTPUT_JSON},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
+    const struct command_line line = read_command_line(&syntax, argc, argv, NULL);
     time_t now = time(NULL);
-    struct import import = {.since = -1, .until = now, .least_w = 5, .most_w = 20000};
+    struct import import = {
+        .cluster = line.given['M'],
+        .until = now,
+        .least_w = 5,
+        .most_w = 20000,
+        .dry_run = line.given[DRY_RUN],
+        .json = line.given[OPTION_JSON],
+    };
     struct errmsg err;
-    int option;
 
-    while ((option = getopt_long(argc, argv, "E:hM:S:", options, NULL)) != -1) {
-        if (option == '?')
-            return usage_error(argv[0], NULL);
-        if (option == 'h') {
-            fputs(usage, stdout);
-            return EXIT_SUCCESS;
-        }
-        if ((option == 'S' || option == 'E') &&
-            parse_time(optarg, now, option == 'S' ? &import.since : &import.until, &err) < 0)
-            return usage_error(argv[0], "%s", err.text);
-        if (option == WATTS && !parse_watts(optarg, &import))
-            return usage_error(argv[0], "--watts takes a range, such as 100-3000");
-        import.cluster = option == 'M' ? optarg : import.cluster;
-        import.dry_run |= option == DRY_RUN;
-        import.json |= option == OUTPUT_JSON;
-    }
-    if (argc - optind != (import.since < 0) || (import.since < 0 && import.until != now))
+    if ((line.given['S'] && parse_time(line.given['S'], now, &import.since, &err) < 0) ||
+        (line.given['E'] && parse_time(line.given['E'], now, &import.until, &err) < 0))
+        return usage_error(argv[0], "%s", err.text);
+    if (line.given[WATTS] && !parse_watts(line.given[WATTS], &import))
+        return usage_error(argv[0], "--watts takes a range, such as 100-3000");
+    if (line.count != !line.given['S'] || (!line.given['S'] && import.until != now))
         return usage_error(argv[0], "give one file, or else a window with -S");
-    return run(&import, argv[optind]);
+    return run(&import, line.operands[0]);
 }

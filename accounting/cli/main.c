@@ -4,7 +4,6 @@
 #include "common/text.h"
 #include "common/util.h"
 
-#include <errno.h>
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,22 +37,14 @@ static const struct {
 
 void commands_print(FILE *out)
 {
+    fputs("\nCommands, each with its own --help:\n", out);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         fprintf(out, "  %-9s%s\n", commands[i].name, commands[i].purpose);
 }
 
-int fail(const struct errmsg *err)
-{
-    struct errmsg shown = *err;
-
-    text_make_printable(shown.text);
-    fprintf(stderr, "sjoule: %s\n", shown.text);
-    return EXIT_FAILURE;
-}
-
 static int dispatch(int argc, char **argv)
 {
-    static char name[32] = "sjoule"; /* getopt's messages begin with argv[0] */
+    static char name[32] = "sjoule"; /* argp's messages begin with argv[0] */
 
     argv[0] = name;
     if (argc < 2 || argv[1][0] == '-')
@@ -78,12 +69,5 @@ static int dispatch(int argc, char **argv)
 int main(int argc, char **argv)
 {
     setlocale(LC_CTYPE, ""); /* for the widths of characters; numbers keep their point */
-
-    int status = dispatch(argc, argv);
-
-    if (fflush(stdout) != 0 || ferror(stdout)) {
-        fprintf(stderr, "sjoule: cannot write the output: %s\n", strerror(errno));
-        return EXIT_FAILURE;
-    }
-    return status;
+    return finish(dispatch(argc, argv));
 }

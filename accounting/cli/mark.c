@@ -4,20 +4,27 @@
 #include "accounting/marks/channel.h"
 #include "common/util.h"
 
-#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-static const char usage[] =
-    "Usage: sjoule mark [OPTION]... [NAME]\n"
-    "In a job script: end the current phase, and begin the one called NAME.\n"
-    "A slash nests it, as in train/epoch. Outside a job it does nothing.\n\n"
-    "      --end             end the current phase, and begin none\n"
-    "      --flops N         add N FLOPs to the current phase, before it ends\n"
-    "      --precision NAME  theirs: FP64, FP32, TF32, FP16, BF16, FP8 or FP4\n"
-    "      --work N          likewise add N units of work\n"
-    "      --unit NAME       what those are, such as frames\n"
-    "  -h, --help            show this text\n";
+enum { END = OPTION_OWN, FLOPS, WORK, PRECISION, UNIT };
+
+static const struct argp_option options[] = {
+    {"end", END, .doc = "end the current phase, and begin none"},
+    {"flops", FLOPS, "N", .doc = "add N FLOPs to the current phase, before it ends"},
+    {"precision", PRECISION, "NAME",
+     .doc = "of those FLOPs: FP64, FP32, TF32, FP16, BF16, FP8 or FP4"},
+    {"work", WORK, "N", .doc = "add N units of work to the current phase"},
+    {"unit", UNIT, "NAME", .doc = "of that work, such as frames"},
+    {0},
+};
+
+static const struct syntax syntax = {
+    .forms = "[NAME]",
+    .help = "In a job script: end the current phase, and begin the one called NAME. "
+            "A slash nests it, as in train/epoch. Outside a job it does nothing.",
+    .options = options,
+};
 
 /* Only if the pipe is full. No later mark could put this one right, or count it. */
 enum { PATIENCE_MS = 200 };
@@ -61,46 +68,20 @@ static void send_marks(const struct request *request)
 
 int mark_main(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"end", no_argument, NULL, 'e'},
-        {"flops", required_argument, NULL, 'f'},
-        {"precision", required_argument, NULL, 'p'},
-        {"work", required_argument, NULL, 'w'},
-        {"unit", required_argument, NULL, 'u'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+    const struct command_line line = read_command_line(&syntax, argc, argv, NULL);
+    struct request request = {
+        .name = line.given[END] ? "" : line.operands[0],
+        .texts = {line.given[PRECISION], line.given[UNIT]},
     };
-    struct request request = {0};
-    bool declares = false;
-    int option;
 
-    while ((option = getopt_long(argc, argv, "h", options, NULL)) != -1) {
-        switch (option) {
-        case 'e':
-            request.name = "";
-            break;
-        case 'f':
-        case 'w':
-            declares = true;
-            if (!parse_amount(optarg, &request.amounts[option == 'w']))
-                return usage_error(argv[0], "\"%s\" is not a count such as 5000 or 2.5e15", optarg);
-            break;
-        case 'p':
-        case 'u':
-            request.texts[option == 'u'] = optarg;
-            break;
-        case 'h':
-            fputs(usage, stdout);
-            return EXIT_SUCCESS;
-        default:
-            return usage_error(argv[0], NULL);
-        }
+    for (int key = FLOPS; key <= WORK; key++) {
+        if (line.given[key] && !parse_amount(line.given[key], &request.amounts[key - FLOPS]))
+            return usage_error(argv[0], "\"%s\" is not a count such as 5000 or 2.5e15",
+                               line.given[key]);
     }
-    if (argc - optind > (request.name ? 0 : 1))
+    if (line.count > !line.given[END])
         return usage_error(argv[0], "give one name, in quotes if it has blanks, or else --end");
-    if (optind < argc)
-        request.name = argv[optind];
-    if (!request.name && !declares)
+    if (!request.name && !line.given[FLOPS] && !line.given[WORK])
         return usage_error(argv[0], "give a name, --end, --flops or --work");
     send_marks(&request);
     return EXIT_SUCCESS;

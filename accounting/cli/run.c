@@ -13,24 +13,23 @@
 #include "common/util.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const char usage[] =
-    "Usage: sjoule run [OPTION]... [--] COMMAND [ARGUMENT]...\n"
-    "Measure the whole machine's energy while COMMAND runs. It needs no Slurm.\n"
-    "The report goes to standard error, and the exit status is the command's.\n\n"
-    "      --json           as JSON, on standard output after the command's\n"
-    "  -o FILE              write the report to FILE\n"
-    "      --interval TIME  read the meters this often, from 1ms to 30s\n"
-    "                       (default: 5ms at first, and up to 1s in a long run)\n"
-    "      --echo-dvfs[=R]  as root: lower the CPU frequency while the command keeps\n"
-    "                       a share R of its speed (default 0.98), or dry-run\n"
-    "      --echo-overhead  report what that control itself cost\n"
-    "      --sysroot DIR    look for meters in DIR/sys\n"
-    "  -h, --help           show this text\n";
+enum { INTERVAL = OPTION_OWN, ECHO_DVFS, ECHO_OVERHEAD };
+
+static const struct argp_option options[] = {
+    {NULL, 'o', "FILE", .doc = "write the report to FILE"},
+    {"interval", INTERVAL, "TIME",
+     .doc = "read the meters this often, from 1ms to 30s (default: 5ms at first, and up to 1s in a "
+            "long run)"},
+    {"echo-dvfs", ECHO_DVFS, "R", OPTION_ARG_OPTIONAL,
+     .doc = "as root: lower the CPU frequency while the command keeps a share R of its speed "
+            "(default 0.98), or dry-run"},
+    {"echo-overhead", ECHO_OVERHEAD, .doc = "report what that control itself cost"},
+    {0},
+};
 
 static const struct {
     const char *key;
@@ -212,54 +211,40 @@ static int run(const struct request *request)
     return result.status;
 }
 
+static int take_option(void *context, int key, const char *value, struct errmsg *err)
+{
+    struct request *request = context;
+
+    if (key == INTERVAL && (!parse_duration(value, &request->interval) ||
+                            request->interval < MILLISECOND || request->interval > 30 * SECOND))
+        return errmsg_set(err, "--interval is \"%s\", not a time from 1ms to 30s", value);
+    if (key == ECHO_DVFS && !dvfs_parse(value, &request->dvfs))
+        return errmsg_set(err, "--echo-dvfs takes %s", DVFS_USAGE);
+    request->dvfs.overhead |= key == ECHO_OVERHEAD;
+    return 0;
+}
+
+static const struct syntax syntax = {
+    .forms = "[--] COMMAND [ARGUMENT...]",
+    .help = "Measure the whole machine's energy while COMMAND runs. It needs no Slurm. "
+            "The report goes to standard error, or as JSON to standard output after the "
+            "command's. The exit status is the command's.",
+    .options = options,
+    .shared = WITH_JSON | WITH_SYSROOT,
+    .wraps_command = true,
+    .take = take_option,
+};
+
 int run_main(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"sysroot", required_argument, NULL, 'r'},
-        {"interval", required_argument, NULL, 'i'},
-        {"echo-dvfs", optional_argument, NULL, 'd'},
-        {"echo-overhead", no_argument, NULL, 'c'},
-        {"json", no_argument, NULL, 'J'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
     struct request request = {0};
-    int option;
+    const struct command_line line = read_command_line(&syntax, argc, argv, &request);
 
-    /* The "+" leaves the command's own options to it. */
-    while ((option = getopt_long(argc, argv, "+o:h", options, NULL)) != -1) {
-        switch (option) {
-        case 'r':
-            request.sys_root = optarg;
-            break;
-        case 'i':
-            if (!parse_duration(optarg, &request.interval) || request.interval < MILLISECOND ||
-                request.interval > 30 * SECOND)
-                return usage_error(argv[0], "--interval is \"%s\", not a time from 1ms to 30s",
-                                   optarg);
-            break;
-        case 'd':
-            if (!dvfs_parse(optarg, &request.dvfs))
-                return usage_error(argv[0], "--echo-dvfs takes %s", DVFS_USAGE);
-            break;
-        case 'c':
-            request.dvfs.overhead = true;
-            break;
-        case 'J':
-            request.json = true;
-            break;
-        case 'o':
-            request.output = optarg;
-            break;
-        case 'h':
-            fputs(usage, stdout);
-            return EXIT_SUCCESS;
-        default:
-            return usage_error(argv[0], NULL);
-        }
-    }
-    if (optind == argc)
+    if (line.count == 0)
         return usage_error(argv[0], "give a command to measure");
-    request.command = argv + optind;
+    request.sys_root = line.given[OPTION_SYSROOT];
+    request.output = line.given['o'];
+    request.json = line.given[OPTION_JSON];
+    request.command = line.operands;
     return run(&request);
 }

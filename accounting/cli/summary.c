@@ -7,14 +7,12 @@
 #include "accounting/render/table.h"
 #include "accounting/render/units.h"
 #include "common/clock.h"
-#include "common/parse.h"
 #include "common/protocol/client.h"
 #include "common/slurm/site.h"
 #include "common/text.h"
 #include "common/util.h"
 #include "controller/policy/evidence.h"
 
-#include <getopt.h>
 #include <inttypes.h>
 #include <math.h>
 #include <signal.h>
@@ -33,15 +31,21 @@
 /* A step's ends on different nodes are this close, clock error included. */
 #define END_SKEW (500 * MILLISECOND)
 
-static const char usage[] =
-    "Usage: sjoule summary [OPTION]... JOB\n"
-    "Show a job's energy in a few lines. JOB is its plain number (JobIDRaw).\n\n"
-    "      --json         as JSON\n"
-    "  -f, --config FILE  read FILE in place of sjoule.conf\n"
-    "  -h, --help         show this text\n\n"
-    "The plugin adds these:\n"
-    "      --at-end       wait a moment for the job's last records\n"
-    "      --node NAME    this is the job's batch node: ask its collector too\n";
+enum { AT_END = OPTION_OWN, NODE };
+
+static const struct argp_option options[] = {
+    {.doc = "The plugin adds these:"},
+    {"at-end", AT_END, .doc = "wait a moment for the job's last records"},
+    {"node", NODE, "NAME", .doc = "this is the job's batch node: ask its collector too"},
+    {0},
+};
+
+static const struct syntax syntax = {
+    .forms = "JOB",
+    .help = "Show a job's energy in a few lines. JOB is its plain number (JobIDRaw).",
+    .options = options,
+    .shared = WITH_JSON | WITH_CONFIG,
+};
 
 struct summary {
     struct config config;
@@ -259,8 +263,7 @@ static void write_json(const struct summary *summary)
             : json_null());
     json_object_set_new(out, "footprint", price(summary->tariff, used));
     json_object_set_new(out, "dvfs", gather_dvfs(summary));
-    print_json(stdout, out);
-    putchar('\n');
+    print_json_line(stdout, out);
     json_decref(out);
 }
 
@@ -408,31 +411,12 @@ static int summarise(struct summary *summary, const char *config_path, const cha
 
 int summary_main(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"config", required_argument, NULL, 'f'}, {"node", required_argument, NULL, 'N'},
-        {"at-end", no_argument, NULL, 'w'},       {"json", no_argument, NULL, 'J'},
-        {"help", no_argument, NULL, 'h'},         {0},
+    const struct command_line line = read_command_line(&syntax, argc, argv, NULL);
+    struct summary summary = {
+        .job_id = plain_job_operand(argv[0], &line),
+        .at_end = line.given[AT_END],
+        .json = line.given[OPTION_JSON],
     };
-    struct summary summary = {0};
-    const char *config_path = NULL;
-    const char *node = NULL;
-    uint64_t job_id;
-    int option;
 
-    while ((option = getopt_long(argc, argv, "f:h", options, NULL)) != -1) {
-        if (option == '?')
-            return usage_error(argv[0], NULL);
-        if (option == 'h') {
-            fputs(usage, stdout);
-            return EXIT_SUCCESS;
-        }
-        config_path = option == 'f' ? optarg : config_path;
-        node = option == 'N' ? optarg : node;
-        summary.at_end |= option == 'w';
-        summary.json |= option == 'J';
-    }
-    if (optind + 1 != argc || !parse_u64(argv[optind], &job_id) || job_id > UINT32_MAX)
-        return usage_error(argv[0], "give one job by its plain number, as JobIDRaw shows it");
-    summary.job_id = (int64_t)job_id;
-    return summarise(&summary, config_path, node);
+    return summarise(&summary, line.given['f'], line.given[NODE]);
 }

@@ -1,30 +1,22 @@
 /* tariff.c - sjoule tariff: the dated table of price, PUE and grid intensity */
 #include "accounting/cli/commands.h"
-#include "accounting/formats/number.h"
 #include "accounting/formats/tariff_file.h"
-#include "accounting/reports/output.h"
 #include "accounting/reports/selection.h"
 #include "accounting/reports/server_link.h"
 #include "common/util.h"
 
-#include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const char usage[] =
-    "Usage: sjoule tariff [OPTION]...             list the tariffs\n"
-    "       sjoule tariff [OPTION]... load FILE   load them from CSV\n"
-    "       sjoule tariff [OPTION]... clear TIME  remove those from TIME on\n"
-    "Each value holds from its row's time until the next that has one:\n\n"
-    "  from,price [EUR/kWh],pue,intensity [g/kWh]\n"
-    "  2026-01-01,0.25,1.20,200\n"
-    "  2026-07-01T06:00,0.31,,\n\n"
-    "  -M, --cluster NAME  of another cluster\n"
-    "      --decimal MARK  point or comma, where 1,234 could be read either way\n"
-    "      --json, --csv   for programs; also -p, -P, -n and --delimiter\n"
-    "  -h, --help          show this text\n";
-
-enum { DECIMAL = OUTPUT_OTHERS };
+static const struct syntax syntax = {
+    .forms = "\nload FILE\nclear TIME",
+    .help = "List the tariffs, load them from CSV, or remove those from TIME on. "
+            "Each value holds from its row's time until the next that has one:\n\n"
+            "  from,price [EUR/kWh],pue,intensity [g/kWh]\n"
+            "  2026-01-01,0.25,1.20,200\n"
+            "  2026-07-01T06:00,0.31,,",
+    .shared = WITH_JSON | WITH_RECORDS | WITH_CLUSTER | WITH_DECIMAL,
+};
 
 struct tariff {
     struct link link;
@@ -67,7 +59,7 @@ static int list(struct tariff *tariff, struct errmsg *err)
         return -1;
     json_object_set_new(tariff->site, "tariffs", rows);
     if (tariff->output.form == FORM_JSON)
-        output_json(tariff->site);
+        print_json_line(stdout, tariff->site);
     else if (tariff->output.form == FORM_RECORDS)
         output_records(&tariff->output, rows, "from,price_per_kwh,pue,intensity_g_per_kwh");
     else if (json_array_size(rows))
@@ -90,7 +82,7 @@ static int change(struct tariff *tariff, json_t *request, json_t *rows, struct e
     if (!reply)
         return errmsg_prefix(err, "no tariff was changed");
     if (tariff->output.form == FORM_JSON)
-        output_json(reply);
+        print_json_line(stdout, reply);
     else
         printf("Changed %.0f row%s of the tariffs%s\n", changed, plural(changed),
                changed > 0 ? ", and priced the energy anew" : "");
@@ -120,42 +112,19 @@ static int act(struct tariff *tariff, const char *action, const char *argument, 
 
 int tariff_main(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"cluster", required_argument, NULL, 'M'},
-        {"decimal", required_argument, NULL, DECIMAL},
-        RECORD_OPTIONS,
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
-    struct tariff tariff = {0};
-    const char *cluster = NULL;
+    const struct command_line line = read_command_line(&syntax, argc, argv, NULL);
+    const char *action = line.count > 0 ? line.operands[0] : "list";
+    bool changes = strcmp(action, "load") == 0 || strcmp(action, "clear") == 0;
+    struct tariff tariff = {.output = line.output, .decimal_mark = line.decimal_mark};
     struct errmsg err;
-    int option;
 
-    while ((option = getopt_long(argc, argv, "hM:npP", options, NULL)) != -1) {
-        if (option == '?')
-            return usage_error(argv[0], NULL);
-        if (option == 'h') {
-            fputs(usage, stdout);
-            return EXIT_SUCCESS;
-        }
-        if (option == DECIMAL && !number_mark_named(optarg, &tariff.decimal_mark))
-            return usage_error(argv[0], "--decimal takes point or comma");
-        cluster = option == 'M' ? optarg : cluster;
-        output_option(&tariff.output, option, optarg);
-    }
-
-    const char *action = optind < argc ? argv[optind++] : "list";
-
-    if (strcmp(action, "list") == 0
-            ? optind != argc
-            : optind + 1 != argc || (strcmp(action, "load") != 0 && strcmp(action, "clear") != 0))
+    if (changes ? line.count != 2 : line.count > 1 || strcmp(action, "list") != 0)
         return usage_error(argv[0], "give no argument, or load FILE, or clear TIME");
 
     bool good = link_open(&tariff.link, &err) == 0 &&
-                link_choose_cluster(&tariff.link, cluster, &err) == 0 &&
+                link_choose_cluster(&tariff.link, line.given['M'], &err) == 0 &&
                 (tariff.site = link_ask(&tariff.link, "site", json_object(), &err)) &&
-                act(&tariff, action, argv[optind], &err) == 0;
+                act(&tariff, action, line.operands[changes], &err) == 0;
 
     json_decref(tariff.site);
     return good ? EXIT_SUCCESS : fail(&err);

@@ -127,6 +127,12 @@ void print_json(FILE *out, const json_t *value)
     json_dumpf(value, out, JSON_PLAIN | JSON_ENSURE_ASCII);
 }
 
+void print_json_line(FILE *out, const json_t *value)
+{
+    print_json(out, value);
+    fputc('\n', out);
+}
+
 void print_folded(FILE *out, const char *label, const char *text)
 {
     char *safe = xstrdup(text);

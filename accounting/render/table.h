@@ -26,6 +26,8 @@ void table_rule(const struct table *table, int width, bool last);
 
 /* On one line, in ASCII, so that no string in it can act on a terminal. */
 void print_json(FILE *out, const json_t *value);
+/* The same, and ends the line. */
+void print_json_line(FILE *out, const json_t *value);
 
 /* Prints text after `label`, folded to 80 columns with its lines aligned. */
 void print_folded(FILE *out, const char *label, const char *text);

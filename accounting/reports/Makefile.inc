@@ -1,16 +1,17 @@
 libreports_a_SOURCES = \
 	%D%/advice.c %D%/advice.h \
 	%D%/bill_page.c \
-	%D%/bill_report.h \
-	%D%/compare_report.c \
+	%D%/bill_report.c %D%/bill_report.h \
+	%D%/compare_report.c %D%/compare_report.h \
 	%D%/comparison.c %D%/comparison.h \
-	%D%/dvfs_report.c \
+	%D%/dvfs_report.c %D%/dvfs_report.h \
 	%D%/eff_page.c \
 	%D%/eff_report.c %D%/eff_report.h \
-	%D%/export_report.c \
-	%D%/ghost_report.c \
+	%D%/export_report.c %D%/export_report.h \
+	%D%/ghost_report.c %D%/ghost_report.h \
 	%D%/job_fields.c %D%/job_fields.h \
 	%D%/job_list.c %D%/job_list.h \
+	%D%/job_query.c \
 	%D%/job_rows.c %D%/job_rows.h \
 	%D%/output.c %D%/output.h \
 	%D%/period_lines.c \
@@ -18,7 +19,7 @@ libreports_a_SOURCES = \
 	%D%/period_report.c %D%/period_report.h \
 	%D%/period_table.c \
 	%D%/period_user.c \
-	%D%/phase_report.c \
+	%D%/phase_report.c %D%/phase_report.h \
 	%D%/run_queries.c %D%/run_queries.h \
 	%D%/selection.c %D%/selection.h \
 	%D%/selection_time.c \

@@ -1,11 +1,23 @@
-/* bill_report.h - a month's bill: the first row of list_bill() in sql/001/44_billing.sql, with its
- * "accounts", their "total", and the "missing" jobs if those were looked for */
+/* bill_report.h - a month's charges by account */
 #ifndef SJOULE_BILL_REPORT_H
 #define SJOULE_BILL_REPORT_H
 
 #include "accounting/reports/output.h"
+#include "accounting/reports/server_link.h"
 
-/* In the month's own zone. */
+struct bill_request {
+    struct output output;
+    struct link *link;  /* with its cluster chosen */
+    const char *month;  /* as 2026-11 */
+    json_t *missing;    /* the jobs that only sacct has, or NULL if they were not looked for */
+    bool lists_missing; /* records are of those jobs, in place of the accounts */
+};
+
+/* The month's own zone must be the local one. */
+int bill_report(const struct bill_request *request, struct errmsg *err);
+
+/* bill_page.c. A bill is the first row of list_bill(), with its "accounts", their "total", and the
+ * "missing" jobs if those were looked for. */
 void bill_print(const struct document *document, const json_t *bill);
 void bill_print_missing(const struct document *document, const json_t *bill);
 

@@ -1,5 +1,4 @@
-/* compare_report.c - why one job, or one tag's jobs, took more energy than another */
-#include "accounting/cli/commands.h"
+#include "accounting/reports/compare_report.h"
 
 #include "accounting/render/compare_text.h"
 #include "accounting/render/phase_text.h"
@@ -8,28 +7,7 @@
 #include "accounting/reports/run_queries.h"
 #include "common/util.h"
 
-#include <getopt.h>
-#include <stdlib.h>
 #include <string.h>
-
-static const char usage[] =
-    "Usage: sjoule compare [OPTION]... A B\n"
-    "Split the difference in energy into the part due to runtime and the part due to\n"
-    "power: overall, by component and by phase. A and B are each a job, or a tag that\n"
-    "jobs got with --energy-tag. Write tag:NAME for a tag that looks like a job.\n\n"
-    "      --auto          by automatic phase, even if both have named ones\n"
-    "  -a, --allusers      a tag takes in other users' jobs too\n"
-    "  -M, --cluster NAME  jobs of that cluster\n"
-    "      --json          as JSON\n"
-    "  -h, --help          show this text\n";
-
-struct request {
-    char **names;
-    const char *cluster;
-    bool automatic;
-    bool all_users;
-    bool json;
-};
 
 static json_t *fetch_job(struct link *link, const char *job, struct errmsg *err)
 {
@@ -86,12 +64,11 @@ static int fetch_phases(struct link *link, json_t *runs, bool automatic, struct 
     return 0;
 }
 
-static int compare(const struct request *request, struct errmsg *err)
+int compare_report(const struct compare_request *request, struct errmsg *err)
 {
     struct link link;
 
-    if (link_open(&link, err) < 0 ||
-        (request->cluster && link_choose_cluster(&link, request->cluster, err) < 0))
+    if (link_open_to(&link, request->cluster, err) < 0)
         return -1;
 
     json_t *a = fetch_side(&link, request->names[0], request->all_users, err);
@@ -106,41 +83,12 @@ static int compare(const struct request *request, struct errmsg *err)
     if (result == 0) {
         json_t *comparison = comparison_make(a, b);
 
-        (request->json ? print_json : print_comparison)(stdout, comparison);
-        fputs(request->json ? "\n" : "", stdout);
+        (request->output.form == FORM_JSON ? print_json_line
+                                           : print_comparison)(request->output.out, comparison);
         json_decref(comparison);
     }
     json_decref(runs);
     json_decref(a);
     json_decref(b);
     return result;
-}
-
-int compare_main(int argc, char **argv)
-{
-    static const struct option options[] = {
-        {"auto", no_argument, NULL, 'A'},          {"allusers", no_argument, NULL, 'a'},
-        {"cluster", required_argument, NULL, 'M'}, {"json", no_argument, NULL, 'J'},
-        {"help", no_argument, NULL, 'h'},          {0},
-    };
-    struct request request = {0};
-    struct errmsg err;
-    int option;
-
-    while ((option = getopt_long(argc, argv, "aM:h", options, NULL)) != -1) {
-        if (option == '?')
-            return usage_error(argv[0], NULL);
-        if (option == 'h') {
-            fputs(usage, stdout);
-            return EXIT_SUCCESS;
-        }
-        request.automatic |= option == 'A';
-        request.all_users |= option == 'a';
-        request.json |= option == 'J';
-        request.cluster = option == 'M' ? optarg : request.cluster;
-    }
-    if (optind + 2 != argc)
-        return usage_error(argv[0], "give two jobs or tags");
-    request.names = argv + optind;
-    return compare(&request, &err) < 0 ? fail(&err) : EXIT_SUCCESS;
 }

@@ -1,129 +1,92 @@
-/* dvfs_report.c - what frequency control did for one job, and its log of decisions */
-#include "accounting/cli/commands.h"
+#include "accounting/reports/dvfs_report.h"
+
 #include "accounting/reports/server_link.h"
 
 #include "accounting/render/dvfs_text.h"
 #include "accounting/render/table.h"
-#include "common/parse.h"
 #include "common/text.h"
 #include "common/util.h"
 #include "controller/policy/evidence.h"
 
-#include <getopt.h>
 #include <stdlib.h>
 
-static const char usage[] =
-    "Usage: sjoule dvfs [OPTION]... JOB\n"
-    "Show what frequency control cost and saved a job. JOB is its plain number.\n\n"
-    "      --log   its decisions, as CSV\n"
-    "      --json  all of the evidence, with each node's curves; or the log as JSON\n"
-    "  -h, --help  show this text\n";
-
-static void print_csv_text(const char *text)
+static void print_csv_text(FILE *out, const char *text)
 {
     char *safe = xstrdup(text ? text : "");
 
     text_make_printable(safe);
-    putchar('"');
+    fputc('"', out);
     for (const char *at = safe; *at; at++)
-        printf(*at == '"' ? "\"%c" : "%c", *at);
-    putchar('"');
+        fprintf(out, *at == '"' ? "\"%c" : "%c", *at);
+    fputc('"', out);
     free(safe);
 }
 
-static void print_log(const json_t *decisions)
+static void print_log(FILE *out, const json_t *decisions)
 {
     const json_t *row;
     size_t index;
 
-    puts("time_s,node,action,freq_ghz,phase,detail");
+    fputs("time_s,node,action,freq_ghz,phase,detail\n", out);
     json_array_foreach (decisions, index, row) {
-        printf("%.3f,", jget_number(row, "time"));
-        print_csv_text(jget_text(row, "node"));
-        putchar(',');
-        print_csv_text(jget_text(row, "action"));
-        putchar(',');
+        fprintf(out, "%.3f,", jget_number(row, "time"));
+        print_csv_text(out, jget_text(row, "node"));
+        fputc(',', out);
+        print_csv_text(out, jget_text(row, "action"));
+        fputc(',', out);
         if (jhas(row, "khz"))
-            printf("%.3f", jget_number(row, "khz") / 1e6);
-        putchar(',');
+            fprintf(out, "%.3f", jget_number(row, "khz") / 1e6);
+        fputc(',', out);
         if (jhas(row, "phase"))
-            printf("%d", (int)jget_int(row, "phase"));
-        putchar(',');
-        print_csv_text(jget_text(row, "detail"));
-        putchar('\n');
+            fprintf(out, "%d", (int)jget_int(row, "phase"));
+        fputc(',', out);
+        print_csv_text(out, jget_text(row, "detail"));
+        fputc('\n', out);
     }
 }
 
-static void print_report(const json_t *job, const json_t *nodes)
+static void print_report(FILE *out, const json_t *job, const json_t *nodes)
 {
     json_t *clocks = json_object();
     const json_t *node;
     size_t index;
 
-    printf("sjoule: job %lld, frequency control on %d of %d node%s\n",
-           (long long)jget_int(job, "job_id"), (int)jget_int(job, "nodes_applied"),
-           (int)jget_int(job, "nnodes"), jget_int(job, "nnodes") == 1 ? "" : "s");
-    print_dvfs(stdout, job, jget_number(job, "energy_j"), jget_number(job, "elapsed_s"));
+    fprintf(out, "sjoule: job %lld, frequency control on %d of %d node%s\n",
+            (long long)jget_int(job, "job_id"), (int)jget_int(job, "nodes_applied"),
+            (int)jget_int(job, "nnodes"), jget_int(job, "nnodes") == 1 ? "" : "s");
+    print_dvfs(out, job, jget_number(job, "energy_j"), jget_number(job, "elapsed_s"));
     json_array_foreach (nodes, index, node)
         evidence_append(clocks, node);
-    print_dvfs_clocks(stdout, clocks);
-    print_dvfs_overhead(stdout, job);
+    print_dvfs_clocks(out, clocks);
+    print_dvfs_overhead(out, job);
     json_decref(clocks);
 }
 
-static int show(int64_t job_id, bool log, bool json)
+int dvfs_report(const struct dvfs_query *query, struct errmsg *err)
 {
-    json_t *filter = json_pack("{sI}", "job_id", (json_int_t)job_id);
-    struct errmsg err;
-    json_t *nodes = fetch_pages("dvfs", filter, &err);
+    FILE *out = query->output.out;
+    bool log = query->log;
+    json_t *filter = json_pack("{sI}", "job_id", (json_int_t)query->job_id);
+    json_t *nodes = fetch_pages("dvfs", filter, err);
     json_t *job = json_incref(json_array_get(nodes, 0));
-    json_t *decisions = job && log ? fetch_pages("decisions", filter, &err) : NULL;
+    json_t *decisions = job && log ? fetch_pages("decisions", filter, err) : NULL;
     bool found = job && (decisions || !log);
 
     if (nodes && !job)
-        errmsg_set(&err, "job %lld did not ask for --echo-dvfs, or is not yours to see",
-                   (long long)job_id);
+        errmsg_set(err, "job %lld did not ask for --echo-dvfs, or is not yours to see",
+                   (long long)query->job_id);
     json_array_remove(nodes, 0);
-    if (found && json) {
+    if (found && query->output.form == FORM_JSON) {
         json_object_set(job, log ? "decisions" : "nodes", log ? decisions : nodes);
-        print_json(stdout, job);
-        putchar('\n');
+        print_json_line(out, job);
     } else if (found && log) {
-        print_log(decisions);
+        print_log(out, decisions);
     } else if (found) {
-        print_report(job, nodes);
+        print_report(out, job, nodes);
     }
     json_decref(filter);
     json_decref(decisions);
     json_decref(job);
     json_decref(nodes);
-    return found ? EXIT_SUCCESS : fail(&err);
-}
-
-int dvfs_main(int argc, char **argv)
-{
-    static const struct option options[] = {
-        {"log", no_argument, NULL, 'l'},
-        {"json", no_argument, NULL, 'J'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
-    bool log = false;
-    bool json = false;
-    uint64_t job_id;
-    int option;
-
-    while ((option = getopt_long(argc, argv, "h", options, NULL)) != -1) {
-        if (option == '?')
-            return usage_error(argv[0], NULL);
-        if (option == 'h') {
-            fputs(usage, stdout);
-            return EXIT_SUCCESS;
-        }
-        log |= option == 'l';
-        json |= option == 'J';
-    }
-    if (optind + 1 != argc || !parse_u64(argv[optind], &job_id) || job_id > UINT32_MAX)
-        return usage_error(argv[0], "give one job by its plain number, as JobIDRaw shows it");
-    return show((int64_t)job_id, log, json);
+    return found ? 0 : -1;
 }

@@ -1,8 +1,19 @@
-/* eff_report.h - one job's page, as text or HTML */
+/* eff_report.h - where one job's energy went, and what could save some */
 #ifndef SJOULE_EFF_REPORT_H
 #define SJOULE_EFF_REPORT_H
 
 #include "accounting/reports/output.h"
+
+struct eff_request {
+    struct output output;
+    const char *job;     /* as 123, 123_4 or 123+1 */
+    const char *cluster; /* NULL for this one */
+    const char *user;    /* whose job it must be, or NULL */
+    int64_t patience;    /* microseconds to wait for its last records */
+};
+
+/* Returns 0, -1 or BAD_REQUEST. */
+int eff_report(const struct eff_request *wish, struct errmsg *err);
 
 /* `job` is from explain_job(), with its "id" as it was asked for and its "advice". */
 void eff_print(const struct document *document, const json_t *job);

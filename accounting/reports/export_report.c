@@ -1,5 +1,4 @@
-/* export_report.c - one job's timelines and phases, for other tools */
-#include "accounting/cli/commands.h"
+#include "accounting/reports/export_report.h"
 
 #include "accounting/formats/job_export.h"
 #include "accounting/render/phase_text.h"
@@ -9,20 +8,7 @@
 #include "common/util.h"
 
 #include <errno.h>
-#include <getopt.h>
-#include <stdlib.h>
 #include <string.h>
-
-static const char usage[] =
-    "Usage: sjoule export [OPTION]... JOB\n"
-    "Write a job's timelines and phases. Times count from its start.\n\n"
-    "  -f, --format NAME   csv (default), json, perfetto or otf2\n"
-    "      --json          the same as --format json\n"
-    "  -t, --table NAME    for csv: timeline (default), phases, auto_phases or spans\n"
-    "  -o, --output PATH   write there, not to standard output; otf2 makes this\n"
-    "                      folder (default: sjoule-JOB)\n"
-    "  -M, --cluster NAME  a job of that cluster\n"
-    "  -h, --help          show this text\n";
 
 #define PHASE_COLUMNS \
     "origin,phase,parent,kind,occurrences,start_s,duration_s,energy_j,cpu_j,mem_j,gpu_j,other_j," \
@@ -37,14 +23,6 @@ static const struct csv_table {
     {"phases", PHASE_COLUMNS},
     {"auto_phases", PHASE_COLUMNS},
     {"spans", "origin,node,phase,kind,start_s,end_s,energy_j,ipc,mpki,gpu_busy_pct,source"},
-};
-
-struct request {
-    const char *job;
-    const char *cluster;
-    const char *format;
-    const char *output;
-    const struct csv_table *table;
 };
 
 /* The server sends each node's buckets in pages of [start_s, duration_s, energy_j]. */
@@ -144,112 +122,64 @@ static void write_csv(FILE *out, json_t *run, const struct csv_table *table)
     }
 }
 
-static int write_run(const struct request *request, json_t *run, struct errmsg *err)
+static int write_run(const struct export_request *request, const struct csv_table *table,
+                     json_t *run, struct errmsg *err)
 {
     char folder[64];
 
     if (strcmp(request->format, "otf2") == 0) {
         format_into(folder, sizeof folder, "sjoule-%s", request->job);
-        if (write_otf2(request->output ? request->output : folder, run, err) < 0)
+        if (write_otf2(request->path ? request->path : folder, run, err) < 0)
             return -1;
-        if (!request->output)
-            printf("%s/traces.otf2\n", folder);
+        if (!request->path)
+            fprintf(request->out, "%s/traces.otf2\n", folder);
         return 0;
     }
 
-    FILE *out = request->output ? fopen(request->output, "we") : stdout;
+    FILE *out = request->path ? fopen(request->path, "we") : request->out;
 
     if (!out)
-        return errmsg_set(err, "cannot write %s: %s", request->output, strerror(errno));
-    if (request->table) {
-        write_csv(out, run, request->table);
-    } else if (strcmp(request->format, "perfetto") == 0) {
+        return errmsg_set(err, "cannot write %s: %s", request->path, strerror(errno));
+    if (table)
+        write_csv(out, run, table);
+    else if (strcmp(request->format, "perfetto") == 0)
         write_perfetto(out, run);
-    } else {
-        print_json(out, run);
-        fputc('\n', out);
-    }
-    if (request->output && (ferror(out) | fclose(out)) != 0)
-        return errmsg_set(err, "cannot write %s: %s", request->output, strerror(errno));
+    else
+        print_json_line(out, run);
+    if (request->path && (ferror(out) | fclose(out)) != 0)
+        return errmsg_set(err, "cannot write %s: %s", request->path, strerror(errno));
     return 0;
 }
 
-static int export(const struct request *request, struct errmsg *err)
+int export_report(const struct export_request *request, struct errmsg *err)
 {
+    bool is_csv = strcmp(request->format, "csv") == 0;
+    const struct csv_table *table = NULL;
     struct link link;
 
-    if (link_open(&link, err) < 0 ||
-        (request->cluster && link_choose_cluster(&link, request->cluster, err) < 0))
+    for (size_t i = 0; is_csv && i < COUNT_OF(tables); i++) {
+        if (strcmp(request->table ? request->table : "timeline", tables[i].name) == 0)
+            table = &tables[i];
+    }
+    if (!list_contains("csv,json,perfetto,otf2", request->format)) {
+        errmsg_set(err, "--format is \"%s\", not csv, json, perfetto or otf2", request->format);
+        return BAD_REQUEST;
+    }
+    if (request->table && !table) {
+        if (is_csv)
+            errmsg_set(err, "--table is \"%s\", not timeline, phases, auto_phases or spans",
+                       request->table);
+        else
+            errmsg_set(err, "--table is for csv; the other formats hold everything");
+        return BAD_REQUEST;
+    }
+    if (link_open_to(&link, request->cluster, err) < 0)
         return -1;
 
     json_t *run = fetch_run(&link, request->job, err);
-    int result = run && fetch_parts(&link, run, request->table, err) == 0
-                     ? write_run(request, run, err)
-                     : -1;
+    int result =
+        run && fetch_parts(&link, run, table, err) == 0 ? write_run(request, table, run, err) : -1;
 
     json_decref(run);
     return result;
-}
-
-static int check_and_export(struct request *request, const char *command, const char *table)
-{
-    bool is_csv = strcmp(request->format, "csv") == 0;
-    struct errmsg err;
-
-    if (!list_contains("csv,json,perfetto,otf2", request->format))
-        return usage_error(command, "--format is \"%s\", not csv, json, perfetto or otf2",
-                           request->format);
-    if (table && !is_csv)
-        return usage_error(command, "--table is for csv; the other formats hold everything");
-    for (size_t i = 0; is_csv && i < COUNT_OF(tables); i++) {
-        if (strcmp(table ? table : "timeline", tables[i].name) == 0)
-            request->table = &tables[i];
-    }
-    if (table && !request->table)
-        return usage_error(command, "--table is \"%s\", not timeline, phases, auto_phases or spans",
-                           table);
-    return export(request, &err) < 0 ? fail(&err) : EXIT_SUCCESS;
-}
-
-int export_main(int argc, char **argv)
-{
-    static const struct option options[] = {
-        {"format", required_argument, NULL, 'f'},
-        {"json", no_argument, NULL, 'J'},
-        {"table", required_argument, NULL, 't'},
-        {"output", required_argument, NULL, 'o'},
-        {"cluster", required_argument, NULL, 'M'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
-    struct request request = {.format = "csv"};
-    const char *table = NULL;
-    int option;
-
-    while ((option = getopt_long(argc, argv, "f:t:o:M:h", options, NULL)) != -1) {
-        switch (option) {
-        case 'f':
-        case 'J':
-            request.format = option == 'J' ? "json" : optarg;
-            break;
-        case 't':
-            table = optarg;
-            break;
-        case 'o':
-            request.output = optarg;
-            break;
-        case 'M':
-            request.cluster = optarg;
-            break;
-        case 'h':
-            fputs(usage, stdout);
-            return EXIT_SUCCESS;
-        default:
-            return usage_error(argv[0], NULL);
-        }
-    }
-    if (optind + 1 != argc || !names_a_job(argv[optind]))
-        return usage_error(argv[0], "give one job, such as 123, 123_4 or 123+1");
-    request.job = argv[optind];
-    return check_and_export(&request, argv[0], table);
 }

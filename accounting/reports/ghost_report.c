@@ -1,40 +1,18 @@
-/* ghost_report.c - GPUs that draw power for nothing: where, why, after which job, and at what cost
- */
-#include "accounting/cli/commands.h"
-#include "accounting/reports/selection.h"
+#include "accounting/reports/ghost_report.h"
+
 #include "accounting/reports/server_link.h"
 
 #include "accounting/render/table.h"
 #include "accounting/render/units.h"
-#include "common/parse.h"
 #include "common/slurm/hostlist.h"
 #include "common/util.h"
 
-#include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define SECONDS_A_DAY 86400.0
 
-enum { DEFAULT_DAYS = 7, MOST_HINTS = 3 };
-
-static const char usage[] =
-    "Usage: sjoule ghost [OPTION]...\n"
-    "List GPUs that draw power while idle. Users see those that their own jobs left.\n\n"
-    "  -S, --starttime TIME  episodes since TIME (default: now-7days)\n"
-    "  -N, --nodelist LIST   on these nodes\n"
-    "  -u, --user LIST       left by these users' jobs\n"
-    "      --open            only those that go on\n"
-    "      --by KEY          sums by node, user or cause\n"
-    "      --json            as JSON\n"
-    "  -h, --help            show this text\n";
-
-struct listing {
-    json_t *filter;
-    const char *nodes;
-    const char *by;
-    bool json;
-};
+enum { MOST_HINTS = 3 };
 
 static const char *text_of(const json_t *row, const char *key)
 {
@@ -95,7 +73,7 @@ static bool daily_cost(const json_t *rows, double *cost)
     return priced;
 }
 
-static void print_episodes(const json_t *rows, const char *currency)
+static void print_episodes(FILE *out, const json_t *rows, const char *currency)
 {
     double cost;
     bool priced = daily_cost(rows, &cost);
@@ -106,7 +84,7 @@ static void print_episodes(const json_t *rows, const char *currency)
 
     const char *const titles[] = {"Node", "GPU", "State", "For",  "Watts", "Floor",
                                   "kWh",  daily, "Job",   "User", "Cause"};
-    const struct table table = {stdout, TABLE_ALIGNED, "", true};
+    const struct table table = {out, TABLE_ALIGNED, "", true};
     int widths[] = {-widest(rows, "node", 4),
                     3,
                     -5,
@@ -195,14 +173,14 @@ static json_t *sum_by(const json_t *rows, const char *by)
     return sorted;
 }
 
-static void print_sums(const json_t *sums, const char *by)
+static void print_sums(FILE *out, const json_t *sums, const char *by)
 {
     const char *const titles[] = {by[0] == 'n'   ? "Node"
                                   : by[0] == 'u' ? "User"
                                                  : "Cause",
                                   "Episodes", "Open", "kWh", "kWh/day"};
     const int widths[] = {-MIN(widest(sums, by, 5), 40), 8, 4, 9, 8};
-    const struct table table = {stdout, TABLE_ALIGNED, "", true};
+    const struct table table = {out, TABLE_ALIGNED, "", true};
     char text[4][FIGURE_SIZE];
     const json_t *sum;
     size_t index;
@@ -218,7 +196,7 @@ static void print_sums(const json_t *sums, const char *by)
     }
 }
 
-static void print_hint(const json_t *row)
+static void print_hint(FILE *out, const json_t *row)
 {
     char line[400];
 
@@ -229,10 +207,10 @@ static void print_hint(const json_t *row)
     else
         format_into(line, sizeof line, "on %s, nvidia-smi -i %s %s", text_of(row, "node"),
                     text_of(row, "gpu"), jtext_is(row, "cause", "core clocks") ? "-rgc" : "-rmc");
-    print_folded(stdout, "To end one: ", line);
+    print_folded(out, "To end one: ", line);
 }
 
-static void print_footer(const json_t *rows, const json_t *fleet)
+static void print_footer(FILE *out, const json_t *rows, const json_t *fleet)
 {
     const json_t *row;
     size_t index;
@@ -261,11 +239,11 @@ static void print_footer(const json_t *rows, const json_t *fleet)
     format_into(line, sizeof line,
                 "%d open: %s above idle, %.1f kWh%s a day.%s Ghost energy is charged to no job.",
                 open, show_power(power, watts), watts * 24 / 1000, money, watching);
-    print_folded(stdout, "", line);
+    print_folded(out, "", line);
     json_array_foreach (rows, index, row) {
         if (is_open(row) && jtext_is(row, "kind", "ghost") && !jtext_is(row, "cause", "unknown") &&
             hints++ < MOST_HINTS)
-            print_hint(row);
+            print_hint(out, row);
     }
 }
 
@@ -303,107 +281,33 @@ static json_t *choose(const json_t *rows, const char *nodes)
     return chosen;
 }
 
-static int list(const struct listing *listing)
+int ghost_report(const struct ghost_request *request, struct errmsg *err)
 {
-    struct errmsg err;
-    json_t *rows = fetch_pages("ghosts", listing->filter, &err);
+    FILE *out = request->output.out;
+    json_t *rows = fetch_pages("ghosts", request->filter, err);
 
     if (!rows)
-        return fail(&err);
+        return -1;
 
     json_t *fleet = json_array_get(rows, 0);
-    json_t *episodes = choose(rows, listing->nodes);
-    json_t *sums = listing->by ? sum_by(episodes, listing->by) : NULL;
+    json_t *episodes = choose(rows, request->nodes);
+    json_t *sums = request->by ? sum_by(episodes, request->by) : NULL;
 
-    if (listing->json) {
-        json_t *out = json_pack("{sO sO?}", sums ? "sums" : "episodes", sums ? sums : episodes,
+    if (request->output.form == FORM_JSON) {
+        json_t *all = json_pack("{sO sO?}", sums ? "sums" : "episodes", sums ? sums : episodes,
                                 "fleet", fleet);
 
-        print_json(stdout, out);
-        putchar('\n');
-        json_decref(out);
+        print_json_line(out, all);
+        json_decref(all);
     } else {
         if (sums)
-            print_sums(sums, listing->by);
+            print_sums(out, sums, request->by);
         else
-            print_episodes(episodes, text_of(fleet, "currency"));
-        print_footer(episodes, fleet);
+            print_episodes(out, episodes, text_of(fleet, "currency"));
+        print_footer(out, episodes, fleet);
     }
     json_decref(sums);
     json_decref(episodes);
     json_decref(rows);
-    return EXIT_SUCCESS;
-}
-
-static int take_option(struct listing *listing, int option, struct errmsg *err)
-{
-    time_t since;
-    long hosts;
-
-    switch (option) {
-    case 'S':
-        if (parse_time(optarg, time(NULL), &since, err) < 0)
-            return -1;
-        jset_int(listing->filter, "since_s", since);
-        return 0;
-    case 'N':
-        listing->nodes = optarg;
-        hostlist_find(optarg, "", &hosts);
-        return hosts ? 0 : errmsg_set(err, "\"%s\" is not a list of nodes", optarg);
-    case 'u':
-        return select_users(listing->filter, optarg, err);
-    case 'b':
-        listing->by = optarg;
-        return list_contains("node,user,cause", optarg)
-                   ? 0
-                   : errmsg_set(err, "--by takes node, user or cause, not \"%s\"", optarg);
-    case 'o':
-        jset_bool(listing->filter, "open", true);
-        return 0;
-    default:
-        listing->json = true;
-        return 0;
-    }
-}
-
-static int parse_and_list(struct listing *listing, int argc, char **argv)
-{
-    static const struct option options[] = {
-        {"starttime", required_argument, NULL, 'S'},
-        {"nodelist", required_argument, NULL, 'N'},
-        {"user", required_argument, NULL, 'u'},
-        {"by", required_argument, NULL, 'b'},
-        {"open", no_argument, NULL, 'o'},
-        {"json", no_argument, NULL, 'J'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
-    struct errmsg err;
-    int option;
-
-    while ((option = getopt_long(argc, argv, "S:N:u:h", options, NULL)) != -1) {
-        if (option == '?')
-            return usage_error(argv[0], NULL);
-        if (option == 'h') {
-            fputs(usage, stdout);
-            return EXIT_SUCCESS;
-        }
-        if (take_option(listing, option, &err) < 0)
-            return usage_error(argv[0], "%s", err.text);
-    }
-    if (optind < argc)
-        return usage_error(argv[0], "unexpected argument \"%s\"", argv[optind]);
-    return list(listing);
-}
-
-int ghost_main(int argc, char **argv)
-{
-    struct listing listing = {.filter = json_object()};
-
-    jset_int(listing.filter, "since_s", time(NULL) - DEFAULT_DAYS * (time_t)SECONDS_A_DAY);
-
-    int status = parse_and_list(&listing, argc, argv);
-
-    json_decref(listing.filter);
-    return status;
+    return 0;
 }

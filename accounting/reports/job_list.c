@@ -1,6 +1,5 @@
-/* job_list.c - sjoule with no subcommand: sacct, with energy */
 #include "accounting/reports/job_list.h"
-#include "accounting/cli/commands.h"
+
 #include "accounting/reports/server_link.h"
 #include "accounting/reports/unknown_names.h"
 
@@ -13,6 +12,7 @@
 
 struct printer {
     const struct listing *listing;
+    struct table table;
     struct link link;
     size_t printed;
 
@@ -100,30 +100,30 @@ static int fetch_steps(struct printer *printer, struct job_rows *rows, struct er
     return 0;
 }
 
-static void print_json_job(const struct job_rows *rows, bool first)
+static void print_json_job(FILE *out, const struct job_rows *rows, bool first)
 {
-    fputs(first ? "\n{" : ",\n{", stdout);
-    json_dumpf(rows->job.more, stdout, JSON_PLAIN | JSON_ENSURE_ASCII | JSON_EMBED);
-    fputs(",\"steps\":[", stdout);
+    fputs(first ? "\n{" : ",\n{", out);
+    json_dumpf(rows->job.more, out, JSON_PLAIN | JSON_ENSURE_ASCII | JSON_EMBED);
+    fputs(",\"steps\":[", out);
     for (size_t i = 0; i < rows->count; i++) {
-        fputs(i ? "," : "", stdout);
-        print_json(stdout, rows->steps[i].more);
+        fputs(i ? "," : "", out);
+        print_json(out, rows->steps[i].more);
     }
-    fputs("]}", stdout);
+    fputs("]}", out);
 }
 
 static void print_job(struct printer *printer, const struct job_rows *rows)
 {
     const struct listing *listing = printer->listing;
 
-    if (listing->json) {
-        print_json_job(rows, printer->printed++ == 0);
+    if (listing->output.form == FORM_JSON) {
+        print_json_job(printer->table.out, rows, printer->printed++ == 0);
         return;
     }
     if (!rows->hidden)
-        columns_print_row(&listing->columns, &listing->table, &rows->job, &rows->job);
+        columns_print_row(&listing->columns, &printer->table, &rows->job, &rows->job);
     for (size_t i = 0; i < rows->count; i++)
-        columns_print_row(&listing->columns, &listing->table, &rows->job, &rows->steps[i]);
+        columns_print_row(&listing->columns, &printer->table, &rows->job, &rows->steps[i]);
     printer->printed += !rows->hidden || rows->count > 0;
 }
 
@@ -216,9 +216,10 @@ static void explain_nothing(struct printer *printer)
     else
         format_into(what, sizeof what, "no jobs found from %s to %s", since,
                     show_time(until, listing->until));
-    explain_empty(&printer->link, listing->filter, what);
+    explain_empty(&listing->output, &printer->link, listing->filter, what);
     if (jhas(listing->filter, "sluids"))
-        fputs("sjoule: before Slurm 25.11, it learns SLUIDs only from sjoule import\n", stderr);
+        fputs("sjoule: before Slurm 25.11, it learns SLUIDs only from sjoule import\n",
+              listing->output.notes);
 }
 
 static int print_pages(struct printer *printer, struct errmsg *err)
@@ -230,53 +231,48 @@ static int print_pages(struct printer *printer, struct errmsg *err)
 
         if (!page)
             return -1;
-        if (first && listing->json)
-            fputs("{\"jobs\":[", stdout);
-        else if (first && !listing->no_header)
-            columns_print_header(&listing->columns, &listing->table);
+        if (first && listing->output.form == FORM_JSON)
+            fputs("{\"jobs\":[", printer->table.out);
+        else if (first && !listing->output.no_header)
+            columns_print_header(&listing->columns, &printer->table);
 
         int result = take_page(printer, json_object_get(page, "jobs"), err);
 
-        more = jhas(page, "next") && fflush(stdout) == 0;
+        more = jhas(page, "next") && fflush(printer->table.out) == 0;
         json_object_update(listing->filter, json_object_get(page, "next"));
         json_decref(page);
         if (result < 0)
             return -1;
     }
     print_held(printer);
-    if (listing->json)
-        fputs(printer->printed ? "\n]}\n" : "]}\n", stdout);
+    if (listing->output.form == FORM_JSON)
+        fputs(printer->printed ? "\n]}\n" : "]}\n", printer->table.out);
     if (printer->printed == 0)
         explain_nothing(printer);
     return 0;
 }
 
-static int list(const struct listing *listing)
+int job_list(const struct listing *listing, struct errmsg *err)
 {
-    struct printer printer = {.listing = listing};
-    struct errmsg err;
-    bool good = link_open(&printer.link, &err) == 0;
+    const struct output *output = &listing->output;
+    struct printer printer = {
+        listing, .table = {output->out, output->style, output->delimiter, listing->trim}};
+    bool good = link_open(&printer.link, err) == 0;
 
     if (good)
         link_choose_clusters(&printer.link, listing->filter);
-    good = good && check_users(&printer.link, listing->filter, &err) == 0 &&
-           print_pages(&printer, &err) == 0;
+    good = good && check_users(&printer.link, listing->filter, err) == 0 &&
+           print_pages(&printer, err) == 0;
     for (size_t i = 0; i < printer.count; i++)
         job_rows_clear(&printer.held[i]);
     free(printer.held);
-    return good ? EXIT_SUCCESS : fail(&err);
+    return good ? 0 : -1;
 }
 
-int list_main(int argc, char **argv)
+void job_list_release(struct listing *listing)
 {
-    struct listing listing;
-    int status = listing_parse(&listing, argc, argv);
-
-    if (status == GO_ON)
-        status = list(&listing);
-    json_decref(listing.filter);
-    json_decref(listing.selectors);
-    free(listing.columns.items);
-    free(listing.keys.items);
-    return status;
+    json_decref(listing->filter);
+    json_decref(listing->selectors);
+    free(listing->columns.items);
+    free(listing->keys.items);
 }

@@ -6,55 +6,20 @@
 #include <math.h>
 #include <string.h>
 
-bool output_option(struct output *output, int option, const char *argument)
-{
-    switch (option) {
-    case OUTPUT_JSON:
-        output->form = FORM_JSON;
-        return true;
-    case OUTPUT_HTML:
-        output->form = FORM_HTML;
-        output->path = argument;
-        return true;
-    case OUTPUT_CSV:
-    case 'p':
-    case 'P':
-        output->form = FORM_RECORDS;
-        output->style = option == 'p'   ? TABLE_PARSABLE
-                        : option == 'P' ? TABLE_PARSABLE2
-                                        : TABLE_CSV;
-        return true;
-    case OUTPUT_DELIMITER:
-        output->delimiter = argument;
-        return true;
-    case 'n':
-        output->no_header = true;
-        return true;
-    default:
-        return false;
-    }
-}
-
 int output_open(const struct output *output, struct document *document, struct errmsg *err)
 {
-    *document = (struct document){stdout, output->form == FORM_HTML};
-    if (document->html && output->path && !freopen(output->path, "w", stdout))
+    *document = (struct document){output->out, output->form == FORM_HTML};
+    if (document->html && output->path && !freopen(output->path, "w", output->out))
         return errmsg_set(err, "cannot write %s: %s", output->path, strerror(errno));
     return 0;
 }
 
 void output_records(const struct output *output, const json_t *objects, const char *keys)
 {
-    const struct table table = {stdout, output->style, output->delimiter ? output->delimiter : "|",
-                                false};
+    const struct table table = {output->out, output->style,
+                                output->delimiter ? output->delimiter : "|", false};
 
     print_records(&table, objects, keys, !output->no_header);
-}
-
-void output_json(const json_t *value)
-{
-    print_json(stdout, value);
-    putchar('\n');
 }
 
 const char *show_member_in(char out[FIGURE_SIZE], const json_t *object, const char *key,

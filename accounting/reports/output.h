@@ -1,4 +1,4 @@
-/* output.h - the options that choose a report's form, and figures that several reports show */
+/* output.h - where a report goes and in what form, and figures that several reports show */
 #ifndef SJOULE_OUTPUT_H
 #define SJOULE_OUTPUT_H
 
@@ -7,34 +7,22 @@
 
 enum form { FORM_TEXT, FORM_HTML, FORM_JSON, FORM_RECORDS };
 
-/* For getopt_long(), with n, p and P. A command's own codes follow. */
-enum { OUTPUT_JSON = 256, OUTPUT_CSV, OUTPUT_HTML, OUTPUT_DELIMITER, OUTPUT_OTHERS };
+/* Some reports return this in place of -1 if the fault is in what was asked. */
+enum { BAD_REQUEST = -2 };
 
-/* clang-format off */
-#define RECORD_OPTIONS \
-    {"json", no_argument, NULL, OUTPUT_JSON}, \
-    {"csv", no_argument, NULL, OUTPUT_CSV}, \
-    {"parsable", no_argument, NULL, 'p'}, \
-    {"parsable2", no_argument, NULL, 'P'}, \
-    {"delimiter", required_argument, NULL, OUTPUT_DELIMITER}, \
-    {"noheader", no_argument, NULL, 'n'}
-/* clang-format on */
-
-/* All zeros is text. */
 struct output {
+    FILE *out;
+    FILE *notes; /* for remarks that are no part of the report, such as why it is empty */
     enum form form;
     enum table_style style;
     const char *delimiter;
     bool no_header;
-    const char *path; /* of --html=FILE */
+    const char *path; /* of a file for the HTML, or NULL */
 };
 
-/* False if the option is none of these. */
-bool output_option(struct output *output, int option, const char *argument);
-/* The document writes to stdout, which becomes the file if one was named. */
+/* The document writes to `out`, which becomes the file if one was named. */
 int output_open(const struct output *output, struct document *document, struct errmsg *err);
 void output_records(const struct output *output, const json_t *objects, const char *keys);
-void output_json(const json_t *value);
 
 /* The member in units of `unit`, to suit a column whose largest value is `largest` of them.
  * Blank if it is absent. */

@@ -1,16 +1,35 @@
-/* period_report.h - sjoule report: what was asked, and the server's answer */
+/* period_report.h - sums of energy, cost and carbon over a period */
 #ifndef SJOULE_PERIOD_REPORT_H
 #define SJOULE_PERIOD_REPORT_H
 
 #include "accounting/reports/output.h"
 #include "accounting/reports/server_link.h"
 
+struct report_request {
+    struct output output;
+    json_t *filter; /* what selection.h adds, and optionally "by", "per" and "sort" */
+    size_t top;     /* the most rows to show for each period; 0 is all */
+    uid_t caller;   /* with no other choice, a user gets their own summary */
+    time_t now;
+    /* Each may be NULL. Times stay text until the zone of the books is known. */
+    const char *since;
+    const char *until;
+    const char *month;
+    const char *year;
+    bool waste;
+    bool all_users;
+};
+
+/* Returns 0, -1 or BAD_REQUEST. It makes the books' zone this process's local one. */
+int period_report(const struct report_request *request, struct errmsg *err);
+
+/* The rest is for the parts of the report. */
 struct report {
     struct link link;
     struct output output;
     struct document document;
     json_t *filter;
-    size_t top; /* the most rows to show for each period; 0 is all */
+    size_t top;
     bool by_name;
 
     /* From report() in sql/001/43_reports.sql. */

@@ -71,7 +71,7 @@ int report_print_waste(struct report *report, struct errmsg *err)
         json_t *all = json_copy(report->head);
 
         json_object_set(all, "jobs", jobs);
-        output_json(all);
+        print_json_line(report->output.out, all);
         json_decref(all);
     } else if (report->output.form == FORM_RECORDS) {
         output_records(&report->output, jobs, WASTE_KEYS);
@@ -82,7 +82,7 @@ int report_print_waste(struct report *report, struct errmsg *err)
         document_end(&report->document);
     }
     if (!json_array_size(jobs))
-        explain_empty(&report->link, report->filter,
+        explain_empty(&report->output, &report->link, report->filter,
                       "no job that began in this period is known to have wasted energy");
     json_decref(jobs);
     return 0;
@@ -191,7 +191,7 @@ int report_print_user(struct report *report, struct errmsg *err)
 
         json_object_set(all, "months", months);
         json_object_set(all, "worst_jobs", worst);
-        output_json(all);
+        print_json_line(report->output.out, all);
         json_decref(all);
     } else if (worst && report->output.form == FORM_RECORDS) {
         output_records(&report->output, months, TREND_KEYS);

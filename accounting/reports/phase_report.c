@@ -1,5 +1,4 @@
-/* phase_report.c - where one job's energy went, under its power over time */
-#include "accounting/cli/commands.h"
+#include "accounting/reports/phase_report.h"
 
 #include "accounting/render/phase_text.h"
 #include "accounting/render/plot.h"
@@ -8,30 +7,12 @@
 #include "common/text.h"
 #include "common/util.h"
 
-#include <getopt.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
-
-static const char usage[] =
-    "Usage: sjoule phases [OPTION]... JOB\n"
-    "Show a job's power over time, and the time and energy of each of its phases:\n"
-    "those that it named (see sjoule mark), or else those found in its signals.\n\n"
-    "      --auto            the automatic phases, even if it has named ones\n"
-    "  -M, --cluster NAME    a job of that cluster\n"
-    "      --json            as JSON\n"
-    "  -h, --help            show this text\n";
 
 static const char keys[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
 enum { PLOT_HEIGHT = 7, KEY_COUNT = sizeof keys - 1 };
-
-struct request {
-    const char *job;
-    const char *cluster;
-    bool automatic;
-    bool json;
-};
 
 /* Gives the phases a letter each, and finds the one that has most of each column of the plot. */
 static void draw_strip(json_t *phases, const json_t *spans, double duration_s,
@@ -77,7 +58,7 @@ static void draw_strip(json_t *phases, const json_t *spans, double duration_s,
     json_decref(places);
 }
 
-static void print_head(const json_t *run)
+static void print_head(FILE *out, const json_t *run)
 {
     char text[512];
     char figures[3][FIGURE_SIZE];
@@ -89,7 +70,7 @@ static void print_head(const json_t *run)
                 (int)jget_int(run, "nnodes"), jget_int(run, "nnodes") == 1 ? "" : "s",
                 show_span(figures[0], jget_number(run, "elapsed_s")));
     text_make_printable(text);
-    print_folded(stdout, "", text);
+    print_folded(out, "", text);
     if (jhas(run, "energy_j"))
         format_into(text, sizeof text, "%s, mean %s (%s, %s, %s%% covered)",
                     show_energy(figures[0], jget_number(run, "energy_j")),
@@ -97,37 +78,39 @@ static void print_head(const json_t *run)
                     jget_text(run, "source"),
                     jtext_is(run, "scope", "node") ? "whole nodes" : "parts only",
                     show_percent(figures[2], jget_number(run, "coverage_pct")));
-    print_folded(stdout, "Energy     ", jhas(run, "energy_j") ? text : "unknown");
+    print_folded(out, "Energy     ", jhas(run, "energy_j") ? text : "unknown");
     if (jhas(run, "cei"))
-        print_cei(stdout, "CEI        ", json_object_get(run, "cei"));
+        print_cei(out, "CEI        ", json_object_get(run, "cei"));
 }
 
-static void print_report(const json_t *run, json_t *phases, const json_t *spans,
+static void print_report(FILE *out, const json_t *run, json_t *phases, const json_t *spans,
                          const json_t *power)
 {
     char strip[PLOT_COLUMNS + 1];
 
-    print_head(run);
-    putchar('\n');
+    print_head(out, run);
+    fputc('\n', out);
     if (json_array_size(phases) == 0) {
-        plot_power(stdout, power, PLOT_HEIGHT, NULL);
-        puts("It has no phases on record. A running job's come with its nodes' checkpoints.");
+        plot_power(out, power, PLOT_HEIGHT, NULL);
+        fputs("It has no phases on record. A running job's come with its nodes' checkpoints.\n",
+              out);
         return;
     }
     draw_strip(phases, spans, jget_number(power, "duration_s"), strip);
-    plot_power(stdout, power, PLOT_HEIGHT, strip);
-    putchar('\n');
-    print_phases(stdout, phases);
+    plot_power(out, power, PLOT_HEIGHT, strip);
+    fputc('\n', out);
+    print_phases(out, phases);
     if (jtext_is(json_array_get(phases, 0), "origin", "automatic"))
-        puts("These were found in the job's signals. To name your own, see sjoule mark --help.");
+        fputs("These were found in the job's signals. To name your own, see sjoule mark --help.\n",
+              out);
 }
 
-static int show(const struct request *request, struct errmsg *err)
+int phase_report(const struct phase_request *request, struct errmsg *err)
 {
+    FILE *out = request->output.out;
     struct link link;
 
-    if (link_open(&link, err) < 0 ||
-        (request->cluster && link_choose_cluster(&link, request->cluster, err) < 0))
+    if (link_open_to(&link, request->cluster, err) < 0)
         return -1;
 
     json_t *run = fetch_run(&link, request->job, err);
@@ -139,46 +122,15 @@ static int show(const struct request *request, struct errmsg *err)
     int result = power ? 0 : -1;
 
     sort_phases(phases);
-    if (power && request->json) {
+    if (power && request->output.form == FORM_JSON) {
         json_object_set(run, "phases", phases);
-        print_json(stdout, run);
-        putchar('\n');
+        print_json_line(out, run);
     } else if (power) {
-        print_report(run, phases, spans, json_array_get(power, 0));
+        print_report(out, run, phases, spans, json_array_get(power, 0));
     }
     json_decref(power);
     json_decref(spans);
     json_decref(phases);
     json_decref(run);
     return result;
-}
-
-int phases_main(int argc, char **argv)
-{
-    static const struct option options[] = {
-        {"auto", no_argument, NULL, 'a'},
-        {"cluster", required_argument, NULL, 'M'},
-        {"json", no_argument, NULL, 'J'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
-    struct request request = {0};
-    struct errmsg err;
-    int option;
-
-    while ((option = getopt_long(argc, argv, "M:h", options, NULL)) != -1) {
-        if (option == '?')
-            return usage_error(argv[0], NULL);
-        if (option == 'h') {
-            fputs(usage, stdout);
-            return EXIT_SUCCESS;
-        }
-        request.automatic |= option == 'a';
-        request.json |= option == 'J';
-        request.cluster = option == 'M' ? optarg : request.cluster;
-    }
-    if (optind + 1 != argc || !names_a_job(argv[optind]))
-        return usage_error(argv[0], "give one job, such as 123, 123_4 or 123+1");
-    request.job = argv[optind];
-    return show(&request, &err) < 0 ? fail(&err) : EXIT_SUCCESS;
 }

@@ -42,6 +42,11 @@ int link_choose_cluster(struct link *link, const char *chosen, struct errmsg *er
                             : errmsg_set(err, "this cluster's name is not known; give it with -M");
 }
 
+int link_open_to(struct link *link, const char *cluster, struct errmsg *err)
+{
+    return link_open(link, err) < 0 ? -1 : cluster ? link_choose_cluster(link, cluster, err) : 0;
+}
+
 static json_t *ask(struct link *link, const char *type, json_t *request, struct errmsg *err)
 {
     json_t *reply = ask_server(&link->config, type, request, MINUTE, err);

@@ -15,6 +15,8 @@ struct link {
 
 /* Reads sjoule.conf. */
 int link_open(struct link *link, struct errmsg *err);
+/* The same, and then chooses `cluster` unless that is NULL. */
+int link_open_to(struct link *link, const char *cluster, struct errmsg *err);
 /* Gives the filter's "clusters" this cluster if it has none, and removes it if it has "all". */
 void link_choose_clusters(struct link *link, json_t *filter);
 /* For commands on one cluster: takes `chosen` if that is not NULL, and fails if there is none. */

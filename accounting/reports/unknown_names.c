@@ -73,7 +73,7 @@ int check_users(struct link *link, const json_t *filter, struct errmsg *err)
     return 0;
 }
 
-static void note_unknown(struct link *link, const json_t *names, const char *of)
+static void note_unknown(FILE *notes, struct link *link, const json_t *names, const char *of)
 {
     struct guess guess;
     struct errmsg err;
@@ -87,11 +87,12 @@ static void note_unknown(struct link *link, const json_t *names, const char *of)
         format_into(line, sizeof line, "no job%s has the %s \"%.60s\"%s%s%s",
                     link->sees_all ? "" : " that you may see", of, name,
                     guess.name[0] ? "; did you mean " : "", guess.name, guess.name[0] ? "?" : "");
-        print_folded(stderr, "sjoule: ", line);
+        print_folded(notes, "sjoule: ", line);
     }
 }
 
-void explain_empty(struct link *link, const json_t *filter, const char *what)
+void explain_empty(const struct output *output, struct link *link, const json_t *filter,
+                   const char *what)
 {
     static const char *const lists[][2] = {{"clusters", "cluster"},
                                            {"accounts", "account"},
@@ -99,13 +100,13 @@ void explain_empty(struct link *link, const json_t *filter, const char *what)
                                            {"tags", "tag"}};
     const json_t *states = json_object_get(filter, "states");
 
-    fflush(stdout);
-    fprintf(stderr, "sjoule: %s%s\n", what, link->sees_all ? "" : "; you see only your own");
+    fflush(output->out);
+    fprintf(output->notes, "sjoule: %s%s\n", what, link->sees_all ? "" : "; you see only your own");
     for (size_t i = link->local_only; i < COUNT_OF(lists); i++)
-        note_unknown(link, json_object_get(filter, lists[i][0]), lists[i][1]);
+        note_unknown(output->notes, link, json_object_get(filter, lists[i][0]), lists[i][1]);
     for (size_t i = 0; i < json_array_size(states); i++) {
         if (strcmp(json_string_value(json_array_get(states, i)), "PENDING") == 0)
             fputs("sjoule: it learns of a job when that starts; squeue shows those that wait\n",
-                  stderr);
+                  output->notes);
     }
 }

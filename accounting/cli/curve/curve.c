@@ -10,24 +10,31 @@
 #include "common/util.h"
 #include "controller/policy/replay.h"
 
-#include <getopt.h>
 #include <math.h>
 #include <stdlib.h>
 
 /* With a faithful signal, the policy passes its budget by no more than this. */
 #define MOST_EXCESS 0.002
 
-static const char usage[] =
-    "Usage: sjoule curve [OPTION]... FILE\n"
-    "       sjoule curve --sweep [-o FILE] [--sysroot DIR] -- COMMAND...\n"
-    "Fit one workload's runs at several CPU frequencies, and replay frequency control\n"
-    "against them in simulated time. FILE is CSV with freq_ghz, time_s and energy_j,\n"
-    "and optionally instructions, cycles and flops. It may be gzipped, or -.\n"
-    "\n"
-    "  --keep R   the share of throughput to keep, such as 0.95 or 95% (default 0.98)\n"
-    "  --seed N   another draw of the replay's noise\n"
-    "  --json     print JSON\n"
-    "  --sweep    record such a file: run COMMAND at up to 12 frequencies, as root\n";
+enum { KEEP = OPTION_OWN, SEED, SWEEP };
+
+static const struct argp_option options[] = {
+    {"keep", KEEP, "R",
+     .doc = "the share of throughput to keep, such as 0.95 or 95% (default 0.98)"},
+    {"seed", SEED, "N", .doc = "another draw of the replay's noise"},
+    {"sweep", SWEEP, .doc = "record such a file: run COMMAND at up to 12 frequencies, as root"},
+    {"output", 'o', "FILE", .doc = "write that recording to FILE"},
+    {0},
+};
+
+static const struct syntax syntax = {
+    .forms = "FILE\n--sweep [-o FILE] -- COMMAND...",
+    .help = "Fit one workload's runs at several CPU frequencies, and replay frequency control "
+            "against them in simulated time. FILE is CSV with freq_ghz, time_s and energy_j, "
+            "and optionally instructions, cycles and flops. It may be gzipped, or -.",
+    .options = options,
+    .shared = WITH_JSON | WITH_SYSROOT,
+};
 
 struct study {
     double keep;
@@ -137,8 +144,7 @@ static void write_json(const struct study *study)
     json_object_set_new(report, "fit", fit);
     json_object_set_new(report, "points", points);
     json_object_set(report, "notes", study->notes);
-    print_json(stdout, report);
-    putchar('\n');
+    print_json_line(stdout, report);
     json_decref(report);
 }
 
@@ -248,42 +254,21 @@ static int study_file(struct study *study, const char *path)
 
 int curve_main(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"keep", required_argument, NULL, 'k'},    {"seed", required_argument, NULL, 's'},
-        {"sweep", no_argument, NULL, 'w'},         {"output", required_argument, NULL, 'o'},
-        {"sysroot", required_argument, NULL, 'r'}, {"json", no_argument, NULL, 'J'},
-        {"help", no_argument, NULL, 'h'},          {0},
-    };
-    struct study study = {.keep = 0.98, .seed = 1};
-    const char *output = NULL;
-    const char *sys_root = NULL;
-    bool records = false;
-    int option;
+    const struct command_line line = read_command_line(&syntax, argc, argv, NULL);
+    struct study study = {.keep = 0.98, .seed = 1, .json = line.given[OPTION_JSON]};
 
-    while ((option = getopt_long(argc, argv, "ho:", options, NULL)) != -1) {
-        if (option == '?')
-            return usage_error(argv[0], NULL);
-        if (option == 'h') {
-            fputs(usage, stdout);
-            return EXIT_SUCCESS;
-        }
-        if (option == 'k' && !parse_keep(optarg, &study.keep))
-            return usage_error(argv[0], "--keep wants 0.5 to 1, such as 0.98 or 98%%, not \"%s\"",
-                               optarg);
-        if (option == 's' && !parse_u64(optarg, &study.seed))
-            return usage_error(argv[0], "--seed wants a whole number, not \"%s\"", optarg);
-        output = option == 'o' ? optarg : output;
-        sys_root = option == 'r' ? optarg : sys_root;
-        records |= option == 'w';
-        study.json |= option == 'J';
-    }
-    if (records && optind == argc)
+    if (line.given[KEEP] && !parse_keep(line.given[KEEP], &study.keep))
+        return usage_error(argv[0], "--keep wants 0.5 to 1, such as 0.98 or 98%%, not \"%s\"",
+                           line.given[KEEP]);
+    if (line.given[SEED] && !parse_u64(line.given[SEED], &study.seed))
+        return usage_error(argv[0], "--seed wants a whole number, not \"%s\"", line.given[SEED]);
+    if (line.given[SWEEP] && line.count == 0)
         return usage_error(argv[0], "--sweep needs a command, after --");
-    if (records)
-        return sweep_run(argv + optind, output, sys_root);
-    if (output || sys_root)
+    if (line.given[SWEEP])
+        return sweep_run(line.operands, line.given['o'], line.given[OPTION_SYSROOT]);
+    if (line.given['o'] || line.given[OPTION_SYSROOT])
         return usage_error(argv[0], "--output and --sysroot go with --sweep");
-    if (optind + 1 != argc)
+    if (line.count != 1)
         return usage_error(argv[0], "give one file, or - for standard input");
-    return study_file(&study, argv[optind]);
+    return study_file(&study, line.operands[0]);
 }

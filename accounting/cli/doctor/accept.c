@@ -22,12 +22,10 @@ static int report(const json_t *record, bool json)
     json_t *verdicts = accept_judge(record);
     bool ok = jget_bool(verdicts, "ok");
 
-    if (json) {
-        print_json(stdout, verdicts);
-        putchar('\n');
-    } else {
+    if (json)
+        print_json_line(stdout, verdicts);
+    else
         accept_print(verdicts);
-    }
     json_decref(verdicts);
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -6,29 +6,34 @@
 #include "accounting/render/table.h"
 #include "common/util.h"
 
-#include <getopt.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const char usage[] =
-    "Usage: sjoule doctor [OPTION]...\n"
-    "       sjoule doctor --accept [OPTION]... [-- COMMAND...]\n"
-    "Check this machine's installation. Run it as root on a compute node to see all.\n\n"
-    "      --cluster      check the server; list silent nodes and missing jobs\n"
-    "      --accept       load an idle node, and test its meters, a clock change and\n"
-    "                     a user's perf stat; COMMAND loads its GPUs\n"
-    "      --duration TIME\n"
-    "                     how long that takes (default: 3min)\n"
-    "      --capture DIR  also save the test in a new folder, with no personal data\n"
-    "      --replay DIR   judge such a capture, in place of this node\n"
-    "  -f, --config FILE  read FILE in place of sjoule.conf\n"
-    "  -N, --node NAME    this node's name in Slurm (default: its short host name)\n"
-    "      --sysroot DIR  look for meters under DIR/sys\n"
-    "      --json         as JSON\n"
-    "  -h, --help         show this text\n";
+enum { CLUSTER = OPTION_OWN, ACCEPT, DURATION, CAPTURE, REPLAY };
+
+static const struct argp_option options[] = {
+    {"cluster", CLUSTER, .doc = "check the server; list silent nodes and missing jobs"},
+    {"accept", ACCEPT,
+     .doc = "load an idle node, and test its meters, a clock change and a user's perf stat; "
+            "COMMAND loads its GPUs"},
+    {"duration", DURATION, "TIME", .doc = "how long that test takes (default: 3min)"},
+    {"capture", CAPTURE, "DIR",
+     .doc = "also save that test in a new folder, with no personal data"},
+    {"replay", REPLAY, "DIR", .doc = "judge such a capture, in place of this node"},
+    {"node", 'N', "NAME", .doc = "this node's name in Slurm (default: its short host name)"},
+    {0},
+};
+
+static const struct syntax syntax = {
+    .forms = "\n--accept [-- COMMAND...]",
+    .help = "Check this machine's installation. Run it as root on a compute node to see all.",
+    .options = options,
+    .shared = WITH_JSON | WITH_CONFIG | WITH_SYSROOT,
+    .wraps_command = true,
+};
 
 static const char *const verdicts[] = {"ok", "note", "warn", "fail"};
 
@@ -120,8 +125,7 @@ static int report(const struct exam *exam, bool json)
     if (json) {
         json_t *out = json_pack("{sb sO}", "ok", faults == 0, "checks", exam->findings);
 
-        print_json(stdout, out);
-        putchar('\n');
+        print_json_line(stdout, out);
         json_decref(out);
     } else {
         printf("%d fault%s, %d warning%s.\n", faults, faults == 1 ? "" : "s", warnings,
@@ -162,73 +166,20 @@ static int examine(const char *path, const char *node, const char *sysroot, bool
 
 int doctor_main(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"config", required_argument, NULL, 'f'},
-        {"node", required_argument, NULL, 'N'},
-        {"sysroot", required_argument, NULL, 's'},
-        {"json", no_argument, NULL, 'J'},
-        {"cluster", no_argument, NULL, 'C'},
-        {"accept", no_argument, NULL, 'A'},
-        {"duration", required_argument, NULL, 'd'},
-        {"capture", required_argument, NULL, 'c'},
-        {"replay", required_argument, NULL, 'r'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
-    const char *path = NULL;
-    const char *node = NULL;
-    const char *sysroot = NULL;
-    struct accept_options test = {0};
-    bool accept = false;
-    bool cluster = false;
-    bool json = false;
-    int option;
+    const struct command_line line = read_command_line(&syntax, argc, argv, NULL);
+    const struct accept_options test = {line.given[DURATION], line.given[CAPTURE],
+                                        line.given[REPLAY],
+                                        line.count > 0 ? (const char *const *)line.operands : NULL};
+    const char *sysroot = line.given[OPTION_SYSROOT];
+    bool json = line.given[OPTION_JSON];
 
-    while ((option = getopt_long(argc, argv, "+f:N:h", options, NULL)) != -1) {
-        switch (option) {
-        case 'f':
-            path = optarg;
-            break;
-        case 'N':
-            node = optarg;
-            break;
-        case 's':
-            sysroot = optarg;
-            break;
-        case 'C':
-            cluster = true;
-            break;
-        case 'A':
-            accept = true;
-            break;
-        case 'd':
-            test.duration = optarg;
-            break;
-        case 'c':
-            test.capture = optarg;
-            break;
-        case 'r':
-            test.replay = optarg;
-            break;
-        case 'J':
-            json = true;
-            break;
-        case 'h':
-            fputs(usage, stdout);
-            return EXIT_SUCCESS;
-        default:
-            return usage_error(argv[0], NULL);
-        }
-    }
-    if (accept && cluster)
+    if (line.given[ACCEPT] && line.given[CLUSTER])
         return usage_error(argv[0], "give --accept or --cluster, not both");
-    if (accept) {
-        test.command = optind < argc ? (const char *const *)argv + optind : NULL;
-        return accept_main(&test, path, node, sysroot, json);
-    }
+    if (line.given[ACCEPT])
+        return accept_main(&test, line.given['f'], line.given['N'], sysroot, json);
     if (test.duration || test.capture || test.replay)
         return usage_error(argv[0], "--duration, --capture and --replay go with --accept");
-    if (optind < argc)
-        return usage_error(argv[0], "unexpected argument \"%s\"", argv[optind]);
-    return examine(path, node, sysroot, cluster, json);
+    if (line.count > 0)
+        return usage_error(argv[0], "unexpected argument \"%s\"", line.operands[0]);
+    return examine(line.given['f'], line.given['N'], sysroot, line.given[CLUSTER], json);
 }

@@ -2,43 +2,47 @@
 #include "accounting/cli/model/model.h"
 
 #include "accounting/cli/commands.h"
-#include "accounting/formats/number.h"
 #include "accounting/node/model_file.h"
 #include "accounting/render/table.h"
 #include "common/clock.h"
 #include "common/parse.h"
 #include "common/util.h"
 
-#include <getopt.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const char usage[] =
-    "Usage: sjoule model KIND fit FILE [-o MODEL]   learn from a CSV file\n"
-    "       sjoule model KIND predict MODEL FILE    print watts or seconds by row\n"
-    "       sjoule model KIND fit                   learn from the database; install\n"
-    "       sjoule model KIND install MODEL         use MODEL for a type of node\n"
-    "       sjoule model power record -o FILE       calibrate on this metered node\n"
-    "       sjoule model list                       node types, and their models\n"
-    "KIND is power or runtime. A model is scored on work that it never saw, and the\n"
-    "simple one stays unless another wins. Admins alone may use the database.\n\n"
-    "power's columns: workload, time_s, user_pct, system_pct, iowait_pct, ctx_per_s,\n"
-    "  optionally clock_ghz, and power_w to fit\n"
-    "runtime's columns: app, cores, peak_ghz, cycles, instructions, other counters,\n"
-    "  optionally job, and time_s to fit\n\n"
-    "  -o, --output FILE     write the model, or the recording, there\n"
-    "      --node-type TYPE  this type of node alone, as `list` shows it\n"
-    "      --dry-run         score a fit from the database, and install nothing\n"
-    "      --export FILE     keep the rows that came from the database\n"
-    "      --decimal MARK    point or comma, where 1,234 could be read either way\n"
-    "      --duration TIME   how long to record (10min)\n"
-    "      --sysroot DIR     record the meters in DIR/sys\n"
-    "  -f, --config FILE     record with FILE in place of sjoule.conf\n"
-    "      --json            as JSON\n"
-    "  -h, --help            show this text\n";
+enum { NODE_TYPE = OPTION_OWN, DRY_RUN, EXPORT, DURATION };
+
+static const struct argp_option own_options[] = {
+    {"output", 'o', "FILE", .doc = "write the model, or the recording, there"},
+    {"node-type", NODE_TYPE, "TYPE", .doc = "this type of node alone, as `list` shows it"},
+    {"dry-run", DRY_RUN, .doc = "score a fit from the database, and install nothing"},
+    {"export", EXPORT, "FILE", .doc = "keep the rows that came from the database"},
+    {"duration", DURATION, "TIME", .doc = "how long to record (10min)"},
+    {0},
+};
+
+static const struct syntax syntax = {
+    .forms = "ACTION",
+    .help = "Fit, score and install the runtime and power models. ACTION is one of:\n\n"
+            "  KIND fit FILE [-o MODEL]   learn from a CSV file\n"
+            "  KIND predict MODEL FILE    print watts or seconds by row\n"
+            "  KIND fit                   learn from the database; install\n"
+            "  KIND install MODEL         use MODEL for a type of node\n"
+            "  power record -o FILE       calibrate on this metered node\n"
+            "  list                       node types, and their models\n\n"
+            "KIND is power or runtime. A model is scored on work that it never saw, and the "
+            "simple one stays unless another wins. Admins alone may use the database."
+            "\vpower's columns: workload, time_s, user_pct, system_pct, iowait_pct, ctx_per_s, "
+            "optionally clock_ghz, and power_w to fit.\n"
+            "runtime's columns: app, cores, peak_ghz, cycles, instructions, other counters, "
+            "optionally job, and time_s to fit.",
+    .options = own_options,
+    .shared = WITH_JSON | WITH_CONFIG | WITH_SYSROOT | WITH_DECIMAL,
+};
 
 static int64_t fit_began;
 static int shown_pct;
@@ -117,12 +121,10 @@ static int fit(const struct model_kind *kind, const char *path, const struct mod
         return fail(&err);
     if (!options->output)
         training_note(json_object_get(report, "notes"), "Nothing was written; -o names a file.");
-    if (options->json) {
-        print_json(stdout, report);
-        putchar('\n');
-    } else {
+    if (options->json)
+        print_json_line(stdout, report);
+    else
         model_print_report(kind, report);
-    }
     json_decref(report);
     json_decref(model);
     return EXIT_SUCCESS;
@@ -138,8 +140,7 @@ static void print_predictions_json(const struct model_kind *kind, const json_t *
                   "high_factor", jhas(model, "high") ? jget_number(model, "high") : 1 + error,
                   "version", jget_text(model, "checksum"), "notes", notes);
 
-    print_json(stdout, report);
-    putchar('\n');
+    print_json_line(stdout, report);
     json_decref(report);
 }
 
@@ -188,80 +189,24 @@ static int use_model(const struct model_kind *kind, const char *path, const char
     return status;
 }
 
-/* Returns GO_ON, or the exit status. */
-static int take_option(struct model_options *options, int option, const char *program)
-{
-    switch (option) {
-    case 'o':
-        options->output = optarg;
-        return GO_ON;
-    case 't':
-        options->node_type = optarg;
-        return GO_ON;
-    case 'n':
-        options->dry_run = true;
-        return GO_ON;
-    case 'e':
-        options->export = optarg;
-        return GO_ON;
-    case 'd':
-        if (!number_mark_named(optarg, &options->decimal_mark))
-            return usage_error(program, "--decimal is \"%s\", not point or comma", optarg);
-        return GO_ON;
-    case 'D':
-        if (!parse_duration(optarg, &options->duration) || options->duration < 5 * SECOND ||
-            options->duration > 24 * HOUR)
-            return usage_error(program, "--duration is \"%s\", not a time from 5s to 24h", optarg);
-        return GO_ON;
-    case 'r':
-        options->sys_root = optarg;
-        return GO_ON;
-    case 'f':
-        options->config_path = optarg;
-        return GO_ON;
-    case 'J':
-        options->json = true;
-        return GO_ON;
-    case 'h':
-        fputs(usage, stdout);
-        return EXIT_SUCCESS;
-    default:
-        return usage_error(program, NULL);
-    }
-}
-
-static const struct option long_options[] = {
-    {"output", required_argument, NULL, 'o'},
-    {"node-type", required_argument, NULL, 't'},
-    {"dry-run", no_argument, NULL, 'n'},
-    {"export", required_argument, NULL, 'e'},
-    {"decimal", required_argument, NULL, 'd'},
-    {"duration", required_argument, NULL, 'D'},
-    {"sysroot", required_argument, NULL, 'r'},
-    {"config", required_argument, NULL, 'f'},
-    {"json", no_argument, NULL, 'J'},
-    {"help", no_argument, NULL, 'h'},
-    {0},
-};
-
 enum action { LIST, FIT_SITE, FIT_FILE, PREDICT, INSTALL, RECORD, ACTIONS };
 
 static const struct {
     const char *name;
     int operands;
-    const char *options;
+    int options[4]; /* that go with it, besides --json */
     const char *form;
 } actions[ACTIONS] = {
-    [LIST] = {"list", 0, "J", "list"},
-    [FIT_SITE] = {"fit", 0, "Jotne", "fit"},
-    [FIT_FILE] = {"fit", 1, "Jod", "fit FILE"},
-    [PREDICT] = {"predict", 2, "Jd", "predict MODEL FILE"},
-    [INSTALL] = {"install", 1, "Jt", "install MODEL"},
-    [RECORD] = {"record", 0, "JoDrf", "record -o FILE"},
+    [LIST] = {"list", 0, {0}, "list"},
+    [FIT_SITE] = {"fit", 0, {'o', NODE_TYPE, DRY_RUN, EXPORT}, "fit"},
+    [FIT_FILE] = {"fit", 1, {'o', OPTION_DECIMAL}, "fit FILE"},
+    [PREDICT] = {"predict", 2, {OPTION_DECIMAL}, "predict MODEL FILE"},
+    [INSTALL] = {"install", 1, {NODE_TYPE}, "install MODEL"},
+    [RECORD] = {"record", 0, {'o', DURATION, OPTION_SYSROOT, 'f'}, "record -o FILE"},
 };
 
-/* Returns GO_ON, or the exit status. `words` begin with the action's name. */
-static int find_action(char **words, int count, const bool *given, enum action *found)
+/* Returns 0, or the exit status. `words` begin with the action's name. */
+static int find_action(char **words, int count, const char *const *given, enum action *found)
 {
     const char *form = NULL;
 
@@ -277,11 +222,16 @@ static int find_action(char **words, int count, const bool *given, enum action *
                            words[0]);
     if (*found == ACTIONS)
         return usage_error("sjoule model", "the form is: %s", form);
-    for (const struct option *option = long_options; option->name; option++) {
-        if (given[option->val] && !strchr(actions[*found].options, option->val))
-            return usage_error("sjoule model", "--%s does not go with %s", option->name, form);
+    for (int key = 0; key < OPTION_KEYS; key++) {
+        bool fits = !given[key] || key == OPTION_JSON;
+
+        for (size_t i = 0; i < COUNT_OF(actions[*found].options); i++)
+            fits |= actions[*found].options[i] == key;
+        if (!fits)
+            return usage_error("sjoule model", "--%s does not go with %s",
+                               option_name(&syntax, key), form);
     }
-    return GO_ON;
+    return 0;
 }
 
 static int act(const struct model_kind *kind, enum action action, char **operands,
@@ -309,26 +259,35 @@ static int act(const struct model_kind *kind, enum action action, char **operand
 
 int model_main(int argc, char **argv)
 {
-    struct model_options options = {.duration = 10 * MINUTE};
-    const struct model_kind *kind = NULL;
-    bool given[128] = {false};
+    const struct command_line line = read_command_line(&syntax, argc, argv, NULL);
+    const char *first = line.count > 0 ? line.operands[0] : "";
+    const struct model_kind *kind = strcmp(first, power_kind.name) == 0     ? &power_kind
+                                    : strcmp(first, runtime_kind.name) == 0 ? &runtime_kind
+                                                                            : NULL;
+    char **words = line.operands + (kind != NULL);
+    struct model_options chosen = {
+        .output = line.given['o'],
+        .node_type = line.given[NODE_TYPE],
+        .export = line.given[EXPORT],
+        .config_path = line.given['f'],
+        .sys_root = line.given[OPTION_SYSROOT],
+        .duration = 10 * MINUTE,
+        .decimal_mark = line.decimal_mark,
+        .dry_run = line.given[DRY_RUN],
+        .json = line.given[OPTION_JSON],
+    };
     enum action action;
-    int status;
 
-    for (int option; (option = getopt_long(argc, argv, "o:f:h", long_options, NULL)) != -1;) {
-        if ((status = take_option(&options, option, argv[0])) != GO_ON)
-            return status;
-        given[option] = true;
-    }
-    if (optind < argc && strcmp(argv[optind], power_kind.name) == 0)
-        kind = &power_kind;
-    if (optind < argc && strcmp(argv[optind], runtime_kind.name) == 0)
-        kind = &runtime_kind;
-    if (!kind && (optind == argc || strcmp(argv[optind], "list") != 0))
+    if (line.given[DURATION] && (!parse_duration(line.given[DURATION], &chosen.duration) ||
+                                 chosen.duration < 5 * SECOND || chosen.duration > 24 * HOUR))
+        return usage_error(argv[0], "--duration is \"%s\", not a time from 5s to 24h",
+                           line.given[DURATION]);
+    if (!kind && strcmp(first, "list") != 0)
         return usage_error(argv[0], "begin with power, runtime or list");
-    optind += kind != NULL;
-    if (optind == argc)
+    if (!words[0])
         return usage_error(argv[0], "say what to do: fit, predict or install");
-    status = find_action(argv + optind, argc - optind, given, &action);
-    return status == GO_ON ? act(kind, action, argv + optind + 1, &options) : status;
+
+    int status = find_action(words, line.count - (kind != NULL), line.given, &action);
+
+    return status ? status : act(kind, action, words + 1, &chosen);
 }

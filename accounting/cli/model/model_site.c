@@ -72,8 +72,7 @@ static void print_under(const char *name, json_t *value)
 {
     json_t *report = json_pack("{sO}", name, value);
 
-    print_json(stdout, report);
-    putchar('\n');
+    print_json_line(stdout, report);
     json_decref(report);
 }
 

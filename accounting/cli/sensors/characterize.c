@@ -263,12 +263,10 @@ static int run(const struct config *config, const struct characterize_options *o
 
     json_t *report = describe(views, restarted);
 
-    if (options->json) {
-        print_json(stdout, report);
-        putchar('\n');
-    } else {
+    if (options->json)
+        print_json_line(stdout, report);
+    else
         write_text(views, report);
-    }
     json_decref(report);
     return 0;
 }

@@ -11,36 +11,32 @@
 #include "common/parse.h"
 #include "common/util.h"
 
-#include <getopt.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const char usage[] =
-    "Usage: sjoule sensors [OPTION]...\n"
-    "       sjoule sensors --capture DIR [OPTION]...\n"
-    "       sjoule sensors --characterize [OPTION]... [-- COMMAND...]\n"
-    "List this machine's meters: what contains each, its power now, and why any is\n"
-    "unused. Then list its GPUs by Slurm's numbers for them.\n\n"
-    "      --json          as JSON\n"
-    "      --sysroot DIR   look for meters in DIR/sys\n"
-    "  -f, --config FILE   read FILE in place of sjoule.conf, which need not exist\n"
-    "      --capture DIR   save the sensor files in a new folder, for a bug report\n"
-    "      --characterize  switch a load on and off, and report how each meter\n"
-    "                      follows; the load is COMMAND, or else a CPU load\n"
-    "      --phase TIME    how long that load stays on, and then off\n"
-    "      --cycles N      how many times\n"
-    "  -h, --help          show this text\n";
+enum { CAPTURE = OPTION_OWN, CHARACTERIZE, PHASE, CYCLES };
+
+static const struct argp_option options[] = {
+    {"capture", CAPTURE, "DIR", .doc = "save the sensor files in a new folder, for a bug report"},
+    {"characterize", CHARACTERIZE,
+     .doc = "switch a load on and off, and report how each meter follows; the load is COMMAND, or "
+            "else a CPU load"},
+    {"phase", PHASE, "TIME", .doc = "how long that load stays on, and then off"},
+    {"cycles", CYCLES, "N", .doc = "how many times that load goes on"},
+    {0},
+};
+
+static const struct syntax syntax = {
+    .forms = "\n--capture DIR\n--characterize [-- COMMAND...]",
+    .help = "List this machine's meters: what contains each, its power now, and why any is "
+            "unused. Then list its GPUs by Slurm's numbers for them. It needs no sjoule.conf.",
+    .options = options,
+    .shared = WITH_JSON | WITH_CONFIG | WITH_SYSROOT,
+    .wraps_command = true,
+};
 
 enum { COLUMNS = 5, MOST_CYCLES = 1000 };
-
-struct request {
-    const char *config_path;
-    const char *sys_root;
-    const char *capture;
-    bool characterize;
-    struct characterize_options wave;
-};
 
 static const char *measured_by(const struct meter_info *info)
 {
@@ -232,81 +228,34 @@ static int capture(const struct config *config, const char *folder, bool json)
     return EXIT_SUCCESS;
 }
 
-/* Returns GO_ON, or the exit status. */
-static int take_option(struct request *request, int option, const char *program)
-{
-    uint64_t cycles;
-
-    switch (option) {
-    case 'r':
-        request->sys_root = optarg;
-        return GO_ON;
-    case 'f':
-        request->config_path = optarg;
-        return GO_ON;
-    case 'J':
-        request->wave.json = true;
-        return GO_ON;
-    case 'c':
-        request->capture = optarg;
-        return GO_ON;
-    case 'w':
-        request->characterize = true;
-        return GO_ON;
-    case 'p':
-        if (!parse_duration(optarg, &request->wave.phase_us) ||
-            request->wave.phase_us < 10 * MILLISECOND || request->wave.phase_us > 10 * MINUTE)
-            return usage_error(program, "--phase is \"%s\", not a time from 10ms to 10min", optarg);
-        return GO_ON;
-    case 'n':
-        if (!parse_u64(optarg, &cycles) || cycles < 1 || cycles > MOST_CYCLES)
-            return usage_error(program, "--cycles is \"%s\", not a number from 1 to %d", optarg,
-                               MOST_CYCLES);
-        request->wave.cycles = (int)cycles;
-        return GO_ON;
-    case 'h':
-        fputs(usage, stdout);
-        return EXIT_SUCCESS;
-    default:
-        return usage_error(program, NULL);
-    }
-}
-
 int sensors_main(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"sysroot", required_argument, NULL, 'r'},
-        {"config", required_argument, NULL, 'f'},
-        {"capture", required_argument, NULL, 'c'},
-        {"characterize", no_argument, NULL, 'w'},
-        {"phase", required_argument, NULL, 'p'},
-        {"cycles", required_argument, NULL, 'n'},
-        {"json", no_argument, NULL, 'J'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+    const struct command_line line = read_command_line(&syntax, argc, argv, NULL);
+    struct characterize_options wave = {
+        .json = line.given[OPTION_JSON],
+        .command = line.count > 0 ? (const char *const *)line.operands : NULL,
     };
-    struct request request = {0};
+    uint64_t cycles = 0;
     struct config config;
     struct errmsg err;
 
-    for (int option; (option = getopt_long(argc, argv, "+f:h", options, NULL)) != -1;) {
-        int status = take_option(&request, option, argv[0]);
-
-        if (status != GO_ON)
-            return status;
-    }
-    if (optind < argc)
-        request.wave.command = (const char *const *)argv + optind;
-    if (!request.characterize &&
-        (request.wave.command || request.wave.phase_us || request.wave.cycles))
+    if (line.given[PHASE] && (!parse_duration(line.given[PHASE], &wave.phase_us) ||
+                              wave.phase_us < 10 * MILLISECOND || wave.phase_us > 10 * MINUTE))
+        return usage_error(argv[0], "--phase is \"%s\", not a time from 10ms to 10min",
+                           line.given[PHASE]);
+    if (line.given[CYCLES] &&
+        (!parse_u64(line.given[CYCLES], &cycles) || cycles < 1 || cycles > MOST_CYCLES))
+        return usage_error(argv[0], "--cycles is \"%s\", not a number from 1 to %d",
+                           line.given[CYCLES], MOST_CYCLES);
+    wave.cycles = (int)cycles;
+    if (!line.given[CHARACTERIZE] && (wave.command || wave.phase_us || wave.cycles))
         return usage_error(argv[0], "a command, --phase and --cycles go with --characterize");
-    if (request.capture && request.characterize)
+    if (line.given[CAPTURE] && line.given[CHARACTERIZE])
         return usage_error(argv[0], "give --capture or --characterize, not both");
-    if (local_config(&config, request.config_path, request.sys_root, &err) < 0)
+    if (local_config(&config, line.given['f'], line.given[OPTION_SYSROOT], &err) < 0)
         return fail(&err);
-    if (request.capture)
-        return capture(&config, request.capture, request.wave.json);
-    if (request.characterize)
-        return characterize_run(&config, &request.wave);
-    return list_sensors(&config, request.wave.json);
+    if (line.given[CAPTURE])
+        return capture(&config, line.given[CAPTURE], wave.json);
+    return line.given[CHARACTERIZE] ? characterize_run(&config, &wave)
+                                    : list_sensors(&config, wave.json);
 }

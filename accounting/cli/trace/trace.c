@@ -13,7 +13,6 @@
 #include "common/parse.h"
 #include "common/util.h"
 
-#include <getopt.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,21 +24,30 @@
 /* A log may start this long after the first mark. */
 #define LATE_START MINUTE
 
-static const char usage[] =
-    "Usage: sjoule trace [OPTION]... FILE\n"
-    "Report the energy in a log of `nvidia-smi --query-gpu --format=csv`, or in CSV\n"
-    "with time_s and power_w or cumulative energy_j. FILE may be gzipped, or -.\n"
-    "\n"
-    "  --idle-floor W      the device's idle power (default: learnt, or by its model)\n"
-    "  --settle TIME       how long idle power must stay high to be a ghost (1min)\n"
-    "  --marks FILE        times at which a load went on and off: report the sensor's\n"
-    "                      delay, rise and fall time and shortest phase too\n"
-    "  --utc-offset +HH:MM the zone of local times, to match them to Unix times\n"
-    "  --power COLUMN      use this column alone, such as power.draw.instant\n"
-    "  --columns LIST      the columns of a log that has no header\n"
-    "  --devices N         rows belong to N unnamed devices in turn\n"
-    "  --decimal MARK      point or comma, where 1,234 could be read either way\n"
-    "  --json              print JSON\n";
+enum { IDLE_FLOOR = OPTION_OWN, SETTLE, MARKS, UTC_OFFSET, POWER, COLUMNS, DEVICES };
+
+static const struct argp_option options[] = {
+    {"idle-floor", IDLE_FLOOR, "W",
+     .doc = "the device's idle power (default: learnt, or by its model)"},
+    {"settle", SETTLE, "TIME", .doc = "how long idle power must stay high to be a ghost (1min)"},
+    {"marks", MARKS, "FILE",
+     .doc = "times at which a load went on and off: report the sensor's delay, rise and fall time "
+            "and shortest phase too"},
+    {"utc-offset", UTC_OFFSET, "+HH:MM",
+     .doc = "the zone of local times, to match them to Unix times"},
+    {"power", POWER, "COLUMN", .doc = "use this column alone, such as power.draw.instant"},
+    {"columns", COLUMNS, "LIST", .doc = "the columns of a log that has no header"},
+    {"devices", DEVICES, "N", .doc = "rows belong to N unnamed devices in turn"},
+    {0},
+};
+
+static const struct syntax syntax = {
+    .forms = "FILE",
+    .help = "Report the energy in a log of `nvidia-smi --query-gpu --format=csv`, or in CSV "
+            "with time_s and power_w or cumulative energy_j. FILE may be gzipped, or -.",
+    .options = options,
+    .shared = WITH_JSON | WITH_DECIMAL,
+};
 
 static const struct phase_view trace_view = {.knows_flops = true, .total_only = true};
 
@@ -271,8 +279,7 @@ static void write_json(const struct trace *trace)
 
     json_t *report = json_pack("{so sO}", "devices", devices, "notes", trace->notes);
 
-    print_json(stdout, report);
-    putchar('\n');
+    print_json_line(stdout, report);
     json_decref(report);
 }
 
@@ -373,81 +380,55 @@ static int run_trace(struct trace *trace, const char *path)
 }
 
 /* Returns what the option wants if its value is not that, else NULL. */
-static const char *take_option(struct trace *trace, int option, const char *value)
+static const char *take_option(struct trace *trace, int key, const char *value)
 {
     struct number number;
     uint64_t count;
 
-    switch (option) {
-    case 'i':
+    switch (key) {
+    case IDLE_FLOOR:
         if (!number_scan(value, &number) || number.value < 0 ||
             (number.in_doubt && number.mark == ',') ||
             (*number.rest && strcasecmp(number.rest, "W") != 0))
             return "watts, such as 72.5";
         trace->idle_floor_w = number.value;
         return NULL;
-    case 's':
+    case SETTLE:
         return parse_duration(value, &trace->settle) && trace->settle >= SECOND
                    ? NULL
                    : "a time of a second or more, such as 90s";
-    case 'z':
+    case UTC_OFFSET:
         return datetime_parse_zone(value, &trace->utc_offset) ? NULL : "a zone such as +01:00";
-    case 'n':
+    case DEVICES:
         if (!parse_u64(value, &count) || count < 1 || count > MOST_TRACE_DEVICES)
             return "a number of devices";
         trace->options.turns = (int)count;
         return NULL;
-    case 'd':
-        return number_mark_named(value, &trace->options.decimal_mark) ? NULL : "point or comma";
-    case 'm':
-        trace->marks_path = value;
-        return NULL;
-    case 'p':
-        trace->options.power = value;
-        return NULL;
-    case 'c':
-        trace->options.columns = value;
-        return NULL;
     default:
-        trace->json = true;
         return NULL;
     }
 }
 
 int trace_main(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"idle-floor", required_argument, NULL, 'i'},
-        {"settle", required_argument, NULL, 's'},
-        {"marks", required_argument, NULL, 'm'},
-        {"utc-offset", required_argument, NULL, 'z'},
-        {"power", required_argument, NULL, 'p'},
-        {"columns", required_argument, NULL, 'c'},
-        {"devices", required_argument, NULL, 'n'},
-        {"decimal", required_argument, NULL, 'd'},
-        {"json", no_argument, NULL, 'J'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+    const struct command_line line = read_command_line(&syntax, argc, argv, NULL);
+    struct trace trace = {
+        .options = {line.given[COLUMNS], line.given[POWER], .decimal_mark = line.decimal_mark},
+        .marks_path = line.given[MARKS],
+        .idle_floor_w = NAN,
+        .settle = DEFAULT_SETTLE,
+        .utc_offset = NEVER,
+        .json = line.given[OPTION_JSON],
     };
-    struct trace trace = {.idle_floor_w = NAN, .settle = DEFAULT_SETTLE, .utc_offset = NEVER};
-    int option;
-    int index = 0;
 
-    while ((option = getopt_long(argc, argv, "h", options, &index)) != -1) {
-        if (option == '?')
-            return usage_error(argv[0], NULL);
-        if (option == 'h') {
-            fputs(usage, stdout);
-            return EXIT_SUCCESS;
-        }
-
-        const char *wanted = take_option(&trace, option, optarg);
+    for (int key = OPTION_OWN; key < OPTION_KEYS; key++) {
+        const char *wanted = line.given[key] ? take_option(&trace, key, line.given[key]) : NULL;
 
         if (wanted)
-            return usage_error(argv[0], "--%s wants %s, not \"%s\"", options[index].name, wanted,
-                               optarg);
+            return usage_error(argv[0], "--%s wants %s, not \"%s\"", option_name(&syntax, key),
+                               wanted, line.given[key]);
     }
-    if (optind + 1 != argc)
+    if (line.count != 1)
         return usage_error(argv[0], "give one file, or - for standard input");
-    return run_trace(&trace, argv[optind]);
+    return run_trace(&trace, line.operands[0]);
 }

@@ -1,0 +1,86 @@
+#include "accounting/reports/bill_report.h"
+
+#include "common/parse.h"
+
+#define SUMMED_KEYS \
+    "jobs,node_hours,job_j,adjustment_j,idle_j,overhead_j,total_j,estimated_j,parts_j,imported_j," \
+    "cost,carbon_g"
+
+/* A sum of money or carbon is unknown if that of an account with energy is. */
+static json_t *add_up(const json_t *accounts)
+{
+    json_t *total = json_object();
+    const json_t *line;
+    size_t index;
+    char key[32];
+
+    for (const char *keys = SUMMED_KEYS; list_next(&keys, key, sizeof key);) {
+        bool rated = list_contains("cost,carbon_g", key);
+        bool any = false;
+        bool all = true;
+        double sum = 0;
+
+        json_array_foreach (accounts, index, line) {
+            sum += jget_number(line, key);
+            any |= jhas(line, key);
+            all &= jhas(line, key) || jget_number(line, "total_j") == 0;
+        }
+        json_object_set_new(total, key, any && (all || !rated) ? json_real(sum) : json_null());
+    }
+    json_object_set_new(
+        total, "energy_j",
+        json_real(jget_number(total, "job_j") + jget_number(total, "adjustment_j")));
+    return total;
+}
+
+static json_t *fetch_bill(const struct bill_request *request, struct errmsg *err)
+{
+    json_t *filter =
+        json_pack("{ss ss}", "cluster", request->link->cluster, "month", request->month);
+    json_t *pages = link_fetch(request->link, "bill", filter, err);
+    json_t *bill = json_incref(json_array_get(pages, 0));
+    json_t *accounts = json_array();
+
+    for (size_t page = 1; page < json_array_size(pages); page++)
+        json_array_extend(accounts, json_object_get(json_array_get(pages, page), "lines"));
+    json_object_set_new(bill, "total", add_up(accounts));
+    json_object_set_new(bill, "accounts", accounts);
+    json_object_set(bill, "missing", request->missing);
+    json_decref(pages);
+    json_decref(filter);
+    return bill;
+}
+
+static int print(const struct bill_request *request, const json_t *bill, struct errmsg *err)
+{
+    struct document document;
+
+    if (output_open(&request->output, &document, err) < 0)
+        return -1;
+    if (request->output.form == FORM_JSON) {
+        print_json_line(document.out, bill);
+    } else if (request->output.form != FORM_RECORDS) {
+        bill_print(&document, bill);
+    } else if (request->lists_missing) {
+        output_records(&request->output, request->missing,
+                       "id,user_name,account,partition,start,elapsed_s,nnodes,nodelist");
+    } else {
+        output_records(&request->output, json_object_get(bill, "accounts"), "account," SUMMED_KEYS);
+        if (request->missing)
+            bill_print_missing(&(struct document){request->output.notes, false}, bill);
+    }
+    if (!json_array_size(json_object_get(bill, "accounts")))
+        fprintf(request->output.notes, "sjoule: no job%s ran on %s in %s\n",
+                request->link->sees_all ? "" : " that you may see", request->link->cluster,
+                request->month);
+    return 0;
+}
+
+int bill_report(const struct bill_request *request, struct errmsg *err)
+{
+    json_t *bill = fetch_bill(request, err);
+    int result = bill ? print(request, bill, err) : -1;
+
+    json_decref(bill);
+    return result;
+}
