@@ -140,7 +140,8 @@ int cell_names_column(const char *title, const struct csv_column *column,
     char name[LONGEST_TITLE];
     const char *names = column->names;
     bool is_utf8 = keep_letters(title, letters);
-    /* A title in capitals, as POWER_MW, has lost its unit's case. */
+    /* A title in capitals, as POWER_MW, has lost its unit's case. So has one such as "Power M W".
+     */
     bool has_case = strpbrk(letters, "abcdefghijklmnopqrstuvwxyz") != NULL;
 
     for (int place = 0; list_next(&names, name, sizeof name); place++) {
@@ -149,7 +150,7 @@ int cell_names_column(const char *title, const struct csv_column *column,
 
         const char *rest = letters + strlen(name);
 
-        *unit = find_unit(rest, column->units, has_case, is_utf8);
+        *unit = find_unit(rest, column->units, has_case && strstr(title, rest), is_utf8);
         if (*unit || !*rest)
             return place;
     }

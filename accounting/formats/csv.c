@@ -2,10 +2,12 @@
 
 #include "accounting/formats/cells.h"
 #include "accounting/formats/number.h"
+#include "common/text.h"
 #include "common/util.h"
 
 #include <ctype.h>
 #include <math.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -67,6 +69,18 @@ int csv_cause(const struct csv *csv, long line, struct errmsg *err)
 {
     return line ? errmsg_prefix(err, "%s, line %ld", csv->name, line)
                 : errmsg_prefix(err, "%s", csv->name);
+}
+
+void add_note(json_t *notes, const char *fmt, ...)
+{
+    char text[400];
+    va_list args;
+
+    va_start(args, fmt);
+    vsnprintf(text, sizeof text, fmt, args);
+    va_end(args);
+    text_make_printable(text);
+    json_array_append_new(notes, json_string(text));
 }
 
 /* The cell that names a column best, or -1. Stores a second that names it as well, or -1. */
@@ -402,11 +416,10 @@ static int take_line(struct csv *csv, const char *line, struct errmsg *err)
 
 static int refuse_doubt(const struct csv *csv, struct errmsg *err)
 {
-    errmsg_set(err,
-               "in \"%s\" the '%c' may mark decimals or thousands; give --decimal=point or "
-               "--decimal=comma",
-               csv->doubt.text, csv->doubt.mark);
-    return csv_cause(csv, csv->doubt.line, err);
+    return csv_fail_at(csv, csv->doubt.line, err,
+                       "in \"%s\" the '%c' may mark decimals or thousands; give --decimal=point or "
+                       "--decimal=comma",
+                       csv->doubt.text, csv->doubt.mark);
 }
 
 int csv_next(struct csv *csv, struct errmsg *err)
@@ -457,20 +470,16 @@ int csv_number(struct csv *csv, int column, double *value, struct errmsg *err)
 
     if (number_is_absent(text))
         return 0;
-    if (!number_scan(text, &number)) {
-        errmsg_set(err, "\"%.40s\" in column %d is not a number", text,
-                   csv->places[column].cell + 1);
-        return csv_cause(csv, csv_line(csv), err);
-    }
-    if (*number.rest && !(unit = cell_unit(number.rest, csv->layout.columns[column].units))) {
-        errmsg_set(err, "\"%.40s\" in column %d ends in \"%.20s\", which is no unit for it", text,
-                   csv->places[column].cell + 1, number.rest);
-        return csv_cause(csv, csv_line(csv), err);
-    }
-    if (unit && isnan(unit->scale)) {
-        errmsg_set(err, "the unit of column %d %s", csv->places[column].cell + 1, unit->name);
-        return csv_cause(csv, csv_line(csv), err);
-    }
+    if (!number_scan(text, &number))
+        return csv_fail(csv, err, "\"%.40s\" in column %d is not a number", text,
+                        csv->places[column].cell + 1);
+    if (*number.rest && !(unit = cell_unit(number.rest, csv->layout.columns[column].units)))
+        return csv_fail(csv, err,
+                        "\"%.40s\" in column %d ends in \"%.20s\", which is no unit for it", text,
+                        csv->places[column].cell + 1, number.rest);
+    if (unit && isnan(unit->scale))
+        return csv_fail(csv, err, "the unit of column %d %s", csv->places[column].cell + 1,
+                        unit->name);
     if (settle_mark(csv, text, &number, err) < 0)
         return -1;
     *value = number.value * (unit ? unit->scale : 1);

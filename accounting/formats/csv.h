@@ -8,6 +8,7 @@
 #define SJOULE_CSV_H
 
 #include "common/errmsg.h"
+#include "common/json.h"
 
 #include <stdbool.h>
 
@@ -66,10 +67,16 @@ int csv_number(struct csv *csv, int column, double *value, struct errmsg *err);
 long csv_line(const struct csv *csv);
 /* Puts the file and the line before the error, and returns -1. */
 int csv_cause(const struct csv *csv, long line, struct errmsg *err);
+/* The same with a new error, about a given line or the present one. */
+#define csv_fail_at(csv, line, err, ...) (errmsg_set(err, __VA_ARGS__), csv_cause(csv, line, err))
+#define csv_fail(csv, err, ...) csv_fail_at(csv, csv_line(csv), err, __VA_ARGS__)
 
 /* Whether the file ends in this row with no line end, so that a fault in it may be a cut. */
 bool csv_row_unfinished(const struct csv *csv);
 /* Whether a cut row was passed over, or the file's gzip stream ended early. */
 bool csv_was_cut(const struct csv *csv);
+
+/* Appends a sentence for the user, such as what a reader left out, to an array. */
+void add_note(json_t *notes, const char *fmt, ...) PRINTF_LIKE(2, 3);
 
 #endif

@@ -137,9 +137,9 @@ static void drop_spikes(const struct reader *reader)
         table->workload[kept++] = table->workload[i];
     }
     if (kept < table->count)
-        training_note(reader->file->notes,
-                      "Rows of over %.0f W, far above all others: %zu. They are left out.", most_w,
-                      table->count - kept);
+        add_note(reader->file->notes,
+                 "Rows of over %.0f W, far above all others: %zu. They are left out.", most_w,
+                 table->count - kept);
     table->count = kept;
 }
 
@@ -160,8 +160,8 @@ static void number_workloads(const struct reader *reader)
         table->workload[i] = table->workload[i] == IDLE ? (int)(dealt++ % (size_t)table->workloads)
                                                         : number[table->workload[i]] - 1;
     if (dealt > 0 && reader->file->to_fit)
-        training_note(reader->file->notes,
-                      "Rows of the workload idle: %zu. They are scored among the others.", dealt);
+        add_note(reader->file->notes,
+                 "Rows of the workload idle: %zu. They are scored among the others.", dealt);
     free(number);
 }
 
@@ -192,17 +192,17 @@ static int read_rows(struct reader *reader, struct errmsg *err)
     if (training_read_rows(file, reader->csv, WORKLOAD, read_row, reader, err) < 0)
         return -1;
     if (reader->lacking > 0)
-        training_note(file->notes, "Rows with no %s: %zu, the first on line %ld. They %s.",
-                      file->to_fit ? "load or no power" : "user_pct", reader->lacking,
-                      reader->first_lacking, file->to_fit ? "are left out" : "get no prediction");
+        add_note(file->notes, "Rows with no %s: %zu, the first on line %ld. They %s.",
+                 file->to_fit ? "load or no power" : "user_pct", reader->lacking,
+                 reader->first_lacking, file->to_fit ? "are left out" : "get no prediction");
     if (reader->user_alone > 0)
-        training_note(file->notes, "Rows with no system_pct: %zu. Their load is user_pct alone.",
-                      reader->user_alone);
+        add_note(file->notes, "Rows with no system_pct: %zu. Their load is user_pct alone.",
+                 reader->user_alone);
     if (reader->overfull > 0)
-        training_note(file->notes,
-                      "Rows with a load over 100%%: %zu. They count as 100%%, which "
-                      "is all CPUs busy, not one.",
-                      reader->overfull);
+        add_note(file->notes,
+                 "Rows with a load over 100%%: %zu. They count as 100%%, which "
+                 "is all CPUs busy, not one.",
+                 reader->overfull);
     return 0;
 }
 

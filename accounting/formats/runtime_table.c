@@ -126,7 +126,7 @@ static void find_counters(struct reader *reader)
         if (!why)
             add_counter(reader, name, column);
         else if (reader->file->to_fit)
-            training_note(reader->file->notes, "The column %s is not used: %s.", name, why);
+            add_note(reader->file->notes, "The column %s is not used: %s.", name, why);
     }
 }
 
@@ -276,8 +276,8 @@ static void merge_jobs(const struct reader *reader)
         }
     }
     if (merged > 0 && reader->file->to_fit)
-        training_note(reader->file->notes, "%zu rows are merged into %zu jobs.", table->count,
-                      table->count - merged);
+        add_note(reader->file->notes, "%zu rows are merged into %zu jobs.", table->count,
+                 table->count - merged);
     free(scratch);
     free(next);
 }
@@ -286,7 +286,7 @@ static void drop_column(const struct reader *reader, int column, const char *why
 {
     const struct runtime_table *table = reader->table;
 
-    training_note(reader->file->notes, "The column %s is not used: %s.", table->names[column], why);
+    add_note(reader->file->notes, "The column %s is not used: %s.", table->names[column], why);
     for (size_t row = 0; row < table->count; row++)
         figures_of(table, row)[column] = NAN;
 }
@@ -336,14 +336,14 @@ static void keep_whole_jobs(const struct reader *reader)
     }
     table->count = kept;
     if (lacking > 0)
-        training_note(reader->file->notes,
-                      "Jobs with no usable cores, clock, cycles or time: %zu. They are left out.",
-                      lacking);
+        add_note(reader->file->notes,
+                 "Jobs with no usable cores, clock, cycles or time: %zu. They are left out.",
+                 lacking);
     if (too_fast > 0)
-        training_note(reader->file->notes,
-                      "Jobs with more cycles than their cores can run in their time: %zu. Check "
-                      "cores and peak_ghz.",
-                      too_fast);
+        add_note(reader->file->notes,
+                 "Jobs with more cycles than their cores can run in their time: %zu. Check "
+                 "cores and peak_ghz.",
+                 too_fast);
     free(number);
 }
 

@@ -123,11 +123,10 @@ static int check_header(const struct csv *csv, struct errmsg *err)
     }
     if (!lacking[0])
         return 0;
-    errmsg_set(err,
-               "it lacks the column%s %s. Make it with: sacct -aDP -S START -o " SACCT_FIELDS
-               ",JobName",
-               strchr(lacking, ',') ? "s" : "", lacking);
-    return csv_cause(csv, csv_line(csv), err);
+    return csv_fail(csv, err,
+                    "it lacks the column%s %s. Make it with: sacct -aDP -S START -o " SACCT_FIELDS
+                    ",JobName",
+                    strchr(lacking, ',') ? "s" : "", lacking);
 }
 
 struct sacct_file *sacct_file_open(const char *path, struct errmsg *err)
@@ -162,8 +161,7 @@ void sacct_file_close(struct sacct_file *file)
 
 static int refuse(const struct sacct_file *file, int column, const char *wanted, struct errmsg *err)
 {
-    errmsg_set(err, "\"%.40s\" is not %s", cell(file, column), wanted);
-    return csv_cause(file->csv, csv_line(file->csv), err);
+    return csv_fail(file->csv, err, "\"%.40s\" is not %s", cell(file, column), wanted);
 }
 
 static void put_text(const struct sacct_file *file, json_t *row, const char *key, int column)

@@ -79,13 +79,11 @@ static int read_runs(struct csv *csv, struct sweep *sweep, struct sweep_remarks 
         remarks->cut |= got < 0;
         if (got == 0 && remarks->partial_rows++ == 0)
             remarks->first_partial_row = csv_line(csv);
-        if (got > 0 && !sweep_add_run(sweep, (int)lround(values[FREQUENCY] * 1e6), values)) {
-            errmsg_set(err,
-                       "there are more than %d frequencies; give the ones that were set, "
-                       "not the ones delivered",
-                       MOST_STATES);
-            return csv_cause(csv, csv_line(csv), err);
-        }
+        if (got > 0 && !sweep_add_run(sweep, (int)lround(values[FREQUENCY] * 1e6), values))
+            return csv_fail(csv, err,
+                            "there are more than %d frequencies; give the ones that were set, "
+                            "not the ones delivered",
+                            MOST_STATES);
     }
     remarks->cut |= csv_was_cut(csv);
     return got;
@@ -106,13 +104,14 @@ static int check_sweep(const struct sweep *sweep, const char *path, struct errms
     return 0;
 }
 
-int sweep_file_read(const char *path, struct sweep *sweep, struct sweep_remarks *remarks,
-                    struct errmsg *err)
+int sweep_file_read(const char *path, char decimal_mark, struct sweep *sweep,
+                    struct sweep_remarks *remarks, struct errmsg *err)
 {
-    static const struct csv_layout layout = {.columns = columns,
-                                             .count = COLUMNS,
-                                             .least = 2,
-                                             .wanted = "freq_ghz, time_s and energy_j"};
+    const struct csv_layout layout = {.columns = columns,
+                                      .count = COLUMNS,
+                                      .least = 2,
+                                      .decimal_mark = decimal_mark,
+                                      .wanted = "freq_ghz, time_s and energy_j"};
     struct csv *csv = csv_open(path, &layout, err);
     int status = 0;
 

@@ -11,8 +11,8 @@ struct sweep_remarks {
     bool cut;
 };
 
-/* Fails unless the file has runs at two frequencies or more. */
-int sweep_file_read(const char *path, struct sweep *sweep, struct sweep_remarks *remarks,
-                    struct errmsg *err);
+/* Fails unless the file has runs at two frequencies or more. `decimal_mark` is as in csv.h. */
+int sweep_file_read(const char *path, char decimal_mark, struct sweep *sweep,
+                    struct sweep_remarks *remarks, struct errmsg *err);
 
 #endif

@@ -143,10 +143,8 @@ static int read_row(struct reader *reader, struct errmsg *err)
     struct csv *csv = reader->csv;
     int64_t from_s = 0;
 
-    if (json_array_size(reader->rows) == MOST_TARIFF_ROWS) {
-        errmsg_set(err, "a file may have %d rows; load it in parts", MOST_TARIFF_ROWS);
-        return csv_cause(csv, csv_line(csv), err);
-    }
+    if (json_array_size(reader->rows) == MOST_TARIFF_ROWS)
+        return csv_fail(csv, err, "a file may have %d rows; load it in parts", MOST_TARIFF_ROWS);
     if (read_time(reader, &from_s, err) < 0)
         return csv_cause(csv, csv_line(csv), err);
 
@@ -161,10 +159,9 @@ static int read_row(struct reader *reader, struct errmsg *err)
             return -1;
         /* A blank keeps the earlier value, which a spreadsheet's #DIV/0! must not. */
         if (got ? !(value >= values[column].least && value <= values[column].most)
-                : csv_text(csv, column)[0] != '\0') {
-            errmsg_set(err, "%.40s is not %s", csv_text(csv, column), values[column].wanted);
-            return csv_cause(csv, csv_line(csv), err);
-        }
+                : csv_text(csv, column)[0] != '\0')
+            return csv_fail(csv, err, "%.40s is not %s", csv_text(csv, column),
+                            values[column].wanted);
         if (got)
             json_object_set_new(row, values[column].key, json_real(value));
     }

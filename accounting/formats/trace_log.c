@@ -133,12 +133,10 @@ static int read_time(struct csv *csv, struct time_column *column, const char *da
             return csv_cause(csv, csv_line(csv), err);
         value *= column->scale;
     }
-    if (fabs(value) >= LATEST_TIME_S || column->dates.started) {
-        errmsg_set(err, "the time \"%.40s\" %s", text,
-                   column->dates.started ? "is a number, unlike those before it"
-                                         : "is too large for its unit");
-        return csv_cause(csv, csv_line(csv), err);
-    }
+    if (fabs(value) >= LATEST_TIME_S || column->dates.started)
+        return csv_fail(csv, err, "the time \"%.40s\" %s", text,
+                        column->dates.started ? "is a number, unlike those before it"
+                                              : "is too large for its unit");
     column->base = value >= LEAST_UNIX_S ? TIME_UNIX : TIME_ELAPSED;
     *at = llround(value * 1e6);
     return 1;
@@ -186,8 +184,7 @@ static int check_header(struct trace_log *log, struct errmsg *err)
     log->holds_row = got > 0;
     if (!lacking_column(log->csv))
         return MIN(got, 0);
-    errmsg_set(err, "the header has no column for %s", lacking);
-    return csv_cause(log->csv, line, err);
+    return csv_fail_at(log->csv, line, err, "the header has no column for %s", lacking);
 }
 
 struct trace_log *trace_log_open(const char *path, const struct trace_options *options,
@@ -259,11 +256,10 @@ static int check_one_device(const struct trace_log *log, const struct device *de
 
     if (size == 0)
         return 0;
-    errmsg_set(err,
-               "the rows come %d at a time, and no column tells their devices apart; log "
-               "index too, or give --devices=%d (or --devices=1 if there is only one)",
-               size, size);
-    return csv_cause(log->csv, device->second_line, err);
+    return csv_fail_at(log->csv, device->second_line, err,
+                       "the rows come %d at a time, and no column tells their devices apart; log "
+                       "index too, or give --devices=%d (or --devices=1 if there is only one)",
+                       size, size);
 }
 
 static void name_device(const struct trace_log *log, char name[TRACE_NAME])
@@ -314,13 +310,12 @@ static int place_row(struct trace_log *log, struct trace_row *row, struct errmsg
 
     if (!device)
         return csv_cause(log->csv, line, err);
-    if (row->values.at < device->last_at) {
-        errmsg_set(err,
-                   "the time is %.6g s before that of line %ld; sort the rows, or split the "
-                   "log where its clock was set back",
-                   (double)(device->last_at - row->values.at) / 1e6, device->last_line);
-        return csv_cause(log->csv, line, err);
-    }
+    if (row->values.at < device->last_at)
+        return csv_fail_at(
+            log->csv, line, err,
+            "the time is %.6g s before that of line %ld; sort the rows, or split the "
+            "log where its clock was set back",
+            (double)(device->last_at - row->values.at) / 1e6, device->last_line);
     device->last_at = row->values.at;
     device->last_line = line;
     if (device->rows == 1)
@@ -345,9 +340,9 @@ static int read_energy(struct csv *csv, double *joules, struct errmsg *err)
     if (csv_has_unit(csv, NVML_ENERGY) || !number_scan(csv_text(csv, NVML_ENERGY), &number) ||
         *number.rest)
         return csv_number(csv, NVML_ENERGY, joules, err);
-    errmsg_set(err, "total_energy_consumption may be joules or NVML's millijoules; add [J] or [mJ] "
+    return csv_fail(csv, err,
+                    "total_energy_consumption may be joules or NVML's millijoules; add [J] or [mJ] "
                     "to its title");
-    return csv_cause(csv, csv_line(csv), err);
 }
 
 /* Returns 1, 0 for a line of words, or -1. */
@@ -384,9 +379,9 @@ static int check_whole(const struct trace_log *log, struct errmsg *err)
     }
     if (log->rows > 0)
         return 0;
-    errmsg_set(err, log->remarks.text_rows ? "no row has a time that can be read"
-                                           : "there are no rows below the header");
-    return csv_cause(log->csv, log->remarks.first_text_row, err);
+    return csv_fail_at(log->csv, log->remarks.first_text_row, err,
+                       log->remarks.text_rows ? "no row has a time that can be read"
+                                              : "there are no rows below the header");
 }
 
 int trace_log_next(struct trace_log *log, struct trace_row *row, struct errmsg *err)
@@ -424,16 +419,14 @@ static int read_marks(struct csv *csv, struct marks *marks, struct time_column *
     while ((got = csv_next(csv, err)) > 0 && (got = read_time(csv, column, "", &at, err)) >= 0) {
         if (got == 0 || (marks->count > 0 && at == marks->at[marks->count - 1]))
             continue;
-        if (marks->count > 0 && at < marks->at[marks->count - 1]) {
-            errmsg_set(err, "the mark is earlier than the one before it");
-            return csv_cause(csv, csv_line(csv), err);
-        }
+        if (marks->count > 0 && at < marks->at[marks->count - 1])
+            return csv_fail(csv, err, "the mark is earlier than the one before it");
         marks_add(marks, at);
     }
     if (got < 0 || marks->count >= 2)
         return got;
-    errmsg_set(err, "two marks are the least: when the load went on, and when it went off");
-    return csv_cause(csv, 0, err);
+    return csv_fail_at(csv, 0, err,
+                       "two marks are the least: when the load went on, and when it went off");
 }
 
 int trace_read_marks(const char *path, struct marks *marks, enum time_base *base,

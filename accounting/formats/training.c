@@ -1,26 +1,11 @@
 #include "accounting/formats/training.h"
 
-#include "common/text.h"
 #include "common/util.h"
 
 #include <ctype.h>
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 #include <strings.h>
-
-void training_note(json_t *notes, const char *fmt, ...)
-{
-    char text[400];
-    va_list args;
-
-    va_start(args, fmt);
-    vsnprintf(text, sizeof text, fmt, args);
-    va_end(args);
-    text_make_printable(text);
-    json_array_append_new(notes, json_string(text));
-}
 
 int training_number_of(json_t *seen, const char *text)
 {
@@ -39,10 +24,9 @@ int training_check_header(const struct csv *csv, const struct training_column *c
                           const char *wanted, struct errmsg *err)
 {
     for (int i = 0; i < count; i++) {
-        if (columns[i].needed && !csv_has(csv, i)) {
-            errmsg_set(err, "there is no %s column; wanted %s", columns[i].title, wanted);
-            return csv_cause(csv, 0, err);
-        }
+        if (columns[i].needed && !csv_has(csv, i))
+            return csv_fail_at(csv, 0, err, "there is no %s column; wanted %s", columns[i].title,
+                               wanted);
     }
     return 0;
 }
@@ -57,7 +41,7 @@ int training_read_rows(const struct training_file *file, struct csv *csv, int la
     while ((got = csv_next(csv, err)) > 0) {
         if (strcasecmp(csv_text(csv, label), "total") == 0 ||
             strcasecmp(csv_text(csv, label), "grand total") == 0) {
-            training_note(file->notes, "The total on line %ld is left out.", csv_line(csv));
+            add_note(file->notes, "The total on line %ld is left out.", csv_line(csv));
             continue;
         }
         if (read_row(reader, err) == 0)
@@ -67,7 +51,7 @@ int training_read_rows(const struct training_file *file, struct csv *csv, int la
         cut = true;
     }
     if (cut || csv_was_cut(csv))
-        training_note(file->notes, "A row that was cut short is left out.");
+        add_note(file->notes, "A row that was cut short is left out.");
     return got;
 }
 
@@ -82,6 +66,6 @@ int training_value(struct csv *csv, int column, const struct training_column *ru
     }
     if (*value <= rule->most)
         return 0;
-    errmsg_set(err, "%s is %g, but must be from 0 to %g", rule->title, *value, rule->most);
-    return csv_cause(csv, csv_line(csv), err);
+    return csv_fail(csv, err, "%s is %g, but must be from 0 to %g", rule->title, *value,
+                    rule->most);
 }

@@ -32,7 +32,6 @@ struct training_column {
     double most; /* values run from 0 to this */
 };
 
-void training_note(json_t *notes, const char *fmt, ...) PRINTF_LIKE(2, 3);
 /* Numbers each different text from 0 up, whatever its case. `seen` is an object. */
 int training_number_of(json_t *seen, const char *text);
 /* Fails if a needed column is absent. */

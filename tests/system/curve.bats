@@ -50,6 +50,13 @@ figure() { sjoule curve --json "${@:2}" | jq -er ".$1"; }
     contains "$output" "milli or mega"
 }
 
+@test "--decimal settles a mark that may group thousands" {
+    printf '%s\n' 'freq_ghz;time_s;energy_j' '2;104;7.000' '3;100;10.000' >grouped.csv
+    run -1 sjoule curve grouped.csv
+    contains "$output" "--decimal=comma"
+    holds "$(figure 'points[0].energy_j' --decimal=comma grouped.csv) == 7000"
+}
+
 @test "it follows FLOPs before instructions, and says when a signal misleads" {
     printf '%s\n' freq_ghz,time_s,energy_j,instructions,flops 2,110,7000,1.1e12,1e9 \
         3,100,10000,1e12,1e9 >both.csv

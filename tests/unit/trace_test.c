@@ -130,6 +130,7 @@ static const struct {
     {"PK\3\4", "is not a header"},
     {"time_s,power_mw\n0,1\n", "line 2: the unit of column 2 may be milli or mega"},
     {"TIME_S,POWER_MW\n0,1\n", "line 2: the unit of column 2 may be milli or mega"},
+    {"Time S,Power M W\n0,1\n", "line 2: the unit of column 2 may be milli or mega"},
     {"time_s,energy\ns,mwh\n0,1\n", "line 3: the unit of column 2 may be milli or mega"},
     {"time_s,energy\n0,1 Mj\n", "line 2: the unit of column 2 may be milli or mega"},
     {"time_s,power [\xb5W]\n0,1\n", "line 2: the unit of column 2 is not in UTF-8"},

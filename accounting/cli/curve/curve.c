@@ -3,6 +3,7 @@
 
 #include "accounting/cli/curve/record_sweep.h"
 #include "accounting/cli/shared/sensor_facts.h"
+#include "accounting/formats/csv.h"
 #include "accounting/formats/sweep_file.h"
 #include "accounting/render/plot.h"
 #include "accounting/render/table.h"
@@ -33,7 +34,7 @@ static const struct syntax syntax = {
             "against them in simulated time. FILE is CSV with freq_ghz, time_s and energy_j, "
             "and optionally instructions, cycles and flops. It may be gzipped, or -.",
     .options = options,
-    .shared = WITH_JSON | WITH_SYSROOT,
+    .shared = WITH_JSON | WITH_SYSROOT | WITH_DECIMAL,
 };
 
 struct study {
@@ -83,25 +84,17 @@ static const char *signal_of(const struct sweep *sweep)
 
 static void take_notes(struct study *study, struct sweep_remarks remarks)
 {
-    char text[160];
-
-    if (remarks.partial_rows) {
-        format_into(
-            text, sizeof text,
-            "Rows without a frequency, a time or an energy are left out: %ld, from line %ld.",
-            remarks.partial_rows, remarks.first_partial_row);
-        json_array_append_new(study->notes, json_string(text));
-    }
+    if (remarks.partial_rows)
+        add_note(study->notes,
+                 "Rows without a frequency, a time or an energy are left out: %ld, from line %ld.",
+                 remarks.partial_rows, remarks.first_partial_row);
     if (remarks.cut)
-        json_array_append_new(
-            study->notes, json_string("The file was cut short, and its broken row is left out."));
-    if (100 * (study->replay.slowdown - MOST_EXCESS) > budget_pct(study)) {
-        format_into(text, sizeof text,
-                    "The replay is over budget. See whether the count of %s rises at a lower "
-                    "frequency, which hides slowdown.",
-                    signal_of(&study->sweep));
-        json_array_append_new(study->notes, json_string(text));
-    }
+        add_note(study->notes, "The file was cut short, and its broken row is left out.");
+    if (100 * (study->replay.slowdown - MOST_EXCESS) > budget_pct(study))
+        add_note(study->notes,
+                 "The replay is over budget. See whether the count of %s rises at a lower "
+                 "frequency, which hides slowdown.",
+                 signal_of(&study->sweep));
 }
 
 static json_t *describe_point(const struct study *study, int point)
@@ -224,19 +217,15 @@ static void write_text(const struct study *study)
     print_fact("Replay", "%.1f%% saving, %.2f%% slowdown (%.0f simulated minutes, by %s)",
                100 * study->replay.saving, 100 * study->replay.slowdown, REPLAY_WORK_S / 60,
                signal_of(&study->sweep));
-    for (size_t i = 0; i < json_array_size(study->notes); i++) {
-        if (i == 0)
-            putchar('\n');
-        print_folded(stdout, "", json_string_value(json_array_get(study->notes, i)));
-    }
+    print_notes(study->notes);
 }
 
-static int study_file(struct study *study, const char *path)
+static int study_file(struct study *study, const char *path, char decimal_mark)
 {
     struct sweep_remarks remarks;
     struct errmsg err;
 
-    if (sweep_file_read(path, &study->sweep, &remarks, &err) < 0)
+    if (sweep_file_read(path, decimal_mark, &study->sweep, &remarks, &err) < 0)
         return fail(&err);
 
     struct replay_job job = replay_job_of(&study->sweep, study->keep, study->seed);
@@ -270,5 +259,5 @@ int curve_main(int argc, char **argv)
         return usage_error(argv[0], "--output and --sysroot go with --sweep");
     if (line.count != 1)
         return usage_error(argv[0], "give one file, or - for standard input");
-    return study_file(&study, line.operands[0]);
+    return study_file(&study, line.operands[0], line.decimal_mark);
 }

@@ -19,7 +19,7 @@ enum { NODE_TYPE = OPTION_OWN, DRY_RUN, EXPORT, DURATION };
 static const struct argp_option own_options[] = {
     {"output", 'o', "FILE", .doc = "write the model, or the recording, there"},
     {"node-type", NODE_TYPE, "TYPE", .doc = "this type of node alone, as `list` shows it"},
-    {"dry-run", DRY_RUN, .doc = "score a fit from the database, and install nothing"},
+    {"dry-run", DRY_RUN, .doc = "score a fit from the database; install nothing"},
     {"export", EXPORT, "FILE", .doc = "keep the rows that came from the database"},
     {"duration", DURATION, "TIME", .doc = "how long to record (10min)"},
     {0},
@@ -120,7 +120,7 @@ static int fit(const struct model_kind *kind, const char *path, const struct mod
     if (!model)
         return fail(&err);
     if (!options->output)
-        training_note(json_object_get(report, "notes"), "Nothing was written; -o names a file.");
+        add_note(json_object_get(report, "notes"), "Nothing was written; -o names a file.");
     if (options->json)
         print_json_line(stdout, report);
     else

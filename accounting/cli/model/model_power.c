@@ -48,14 +48,14 @@ static json_t *fit_power(const struct training_file *file, json_t **report, stru
         model = power_model_save(&fit.model);
         jset_text(model, "method", fit.overall.method);
         if (!fit.by_workload)
-            training_note(file->notes, "With fewer than three workloads, only the simple model is "
-                                       "tried, and its score on stretches of them flatters it.");
+            add_note(file->notes, "With fewer than three workloads, only the simple model is "
+                                  "tried, and its score on stretches of them flatters it.");
         jset_bool(*report, "weak", !fit.spans_loads || fit.overall.r2 < LEAST_R2);
         if (jget_bool(*report, "weak"))
-            training_note(file->notes,
-                          "%s. Record longer, with more kinds of work, from idle to full load.",
-                          fit.spans_loads ? "The load explains little of this power"
-                                          : "These rows cover a narrow range of load");
+            add_note(file->notes,
+                     "%s. Record longer, with more kinds of work, from idle to full load.",
+                     fit.spans_loads ? "The load explains little of this power"
+                                     : "These rows cover a narrow range of load");
     }
     power_table_clear(&table);
     return model;
@@ -114,8 +114,8 @@ static double *predict_power(const json_t *body, const struct training_file *fil
     bool off_pace = model.tau > 0 && !(fabs(log(table.step_s / model.step_s)) < log(2));
 
     if (off_pace)
-        training_note(file->notes, "The model wants rows %g s apart, so its simple form stands in.",
-                      model.step_s);
+        add_note(file->notes, "The model wants rows %g s apart, so its simple form stands in.",
+                 model.step_s);
     for (size_t i = 0; i < table.count; i++)
         watts[i] = off_pace ? power_simple(&model, table.rows[i].terms[TERM_U])
                             : power_predict(&model, &table.rows[i]);

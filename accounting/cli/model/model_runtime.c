@@ -67,8 +67,8 @@ static json_t *fit_runtime(const struct training_file *file, json_t **report, st
         model = runtime_model_save(&fit.model);
         forest_clear(&fit.model.forest);
         if (!fit.scores[METHOD_OVERHEAD].tried)
-            training_note(file->notes, "It takes four applications to show that a model beats the "
-                                       "constant, so none is tried.");
+            add_note(file->notes, "It takes four applications to show that a model beats the "
+                                  "constant, so none is tried.");
     }
     runtime_table_clear(&table);
     return model;
@@ -171,12 +171,12 @@ static double *predict_table(struct runtime_model *model, const struct runtime_t
         unknown += isfinite(seconds[i]) ? 0 : 1;
     }
     if (lacking)
-        training_note(notes, "There is no %s column, so a typical value stands in.", lacking);
+        add_note(notes, "There is no %s column, so a typical value stands in.", lacking);
     else if (partial > unknown)
-        training_note(notes, "Rows that lack a counter: %zu. A typical value stands in.", partial);
+        add_note(notes, "Rows that lack a counter: %zu. A typical value stands in.", partial);
     if (unknown > 0)
-        training_note(notes, "Rows with no cores, clock or cycles: %zu. They get no prediction.",
-                      unknown);
+        add_note(notes, "Rows with no cores, clock or cycles: %zu. They get no prediction.",
+                 unknown);
     return seconds;
 }
 

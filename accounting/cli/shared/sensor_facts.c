@@ -57,6 +57,13 @@ void print_fact(const char *label, const char *fmt, ...)
     print_folded(stdout, margin, text);
 }
 
+void print_notes(const json_t *notes)
+{
+    fputs(json_array_size(notes) ? "\n" : "", stdout);
+    for (size_t i = 0; i < json_array_size(notes); i++)
+        print_folded(stdout, "", json_string_value(json_array_get(notes, i)));
+}
+
 void print_update_interval(struct update_interval update)
 {
     char span[FIGURE_SIZE];

@@ -13,6 +13,8 @@ void set_response(json_t *object, const struct response *response);
 
 /* One indented line of a report, folded to 80 columns. */
 void print_fact(const char *label, const char *fmt, ...) PRINTF_LIKE(2, 3);
+/* Each as a paragraph, after a blank line if there are any. */
+void print_notes(const json_t *notes);
 void print_update_interval(struct update_interval update);
 void print_response(const struct response *response);
 

@@ -3,6 +3,7 @@
 #include "accounting/cli/trace/trace_ghost.h"
 
 #include "accounting/cli/shared/sensor_facts.h"
+#include "accounting/formats/csv.h"
 #include "accounting/formats/datetime.h"
 #include "accounting/formats/number.h"
 #include "accounting/formats/trace_log.h"
@@ -78,16 +79,10 @@ struct trace {
     json_t *notes;
 };
 
-static void note(struct trace *trace, json_t *text)
-{
-    json_array_append_new(trace->notes, text);
-}
-
 static int guess_zone(struct trace *trace, int64_t sign, struct errmsg *err)
 {
     int64_t apart = trace->first_at - LATE_START - trace->marks.at[0];
     int64_t shift = (int64_t)ceil((double)apart / ZONE_STEP) * ZONE_STEP;
-    char text[96];
 
     if (llabs(shift) > FARTHEST_ZONE)
         return errmsg_set(err,
@@ -96,10 +91,9 @@ static int guess_zone(struct trace *trace, int64_t sign, struct errmsg *err)
                           fabs((double)apart / HOUR));
     trace->utc_offset = sign * shift;
     trace->zone_guessed = true;
-    format_into(text, sizeof text, "Local times are taken as UTC%c%02d:%02d, which fits the marks.",
-                trace->utc_offset < 0 ? '-' : '+', (int)(llabs(shift) / HOUR),
-                (int)(llabs(shift) % HOUR / MINUTE));
-    note(trace, json_string(text));
+    add_note(trace->notes, "Local times are taken as UTC%c%02d:%02d, which fits the marks.",
+             trace->utc_offset < 0 ? '-' : '+', (int)(llabs(shift) / HOUR),
+             (int)(llabs(shift) % HOUR / MINUTE));
     return 0;
 }
 
@@ -167,17 +161,13 @@ static int take_row(struct trace *trace, struct trace_row *row, struct errmsg *e
 
 static void note_remarks(struct trace *trace, struct trace_remarks remarks)
 {
-    char text[96];
-
-    if (remarks.text_rows) {
-        format_into(text, sizeof text, "Lines without a time are left out: %ld, from line %ld.",
-                    remarks.text_rows, remarks.first_text_row);
-        note(trace, json_string(text));
-    }
+    if (remarks.text_rows)
+        add_note(trace->notes, "Lines without a time are left out: %ld, from line %ld.",
+                 remarks.text_rows, remarks.first_text_row);
     if (remarks.cut)
-        note(trace, json_string("The log was cut short, and its broken row is left out."));
+        add_note(trace->notes, "The log was cut short, and its broken row is left out.");
     if (remarks.assumed_seconds)
-        note(trace, json_string("The times have no unit, and are taken as seconds."));
+        add_note(trace->notes, "The times have no unit, and are taken as seconds.");
 }
 
 static int read_log(struct trace *trace, const char *path, struct errmsg *err)
@@ -351,11 +341,7 @@ static void write_text(const struct trace *trace)
             putchar('\n');
         write_device(trace, &trace->devices[i]);
     }
-    for (size_t i = 0; i < json_array_size(trace->notes); i++) {
-        if (i == 0)
-            putchar('\n');
-        print_folded(stdout, "", json_string_value(json_array_get(trace->notes, i)));
-    }
+    print_notes(trace->notes);
 }
 
 static int run_trace(struct trace *trace, const char *path)
