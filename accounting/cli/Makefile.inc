@@ -15,8 +15,8 @@ libcli_a_SOURCES = \
 	%D%/run.c \
 	%D%/summary.c \
 	%D%/tariff.c \
-	%D%/curve/curve.c \
 	%D%/curve/record_sweep.c %D%/curve/record_sweep.h \
+	%D%/curve/replay_sweep.c \
 	%D%/doctor/accept.c %D%/doctor/accept.h \
 	%D%/doctor/accept_capture.c %D%/doctor/accept_capture.h \
 	%D%/doctor/accept_clock.c \

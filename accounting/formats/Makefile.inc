@@ -4,7 +4,6 @@ libformats_a_SOURCES = \
 	%D%/datetime.c %D%/datetime.h \
 	%D%/job_export.c %D%/job_export.h \
 	%D%/job_state.c %D%/job_state.h \
-	%D%/lines.c %D%/lines.h \
 	%D%/moment.c %D%/moment.h \
 	%D%/number.c %D%/number.h \
 	%D%/otf2_archive.c \
@@ -17,5 +16,6 @@ libformats_a_SOURCES = \
 	%D%/sacct_resize.c \
 	%D%/sweep_file.c %D%/sweep_file.h \
 	%D%/tariff_file.c %D%/tariff_file.h \
+	%D%/text_lines.c %D%/text_lines.h \
 	%D%/trace_log.c %D%/trace_log.h \
 	%D%/training.c %D%/training.h

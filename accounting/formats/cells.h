@@ -3,7 +3,7 @@
 #define SJOULE_CELLS_H
 
 #include "accounting/formats/csv.h"
-#include "accounting/formats/lines.h"
+#include "accounting/formats/text_lines.h"
 
 enum { MOST_CELLS = 2048 };
 

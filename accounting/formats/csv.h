@@ -3,7 +3,7 @@
  * It finds the header below any title, and the delimiter: comma, semicolon, tab, bar or blanks.
  * It passes over blank rows, comments, repeated headers and a last row that lacks cells
  * and a line end, and takes units from
- * the header, from a row below it, or from each cell. See lines.h and number.h too. */
+ * the header, from a row below it, or from each cell. See text_lines.h and number.h too. */
 #ifndef SJOULE_CSV_H
 #define SJOULE_CSV_H
 

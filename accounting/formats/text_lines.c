@@ -1,4 +1,4 @@
-#include "accounting/formats/lines.h"
+#include "accounting/formats/text_lines.h"
 
 #include "common/text.h"
 #include "common/util.h"

@@ -1,6 +1,6 @@
-/* lines.h - the lines of a text file, however it was saved */
-#ifndef SJOULE_LINES_H
-#define SJOULE_LINES_H
+/* text_lines.h - the lines of a text file, however it was saved */
+#ifndef SJOULE_TEXT_LINES_H
+#define SJOULE_TEXT_LINES_H
 
 #include "common/errmsg.h"
 

@@ -1,4 +1,4 @@
-/* curve.c - sjoule curve: fit a measured sweep, and replay the frequency policy against it */
+/* replay_sweep.c - sjoule curve: fit a sweep, and replay the frequency policy against it */
 #include "accounting/cli/commands.h"
 
 #include "accounting/cli/curve/record_sweep.h"
