@@ -10,11 +10,6 @@
 
 enum { PLOT_HEIGHT = 4 };
 
-static const char *text_or(const json_t *object, const char *key, const char *otherwise)
-{
-    return jget_text(object, key) ? jget_text(object, key) : otherwise;
-}
-
 /* In kWh if the job's energy is. */
 static const char *show_part(char out[FIGURE_SIZE], double joules, const json_t *job)
 {

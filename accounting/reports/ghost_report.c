@@ -14,11 +14,6 @@
 
 enum { MOST_HINTS = 3 };
 
-static const char *text_of(const json_t *row, const char *key)
-{
-    return jget_text(row, key) ? jget_text(row, key) : "";
-}
-
 static const char *number_of(char out[FIGURE_SIZE], const json_t *row, const char *key)
 {
     out[0] = '\0';
@@ -55,8 +50,7 @@ static int widest(const json_t *rows, const char *key, int least)
     char figure[FIGURE_SIZE];
 
     json_array_foreach (rows, index, row)
-        least = MAX(least, (int)strlen(jget_text(row, key) ? text_of(row, key)
-                                                           : number_of(figure, row, key)));
+        least = MAX(least, (int)strlen(text_or(row, key, number_of(figure, row, key))));
     return least;
 }
 
@@ -113,9 +107,9 @@ static void print_episodes(FILE *out, const json_t *rows, const char *currency)
             format_into(cause, sizeof cause, "desync");
         else if (jhas(row, "pid"))
             format_into(cause, sizeof cause, "pid %d %s", (int)jget_int(row, "pid"),
-                        text_of(row, "command"));
+                        text_or(row, "command", ""));
         else
-            format_into(cause, sizeof cause, "%s", text_of(row, "cause"));
+            format_into(cause, sizeof cause, "%s", text_or(row, "cause", ""));
         if ((double)seconds >= SECONDS_A_DAY)
             format_into(text[0], FIGURE_SIZE, "%.1f d", (double)seconds / SECONDS_A_DAY);
         else
@@ -125,11 +119,11 @@ static void print_episodes(FILE *out, const json_t *rows, const char *currency)
             format_into(text[1], FIGURE_SIZE, "%.*f", priced ? 2 : 1, jget_number(row, daily_key));
         print_cells(&table,
                     (const char *const[]){
-                        text_of(row, "node"), number_of(text[2], row, "gpu_index"),
-                        text_of(row, "state"), text[0], number_of(text[3], row, "power_w"),
+                        text_or(row, "node", ""), number_of(text[2], row, "gpu_index"),
+                        text_or(row, "state", ""), text[0], number_of(text[3], row, "power_w"),
                         number_of(text[4], row, "floor_w"),
                         show_kwh(text[5], jget_number(row, "excess_j")), text[1],
-                        number_of(text[6], row, "job_id"), text_of(row, "user_name"), cause},
+                        number_of(text[6], row, "job_id"), text_or(row, "user_name", ""), cause},
                     widths, COUNT_OF(widths));
     }
 }
@@ -152,10 +146,11 @@ static json_t *sum_by(const json_t *rows, const char *by)
     json_array_foreach (rows, index, row) {
         if (!jtext_is(row, "kind", "ghost"))
             continue;
-        if (!jhas(sums, text_of(row, key)))
-            json_object_set_new(sums, text_of(row, key), json_pack("{ss}", by, text_of(row, key)));
+        if (!jhas(sums, text_or(row, key, "")))
+            json_object_set_new(sums, text_or(row, key, ""),
+                                json_pack("{ss}", by, text_or(row, key, "")));
 
-        json_t *sum = json_object_get(sums, text_of(row, key));
+        json_t *sum = json_object_get(sums, text_or(row, key, ""));
 
         jset_int(sum, "episodes", jget_int(sum, "episodes") + 1);
         jset_int(sum, "open", jget_int(sum, "open") + is_open(row));
@@ -189,7 +184,7 @@ static void print_sums(FILE *out, const json_t *sums, const char *by)
     json_array_foreach (sums, index, sum) {
         format_into(text[3], FIGURE_SIZE, "%.2f", jget_number(sum, "kwh_per_day"));
         print_cells(&table,
-                    (const char *const[]){text_of(sum, by), number_of(text[0], sum, "episodes"),
+                    (const char *const[]){text_or(sum, by, ""), number_of(text[0], sum, "episodes"),
                                           number_of(text[1], sum, "open"),
                                           show_kwh(text[2], jget_number(sum, "excess_j")), text[3]},
                     widths, COUNT_OF(widths));
@@ -201,12 +196,13 @@ static void print_hint(FILE *out, const json_t *row)
     char line[400];
 
     if (jhas(row, "pid"))
-        format_into(line, sizeof line, "on %s, end pid %d (%s, of %s)", text_of(row, "node"),
-                    (int)jget_int(row, "pid"), text_of(row, "command"),
-                    text_of(row, "process_user"));
+        format_into(line, sizeof line, "on %s, end pid %d (%s, of %s)", text_or(row, "node", ""),
+                    (int)jget_int(row, "pid"), text_or(row, "command", ""),
+                    text_or(row, "process_user", ""));
     else
-        format_into(line, sizeof line, "on %s, nvidia-smi -i %s %s", text_of(row, "node"),
-                    text_of(row, "gpu"), jtext_is(row, "cause", "core clocks") ? "-rgc" : "-rmc");
+        format_into(line, sizeof line, "on %s, nvidia-smi -i %s %s", text_or(row, "node", ""),
+                    text_or(row, "gpu", ""),
+                    jtext_is(row, "cause", "core clocks") ? "-rgc" : "-rmc");
     print_folded(out, "To end one: ", line);
 }
 
@@ -233,9 +229,9 @@ static void print_footer(FILE *out, const json_t *rows, const json_t *fleet)
         format_into(watching, sizeof watching, " Watching %d of %d GPUs%s%s.",
                     (int)jget_int(fleet, "watched"), (int)jget_int(fleet, "gpus"),
                     jhas(fleet, "unwatched") ? "; not those that are " : "",
-                    text_of(fleet, "unwatched"));
+                    text_or(fleet, "unwatched", ""));
     if (daily_cost(rows, &cost))
-        format_into(money, sizeof money, " or %.2f %s", cost, text_of(fleet, "currency"));
+        format_into(money, sizeof money, " or %.2f %s", cost, text_or(fleet, "currency", ""));
     format_into(line, sizeof line,
                 "%d open: %s above idle, %.1f kWh%s a day.%s Ghost energy is charged to no job.",
                 open, show_power(power, watts), watts * 24 / 1000, money, watching);
@@ -271,7 +267,7 @@ static json_t *choose(const json_t *rows, const char *nodes)
 
     json_array_foreach (rows, index, row) {
         if (jhas(row, "kind") &&
-            (!nodes || hostlist_find(nodes, text_of(row, "node"), &hosts) >= 0))
+            (!nodes || hostlist_find(nodes, text_or(row, "node", ""), &hosts) >= 0))
             items[count++] = row;
     }
     qsort(items, count, sizeof(json_t *), by_urgency);
@@ -303,7 +299,7 @@ int ghost_report(const struct ghost_request *request, struct errmsg *err)
         if (sums)
             print_sums(out, sums, request->by);
         else
-            print_episodes(out, episodes, text_of(fleet, "currency"));
+            print_episodes(out, episodes, text_or(fleet, "currency", ""));
         print_footer(out, episodes, fleet);
     }
     json_decref(sums);

@@ -22,6 +22,11 @@ void output_records(const struct output *output, const json_t *objects, const ch
     print_records(&table, objects, keys, !output->no_header);
 }
 
+const char *text_or(const json_t *object, const char *key, const char *otherwise)
+{
+    return jget_text(object, key) ? jget_text(object, key) : otherwise;
+}
+
 const char *show_member_in(char out[FIGURE_SIZE], const json_t *object, const char *key,
                            double unit, double largest)
 {
@@ -61,7 +66,7 @@ const char *say_footprint(struct phrase *phrase, const json_t *figures)
 
     if (priced)
         say(phrase, "%s %s", show_amount(figure, jget_number(figures, "cost")),
-            jhas(figures, "currency") ? jget_text(figures, "currency") : "");
+            text_or(figures, "currency", ""));
     if (jhas(figures, "carbon_g"))
         say(phrase, "%s%s CO2e", priced ? ", " : "",
             show_mass(figure, jget_number(figures, "carbon_g")));

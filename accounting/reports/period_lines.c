@@ -7,11 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *text_or_blank(const json_t *line, const char *key)
-{
-    return jhas(line, key) ? jget_text(line, key) : "";
-}
-
 static int by_period_and_size(const void *a, const void *b, void *context)
 {
     const struct report *report = context;
@@ -19,18 +14,18 @@ static int by_period_and_size(const void *a, const void *b, void *context)
     const json_t *second = *(json_t *const *)b;
     double more =
         report->by_name ? 0 : jget_number(second, "energy_j") - jget_number(first, "energy_j");
-    int order = strcmp(text_or_blank(first, "period"), text_or_blank(second, "period"));
+    int order = strcmp(text_or(first, "period", ""), text_or(second, "period", ""));
 
     if (order == 0)
         order = (more > 0) - (more < 0);
-    return order ? order : strverscmp(text_or_blank(first, "name"), text_or_blank(second, "name"));
+    return order ? order : strverscmp(text_or(first, "name", ""), text_or(second, "name", ""));
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the tree of accounts, and no row comes twice */
 static void place_row(struct report *report, json_t *row, const json_t *children, int depth,
                       bool shown)
 {
-    const json_t *own = json_object_get(children, text_or_blank(row, "name"));
+    const json_t *own = json_object_get(children, text_or(row, "name", ""));
 
     if (jhas(row, "depth"))
         return;
@@ -50,7 +45,7 @@ static void place_period(struct report *report, json_t **rows, size_t count)
     size_t roots = 0;
 
     for (size_t i = 0; i < count; i++)
-        json_object_set_new(children, text_or_blank(rows[i], "name"), json_array());
+        json_object_set_new(children, text_or(rows[i], "name", ""), json_array());
     for (size_t i = 0; i < count; i++) {
         if (jhas(rows[i], "parent"))
             json_array_append(json_object_get(children, jget_text(rows[i], "parent")), rows[i]);
@@ -75,7 +70,7 @@ static void place_rows(struct report *report, const json_t *list)
     qsort_r(rows, count, sizeof(json_t *), by_period_and_size, report);
     for (size_t first = 0, next = 0; first < count; first = next) {
         while (next < count &&
-               !strcmp(text_or_blank(rows[next], "period"), text_or_blank(rows[first], "period")))
+               !strcmp(text_or(rows[next], "period", ""), text_or(rows[first], "period", "")))
             next++;
         place_period(report, rows + first, next - first);
     }
@@ -124,7 +119,7 @@ static void sort_out(struct report *report, json_t *line, json_t *rows)
     } else if (jhas(line, "period")) {
         json_array_append(report->period_totals, line);
     } else {
-        json_object_set(report->totals, text_or_blank(line, "line"), line);
+        json_object_set(report->totals, text_or(line, "line", ""), line);
     }
 }
 

@@ -64,10 +64,9 @@ static void print_head(FILE *out, const json_t *run)
     char figures[3][FIGURE_SIZE];
 
     format_into(text, sizeof text, "Job %lld (%s), %s, %d node%s, %s",
-                (long long)jget_int(run, "job_id"),
-                jhas(run, "job_name") ? jget_text(run, "job_name") : "unnamed",
-                jhas(run, "state") ? jget_text(run, "state") : "state unknown",
-                (int)jget_int(run, "nnodes"), jget_int(run, "nnodes") == 1 ? "" : "s",
+                (long long)jget_int(run, "job_id"), text_or(run, "job_name", "unnamed"),
+                text_or(run, "state", "state unknown"), (int)jget_int(run, "nnodes"),
+                jget_int(run, "nnodes") == 1 ? "" : "s",
                 show_span(figures[0], jget_number(run, "elapsed_s")));
     text_make_printable(text);
     print_folded(out, "", text);

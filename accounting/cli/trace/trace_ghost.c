@@ -36,7 +36,7 @@ void trace_ghost_init(struct trace_ghost *ghost, const char *name, const char *m
 void trace_ghost_release(struct trace_ghost *ghost)
 {
     json_decref(ghost->anomalies);
-    free(ghost->stretchs);
+    free(ghost->stretches);
 }
 
 static void take_episodes(struct trace_ghost *ghost, enum episode_state least)
@@ -84,16 +84,16 @@ static void remember(struct trace_ghost *ghost, const struct gpu_look *look)
 
     /* A pause in the work that is shorter than the settle time can hold no anomaly. */
     if (look->busy > 0 && count > ghost->since_work &&
-        look->to - ghost->stretchs[ghost->since_work].mean.from < ghost->watch.settle)
+        look->to - ghost->stretches[ghost->since_work].mean.from < ghost->watch.settle)
         count = ghost->since_work;
-    if (count > 0 && continues(&ghost->stretchs[count - 1], look)) {
-        struct stretch *last = &ghost->stretchs[count - 1];
+    if (count > 0 && continues(&ghost->stretches[count - 1], look)) {
+        struct stretch *last = &ghost->stretches[count - 1];
 
         last->mean.to = look->to;
         last->mean.watts += (look->watts - last->mean.watts) / (double)++last->looks;
     } else if (count < MOST_SEGMENTS) {
-        ghost->stretchs = xrealloc(ghost->stretchs, count + 1, sizeof *ghost->stretchs);
-        ghost->stretchs[count++] = (struct stretch){*look, 1};
+        ghost->stretches = xrealloc(ghost->stretches, count + 1, sizeof *ghost->stretches);
+        ghost->stretches[count++] = (struct stretch){*look, 1};
     } else {
         ghost->looks_back = false;
     }
@@ -109,7 +109,7 @@ static double later_floor(const struct trace_ghost *ghost)
     double lowest_w = INFINITY;
 
     for (size_t i = 0; i < ghost->stretch_count; i++) {
-        const struct gpu_look *mean = &ghost->stretchs[i].mean;
+        const struct gpu_look *mean = &ghost->stretches[i].mean;
 
         if (mean->busy > 0 || mean->to - mean->from < ghost->watch.settle)
             continue;
@@ -130,7 +130,7 @@ static void look_back(struct trace_ghost *ghost)
     json_array_clear(ghost->anomalies);
     ghost->left_out = 0;
     for (size_t i = 0; i < ghost->stretch_count; i++)
-        take_look(ghost, &ghost->stretchs[i].mean);
+        take_look(ghost, &ghost->stretches[i].mean);
 }
 
 void trace_ghost_add(struct trace_ghost *ghost, const struct recorded *row)

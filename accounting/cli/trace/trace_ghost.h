@@ -19,7 +19,7 @@ struct trace_ghost {
 
     /* Where the floor has to be learnt, the log in brief, since its end may show a lower one. */
     bool looks_back;
-    struct stretch *stretchs;
+    struct stretch *stretches;
     size_t stretch_count;
     size_t since_work; /* the first stretch after the last of work */
 };
