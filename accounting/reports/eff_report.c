@@ -1,0 +1,81 @@
+#include "accounting/reports/eff_report.h"
+
+#include "accounting/render/plot.h"
+#include "accounting/reports/advice.h"
+#include "accounting/reports/selection.h"
+#include "accounting/reports/server_link.h"
+#include "common/clock.h"
+#include "common/slurm/site.h"
+#include "common/util.h"
+
+#define POLL_PAUSE (500 * MILLISECOND)
+
+enum { PAGE_SLICES = 400 };
+
+static int narrow(json_t *request, struct link *link, const struct eff_request *wish,
+                  struct errmsg *err)
+{
+    uid_t uid;
+
+    if (link_open_to(link, wish->cluster, err) < 0 ||
+        (wish->user && user_lookup(wish->user, &uid, err) < 0))
+        return -1;
+    if (wish->user)
+        jset_int(request, "uid", uid);
+    jset_text(request, "cluster", link->cluster[0] ? link->cluster : NULL);
+    jset_int(request, "slices", wish->output.form == FORM_TEXT ? PLOT_COLUMNS : PAGE_SLICES);
+    return 0;
+}
+
+static json_t *fetch(json_t *request, const struct eff_request *wish, struct errmsg *err)
+{
+    int64_t deadline = mono_us() + wish->patience;
+    struct link link;
+    json_t *job;
+
+    if (narrow(request, &link, wish, err) < 0)
+        return NULL;
+    while ((job = link_ask(&link, "eff", json_copy(request), err)) && !jget_bool(job, "final") &&
+           mono_us() + POLL_PAUSE < deadline) {
+        json_decref(job);
+        sleep_us(POLL_PAUSE);
+    }
+    if (!json_is_null(job))
+        return job;
+    errmsg_set(err, "job %s has not started under sjoule%s", wish->job,
+               wish->user      ? ", or is not that user's"
+               : link.sees_all ? ""
+                               : ", or is not yours");
+    return NULL;
+}
+
+static int explain(json_t *request, const struct eff_request *wish, struct errmsg *err)
+{
+    struct document document;
+    json_t *job = fetch(request, wish, err);
+    int result = job ? output_open(&wish->output, &document, err) : -1;
+
+    if (result == 0) {
+        jset_text(job, "id", wish->job);
+        json_object_set_new(job, "advice", advise(job));
+        if (wish->output.form == FORM_JSON)
+            print_json_line(document.out, job);
+        else
+            eff_print(&document, job);
+    }
+    json_decref(job);
+    return result;
+}
+
+int eff_report(const struct eff_request *wish, struct errmsg *err)
+{
+    json_t *filter = json_object();
+    int result = select_jobs(filter, wish->job, err);
+    const json_t *jobs = json_object_get(filter, "jobs");
+
+    if (result == 0 && (json_array_size(jobs) != 1 || jhas(json_array_get(jobs, 0), "step")))
+        result = errmsg_set(err, "give one whole job; sjoule -j %.40s lists these", wish->job);
+    result = result < 0 ? BAD_REQUEST : explain(json_array_get(jobs, 0), wish, err);
+    json_decref(filter);
+    return result;
+}

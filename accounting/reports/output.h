@@ -1,0 +1,41 @@
+/* output.h - where a report goes and in what form, and figures that several reports show */
+#ifndef SJOULE_OUTPUT_H
+#define SJOULE_OUTPUT_H
+
+#include "accounting/render/document.h"
+#include "accounting/render/units.h"
+
+enum form { FORM_TEXT, FORM_HTML, FORM_JSON, FORM_RECORDS };
+
+/* Some reports return this in place of -1 if the fault is in what was asked. */
+enum { BAD_REQUEST = -2 };
+
+struct output {
+    FILE *out;
+    FILE *notes; /* for remarks that are no part of the report, such as why it is empty */
+    enum form form;
+    enum table_style style;
+    const char *delimiter;
+    bool no_header;
+    const char *path; /* of a file for the HTML, or NULL */
+};
+
+/* The document writes to `out`, which becomes the file if one was named. */
+int output_open(const struct output *output, struct document *document, struct errmsg *err);
+void output_records(const struct output *output, const json_t *objects, const char *keys);
+
+const char *text_or(const json_t *object, const char *key, const char *otherwise);
+/* The member in units of `unit`, to suit a column whose largest value is `largest` of them.
+ * Blank if it is absent. */
+const char *show_member_in(char out[FIGURE_SIZE], const json_t *object, const char *key,
+                           double unit, double largest);
+/* As "4%". A share that is not 0 or all never looks so. */
+const char *show_share(char out[FIGURE_SIZE], double part, double whole);
+/* "1.35 EUR, 1.08 kg CO2e (with PUE 1.20)", from cost, currency, carbon_g and pue; or "". */
+const char *say_footprint(struct phrase *phrase, const json_t *figures);
+/* Sentences on a total's scope, from energy_j, parts_j and imported_j; and on the tariffs, from
+ * pue_low, pue_high and tariffs_from. */
+void say_scope(struct phrase *phrase, const json_t *total);
+void say_tariffs(struct phrase *phrase, const json_t *head);
+
+#endif
