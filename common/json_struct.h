@@ -26,8 +26,18 @@ struct struct_member {
      _Generic(&((struct type *)0)->member, int64_t *: MEMBER_INT, double *: MEMBER_REAL, \
               bool *: MEMBER_BOOL, char **: MEMBER_TEXT, \
               char (*)[sizeof(((struct type *)0)->member)]: MEMBER_CHARS)}
+/* Up to eight members whose keys are their names. */
+#define MEMBERS(type, ...) MEMBERS_NTH(__VA_ARGS__, 8, 7, 6, 5, 4, 3, 2, 1, 0)(type, __VA_ARGS__)
+#define MEMBERS_NTH(a, b, c, d, e, f, g, h, count, ...) MEMBERS_##count
+#define MEMBERS_1(type, a) MEMBER_AS(type, a, #a)
+#define MEMBERS_2(type, a, ...) MEMBERS_1(type, a), MEMBERS_1(type, __VA_ARGS__)
+#define MEMBERS_3(type, a, ...) MEMBERS_1(type, a), MEMBERS_2(type, __VA_ARGS__)
+#define MEMBERS_4(type, a, ...) MEMBERS_1(type, a), MEMBERS_3(type, __VA_ARGS__)
+#define MEMBERS_5(type, a, ...) MEMBERS_1(type, a), MEMBERS_4(type, __VA_ARGS__)
+#define MEMBERS_6(type, a, ...) MEMBERS_1(type, a), MEMBERS_5(type, __VA_ARGS__)
+#define MEMBERS_7(type, a, ...) MEMBERS_1(type, a), MEMBERS_6(type, __VA_ARGS__)
+#define MEMBERS_8(type, a, ...) MEMBERS_1(type, a), MEMBERS_7(type, __VA_ARGS__)
 /* clang-format on */
-#define MEMBER(type, member) MEMBER_AS(type, member, #member)
 
 /* Adds the members to an object, and returns that. */
 json_t *struct_save(const struct struct_member *table, const void *from, json_t *object);

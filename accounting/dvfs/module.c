@@ -32,12 +32,7 @@ struct request {
     struct job_control *control;
 };
 
-static const struct struct_member request_members[] = {
-    MEMBER(request, mode),
-    MEMBER(request, keep),
-    MEMBER(request, overhead),
-    {0},
-};
+static const struct struct_member request_members[] = {MEMBERS(request, mode, keep, overhead), {0}};
 
 static struct request *request_of(const struct dvfs *dvfs, const struct job *job)
 {

@@ -16,12 +16,7 @@
 #define ASK_AGAIN 5
 
 static const struct struct_member record_members[] = {
-    MEMBER(action_record, action),
-    MEMBER(action_record, episode),
-    MEMBER(action_record, part),
-    MEMBER(action_record, at_us),
-    {0},
-};
+    MEMBERS(action_record, action, episode, part, at_us), {0}};
 
 void actions_record(struct ghosts *ghosts, const struct action_record *record, const char *outcome,
                     const char *detail)

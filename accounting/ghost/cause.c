@@ -145,42 +145,26 @@ void cause_note_ghost(struct gpu_history *history, const struct gpu_watch *watch
     history->interrupted = job;
 }
 
-const struct struct_member blamed_job_members[] = {
-    MEMBER(blamed_job, part),
-    MEMBER(blamed_job, job_id),
-    {0},
-};
+const struct struct_member blamed_job_members[] = {MEMBERS(blamed_job, part, job_id), {0}};
 
-static const struct struct_member tenant_members[] = {
-    MEMBER_AS(tenant, job.part, "part"),
-    MEMBER_AS(tenant, job.job_id, "job_id"),
-    MEMBER(tenant, uid),
-    MEMBER(tenant, from),
-    MEMBER(tenant, until),
-    {0},
-};
+static const struct struct_member tenant_members[] = {MEMBER_AS(tenant, job.part, "part"),
+                                                      MEMBER_AS(tenant, job.job_id, "job_id"),
+                                                      MEMBERS(tenant, uid, from, until),
+                                                      {0}};
 
-static const struct struct_member culprit_members[] = {
-    MEMBER_AS(culprit, job.part, "part"),
-    MEMBER_AS(culprit, job.job_id, "job_id"),
-    MEMBER(culprit, pid),
-    MEMBER(culprit, born),
-    {0},
-};
+static const struct struct_member culprit_members[] = {MEMBER_AS(culprit, job.part, "part"),
+                                                       MEMBER_AS(culprit, job.job_id, "job_id"),
+                                                       MEMBERS(culprit, pid, born),
+                                                       {0}};
 
 static const struct struct_member interrupted_members[] = {
     MEMBER_AS(gpu_history, interrupted.part, "part"),
     MEMBER_AS(gpu_history, interrupted.job_id, "job_id"),
     MEMBER_AS(gpu_history, interrupted_at, "until"),
-    {0},
-};
+    {0}};
 
 static const struct struct_member history_members[] = {
-    MEMBER(gpu_history, found_at),
-    MEMBER(gpu_history, cause_since),
-    MEMBER(gpu_history, idle_mem_mhz),
-    {0},
-};
+    MEMBERS(gpu_history, found_at, cause_since, idle_mem_mhz), {0}};
 
 json_t *gpu_history_save(const struct gpu_history *history)
 {

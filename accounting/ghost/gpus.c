@@ -114,21 +114,15 @@ struct ghost_gpu *gpus_find(const struct ghosts *ghosts, int meter)
 }
 
 static const struct struct_member progress_members[] = {
-    MEMBER(action_progress, acted_on),
-    MEMBER(action_progress, acted),
-    MEMBER(action_progress, act_at),
-    MEMBER(action_progress, was_untried),
-    {0},
-};
+    MEMBERS(action_progress, acted_on, acted, act_at, was_untried), {0}};
 
 static const struct struct_member pending_members[] = {
     MEMBER_AS(action_progress, pending.action, "action"),
     MEMBER_AS(action_progress, pending.episode, "id"),
     MEMBER_AS(action_progress, pending.part, "part"),
     MEMBER_AS(action_progress, pending.at_us, "at_us"),
-    MEMBER(action_progress, done_at),
-    {0},
-};
+    MEMBERS(action_progress, done_at),
+    {0}};
 
 void gpus_save(const struct ghosts *ghosts, json_t *saved)
 {

@@ -16,12 +16,8 @@ struct idle_job {
     bool threatened;
 };
 
-static const struct struct_member idle_members[] = {
-    MEMBER(idle_job, told),
-    MEMBER(idle_job, due_us),
-    MEMBER(idle_job, threatened),
-    {0},
-};
+static const struct struct_member idle_members[] = {MEMBERS(idle_job, told, due_us, threatened),
+                                                    {0}};
 
 static struct idle_job *idle_of(const struct ghosts *ghosts, const struct job *job)
 {

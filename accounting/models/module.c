@@ -43,12 +43,7 @@ struct models {
 };
 
 static const struct struct_member watched_members[] = {
-    MEMBER(watched, part),
-    MEMBER(watched, past_steps_us),
-    MEMBER(watched, sampled_us),
-    MEMBER(watched, uncounted_us),
-    {0},
-};
+    MEMBERS(watched, part, past_steps_us, sampled_us, uncounted_us), {0}};
 
 struct thread_list {
     struct thread_look *threads;

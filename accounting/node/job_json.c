@@ -8,44 +8,23 @@
 /* Where the saved state has a job's counters and its time limit. */
 #define COUNTERS_KEY "steering"
 
-const struct struct_member job_span_members[] = {
-    MEMBER(job_span, start_us),
-    MEMBER(job_span, until_us),
-    MEMBER(job_span, ended),
-    MEMBER(job_span, lost),
-    {0},
-};
+const struct struct_member job_span_members[] = {MEMBERS(job_span, start_us, until_us, ended, lost),
+                                                 {0}};
 
 static const struct struct_member own_fact_members[] = {
-    MEMBER(job, last_step_end_us),
-    MEMBER(job, has_flags),
-    MEMBER(job, asked),
-    {0},
-};
+    MEMBERS(job, last_step_end_us, has_flags, asked), {0}};
 
 static const struct struct_member request_members[] = {
-    MEMBER_AS(job, counters.are_wanted, "counters"),
-    MEMBER(job, deadline_s),
-    {0},
-};
+    MEMBER_AS(job, counters.are_wanted, "counters"), MEMBERS(job, deadline_s), {0}};
 
-static const struct struct_member job_members[] = {
-    MEMBER(job, facts_changed), MEMBER(job, wall_offset),
-    MEMBER(job, node_index),    MEMBER(job, rest_step),
-    MEMBER(job, adopted_at),    MEMBER(job, freeze_delay),
-    MEMBER(job, ask_at),        MEMBER(job, lacks_facts),
-    MEMBER(job, failed_asks),   {0},
-};
+static const struct struct_member job_members[] = {MEMBERS(job, facts_changed, wall_offset,
+                                                           node_index, rest_step, adopted_at,
+                                                           freeze_delay, ask_at, lacks_facts),
+                                                   MEMBERS(job, failed_asks),
+                                                   {0}};
 
 static const struct struct_member step_members[] = {
-    MEMBER(step_facts, step),
-    MEMBER(step_facts, nnodes),
-    MEMBER(step_facts, cpus),
-    MEMBER(step_facts, status),
-    MEMBER(step_facts, name),
-    MEMBER(step_facts, cpu_freq),
-    {0},
-};
+    MEMBERS(step_facts, step, nnodes, cpus, status, name, cpu_freq), {0}};
 
 json_t *job_identity_json(const struct job *job)
 {
@@ -140,8 +119,7 @@ static void restore_one(struct jobs *jobs, const json_t *saved)
 
 void jobs_restore(struct jobs *jobs, const json_t *saved)
 {
-    static const struct struct_member members[] = {
-        MEMBER(jobs, probed_at), MEMBER(jobs, latest_end), {0}};
+    static const struct struct_member members[] = {MEMBERS(jobs, probed_at, latest_end), {0}};
     const json_t *item;
     size_t index;
 

@@ -13,10 +13,7 @@ enum { MOST_FAILED_ASKS = 10 };
 enum { MOST_GPU_WEIGHT = 1 << 16 };
 
 static const struct struct_member answer_members[] = {
-    MEMBER_AS(job, facts.job_name, "name"),
-    MEMBER(job, deadline_s),
-    {0},
-};
+    MEMBER_AS(job, facts.job_name, "name"), MEMBERS(job, deadline_s), {0}};
 
 static bool is_lead(const struct job *job)
 {

@@ -35,7 +35,7 @@ struct tracked {
     char hardware[96];
 };
 
-static const struct struct_member tracked_members[] = {MEMBER(tracked, hardware), {0}};
+static const struct struct_member tracked_members[] = {MEMBERS(tracked, hardware), {0}};
 
 /* Or NULL. */
 static struct tracked *tracked_of(const struct phases *phases, const struct job *job)

@@ -5,61 +5,21 @@
 #include <string.h>
 
 const struct struct_member job_identity_members[] = {
-    MEMBER(job_identity, part),       MEMBER(job_identity, job_id),
-    MEMBER(job_identity, restart),    MEMBER(job_identity, uid),
-    MEMBER(job_identity, nodes_hash), MEMBER(job_identity, nnodes),
-    MEMBER(job_identity, cpus),       {0},
-};
+    MEMBERS(job_identity, part, job_id, restart, uid, nodes_hash, nnodes, cpus), {0}};
 
 const struct struct_member job_fact_members[] = {
-    MEMBER(job_facts, gid),
-    MEMBER(job_facts, het_job_id),
-    MEMBER(job_facts, array_job_id),
-    MEMBER(job_facts, array_task_id),
-    MEMBER(job_facts, asked_interval_us),
-    MEMBER(job_facts, user_name),
-    MEMBER(job_facts, account),
-    MEMBER(job_facts, partition),
-    MEMBER(job_facts, comment),
-    MEMBER(job_facts, tag),
-    MEMBER(job_facts, nodelist),
-    MEMBER(job_facts, sluid),
-    MEMBER(job_facts, job_name),
-    {0},
-};
+    MEMBERS(job_facts, gid, het_job_id, array_job_id, array_task_id, asked_interval_us, user_name,
+            account, partition),
+    MEMBERS(job_facts, comment, tag, nodelist, sluid, job_name),
+    {0}};
 
 static const struct struct_member event_members[] = {
-    MEMBER(job_event, at),
-    MEMBER(job_event, wall),
-    MEMBER(job_event, boot),
-    MEMBER(job_event, node),
-    MEMBER(job_event, cluster),
-    MEMBER(job_event, slurm_conf),
-    MEMBER(job_event, node_index),
-    MEMBER(job_event, suspend_grace_s),
-    MEMBER(job_event, deadline_s),
-    MEMBER(job_event, unbilled),
-    MEMBER(job_event, unasked),
-    MEMBER(job_event, interval_us),
-    MEMBER(job_event, counters),
-    MEMBER(job_event, dvfs),
-    MEMBER(job_event, keep_ppm),
-    MEMBER(job_event, overhead),
-    MEMBER(job_event, dvfs_forbidden),
-    MEMBER(job_event, step),
-    MEMBER(job_event, mem_mb),
-    MEMBER(job_event, daemon),
-    MEMBER(job_event, pid_namespace),
-    MEMBER(job_event, cgroups),
-    MEMBER(job_event, freezes),
-    MEMBER(job_event, name),
-    MEMBER(job_event, phase),
-    MEMBER(job_event, cpu_freq),
-    MEMBER(job_event, status),
-    MEMBER(job_event, cpu_us),
-    MEMBER(job_event, forgotten_at),
-    {0},
-};
+    MEMBERS(job_event, at, wall, boot, node, cluster, slurm_conf, node_index, suspend_grace_s),
+    MEMBERS(job_event, deadline_s, unbilled, unasked, interval_us, counters, dvfs, keep_ppm,
+            overhead),
+    MEMBERS(job_event, dvfs_forbidden, step, mem_mb, daemon, pid_namespace, cgroups, freezes, name),
+    MEMBERS(job_event, phase, cpu_freq, status, cpu_us, forgotten_at),
+    {0}};
 
 struct job_event job_event_new(enum job_event_kind kind, int64_t at)
 {

@@ -16,12 +16,9 @@
 enum { MOST_PROCESSES = 128, CLOCK_SM = 1, CLOCK_MEMORY = 2 };
 
 const struct struct_member gpu_inspection_members[] = {
-    MEMBER(gpu_inspection, processes),  MEMBER(gpu_inspection, sm_mhz),
-    MEMBER(gpu_inspection, sm_max_mhz), MEMBER(gpu_inspection, mem_mhz),
-    MEMBER(gpu_inspection, pid),        MEMBER(gpu_inspection, born),
-    MEMBER(gpu_inspection, uid),        MEMBER(gpu_inspection, user_name),
-    MEMBER(gpu_inspection, command),    {0},
-};
+    MEMBERS(gpu_inspection, processes, sm_mhz, sm_max_mhz, mem_mhz, pid, born, uid, user_name),
+    MEMBERS(gpu_inspection, command),
+    {0}};
 
 struct gpu_inspection gpu_inspection_empty(void)
 {
