@@ -3,7 +3,8 @@ check_PROGRAMS =
 check_LIBRARIES =
 TESTS =
 EXTRA_DIST += tests/run tests/lint tests/packages tests/platforms tests/platform tests/system tests/fuzz
-AM_TESTS_ENVIRONMENT = export SJOULE_SHARED="$${SJOULE_SHARED:-$(abs_srcdir)/../shared}";
+AM_TESTS_ENVIRONMENT = export SJOULE_SHARED="$${SJOULE_SHARED:-$(abs_srcdir)/../shared}" \
+	SJOULE_RELEASED="$(abs_srcdir)/tests/released";
 TEST_EXTENSIONS = .test
 
 TEST_CFLAGS = $(BASE_CFLAGS) -Wall $(CHECK_CFLAGS)
@@ -145,8 +146,21 @@ tests_nvml_mock_la_CFLAGS = $(BASE_CFLAGS) -Wall
 tests_nvml_mock_la_LDFLAGS = -module -avoid-version -rpath $(abs_builddir)
 
 check_LIBRARIES += tests/libmachine.a
-tests_libmachine_a_SOURCES = tests/unit/machine.c tests/unit/machine.h
+tests_libmachine_a_SOURCES = tests/unit/machine.c tests/unit/machine.h \
+	tests/unit/simulated_collector.c tests/unit/simulated_collector.h
 tests_libmachine_a_CFLAGS = $(TEST_CFLAGS)
+
+check_PROGRAMS += tests/loop.test
+TESTS += tests/loop.test
+tests_loop_test_SOURCES = tests/unit/loop_test.c
+tests_loop_test_CFLAGS = $(TEST_CFLAGS)
+tests_loop_test_LDADD = tests/libmachine.a $(TEST_LIBS)
+
+check_PROGRAMS += tests/upgrade.test
+TESTS += tests/upgrade.test
+tests_upgrade_test_SOURCES = tests/unit/upgrade_test.c
+tests_upgrade_test_CFLAGS = $(TEST_CFLAGS)
+tests_upgrade_test_LDADD = tests/libmachine.a $(TEST_LIBS)
 
 check_PROGRAMS += tests/host_meters.test
 TESTS += tests/host_meters.test

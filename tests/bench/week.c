@@ -1,8 +1,6 @@
 /* week.c - bench-week DIR: runs the collector for a week of simulated time, and prints its
  * anonymous resident bytes at the end of each day. DIR has sjoule.conf, and `meter`, a link to an
- * energy counter. One job lasts the week, and another begins every ten minutes.
- *
- * libevent arms a timer before each wait. That call moves the clocks on instead. */
+ * energy counter. One job lasts the week, and another begins every ten minutes. */
 #include "accounting/collector/collector.h"
 #include "common/file.h"
 #include "common/log.h"
@@ -14,25 +12,24 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <sys/timerfd.h>
 #include <unistd.h>
 
-#define DAY (24 * HOUR)
+#define START HOUR
 #define JOB_PERIOD (10 * MINUTE)
 
 static _Atomic int64_t skipped_us;
+static struct collector collector;
 static struct config config;
 static int meter_fd;
 
-int clock_gettime(clockid_t clock_id, struct timespec *tp)
+static int64_t now(void)
 {
-    int result = (int)syscall(SYS_clock_gettime, clock_id, tp);
-    int64_t ns = tp->tv_nsec + skipped_us * 1000;
+    return START + skipped_us;
+}
 
-    tp->tv_sec += ns / 1000000000;
-    tp->tv_nsec = ns % 1000000000;
-    return result;
+static int64_t follow_wall(int64_t offset)
+{
+    return offset ? offset : wall_us() - now();
 }
 
 static void post(const char *type, int64_t job)
@@ -40,9 +37,9 @@ static void post(const char *type, int64_t job)
     static struct hook_event event;
     struct errmsg err;
 
-    hook_event_init(&event, type, (uint32_t)job, mono_us());
+    hook_event_init(&event, type, (uint32_t)job, now());
     hook_event_put(&event, "boot", boot_id(), 64);
-    hook_event_put_int(&event, "wall", wall_us());
+    hook_event_put_int(&event, "wall", now() + collector.loop.wall_offset);
     hook_event_put_int(&event, "part", job);
     hook_event_put_int(&event, "uid", 1000);
     hook_event_put_int(&event, "nnodes", 1);
@@ -95,21 +92,21 @@ static void live(int64_t before, int64_t after)
         _exit(EXIT_SUCCESS);
 }
 
-int timerfd_settime(int ufd, int flags, const struct itimerspec *utmr, struct itimerspec *otmr)
+static _Noreturn void run_for_a_week(void)
 {
-    const struct itimerspec at_once = {.it_value.tv_nsec = 1};
-    int64_t delay = utmr->it_value.tv_sec * SECOND + utmr->it_value.tv_nsec / 1000;
+    for (;;) {
+        inbox_look(&collector.inbox);
 
-    if (delay > 0) {
+        int64_t delay = MAX(collector_turn(&collector) - now(), 1);
         int64_t before = atomic_fetch_add(&skipped_us, delay);
 
         live(before, before + delay);
     }
-    return (int)syscall(SYS_timerfd_settime, ufd, flags, &at_once, otmr);
 }
 
 int main(int argc, char **argv)
 {
+    static const struct clock clock = {now, follow_wall};
     struct errmsg err = {"usage: bench-week DIR"};
 
     if (argc == 2 && chdir(argv[1]) == 0 && (meter_fd = open("meter", O_WRONLY)) >= 0 &&
@@ -117,7 +114,8 @@ int main(int argc, char **argv)
         log_open("sjouled", config.log_file, false, &err) == 0 &&
         rundir_create(config.run_dir, &err) == 0) {
         slurm_helper_init(config.run_dir);
-        collector_run(&config, "week", rundir_listen(config.run_dir), dup(meter_fd), &err);
+        if (collector_open(&collector, &config, "week", &clock, &err) == 0)
+            run_for_a_week();
     }
     fprintf(stderr, "bench-week: %s\n", err.text);
     return EXIT_FAILURE;

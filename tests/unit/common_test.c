@@ -7,8 +7,10 @@
 #include "common/spawn.h"
 #include "common/text.h"
 
+#include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static struct config config;
 static struct errmsg err;
@@ -172,8 +174,26 @@ START_TEST(a_late_program_is_killed)
     ck_assert_str_eq(err.text, "cannot find /nonexistent");
 }
 
+/* The pipe ends only when every process that holds it has. */
+START_TEST(a_late_programs_children_are_killed_with_it)
+{
+    const char *const argv[] = {"sh", "-c", "sleep 600 & echo; wait", NULL};
+    int ends[2];
+    char byte;
+
+    ck_assert_int_eq(pipe(ends), 0);
+
+    pid_t pid = spawn(argv, NULL, ends[1], -1);
+
+    close(ends[1]);
+    ck_assert_int_eq(read(ends[0], &byte, 1), 1);
+    ck_assert_int_eq(spawn_finish(pid, 0), -1);
+    ck_assert_int_eq(wait_for_fd(ends[0], POLLIN, mono_us() + MINUTE), 0);
+}
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_late_programs_children_are_killed_with_it);
     tcase_add_loop_test(tests, config_reads_any_spelling, 0, COUNT_OF(same_settings));
     tcase_add_loop_test(tests, config_names_file_line_and_cause, 0, COUNT_OF(bad_lines));
     tcase_add_test(tests, config_refuses_utf16_and_folders);

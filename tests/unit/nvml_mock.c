@@ -62,6 +62,22 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, struct mock_device **gpu)
     return OK;
 }
 
+int nvmlDeviceGetHandleByUUID(const char *uuid, struct mock_device **gpu)
+{
+    for (*gpu = nvml_mock.gpus; *gpu < nvml_mock.gpus + nvml_mock.count; ++*gpu) {
+        if (strcmp((*gpu)->uuid, uuid) == 0)
+            return OK;
+    }
+    return NOT_FOUND;
+}
+
+int nvmlDeviceSetPowerManagementLimit(struct mock_device *gpu, unsigned milliwatts)
+{
+    ENTER(gpu);
+    gpu->limit_mw = milliwatts;
+    return OK;
+}
+
 int nvmlDeviceGetUUID(struct mock_device *device, char *text, unsigned size)
 {
     return snprintf(text, size, "%s", device->uuid) < (int)size ? OK : TOO_SMALL;

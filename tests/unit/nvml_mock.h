@@ -17,6 +17,7 @@ struct mock_device {
     atomic_ullong millijoules;
     unsigned mean_mw, instant_mw, module_mw;
     unsigned busy_percent;
+    atomic_uint limit_mw;
     unsigned pids[2];
     atomic_int error; /* that every call gives */
     atomic_bool hangs;

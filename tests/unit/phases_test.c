@@ -226,27 +226,51 @@ static bool splicer_sleeps(void)
     return file_read(path, text, sizeof text) > 0 && strstr(text, ") S ");
 }
 
+/* A job writes a mark, and then holds its pipe's lock until the returned socket is closed. */
+static int hold_a_pipe(struct mark_pipe *marks, pthread_t *thread)
+{
+    int sockets[2];
+    int ends[2];
+
+    ck_assert_int_eq(pipe2(ends, O_NONBLOCK) | fcntl(ends[1], F_SETFL, 0), 0);
+    ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets), 0);
+    mark_pipe_adopt(marks, &pipes, ends[0]);
+    send_mark(ends[1], 2 * SECOND, "/held", 0, SIZE_MAX);
+    splicer.from = sockets[0];
+    splicer.to = ends[1];
+    atomic_store(&splicer.thread_id, 0);
+    ck_assert_int_eq(pthread_create(thread, NULL, splice_a_byte, NULL), 0);
+    while (!splicer_sleeps())
+        sleep_us(MILLISECOND);
+    return sockets[1];
+}
+
+/* If each pipe had its own two seconds of patience, this would outlast the test's time limit. */
+START_TEST(many_held_pipes_share_one_allowance_for_waiting)
+{
+    static struct mark_pipe marks[80];
+    pthread_t thread;
+
+    start_job(0);
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        hold_a_pipe(&marks[i], &thread);
+        ck_assert(mark_pipe_drain(&marks[i], job_phases, NEVER));
+    }
+}
+
 /* If a call waited for the pipe's lock, this would never end. */
 START_TEST(a_job_that_holds_its_pipes_lock_does_not_hold_the_collector)
 {
     struct mark_pipe marks;
     pthread_t thread;
-    int sockets[2];
-    int ends[2];
 
     start_job(0);
-    ck_assert_int_eq(pipe2(ends, O_NONBLOCK) | fcntl(ends[1], F_SETFL, 0), 0);
-    ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets), 0);
-    mark_pipe_adopt(&marks, &pipes, ends[0]);
-    pipes.paid_until = mono_us() + 39 * SECOND; /* it has used up most of its patience */
-    send_mark(ends[1], 2 * SECOND, "/held", 0, SIZE_MAX);
-    splicer.from = sockets[0];
-    splicer.to = ends[1];
-    ck_assert_int_eq(pthread_create(&thread, NULL, splice_a_byte, NULL), 0);
-    while (!splicer_sleeps())
-        sleep_us(MILLISECOND);
+    pipes.paid_until = mono_us() + 39 * SECOND; /* most of the patience is used up */
+
+    int holder = hold_a_pipe(&marks, &thread);
+
     ck_assert(mark_pipe_drain(&marks, job_phases, NEVER));
-    close(sockets[1]);
+    close(holder);
     pthread_join(thread, NULL);
     while (mark_pipe_drain(&marks, job_phases, NEVER))
         sleep_us(MILLISECOND);
@@ -366,6 +390,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_kernels_io_pressure_is_read);
     tcase_add_test(tests, the_pipe_survives_garbage_and_keeps_to_its_time);
     tcase_add_test(tests, a_job_that_holds_its_pipes_lock_does_not_hold_the_collector);
+    tcase_add_test(tests, many_held_pipes_share_one_allowance_for_waiting);
     tcase_add_test(tests, claims_of_dropped_marks_cannot_overflow_a_record);
     tcase_add_test(tests, work_during_a_gap_does_not_raise_a_phases_cei);
     tcase_add_test(tests, compare_splits_the_difference_by_component_and_phase);

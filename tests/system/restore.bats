@@ -1,0 +1,74 @@
+#!/usr/bin/env bats
+# No CPU or GPU stays limited when the collector dies and its spool is lost. The hardware is simulated.
+
+load helper
+load faults
+
+setup_file() {
+    # Without cgroups, a process can outlive its job.
+    start_box --nodes 2 --no-cgroups --simulate=h100,intel_pstate --set GhostSettle=3s \
+        --set GhostAction=cap-power
+}
+
+teardown_file() { stop_box; }
+
+teardown() {
+    show_logs
+    box scancel --me
+    [ ! -e "$BOX/work/left" ] || box kill "$(cat "$BOX/work/left")" || :
+    rm -f "$BOX/work/left"
+    eventually queue_is_empty
+}
+
+gpu_limit_is() { same "$(cat "$BOX"/nodes/n1/sim/state/limit*)" "$1"; }
+cpu_limits() { sort -u "$BOX"/nodes/n2/sim/sys/devices/system/cpu/cpufreq/policy*/scaling_max_freq; }
+cpu_limits_are() { same "$(cpu_limits)" "$1"; }
+
+cap_a_gpu() {
+    # shellcheck disable=SC2016 # the job expands it
+    box sbatch -W -w n1 --gpus=1 --wrap 'setsid -f sh -c '\''echo $$ >left; exec sjoule-sim-load --busy 0 600'\''
+                                         until [ -s left ]; do sleep 0.1; done'
+    eventually gpu_limit_is 200000
+    box kill "$(cat "$BOX/work/left")"
+}
+
+# Stops the worker at a moment when the CPUs are slow.
+catch_slow_cpus() {
+    box kill -STOP "$1"
+    eventually is_stopped "$1"
+    ! cpu_limits_are 3500000 || { box kill -CONT "$1" && false; }
+}
+is_stopped() { box ps -o stat= -p "$1" | grep -q T; }
+
+lose_spool() { rm -r "$BOX/nodes/$1/spool/spool.db"*; }
+
+@test "the supervisor lifts a dead worker's cap on a GPU" {
+    cap_a_gpu
+    pid=$(worker n1)
+    box kill -STOP "$pid"
+    lose_spool n1
+    box kill -KILL "$pid"
+    eventually gpu_limit_is 700000
+}
+
+@test "after a whole collector has died, --restore or the next job lifts its cap on a GPU" {
+    for mend in 'sjouled --restore --node n1' 'srun -w n1 true'; do
+        cap_a_gpu
+        kill_collector n1
+        lose_spool n1
+        gpu_limit_is 200000
+        # shellcheck disable=SC2086 # it is a command and its arguments
+        box $mend
+        eventually gpu_limit_is 700000
+    done
+    same "$(ls "$BOX/nodes/n1/run/cpufreq")" ""
+}
+
+@test "after a whole collector has died, the epilog gives the CPUs their speed back" {
+    id=$(submit -w n2 --exclusive --echo-dvfs=0.9 --wrap 'sjoule-sim-work --memory 0.9 600')
+    eventually catch_slow_cpus "$(worker n2)"
+    kill_collector n2
+    lose_spool n2
+    box scancel "$id"
+    eventually cpu_limits_are 3500000
+}
