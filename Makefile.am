@@ -37,20 +37,29 @@ helperexec_PROGRAMS = sjoule-slurm
 plugin_LTLIBRARIES = sjoule.la
 noinst_LTLIBRARIES = libbase.la
 noinst_LIBRARIES = libcommon.a libledger.a libsensors.a libcontroller.a libnode.a libfeatures.a \
-	libformats.a librender.a libcollector.a libcli.a
+	libformats.a librender.a libreports.a libcollector.a libcli.a
 
 # A library uses only those after it, so the linker refuses a call that goes up a layer.
 # -ldl is for NVML: glibc has had dlopen() in itself only since 2.34.
 COMMON_LIBS = libcommon.a $(JANSSON_LIBS) $(MUNGE_LIBS) -lm
-AM_LIBTOOLFLAGS = --preserve-dup-deps
-CORE = libcollector.a libfeatures.a libnode.a libledger.a
-NODE_LIBS = $(CORE) $(CORE) $(CORE) $(CORE) $(CORE) libsensors.a libcontroller.a $(COMMON_LIBS) -ldl
-CLI_LIBS = libcli.a libformats.a librender.a $(NODE_LIBS) $(GSL_LIBS) $(OTF2_LIBS) $(ZLIB_LIBS)
+NODE_LIBS = libfeatures.a libnode.a libledger.a libsensors.a libcontroller.a $(COMMON_LIBS) -ldl
+CLI_LIBS = libcli.a libreports.a libformats.a librender.a $(NODE_LIBS) $(GSL_LIBS) \
+	$(OTF2_LIBS) $(ZLIB_LIBS)
 
+# Each feature's Makefile.inc adds its files to this library, and its module's name to MODULES.
 libfeatures_a_SOURCES =
+nodist_libfeatures_a_SOURCES = modules.c
+MODULES =
+modules.c: Makefile
+	$(AM_V_GEN)(echo '#include "accounting/node/module.h"' && \
+	printf 'extern const struct module %s_module;\n' $(MODULES) && \
+	echo 'const struct module *const all_modules[] = {' && \
+	printf '&%s_module,\n' $(MODULES) && echo 'NULL};' && \
+	echo '_Static_assert(sizeof all_modules / sizeof *all_modules <= MOST_MODULES, "too many");') >$@
+
 dist_pkgdata_DATA =
 EXTRA_DIST = CHANGELOG.md LICENSE.md docs .clang-format .clang-tidy
-CLEANFILES =
+CLEANFILES = modules.c
 
 # Slurm loads the plugin by its path, and pkg-config finds the library: libtool's archives can go.
 install-exec-hook:
@@ -67,6 +76,7 @@ include accounting/ledger/Makefile.inc
 include accounting/sensors/Makefile.inc
 include accounting/node/Makefile.inc
 
+# The list of modules. The loop calls them in this order.
 include accounting/dvfs/Makefile.inc
 include accounting/phases/Makefile.inc
 include accounting/ghost/Makefile.inc
@@ -74,6 +84,7 @@ include accounting/models/Makefile.inc
 
 include accounting/formats/Makefile.inc
 include accounting/render/Makefile.inc
+include accounting/reports/Makefile.inc
 include accounting/collector/Makefile.inc
 include accounting/server/Makefile.inc
 include accounting/cli/Makefile.inc

@@ -1,36 +1,36 @@
 /* run.c - the whole machine's energy while a command runs */
 #include "accounting/cli/commands.h"
 
-#include "accounting/cli/child.h"
-#include "accounting/cli/local.h"
-#include "accounting/dvfs/machine_dvfs.h"
+#include "accounting/cli/shared/child.h"
+#include "accounting/cli/shared/local_config.h"
+#include "accounting/node/measure.h"
 #include "accounting/phases/command_report.h"
 #include "accounting/render/dvfs_text.h"
 #include "accounting/render/phase_text.h"
 #include "accounting/render/table.h"
 #include "accounting/render/units.h"
 #include "common/parse.h"
+#include "common/protocol/dvfs_request.h"
 #include "common/util.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const char usage[] =
-    "Usage: sjoule run [OPTION]... [--] COMMAND [ARGUMENT]...\n"
-    "Measure the whole machine's energy while COMMAND runs. It needs no Slurm.\n"
-    "The report goes to standard error, and the exit status is the command's.\n\n"
-    "      --json           as JSON, on standard output after the command's\n"
-    "  -o FILE              write the report to FILE\n"
-    "      --interval TIME  read the meters this often, from 1ms to 30s\n"
-    "                       (default: 5ms at first, and up to 1s in a long run)\n"
-    "      --echo-dvfs[=R]  as root: lower the CPU frequency while the command keeps\n"
-    "                       a share R of its speed (default 0.98), or dry-run\n"
-    "      --echo-overhead  report what that control itself cost\n"
-    "      --sysroot DIR    look for meters in DIR/sys\n"
-    "  -h, --help           show this text\n";
+enum { INTERVAL = OPTION_OWN, ECHO_DVFS, ECHO_OVERHEAD };
+
+static const struct argp_option options[] = {
+    {NULL, 'o', "FILE", .doc = "write the report to FILE"},
+    {"interval", INTERVAL, "TIME",
+     .doc = "read the meters this often, from 1ms to 30s (default: 5ms at first, and up to 1s in a "
+            "long run)"},
+    {"echo-dvfs", ECHO_DVFS, "R", OPTION_ARG_OPTIONAL,
+     .doc = "as root: lower the CPU frequency while the command keeps a share R of its speed "
+            "(default 0.98), or dry-run"},
+    {"echo-overhead", ECHO_OVERHEAD, .doc = "report what that control itself cost"},
+    {0},
+};
 
 static const struct {
     const char *key;
@@ -152,35 +152,37 @@ static int measure_command(const struct request *request, struct result *result,
     struct config config;
     struct measure measure;
     struct child child;
-    struct machine_phases phases;
-    struct machine_dvfs dvfs = {.request = request->dvfs};
+    struct job_event flags = job_event_new(JOB_START, 0);
 
     result->status = EXIT_FAILURE;
     if (local_config(&config, NULL, request->sys_root, err) < 0)
         return -1;
     child_prepare(&child);
-    machine_phases_prepare(&phases);
+    flags.marks_fd = command_open_marks();
+    if (request->dvfs.mode > DVFS_OFF)
+        flags.dvfs = request->dvfs.mode == DVFS_ON ? "on" : "dry-run";
+    flags.keep_ppm = llround(request->dvfs.keep * 1e6);
+    flags.overhead = request->dvfs.overhead;
+    flags.counters = config.counters || flags.dvfs;
 
     struct node *node = measure_open_node(&config, err);
 
     if (!node)
         return -1;
     warn_of_faults(&node->sensors);
-    measure_start(&measure, node, request->interval);
-    machine_dvfs_start(&dvfs, &config, &measure);
-    machine_phases_start(&phases, &measure);
+    measure_start(&measure, node, all_modules, request->interval, &flags);
 
     int outcome = child_start(&child, request->command, err);
+    json_t *lists = json_object();
 
     /* A reader that has gone must not cost the command's status. */
     signal(SIGPIPE, SIG_IGN);
-    if (outcome == 0) {
-        while (!child_wait(&child, machine_phases_step(&phases)))
-            continue;
-        result->used = *machine_phases_end(&phases);
-    }
-    result->phases = machine_phases_finish(&phases);
-    result->dvfs = machine_dvfs_finish(&dvfs, &measure);
+    while (outcome == 0 && !child_wait(&child, measure_turn(&measure)))
+        continue;
+    measure_end(&measure, &result->used, lists);
+    result->phases = command_report(lists, &result->used, measure.began_at, config.cei_tiers);
+    result->dvfs = json_incref(json_array_get(json_object_get(lists, "dvfs"), 0));
+    json_decref(lists);
     result->status = child.status;
     node_close(node);
     return outcome;
@@ -212,54 +214,40 @@ static int run(const struct request *request)
     return result.status;
 }
 
+static int take_option(void *context, int key, const char *value, struct errmsg *err)
+{
+    struct request *request = context;
+
+    if (key == INTERVAL && (!parse_duration(value, &request->interval) ||
+                            request->interval < MILLISECOND || request->interval > 30 * SECOND))
+        return errmsg_set(err, "--interval is \"%s\", not a time from 1ms to 30s", value);
+    if (key == ECHO_DVFS && !dvfs_parse(value, &request->dvfs))
+        return errmsg_set(err, "--echo-dvfs takes %s", DVFS_USAGE);
+    request->dvfs.overhead |= key == ECHO_OVERHEAD;
+    return 0;
+}
+
+static const struct syntax syntax = {
+    .forms = "[--] COMMAND [ARGUMENT...]",
+    .help = "Measure the whole machine's energy while COMMAND runs. It needs no Slurm. "
+            "The report goes to standard error, or as JSON to standard output after the "
+            "command's. The exit status is the command's.",
+    .options = options,
+    .shared = WITH_JSON | WITH_SYSROOT,
+    .wraps_command = true,
+    .take = take_option,
+};
+
 int run_main(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"sysroot", required_argument, NULL, 'r'},
-        {"interval", required_argument, NULL, 'i'},
-        {"echo-dvfs", optional_argument, NULL, 'd'},
-        {"echo-overhead", no_argument, NULL, 'c'},
-        {"json", no_argument, NULL, 'J'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
     struct request request = {0};
-    int option;
+    const struct command_line line = read_command_line(&syntax, argc, argv, &request);
 
-    /* The "+" leaves the command's own options to it. */
-    while ((option = getopt_long(argc, argv, "+o:h", options, NULL)) != -1) {
-        switch (option) {
-        case 'r':
-            request.sys_root = optarg;
-            break;
-        case 'i':
-            if (!parse_duration(optarg, &request.interval) || request.interval < MILLISECOND ||
-                request.interval > 30 * SECOND)
-                return usage_error(argv[0], "--interval is \"%s\", not a time from 1ms to 30s",
-                                   optarg);
-            break;
-        case 'd':
-            if (!dvfs_parse(optarg, &request.dvfs))
-                return usage_error(argv[0], "--echo-dvfs takes %s", DVFS_USAGE);
-            break;
-        case 'c':
-            request.dvfs.overhead = true;
-            break;
-        case 'J':
-            request.json = true;
-            break;
-        case 'o':
-            request.output = optarg;
-            break;
-        case 'h':
-            fputs(usage, stdout);
-            return EXIT_SUCCESS;
-        default:
-            return usage_error(argv[0], NULL);
-        }
-    }
-    if (optind == argc)
+    if (line.count == 0)
         return usage_error(argv[0], "give a command to measure");
-    request.command = argv + optind;
+    request.sys_root = line.given[OPTION_SYSROOT];
+    request.output = line.given['o'];
+    request.json = line.given[OPTION_JSON];
+    request.command = line.operands;
     return run(&request);
 }

@@ -1,21 +1,23 @@
 /* csv.h - a table as people save it, read a row at a time in bounded memory.
  *
  * It finds the header below any title, and the delimiter: comma, semicolon, tab, bar or blanks.
- * It passes over blank rows, comments, repeated headers and a cut last line, and takes units from
- * the header, from a row below it, or from each cell. See lines.h and number.h too. */
+ * It passes over blank rows, comments, repeated headers and a last row that lacks cells
+ * and a line end, and takes units from
+ * the header, from a row below it, or from each cell. See text_lines.h and number.h too. */
 #ifndef SJOULE_CSV_H
 #define SJOULE_CSV_H
 
 #include "common/errmsg.h"
+#include "common/json.h"
 
 #include <stdbool.h>
 
 struct csv_unit {
-    const char *name; /* in lower case; NULL ends a list */
+    const char *name; /* NULL ends a list; case counts only between such as mW and MW */
     double scale;
 };
 
-extern const struct csv_unit csv_seconds[], csv_watts[], csv_joules[];
+extern const struct csv_unit csv_seconds[], csv_watts[], csv_joules[], csv_gigahertz[];
 
 struct csv_column {
     /* A comma list, best first, in lower-case letters and digits. Headers are compared without
@@ -57,7 +59,7 @@ const char *csv_other_title(const struct csv *csv, int column);
 /* `column` counts in the layout's columns. */
 bool csv_has(const struct csv *csv, int column);
 bool csv_has_unit(const struct csv *csv, int column);
-/* Trimmed and unquoted; "" if there is no such cell. */
+/* Trimmed and unquoted, with blanks for line ends; "" if there is no such cell. */
 const char *csv_text(const struct csv *csv, int column);
 /* Returns 1 and the value in the unit of scale 1, 0 if the cell has none, or -1. */
 int csv_number(struct csv *csv, int column, double *value, struct errmsg *err);
@@ -65,10 +67,16 @@ int csv_number(struct csv *csv, int column, double *value, struct errmsg *err);
 long csv_line(const struct csv *csv);
 /* Puts the file and the line before the error, and returns -1. */
 int csv_cause(const struct csv *csv, long line, struct errmsg *err);
+/* The same with a new error, about a given line or the present one. */
+#define csv_fail_at(csv, line, err, ...) (errmsg_set(err, __VA_ARGS__), csv_cause(csv, line, err))
+#define csv_fail(csv, err, ...) csv_fail_at(csv, csv_line(csv), err, __VA_ARGS__)
 
 /* Whether the file ends in this row with no line end, so that a fault in it may be a cut. */
 bool csv_row_unfinished(const struct csv *csv);
 /* Whether a cut row was passed over, or the file's gzip stream ended early. */
 bool csv_was_cut(const struct csv *csv);
+
+/* Appends a sentence for the user, such as what a reader left out, to an array. */
+void add_note(json_t *notes, const char *fmt, ...) PRINTF_LIKE(2, 3);
 
 #endif

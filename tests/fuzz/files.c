@@ -1,10 +1,10 @@
 /* files.c - the readers of files, and of times. Each refuses with a cause, or gives sane values. */
 #include "tests/fuzz/fuzz.h"
 
-#include "accounting/cli/selection.h"
 #include "accounting/formats/datetime.h"
 #include "accounting/formats/sweep_file.h"
 #include "accounting/formats/trace_log.h"
+#include "accounting/reports/selection.h"
 #include "accounting/sensors/gpu/gpu_metrics.h"
 #include "common/config.h"
 #include "common/parse.h"
@@ -59,7 +59,7 @@ void fuzz_csv(const struct input *input)
     const char *path = input_as_file(input);
 
     read_trace(path);
-    REQUIRE(sweep_file_read(path, &sweep, &remarks, &err) == 0 || err.text[0]);
+    REQUIRE(sweep_file_read(path, 0, &sweep, &remarks, &err) == 0 || err.text[0]);
     err.text[0] = 0;
     REQUIRE(trace_read_marks(path, &marks, &base, &err) == 0 || err.text[0]);
     free(marks.at);

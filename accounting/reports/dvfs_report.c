@@ -1,0 +1,92 @@
+#include "accounting/reports/dvfs_report.h"
+
+#include "accounting/reports/server_link.h"
+
+#include "accounting/render/dvfs_text.h"
+#include "accounting/render/table.h"
+#include "common/text.h"
+#include "common/util.h"
+#include "controller/policy/evidence.h"
+
+#include <stdlib.h>
+
+static void print_csv_text(FILE *out, const char *text)
+{
+    char *safe = xstrdup(text ? text : "");
+
+    text_make_printable(safe);
+    fputc('"', out);
+    for (const char *at = safe; *at; at++)
+        fprintf(out, *at == '"' ? "\"%c" : "%c", *at);
+    fputc('"', out);
+    free(safe);
+}
+
+static void print_log(FILE *out, const json_t *decisions)
+{
+    const json_t *row;
+    size_t index;
+
+    fputs("time_s,node,action,freq_ghz,phase,detail\n", out);
+    json_array_foreach (decisions, index, row) {
+        fprintf(out, "%.3f,", jget_number(row, "time"));
+        print_csv_text(out, jget_text(row, "node"));
+        fputc(',', out);
+        print_csv_text(out, jget_text(row, "action"));
+        fputc(',', out);
+        if (jhas(row, "khz"))
+            fprintf(out, "%.3f", jget_number(row, "khz") / 1e6);
+        fputc(',', out);
+        if (jhas(row, "phase"))
+            fprintf(out, "%d", (int)jget_int(row, "phase"));
+        fputc(',', out);
+        print_csv_text(out, jget_text(row, "detail"));
+        fputc('\n', out);
+    }
+}
+
+static void print_report(FILE *out, const json_t *job, const json_t *nodes)
+{
+    json_t *clocks = json_object();
+    const json_t *node;
+    size_t index;
+
+    fprintf(out, "sjoule: job %lld, frequency control on %d of %d node%s\n",
+            (long long)jget_int(job, "job_id"), (int)jget_int(job, "nodes_applied"),
+            (int)jget_int(job, "nnodes"), jget_int(job, "nnodes") == 1 ? "" : "s");
+    print_dvfs(out, job, jget_number(job, "energy_j"), jget_number(job, "elapsed_s"));
+    json_array_foreach (nodes, index, node)
+        evidence_append(clocks, node);
+    print_dvfs_clocks(out, clocks);
+    print_dvfs_overhead(out, job);
+    json_decref(clocks);
+}
+
+int dvfs_report(const struct dvfs_query *query, struct errmsg *err)
+{
+    FILE *out = query->output.out;
+    bool log = query->log;
+    json_t *filter = json_pack("{sI}", "job_id", (json_int_t)query->job_id);
+    json_t *nodes = fetch_pages("dvfs", filter, err);
+    json_t *job = json_incref(json_array_get(nodes, 0));
+    json_t *decisions = job && log ? fetch_pages("decisions", filter, err) : NULL;
+    bool found = job && (decisions || !log);
+
+    if (nodes && !job)
+        errmsg_set(err, "job %lld did not ask for --echo-dvfs, or is not yours to see",
+                   (long long)query->job_id);
+    json_array_remove(nodes, 0);
+    if (found && query->output.form == FORM_JSON) {
+        json_object_set(job, log ? "decisions" : "nodes", log ? decisions : nodes);
+        print_json_line(out, job);
+    } else if (found && log) {
+        print_log(out, decisions);
+    } else if (found) {
+        print_report(out, job, nodes);
+    }
+    json_decref(filter);
+    json_decref(decisions);
+    json_decref(job);
+    json_decref(nodes);
+    return found ? 0 : -1;
+}

@@ -1,0 +1,148 @@
+#include "accounting/reports/period_report.h"
+
+#include "accounting/reports/selection.h"
+#include "accounting/reports/unknown_names.h"
+#include "common/util.h"
+
+#include <pwd.h>
+
+static int settle_period(const struct report_request *request, json_t *filter, struct errmsg *err)
+{
+    time_t since;
+    time_t until;
+    time_t unused;
+    char a[FIGURE_SIZE];
+    char b[FIGURE_SIZE];
+
+    if (!!request->month + !!request->year + (request->since || request->until) > 1)
+        return errmsg_set(err, "give the period in one way: --month, --year, or -S and -E");
+    if (request->year ? parse_year(request->year, request->now, &since, &until, err) < 0
+                      : parse_month(request->month ? request->month : "this", request->now, &since,
+                                    &until, err) < 0)
+        return -1;
+    if (request->since && parse_time(request->since, request->now, &since, err) < 0)
+        return -1;
+    if ((request->since || request->until) &&
+        parse_time(request->until ? request->until : "now", request->now, &until, err) < 0)
+        return -1;
+    if (request->until && !request->since)
+        parse_month("this", until - 1, &since, &unused, err);
+    if (until <= since)
+        return errmsg_set(err, "the end time, %s, is not after the start time, %s",
+                          show_time(a, until), show_time(b, since));
+    jset_int(filter, "since_s", since);
+    jset_int(filter, "until_s", until);
+    return 0;
+}
+
+/* Returns whether the report is one user's summary. */
+static bool settle_axis(struct report *report, const struct report_request *request)
+{
+    json_t *filter = report->filter;
+    bool narrowed = jhas(filter, "accounts") || jhas(filter, "partitions") || jhas(filter, "tags");
+    const struct passwd *caller = getpwuid(request->caller);
+    struct errmsg err;
+
+    report->by_name = jtext_is(filter, "sort", "name");
+    if (jhas(filter, "by"))
+        return false;
+    if (!jhas(filter, "users") && !narrowed && !request->all_users && !request->waste &&
+        request->caller != 0) {
+        select_users(filter,
+                     caller ? caller->pw_name
+                            : say(&(struct phrase){0}, "%u", (unsigned)request->caller),
+                     &err);
+        json_object_set_new(filter, "uids", json_pack("[I]", (json_int_t)request->caller));
+    }
+
+    bool one_user =
+        json_array_size(json_object_get(filter, "users")) == 1 && !narrowed && !jhas(filter, "per");
+
+    if (one_user)
+        jset_text(filter, "by", "account");
+    else if ((narrowed || request->all_users || jhas(filter, "users")) && !jhas(filter, "per"))
+        jset_text(filter, "by", "user");
+    else
+        jset_text(filter, "by", "cluster");
+    return one_user;
+}
+
+/* The period is read in this machine's idea of the zone, and again if the server has another. */
+static int fetch(struct report *report, const struct report_request *request, struct errmsg *err)
+{
+    json_t *asked = json_copy(report->filter);
+    int result = report_fetch(report, err);
+
+    if (result == 0) {
+        use_time_zone(jget_text(report->head, "zone"));
+        result = settle_period(request, report->filter, err);
+    }
+    if (result == 0 && !json_equal(asked, report->filter))
+        result = report_fetch(report, err);
+    json_decref(asked);
+    return result;
+}
+
+static int print_sums(struct report *report, struct errmsg *err)
+{
+    if (report->output.form == FORM_JSON) {
+        json_t *all = report_as_json(report);
+
+        print_json_line(report->output.out, all);
+        json_decref(all);
+        return 0;
+    }
+    if (report->output.form == FORM_RECORDS) {
+        report_print_records(report);
+        return 0;
+    }
+    report_begin(report, NULL);
+    if (report->document.html && json_object_size(report->totals)) {
+        report_draw_tiles(report);
+        if (report_draw_plots(report, err) < 0)
+            return -1;
+        document_heading(&report->document, "Figures");
+    }
+    report_print_table(report);
+    report_print_notes(report);
+    document_end(&report->document);
+    return 0;
+}
+
+static int run(struct report *report, const struct report_request *request, struct errmsg *err)
+{
+    if (link_open(&report->link, err) < 0)
+        return -1;
+    use_time_zone(report->link.config.time_zone);
+    if (settle_period(request, report->filter, err) < 0)
+        return BAD_REQUEST;
+    link_choose_clusters(&report->link, report->filter);
+    if (check_users(&report->link, report->filter, err) < 0)
+        return -1;
+
+    bool one_user = settle_axis(report, request);
+
+    if (fetch(report, request, err) < 0 || output_open(&report->output, &report->document, err) < 0)
+        return -1;
+    if (request->waste)
+        return report_print_waste(report, err);
+    if ((one_user ? report_print_user(report, err) : print_sums(report, err)) < 0)
+        return -1;
+    if (!jhas(report->totals, "jobs"))
+        explain_empty(&report->output, &report->link, report->filter,
+                      say(&(struct phrase){0}, "no%s jobs ran from %s to %s",
+                          jget_bool(report->head, "ledger") ? "" : " such",
+                          jget_text(report->head, "since"), jget_text(report->head, "until")));
+    return 0;
+}
+
+int period_report(const struct report_request *request, struct errmsg *err)
+{
+    struct report report = {
+        .output = request->output, .filter = json_deep_copy(request->filter), .top = request->top};
+    int result = run(&report, request, err);
+
+    report_forget(&report);
+    json_decref(report.filter);
+    return result;
+}

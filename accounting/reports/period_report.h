@@ -1,0 +1,64 @@
+/* period_report.h - sums of energy, cost and carbon over a period */
+#ifndef SJOULE_PERIOD_REPORT_H
+#define SJOULE_PERIOD_REPORT_H
+
+#include "accounting/reports/output.h"
+#include "accounting/reports/server_link.h"
+
+struct report_request {
+    struct output output;
+    json_t *filter; /* what selection.h adds, and optionally "by", "per" and "sort" */
+    size_t top;     /* the most rows to show for each period; 0 is all */
+    uid_t caller;   /* with no other choice, a user gets their own summary */
+    time_t now;
+    /* Each may be NULL. Times stay text until the zone of the books is known. */
+    const char *since;
+    const char *until;
+    const char *month;
+    const char *year;
+    bool waste;
+    bool all_users;
+};
+
+/* Returns 0, -1 or BAD_REQUEST. It makes the books' zone this process's local one. */
+int period_report(const struct report_request *request, struct errmsg *err);
+
+/* The rest is for the parts of the report. */
+struct report {
+    struct link link;
+    struct output output;
+    struct document document;
+    json_t *filter;
+    size_t top;
+    bool by_name;
+
+    /* From report() in sql/001/43_reports.sql. */
+    json_t *head;
+    json_t *rows;          /* in the order shown, each with its "depth" */
+    json_t *totals;        /* by line: jobs, idle, ghost, unread, total */
+    json_t *period_totals; /* the same lines for each period, as a list */
+    size_t left_out;
+};
+
+/* period_lines.c: asks the server, and fills in the members above. */
+int report_fetch(struct report *report, struct errmsg *err);
+void report_forget(struct report *report);
+
+/* period_table.c */
+void report_begin(const struct report *report, const char *subject);
+void report_print_table(const struct report *report);
+void report_print_notes(const struct report *report);
+void report_print_records(const struct report *report);
+
+/* period_page.c: what only the HTML has */
+void report_draw_tiles(const struct report *report);
+int report_draw_plots(struct report *report, struct errmsg *err);
+
+/* period_user.c. Both print in any form. */
+int report_print_user(struct report *report, struct errmsg *err);
+int report_print_waste(struct report *report, struct errmsg *err);
+
+/* The head's members, with the rows and totals. */
+json_t *report_as_json(const struct report *report);
+
+#endif

@@ -1,0 +1,135 @@
+#include "accounting/reports/phase_report.h"
+
+#include "accounting/render/phase_text.h"
+#include "accounting/render/plot.h"
+#include "accounting/render/table.h"
+#include "accounting/reports/run_queries.h"
+#include "common/text.h"
+#include "common/util.h"
+
+#include <math.h>
+#include <string.h>
+
+static const char keys[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+
+enum { PLOT_HEIGHT = 7, KEY_COUNT = sizeof keys - 1 };
+
+/* Gives the phases a letter each, and finds the one that has most of each column of the plot. */
+static void draw_strip(json_t *phases, const json_t *spans, double duration_s,
+                       char strip[PLOT_COLUMNS + 1])
+{
+    double seconds[PLOT_COLUMNS][KEY_COUNT + 1] = {{0}};
+    double width = duration_s / PLOT_COLUMNS;
+    const char *origin = jget_text(json_array_get(phases, 0), "origin");
+    json_t *places = json_object();
+    json_t *item;
+    size_t index;
+
+    json_array_foreach (phases, index, item) {
+        if (!jhas(item, "start_s"))
+            continue;
+        jset_int(places, jget_text(item, "phase"), (int64_t)MIN(index, (size_t)KEY_COUNT));
+        if (index < KEY_COUNT)
+            jset_text(item, "key", (const char[]){keys[index], '\0'});
+    }
+    json_array_foreach (spans, index, item) {
+        if (!jtext_is(item, "origin", origin) || !jhas(places, jget_text(item, "phase")))
+            continue;
+        for (int column = 0; column < PLOT_COLUMNS; column++)
+            seconds[column][jget_int(places, jget_text(item, "phase"))] +=
+                MAX(MIN(jget_number(item, "end_s"), (column + 1) * width) -
+                        MAX(jget_number(item, "start_s"), column * width),
+                    0);
+    }
+    for (int column = 0; column < PLOT_COLUMNS; column++) {
+        double most = width;
+
+        for (int i = 0; i <= KEY_COUNT; i++)
+            most -= seconds[column][i];
+        strip[column] = '.';
+        for (int i = 0; i <= KEY_COUNT; i++) {
+            if (seconds[column][i] > MAX(most, 0)) {
+                most = seconds[column][i];
+                strip[column] = (char)(i < KEY_COUNT ? keys[i] : '+');
+            }
+        }
+    }
+    strip[PLOT_COLUMNS] = '\0';
+    json_decref(places);
+}
+
+static void print_head(FILE *out, const json_t *run)
+{
+    char text[512];
+    char figures[3][FIGURE_SIZE];
+
+    format_into(text, sizeof text, "Job %lld (%s), %s, %d node%s, %s",
+                (long long)jget_int(run, "job_id"), text_or(run, "job_name", "unnamed"),
+                text_or(run, "state", "state unknown"), (int)jget_int(run, "nnodes"),
+                jget_int(run, "nnodes") == 1 ? "" : "s",
+                show_span(figures[0], jget_number(run, "elapsed_s")));
+    text_make_printable(text);
+    print_folded(out, "", text);
+    if (jhas(run, "energy_j"))
+        format_into(text, sizeof text, "%s, mean %s (%s, %s, %s%% covered)",
+                    show_energy(figures[0], jget_number(run, "energy_j")),
+                    show_power(figures[1], jget_number(run, "mean_power_w")),
+                    jget_text(run, "source"),
+                    jtext_is(run, "scope", "node") ? "whole nodes" : "parts only",
+                    show_percent(figures[2], jget_number(run, "coverage_pct")));
+    print_folded(out, "Energy     ", jhas(run, "energy_j") ? text : "unknown");
+    if (jhas(run, "cei"))
+        print_cei(out, "CEI        ", json_object_get(run, "cei"));
+}
+
+static void print_report(FILE *out, const json_t *run, json_t *phases, const json_t *spans,
+                         const json_t *power)
+{
+    char strip[PLOT_COLUMNS + 1];
+
+    print_head(out, run);
+    fputc('\n', out);
+    if (json_array_size(phases) == 0) {
+        plot_power(out, power, PLOT_HEIGHT, NULL);
+        fputs("It has no phases on record. A running job's come with its nodes' checkpoints.\n",
+              out);
+        return;
+    }
+    draw_strip(phases, spans, jget_number(power, "duration_s"), strip);
+    plot_power(out, power, PLOT_HEIGHT, strip);
+    fputc('\n', out);
+    print_phases(out, phases);
+    if (jtext_is(json_array_get(phases, 0), "origin", "automatic"))
+        fputs("These were found in the job's signals. To name your own, see sjoule mark --help.\n",
+              out);
+}
+
+int phase_report(const struct phase_request *request, struct errmsg *err)
+{
+    FILE *out = request->output.out;
+    struct link link;
+
+    if (link_open_to(&link, request->cluster, err) < 0)
+        return -1;
+
+    json_t *run = fetch_run(&link, request->job, err);
+    json_t *phases =
+        run ? fetch_of_run(&link, run, "phases", request->automatic ? "automatic" : NULL, err)
+            : NULL;
+    json_t *spans = phases ? fetch_of_run(&link, run, "phase_spans", "first_node", err) : NULL;
+    json_t *power = spans ? fetch_of_run(&link, run, "power", NULL, err) : NULL;
+    int result = power ? 0 : -1;
+
+    sort_phases(phases);
+    if (power && request->output.form == FORM_JSON) {
+        json_object_set(run, "phases", phases);
+        print_json_line(out, run);
+    } else if (power) {
+        print_report(out, run, phases, spans, json_array_get(power, 0));
+    }
+    json_decref(power);
+    json_decref(spans);
+    json_decref(phases);
+    json_decref(run);
+    return result;
+}
