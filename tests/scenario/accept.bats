@@ -75,15 +75,15 @@ run_to_a_low_limit() {
 }
 
 @test "a counter that disagrees with its power fails, as does a frozen one; the capture is anonymous" {
-    local saved=$BOX/work/saved word
+    local saved=$BOX/work/saved tree=$BOX/nodes/secret-node/sim word
     add_node secret-node --profile h100 --sensor nvml1:gain=0.25
-    NODE=secret-node SIM=$BOX/nodes/secret-node/sim
+    NODE=secret-node
     set_config Counters=no
     fault secret-node dram-1 freeze
-    mkdir -p "$SIM/sys/class/hwmon/hwmon9/device"
-    echo SN-4711 >"$SIM/sys/class/hwmon/hwmon9/device/power1_serial_number"
-    echo NVME_TRADDR=192.0.2.7 >"$SIM/sys/class/hwmon/hwmon9/device/uevent"
-    printf 'Serial\t\t: 00c0ffee\n' >>"$SIM/proc/cpuinfo"
+    mkdir -p "$tree/sys/class/hwmon/hwmon9/device"
+    echo SN-4711 >"$tree/sys/class/hwmon/hwmon9/device/power1_serial_number"
+    echo NVME_TRADDR=192.0.2.7 >"$tree/sys/class/hwmon/hwmon9/device/uevent"
+    printf 'Serial\t\t: 00c0ffee\n' >>"$tree/proc/cpuinfo"
     judged 1 --node secret-node --capture saved -- sjoule-sim-load --gpus 0,1,2,3 --cores 64 1000
     same "$(with fail power), $(with fail readings)" "gpu1, dram-1"
     same "$(reported .totals.fail)" 2

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Frequency control, on nodes with simulated clocks and counters.
+# shellcheck disable=SC2030,SC2031 # each test sets `id`, itself or through a helper
 
 load helper
 

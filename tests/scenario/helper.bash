@@ -6,6 +6,7 @@ load ../system/helper
 
 setup_file() { start_world; }
 teardown_file() { stop_world; }
+# shellcheck disable=SC2119 # other files give it lines
 setup() { begin_scenario; }
 teardown() { end_scenario; }
 
@@ -37,6 +38,7 @@ as_postgres() { "$PSQL" -X -q -v ON_ERROR_STOP=1 -h "$BOX/postgres" -p 5432 -U p
 set_config() { printf '%s\n' "$@" >>"$BOX/etc/sjoule.conf"; }
 
 # begin_scenario [Key=Value]...: these lines are added to sjoule.conf.
+# shellcheck disable=SC2120
 begin_scenario() {
     begin_without_server "$@"
     sandbox down sjouledbd

@@ -67,7 +67,7 @@ actions_are() {
 
 # It leaves n1 drained, so it comes last.
 @test "a process that a job leaves is laid to that job, and drains the node" {
-    configure IdleGpuAction=none GhostAction=drain
+    configure IdleGpuAction= GhostAction=drain
     # shellcheck disable=SC2016 # the job expands it
     id=$(submit -w n1 --gpus=1 --wrap 'setsid -f sh -c '\''echo $$ >left; exec sjoule-sim-load --busy 0 600'\''
                                        until [ -s left ]; do sleep 0.1; done')

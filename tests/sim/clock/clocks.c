@@ -25,7 +25,8 @@ int clock_gettime(clockid_t clock, struct timespec *out)
     }
 
     /* The kernel makes the id of another process's CPU clock from its pid. */
-    const struct member *member = member_find(clock < 0 && ~(clock >> 3) ? ~(clock >> 3) : getpid());
+    const struct member *member =
+        member_find(clock < 0 && ~(clock >> 3) ? ~(clock >> 3) : getpid());
 
     *out = timespec_of(member ? member->own_cpu_us : 0);
     return 0;

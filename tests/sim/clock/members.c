@@ -12,16 +12,17 @@
 /* The program that runs in place of sjoule-slurm, which would ask a real slurmctld. */
 #define HELPER_VARIABLE "SJOULE_SIM_HELPER"
 
-/* If this is set, a child that is forked, runs no other program and computes for SPIN_US of real CPU
- * time is taken to be in an endless loop. It is halted, and keeps a simulated core busy instead. */
+/* If this is set, a child that is forked, runs no other program and computes for SPIN_US of real
+ * CPU time is taken to be in an endless loop. It is halted, and keeps a simulated core busy
+ * instead. */
 #define SPINS_VARIABLE "SJOULE_SIM_SPINS"
 
 enum { SPIN_US = 100000 };
 enum { MOST_VARIABLES = 1024, MOST_KEPT = 32 };
 
 /* What a child gets even from a parent that gives it a clean environment. */
-static const char *const kept_prefixes[] = {"LD_PRELOAD=", "SJOULE_SIM", "SJOULE_NODE=",
-                                            "ASAN_OPTIONS=", "UBSAN_OPTIONS="};
+static const char *const kept_prefixes[] = {"LD_PRELOAD=", "SJOULE_SIM",
+                                            "SJOULE_NODE=", "ASAN_OPTIONS=", "UBSAN_OPTIONS="};
 static char *kept[MOST_KEPT + 1];
 
 /* The C library gives a constructor the arguments of main(). */

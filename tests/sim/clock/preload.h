@@ -10,12 +10,12 @@
 #include <time.h>
 
 /* The function that this library's own of that name stands in for. */
-#define REAL(name)                                                                                 \
-    (__extension__({                                                                               \
-        static void *_Atomic found;                                                                \
-        if (!found)                                                                                \
-            found = dlsym(RTLD_NEXT, #name);                                                       \
-        (__typeof__(&(name)))found;                                                                \
+#define REAL(name) \
+    (__extension__({ \
+        static void *_Atomic found; \
+        if (!found) \
+            found = dlsym(RTLD_NEXT, #name); \
+        (__typeof__(&(name)))found; \
     }))
 
 static inline int64_t true_date_us(const struct table *table)

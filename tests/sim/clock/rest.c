@@ -124,20 +124,23 @@ static void forget_thread(struct thread *thread)
     *thread = threads[--thread_count];
 }
 
-/* Returns its state's letter in proc(5), or 0 if it has gone. The cheaper figures of schedstat would
- * not do: on a virtual machine a thread can run and leave them as they were. */
+/* Returns its state's letter in proc(5), or 0 if it has gone. The cheaper figures of schedstat
+ * would not do: on a virtual machine a thread can run and leave them as they were. */
 static char read_status(const struct thread *thread, long long *switches)
 {
     static const char state_key[] = "\nState:\t", switches_key[] = "_ctxt_switches:";
     static char text[65536];
-    const char *state = read_text(thread->status_fd, text, sizeof text) ? strstr(text, state_key) : NULL;
+    const char *state =
+        read_text(thread->status_fd, text, sizeof text) ? strstr(text, state_key) : NULL;
 
     *switches = 0;
     for (const char *at = state; at && (at = strstr(at, switches_key));) {
         at += strlen(switches_key);
         *switches += strtoll(at, NULL, 10);
     }
-    return state ? state[strlen(state_key)] : '\0';
+    if (!state)
+        return 0;
+    return state[strlen(state_key)];
 }
 
 static enum finding look_at(struct thread *thread)

@@ -17,7 +17,7 @@ void clock_fail(const char *what)
 
 struct table *clock_table(void)
 {
-    static struct table *_Atomic mapped;
+    static struct table *mapped; /* before a program has threads */
     const char *path = mapped ? NULL : getenv(CLOCK_VARIABLE);
 
     if (!path)
@@ -29,7 +29,8 @@ struct table *clock_table(void)
     if (table == MAP_FAILED)
         clock_fail("cannot map $" CLOCK_VARIABLE);
     close(fd);
-    return mapped = table;
+    mapped = table;
+    return table;
 }
 
 bool reserve(_Atomic pid_t *id)

@@ -59,17 +59,19 @@ struct call {
 };
 
 struct table {
-    _Atomic int64_t now_us;      /* since the boot */
-    _Atomic int64_t boot_us;     /* as a Unix time */
+    _Atomic int64_t now_us;       /* since the boot */
+    _Atomic int64_t boot_us;      /* as a Unix time */
     _Atomic int64_t wall_step_us; /* how far the members' date is from the true one */
-    int64_t cpu_us;              /* of all members */
+    int64_t cpu_us;               /* of all members */
     struct member members[MOST_MEMBERS];
     struct sleeper sleepers[MOST_SLEEPERS];
     struct call calls[MOST_CALLS];
 };
 
-#define EACH(type, row, rows)                                                                      \
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares a variable */
+#define EACH(type, row, rows) \
     for (struct type *row = (rows); row < (rows) + sizeof(rows) / sizeof *(rows); row++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* NULL if the environment names none, and so the process is on real time. */
 struct table *clock_table(void);
