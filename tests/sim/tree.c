@@ -111,7 +111,8 @@ void put_bytes(const char *file, const void *data, size_t size)
     }
     held_count += last == held + held_count;
     snprintf(last->name, sizeof last->name, "%s", file);
-    if (!(last->data = realloc(last->data, size)))
+    free(last->data);
+    if (!(last->data = malloc(size)))
         die(file);
     memcpy(last->data, data, size);
     last->size = size;

@@ -15,7 +15,6 @@
 #include <unistd.h>
 
 #define LIBRARY "libsjoule-sim-clock.so"
-#define DAY_US (86400 * MILLION)
 /* 3 March 2025, 10:02 UTC: thirteen minutes before a quarter of an hour ends. */
 #define FIRST_DATE_US (1740996120 * MILLION)
 #define FIRST_UPTIME_US (1000 * MILLION)
@@ -29,7 +28,7 @@ static const char usage[] =
     "  run CMD...      run a command on that time, which moves only until the command ends;\n"
     "                  what it leaves in the background goes on during the next\n"
     "  step SECONDS    set those programs' date this far from the true one\n"
-    "  reset           make the file, or kill all that runs on it and begin the next day\n";
+    "  reset           make the file, or kill all that runs on it and set the time back\n";
 
 static struct table *table;
 static bool is_running;
@@ -66,7 +65,7 @@ static void reset(const char *path)
     await_rest();
     memset(table->members, 0, sizeof table->members);
     memset(table->sleepers, 0, sizeof table->sleepers);
-    table->boot_us = table->boot_us ? table->boot_us + DAY_US : FIRST_DATE_US - FIRST_UPTIME_US;
+    table->boot_us = FIRST_DATE_US - FIRST_UPTIME_US;
     table->now_us = FIRST_UPTIME_US;
     table->wall_step_us = table->cpu_us = 0;
 }
