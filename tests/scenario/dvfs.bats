@@ -206,7 +206,19 @@ ends_at_full_speed() {
     ends_at_full_speed
 }
 
-@test "the epilog restores full speed after the whole collector was killed" {
+@test "the epilog restores full speed while the collector is frozen" {
+    start_node amd-pstate
+    slowed_job
+    frozen=("$(supervisor n1)" "$(worker n1)")
+    box kill -STOP "${frozen[@]}"
+    box scancel "$id"
+    await_end "$id"
+    as_it_was
+    box kill -CONT "${frozen[@]}"
+    ends_at_full_speed
+}
+
+@test "full speed returns at the job's end after the whole collector was killed" {
     start_node amd-pstate
     slowed_job
     kill_collector n1
