@@ -1,5 +1,4 @@
 libsensors_a_SOURCES = \
-	%D%/anonymize.c %D%/anonymize.h \
 	%D%/backends/acpi.c \
 	%D%/backends/amd_energy.c \
 	%D%/backends/amd_hsmp.c \
@@ -11,11 +10,12 @@ libsensors_a_SOURCES = \
 	%D%/backends/nvml.c \
 	%D%/backends/power_meter.c %D%/backends/power_meter.h \
 	%D%/backends/powercap.c \
-	%D%/capture.c %D%/capture.h \
+	%D%/capture/anonymize.c %D%/capture/anonymize.h \
+	%D%/capture/capture.c %D%/capture/capture.h \
+	%D%/capture/nvml_report.c %D%/capture/nvml_report.h \
 	%D%/gpu/gpu_metrics.c %D%/gpu/gpu_metrics.h \
 	%D%/gpu/inspect.c %D%/gpu/inspect.h \
 	%D%/gpu/nvml_pipes.c %D%/gpu/nvml_pipes.h \
-	%D%/gpu/nvml_report.c %D%/gpu/nvml_report.h \
 	%D%/os_counts.c %D%/os_counts.h \
 	%D%/overlap.c %D%/overlap.h \
 	%D%/perf/pmu.c %D%/perf/pmu.h \

@@ -2,7 +2,7 @@
 #include "tests/unit/support.h"
 
 #include "accounting/cli/doctor/accept_judge.h"
-#include "accounting/sensors/anonymize.h"
+#include "accounting/sensors/capture/anonymize.h"
 
 #include <math.h>
 #include <stdlib.h>

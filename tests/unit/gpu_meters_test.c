@@ -1,7 +1,7 @@
 /* The meters of GPUs and APUs, and what they contain. All figures are simulated. */
 #include "tests/unit/machine.h"
 
-#include "accounting/sensors/capture.h"
+#include "accounting/sensors/capture/capture.h"
 #include "accounting/sensors/gpu/gpu_metrics.h"
 #include "common/file.h"
 

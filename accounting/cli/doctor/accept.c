@@ -7,7 +7,7 @@
 #include "accounting/cli/doctor/accept_trial.h"
 #include "accounting/cli/shared/local_config.h"
 #include "accounting/render/table.h"
-#include "accounting/sensors/capture.h"
+#include "accounting/sensors/capture/capture.h"
 #include "common/parse.h"
 #include "common/util.h"
 

@@ -1,7 +1,7 @@
 #include "accounting/cli/doctor/accept_capture.h"
 
-#include "accounting/sensors/anonymize.h"
-#include "accounting/sensors/capture.h"
+#include "accounting/sensors/capture/anonymize.h"
+#include "accounting/sensors/capture/capture.h"
 #include "common/util.h"
 
 #include <errno.h>

@@ -7,7 +7,7 @@
 #include "accounting/node/measure.h"
 #include "accounting/render/table.h"
 #include "accounting/render/units.h"
-#include "accounting/sensors/capture.h"
+#include "accounting/sensors/capture/capture.h"
 #include "common/parse.h"
 #include "common/util.h"
 

@@ -1,4 +1,4 @@
-#include "accounting/sensors/gpu/nvml_report.h"
+#include "accounting/sensors/capture/nvml_report.h"
 
 #include "common/nvml_library.h"
 #include "common/util.h"

@@ -1,7 +1,7 @@
-#include "accounting/sensors/capture.h"
+#include "accounting/sensors/capture/capture.h"
 
-#include "accounting/sensors/anonymize.h"
-#include "accounting/sensors/gpu/nvml_report.h"
+#include "accounting/sensors/capture/anonymize.h"
+#include "accounting/sensors/capture/nvml_report.h"
 #include "accounting/sensors/sysfs.h"
 #include "common/blocking_call.h"
 #include "common/clock.h"

@@ -1,4 +1,4 @@
-#include "accounting/sensors/anonymize.h"
+#include "accounting/sensors/capture/anonymize.h"
 
 #include "common/util.h"
 
