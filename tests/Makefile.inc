@@ -2,7 +2,7 @@
 check_PROGRAMS =
 check_LIBRARIES =
 TESTS =
-EXTRA_DIST += tests/run tests/lint tests/packages tests/platforms tests/platform tests/system tests/fuzz
+EXTRA_DIST += tests/run tests/layers tests/lint tests/packages tests/platforms tests/platform tests/system tests/fuzz
 AM_TESTS_ENVIRONMENT = export SJOULE_SHARED="$${SJOULE_SHARED:-$(abs_srcdir)/../shared}" \
 	SJOULE_RELEASED="$(abs_srcdir)/tests/released";
 TEST_EXTENSIONS = .test
