@@ -1,35 +1,60 @@
-MIGRATIONS = \
-	sql/001/01_tables.sql \
-	sql/001/02_security.sql \
-	sql/001/03_functions.sql \
-	sql/001/10_work.sql \
-	sql/001/11_runtime.sql \
-	sql/001/15_books.sql \
-	sql/001/20_views.sql \
-	sql/001/21_report_views.sql \
-	sql/001/30_queries.sql \
-	sql/001/31_ghosts.sql \
-	sql/001/32_listing.sql \
-	sql/001/40_phases.sql \
-	sql/001/40_phases_requests.sql \
-	sql/001/41_models.sql \
-	sql/001/42_books.sql \
-	sql/001/43_reports.sql \
-	sql/001/44_billing.sql \
-	sql/001/45_import.sql \
-	sql/001/46_eff.sql \
-	sql/001/47_metrics.sql \
-	sql/001/48_comments.sql \
-	sql/001/50_ingest.sql \
-	sql/001/51_upkeep.sql \
-	sql/002/10_runs.sql \
-	sql/002/10_runs_import.sql \
-	sql/002/10_runs_listing.sql
+# sjouledbd runs these files in the order in which they are listed. CONTRIBUTING.md has the rules.
+SQL_MIGRATIONS = \
+	sql/migrations/001/01_tables.sql \
+	sql/migrations/001/02_security.sql \
+	sql/migrations/001/03_work.sql \
+	sql/migrations/001/04_models.sql \
+	sql/migrations/001/05_books.sql \
+	sql/migrations/001/06_phases.sql \
+	sql/migrations/001/07_row_types.sql \
+	sql/migrations/002/01_runs.sql
 
-migrations.c: $(MIGRATIONS) build-aux/embed-sql
-	$(AM_V_GEN)(cd $(srcdir) && $(SHELL) build-aux/embed-sql $(MIGRATIONS)) >$@.tmp && mv $@.tmp $@
+# A view, or a function in the language sql, must come after all that it uses.
+SQL_CODE = \
+	sql/code/common/tally.sql \
+	sql/code/common/values.sql \
+	sql/code/common/comments.sql \
+	sql/code/security/grants.sql \
+	sql/code/ingest/partitions.sql \
+	sql/code/ingest/core_store.sql \
+	sql/code/ingest/ingest.sql \
+	sql/code/ingest/retention.sql \
+	sql/code/ingest/health.sql \
+	sql/code/billing/rates.sql \
+	sql/code/jobs/runs.sql \
+	sql/code/billing/job_costs.sql \
+	sql/code/dvfs/dvfs_views.sql \
+	sql/code/dvfs/dvfs_store.sql \
+	sql/code/dvfs/dvfs_requests.sql \
+	sql/code/ghost/ghost_views.sql \
+	sql/code/ghost/ghost_store.sql \
+	sql/code/ghost/ghost_requests.sql \
+	sql/code/phases/work_views.sql \
+	sql/code/phases/phase_views.sql \
+	sql/code/phases/phase_store.sql \
+	sql/code/models/model_views.sql \
+	sql/code/models/model_store.sql \
+	sql/code/models/model_requests.sql \
+	sql/code/jobs/job_views.sql \
+	sql/code/jobs/summary.sql \
+	sql/code/jobs/listing.sql \
+	sql/code/phases/phase_requests.sql \
+	sql/code/billing/books.sql \
+	sql/code/billing/bill_views.sql \
+	sql/code/billing/bills.sql \
+	sql/code/jobs/import.sql \
+	sql/code/reports/ledger_views.sql \
+	sql/code/reports/report_views.sql \
+	sql/code/reports/report.sql \
+	sql/code/reports/eff.sql \
+	sql/code/reports/metrics.sql \
+	sql/code/security/erase_user.sql \
+	sql/code/common/view_comments.sql
 
-EXTRA_DIST += $(MIGRATIONS) build-aux/embed-sql
+migrations.c: $(SQL_MIGRATIONS) $(SQL_CODE) build-aux/embed-sql
+	$(AM_V_GEN)(cd $(srcdir) && $(SHELL) build-aux/embed-sql $(SQL_MIGRATIONS) $(SQL_CODE)) >$@.tmp && mv $@.tmp $@
+
+EXTRA_DIST += $(SQL_MIGRATIONS) $(SQL_CODE) build-aux/embed-sql
 CLEANFILES += migrations.c
 dist_pkgdata_DATA += sql/setup.sql
 

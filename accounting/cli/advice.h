@@ -1,4 +1,4 @@
-/* advice.h - what a job's owner could change, from explain_job() in sql/001/46_eff.sql */
+/* advice.h - what a job's owner could change, from explain_job() in sql/code/reports/eff.sql */
 #ifndef SJOULE_ADVICE_H
 #define SJOULE_ADVICE_H
 

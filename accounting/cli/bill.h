@@ -1,4 +1,4 @@
-/* bill.h - a month's bill: the first row of list_bill() in sql/001/44_billing.sql, with its
+/* bill.h - a month's bill: the first row of list_bill() in sql/code/billing/bills.sql, with its
  * "accounts", their "total", and the "missing" jobs if those were looked for */
 #ifndef SJOULE_BILL_H
 #define SJOULE_BILL_H

@@ -1,4 +1,4 @@
-/* job_rows.h - a job and its steps, as list_jobs() in sql/002/10_runs_listing.sql sends them */
+/* job_rows.h - a job and its steps, as list_jobs() in sql/code/jobs/listing.sql sends them */
 #ifndef SJOULE_JOB_ROWS_H
 #define SJOULE_JOB_ROWS_H
 

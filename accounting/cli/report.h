@@ -13,7 +13,7 @@ struct report {
     size_t top; /* the most rows to show for each period; 0 is all */
     bool by_name;
 
-    /* From report() in sql/001/43_reports.sql. */
+    /* From report() in sql/code/reports/report.sql. */
     json_t *head;
     json_t *rows;          /* in the order shown, each with its "depth" */
     json_t *totals;        /* by line: jobs, idle, ghost, unread, total */

@@ -52,7 +52,7 @@ struct summary {
 
     json_t *local;  /* the collector's answer, or NULL */
     json_t *remote; /* the server's, for the other nodes, or NULL */
-    json_t *tariff; /* from footprint() in sql/001/46_eff.sql, or NULL */
+    json_t *tariff; /* from footprint() in sql/code/reports/eff.sql, or NULL */
 };
 
 struct figures {

@@ -29,7 +29,7 @@ int64_t tally_total(const struct tally *tally);
 bool tally_is_empty(const struct tally *tally);
 
 /* The weakest source that makes up over 1% of the total, and likewise the scope. NULL if nothing
- * is known. sql/001/03_functions.sql has the same rules. */
+ * is known. sql/code/common/tally.sql has the same rules. */
 const char *tally_source(const struct tally *tally);
 const char *tally_scope(const struct tally *tally);
 

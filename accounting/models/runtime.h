@@ -28,7 +28,7 @@ struct runtime_table {
     int apps;
 };
 
-/* A ratio of two figures. sql/001/41_models.sql works them out by their names too. */
+/* A ratio of two figures. model_store.sql works them out by their names too. */
 struct feature {
     char of[FIGURE_NAME];
     char per[FIGURE_NAME];

@@ -46,7 +46,7 @@ static void put_energy(json_t *row, const struct usage *used, int64_t time,
         round(1e3 * uj / (double)(view->total_only ? used->covered_us : time)) / 1e3);
 }
 
-/* By the rule of cei() in sql/001/10_work.sql. A trace has no work in its gaps to begin with. */
+/* By the rule of cei() in work_views.sql. A trace has no work in its gaps to begin with. */
 static void put_cei(json_t *row, double flops, const struct usage *used, int64_t time,
                     const struct phase_view *view)
 {

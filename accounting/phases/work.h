@@ -56,7 +56,7 @@ json_t *work_book_save(const struct work_book *book);
 void work_book_restore(struct work_book *book, const json_t *saved);
 
 /* Of such an array: its FLOPs, and counted, estimated, declared or NULL, by the rules of
- * flops_source() in sql/001/10_work.sql. */
+ * flops_source() in work_views.sql. */
 const char *work_source(const json_t *gains, int64_t elapsed_us, double *flops);
 
 /* Whether a GPU can be doing the job's work. */

@@ -255,7 +255,7 @@ END
     promtool check rules "$BATS_TEST_TMPDIR/sjoule.rules.yml"
     promtool test rules "$BATS_TEST_TMPDIR/alerts.yml"
     while read -r name; do
-        [[ $metrics == *"# TYPE $name "* ]] || grep -q "'${name#sjoule_}'," "$CHECKOUT/sql/001/47_metrics.sql"
+        [[ $metrics == *"# TYPE $name "* ]] || grep -q "'${name#sjoule_}'," "$CHECKOUT/sql/code/reports/metrics.sql"
     done < <(grep -oE 'sjoule_[a-z_]+' "$BATS_TEST_TMPDIR/sjoule.rules.yml")
 }
 

@@ -1,0 +1,47 @@
+-- The views of frequency control. See docs/dvfs.md.
+
+-- Energy adds up over nodes, but time does not: a job waits for its slowest node.
+-- controller/policy/evidence.h has the same rule.
+CREATE VIEW sjoule.job_dvfs AS
+SELECT r.id AS run_id, r.cluster, r.job_id, r.user_name, d.mode, d.keep, d.applied,
+       CASE WHEN NOT d.applied THEN d.reason END AS reason,
+       d.stopped_by, d.signal, d.nodes_applied, d.watched_s, d.probe_s, d.cpu_s,
+       d.lost_s, d.lost_low_s, d.lost_high_s, d.saved_j, d.saved_low_j, d.saved_high_j,
+       round(100 * (1 / d.keep - 1), 3) AS limit_pct,
+       round(100 * d.lost_s / w.without_s, 3) AS slowdown_pct,
+       round(100 * d.lost_low_s / w.without_s, 3) AS slowdown_low_pct,
+       round(100 * d.lost_high_s / w.without_s, 3) AS slowdown_high_pct,
+       round(100 * d.saved_j / w.without_j, 3) AS saving_pct,
+       round(100 * d.saved_low_j / w.without_j, 3) AS saving_low_pct,
+       round(100 * d.saved_high_j / w.without_j, 3) AS saving_high_pct
+FROM runs r
+CROSS JOIN LATERAL (
+    SELECT max(mode) AS mode, max(keep) AS keep, bool_or(applied IS TRUE) AS applied,
+           mode() WITHIN GROUP (ORDER BY reason) AS reason, max(stopped_by) AS stopped_by,
+           mode() WITHIN GROUP (ORDER BY signal) AS signal,
+           count(*) FILTER (WHERE applied) AS nodes_applied,
+           max(watched_s) AS watched_s, max(probe_s) AS probe_s, sum(cpu_s) AS cpu_s,
+           max(lost_s) AS lost_s, max(lost_low_s) AS lost_low_s, max(lost_high_s) AS lost_high_s,
+           sum(saved_j) AS saved_j, sum(saved_low_j) AS saved_low_j,
+           sum(saved_high_j) AS saved_high_j
+    FROM parts p JOIN part_dvfs ON part_id = p.id
+    WHERE p.run_id = r.id HAVING count(*) > 0) d
+CROSS JOIN LATERAL (
+    SELECT nullif(seconds(r.until_time - r.start_time, r.suspended_us) - d.lost_s, 0) AS without_s,
+           nullif(joules(total_uj(r.used)) + d.saved_j, 0) AS without_j) w;
+
+CREATE VIEW sjoule.job_node_dvfs AS
+SELECT r.id AS run_id, r.cluster, r.job_id, r.user_name, p.node, d.applied IS TRUE AS applied,
+       d.reason, d.stopped_by, d.signal, d.watched_s, d.probe_s, d.cpu_s,
+       d.lost_s, d.lost_low_s, d.lost_high_s, d.saved_j, d.saved_low_j, d.saved_high_j,
+       d.time_at, d.curves
+FROM runs r
+JOIN parts p ON p.run_id = r.id
+JOIN part_dvfs d ON d.part_id = p.id;
+
+CREATE VIEW sjoule.dvfs_decisions AS
+SELECT r.id AS run_id, r.cluster, r.job_id, p.node, d.id AS decision_id, d.decided_at, d.action,
+       d.khz, d.phase, d.detail
+FROM runs r
+JOIN parts p ON p.run_id = r.id
+JOIN decisions d ON d.part_id = p.id;

@@ -1,0 +1,54 @@
+-- The views of ghost power. See docs/ghost.md.
+
+CREATE VIEW sjoule.gpu_watch AS
+SELECT cluster, node, gpu, gpu_index, meter, model, round(floor_w, 1) AS floor_w, floor_source,
+       CASE WHEN heard_at < now() - interval '20 min' THEN 'silent'
+            WHEN fault IS NOT NULL THEN 'unreadable'
+            WHEN floor_w IS NULL THEN 'without a floor'
+            ELSE 'watched' END AS state,
+       fault, heard_at
+FROM node_gpus;
+
+CREATE VIEW sjoule.ghost_events AS
+SELECT e.id AS episode_id, e.cluster, e.node, e.gpu, e.gpu_index, e.kind, s.state, e.ended_by,
+       e.start_time,
+       CASE WHEN s.state = 'ended' THEN e.until_time END AS end_time,
+       seconds(e.until_time - e.start_time, 0) AS duration_s,
+       round(e.watts, 1) AS power_w, round(e.floor_w, 1) AS floor_w, e.floor_source,
+       round(e.watts - e.floor_w, 1) AS excess_w, joules(e.excess_uj) AS excess_j,
+       CASE WHEN s.state = 'open' AND e.kind = 'ghost'
+            THEN round((e.watts - e.floor_w) * 24 / 1000, 3) END AS kwh_per_day,
+       CASE WHEN s.state = 'open' AND e.kind = 'ghost'
+            THEN round((e.watts - e.floor_w) * 24 / 1000 * present.cost_rate, 4) END AS cost_per_day,
+       CASE WHEN e.kind = 'ghost' THEN amount(e.excess_uj * rates.cost_rate) END AS cost,
+       CASE WHEN e.kind = 'ghost' THEN amount(e.excess_uj * rates.carbon_rate) END AS carbon_g,
+       e.run_id, r.job_id, r.uid, r.user_name,
+       coalesce(e.cause, 'unknown') AS cause, p.pid, p.uid AS process_uid,
+       p.user_name AS process_user, p.command, e.sm_mhz, e.mem_mhz
+FROM episodes e
+LEFT JOIN runs r ON r.id = e.run_id
+LEFT JOIN LATERAL (SELECT max(cost_rate) AS cost_rate FROM (
+    SELECT cost_rate FROM tariffs WHERE cluster = e.cluster AND valid_from <= now()
+    ORDER BY valid_from DESC LIMIT 1) latest) present ON true
+-- A ghost's power is steady, so each hour's tariff counts by the time that it lasted in that hour.
+LEFT JOIN LATERAL (
+    SELECT sum(rated(w.us, t.cost_rate)) / sum(w.us) AS cost_rate,
+           sum(rated(w.us, t.carbon_rate)) / sum(w.us) AS carbon_rate
+    FROM generate_series(date_trunc('hour', e.start_time, (SELECT zone FROM books)), e.until_time,
+                         '1 hour') hour
+    CROSS JOIN LATERAL (SELECT greatest(micros(least(hour + '1 hour', e.until_time)
+                                               - greatest(hour, e.start_time)), 1) AS us) w
+    LEFT JOIN LATERAL (SELECT * FROM tariffs WHERE cluster = e.cluster AND valid_from <= hour
+                       ORDER BY valid_from DESC LIMIT 1) t ON true) rates ON true
+-- The job's owner is not shown another user's process.
+LEFT JOIN LATERAL (SELECT e.pid, e.uid, e.user_name, e.command
+                   WHERE e.uid = r.uid OR (SELECT sees_all())) p ON true
+CROSS JOIN LATERAL (
+    SELECT CASE WHEN e.ended_by IS NOT NULL THEN 'ended'
+                WHEN e.until_time < now() - interval '20 min' THEN 'lost'
+                ELSE 'open' END AS state) s;
+
+CREATE VIEW sjoule.ghost_actions AS
+SELECT a.cluster, a.node, a.episode_id, a.run_id, r.job_id, a.acted_at, a.action, a.outcome, a.detail
+FROM actions a
+LEFT JOIN runs r ON r.id = a.run_id;

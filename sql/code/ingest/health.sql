@@ -1,0 +1,25 @@
+-- The state of the database and of the nodes that report to it.
+
+CREATE VIEW sjoule.refused_records AS
+SELECT received_at, reason, body FROM refused;
+
+CREATE FUNCTION health(filter jsonb) RETURNS SETOF jsonb
+LANGUAGE sql STABLE SET search_path = sjoule_data AS $$
+    SELECT jsonb_build_object(
+        'schema', (SELECT max(version) FROM migrations),
+        'reader_role', EXISTS (SELECT FROM pg_roles WHERE rolname = 'sjoule_reader'),
+        'refused', (SELECT count(*) FROM refused))
+$$;
+
+-- For `sjoule doctor --cluster`.
+CREATE FUNCTION list_nodes(filter jsonb) RETURNS SETOF jsonb
+LANGUAGE sql STABLE SET search_path = sjoule_data AS $$
+    SELECT jsonb_build_object('place', node, 'node', node, 'version', version,
+                              'silent_s', round(extract(epoch FROM now() - heard_at)))
+    FROM nodes
+    WHERE cluster = coalesce(filter ->> 'cluster', cluster)
+      AND node > coalesce(filter ->> 'after', '')
+    ORDER BY node LIMIT 2000
+$$;
+
+REVOKE ALL ON FUNCTION health, list_nodes FROM PUBLIC;

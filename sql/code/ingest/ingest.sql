@@ -1,0 +1,82 @@
+-- Storing collectors' records. docs/internals.md has their format.
+
+CREATE FUNCTION read_jobs(records jsonb) RETURNS job_news[] LANGUAGE sql STABLE AS $$
+    SELECT ARRAY(
+        SELECT ROW(r.place, r.cluster, r.node, to_timestamp(r.quarter_s), j.*)::job_news
+        FROM ROWS FROM (jsonb_to_recordset(records)
+                        AS (cluster text, node text, quarter_s bigint, jobs jsonb))
+             WITH ORDINALITY AS r (cluster, node, quarter_s, jobs, place)
+        CROSS JOIN jsonb_to_recordset(r.jobs) AS j (
+            part bigint, job_id bigint, restart integer, uid bigint, nodes_hash bigint,
+            nnodes integer, cpus integer, start_us bigint, until_us bigint, ended boolean,
+            lost boolean, paused boolean, interval_us bigint, used tally, facts jsonb, slurm jsonb))
+$$;
+
+CREATE FUNCTION read_ledgers(records jsonb) RETURNS node_gain[] LANGUAGE sql STABLE AS $$
+    SELECT ARRAY(
+        SELECT ROW(r.cluster, r.node, to_timestamp(r.quarter_s), l.metered_uj, l.idle_uj, 0,
+                   l.estimated_uj, l.span_us, l.covered_us)::node_gain
+        FROM jsonb_to_recordset(records) AS r (cluster text, node text, quarter_s bigint,
+                                               ledger jsonb)
+        CROSS JOIN jsonb_to_record(r.ledger) AS l (metered_uj bigint, idle_uj bigint,
+                                                   estimated_uj bigint, span_us bigint,
+                                                   covered_us bigint)
+        WHERE r.ledger IS NOT NULL)
+$$;
+
+-- Notes the records as stored, and returns the places of those that were already.
+CREATE FUNCTION find_repeats(records jsonb) RETURNS bigint[] LANGUAGE sql AS $$
+    WITH sent AS (
+        SELECT k.*, row_number() OVER (PARTITION BY k.stream, k.seq ORDER BY k.place) = 1
+                    AND (k.seq <= (SELECT last_seq FROM streams WHERE id = k.stream)) IS NOT TRUE
+                        AS is_new
+        FROM ROWS FROM (jsonb_to_recordset(records) AS (stream bigint, seq bigint))
+             WITH ORDINALITY AS k (stream, seq, place)
+    ), noted AS (
+        INSERT INTO streams SELECT stream, max(seq) FROM sent WHERE is_new GROUP BY stream
+        ON CONFLICT (id) DO UPDATE SET last_seq = excluded.last_seq
+    )
+    SELECT array_agg(place) FROM sent WHERE NOT is_new
+$$;
+
+-- Stores an array of records. Storing one again changes nothing.
+CREATE FUNCTION ingest(records jsonb, patience interval, checkpoint interval) RETURNS void
+LANGUAGE plpgsql SET search_path = sjoule_data SET jit = off SET work_mem = '64MB' AS $$
+DECLARE
+    repeats bigint[];
+    jobs job_news[];
+    ledgers node_gain[];
+    run_ids bigint[];
+BEGIN
+    -- Servers take turns, so that two of them cannot each make a run for the same job. An advisory
+    -- lock would not do: any role can take one and keep it.
+    LOCK TABLE streams IN EXCLUSIVE MODE;
+    repeats := find_repeats(records);
+    IF repeats IS NOT NULL THEN
+        SELECT coalesce(jsonb_agg(record ORDER BY place), '[]') INTO records
+        FROM jsonb_array_elements(records) WITH ORDINALITY AS r (record, place)
+        WHERE place NOT IN (SELECT unnest(repeats));
+    END IF;
+    jobs := read_jobs(records);
+    ledgers := read_ledgers(records);
+    PERFORM make_partitions(quarter) FROM (
+        SELECT DISTINCT to_timestamp(quarter_s) AS quarter
+        FROM jsonb_to_recordset(records) AS r (quarter_s bigint) WHERE quarter_s IS NOT NULL) q;
+    PERFORM store_nodes(records, ledgers);
+    PERFORM place_parts(jobs);
+    PERFORM store_usage(records, jobs);
+    PERFORM store_steering(records);
+    PERFORM store_ghosts(records);
+    PERFORM store_facts(jobs);
+    PERFORM store_sluids(jobs);
+    PERFORM store_sizes(jobs);
+    run_ids := ARRAY(SELECT p.run_id FROM unnest(jobs) j JOIN parts p ON p.id = j.part
+                     UNION SELECT end_forgotten(records));
+    PERFORM roll_up(run_ids, patience, checkpoint);
+    PERFORM store_phases(records, run_ids);
+    PERFORM store_models(records, run_ids);
+    PERFORM store_billing(records, ledgers, run_ids);
+END
+$$;
+
+REVOKE ALL ON FUNCTION find_repeats, ingest FROM PUBLIC;

@@ -1,0 +1,161 @@
+-- Jobs from sacct. accounting/formats/sacct_file.h describes a job's JSON.
+
+-- The stored runs that have a job's id.
+CREATE FUNCTION namesakes(j sacct_job) RETURNS SETOF runs LANGUAGE sql STABLE AS $$
+    SELECT *
+    FROM (SELECT * FROM runs WHERE job_id = j.job_id
+          -- Without JobIDRaw, a task's own id is not known.
+          UNION ALL SELECT * FROM runs WHERE array_job_id = j.array_job_id AND j.raw_id IS NULL
+          UNION ALL SELECT * FROM runs WHERE job_id = j.array_job_id AND runs.imported OFFSET 0) r
+    WHERE r.cluster = j.cluster
+      AND (r.array_task_id = j.array_task_id
+           OR (r.job_id = j.job_id AND (j.raw_id OR j.array_job_id IS NULL)))
+$$;
+
+-- Each job of a list, and whether its stored run is imported: NULL if it has none, and false if it
+-- has a measured one. sacct's own times are exact, so an imported run is the same only if it began
+-- with the job. Of a resized job, either may lack the first rows, and the job the last.
+CREATE FUNCTION match_jobs(rows jsonb)
+RETURNS TABLE (place bigint, job sacct_job, imported boolean) LANGUAGE sql STABLE AS $$
+    SELECT e.place, j, (
+        SELECT bool_and(r.imported) FROM namesakes(j) r
+        WHERE r.slurm_start = to_timestamp(j.start_s)
+           OR CASE WHEN r.imported THEN to_timestamp(j.end_s) = ANY (r.slurm_end || r.resize_times)
+                                        AND j.start_s < j.end_s AND r.slurm_start < r.slurm_end
+                   ELSE same_run(r.start_time, r.until_time, to_timestamp(j.start_s),
+                                 coalesce(to_timestamp(j.end_s), now())) END)
+    FROM jsonb_array_elements(rows) WITH ORDINALITY AS e (item, place)
+    CROSS JOIN jsonb_populate_record(NULL::sacct_job, e.item) j
+$$;
+
+-- The places in the list of those jobs that are not stored.
+CREATE FUNCTION find_missing(request jsonb) RETURNS SETOF jsonb
+LANGUAGE sql STABLE SET search_path = sjoule_data SET jit = off SET enable_seqscan = off AS $$
+    SELECT jsonb_build_object('missing', coalesce(jsonb_agg(place - 1 ORDER BY place), '[]'))
+    FROM match_jobs(request -> 'rows') WHERE imported IS NULL
+$$;
+
+-- The imported runs that are only some rows of the list's resized jobs, as a window that began after
+-- a resize gives them.
+CREATE FUNCTION partial_runs(rows jsonb) RETURNS bigint[] LANGUAGE sql STABLE AS $$
+    SELECT ARRAY(
+        SELECT DISTINCT unnest(stored.ids)
+        FROM jsonb_array_elements(rows) item
+        CROSS JOIN jsonb_populate_record(NULL::sacct_job, item) j
+        CROSS JOIN LATERAL (
+            SELECT array_agg(r.id) AS ids FROM namesakes(j) r
+            WHERE r.imported AND whole_s(r.slurm_start) < j.end_s AND whole_s(r.slurm_end) > j.start_s
+            HAVING bool_and(coalesce(cardinality(r.resize_times), 0) < cardinality(j.resizes_s)
+                            AND whole_s(r.slurm_end) = ANY (j.end_s || j.resizes_s))) stored
+        WHERE item ? 'resizes_s')
+$$;
+
+-- Gives the jobs' runs, old or new, what only sacct may know. No figure of theirs changes.
+CREATE FUNCTION complete_runs(rows jsonb) RETURNS void LANGUAGE sql AS $$
+    WITH known AS MATERIALIZED (
+        SELECT DISTINCT ON (r.id) r.id, j.restart, j.req_cpus, j.sluids,
+               in_order(r.resize_times || ARRAY(SELECT to_timestamp(unnest(j.resizes_s))))
+                   AS resize_times
+        FROM jsonb_array_elements(rows) item
+        CROSS JOIN jsonb_populate_record(NULL::sacct_job, item) j
+        CROSS JOIN namesakes(j) r
+        WHERE r.slurm_start = to_timestamp(j.start_s)
+        ORDER BY r.id, cardinality(j.resizes_s) DESC NULLS LAST
+    ), named AS (
+        INSERT INTO run_sluids
+        SELECT k.id, s.sluid, min(s.place)
+        FROM known k CROSS JOIN unnest(k.sluids) WITH ORDINALITY AS s (sluid, place)
+        GROUP BY 1, 2
+        ON CONFLICT DO NOTHING)
+    UPDATE runs r
+    SET restart = CASE WHEN r.imported THEN coalesce(k.restart, r.restart) ELSE r.restart END,
+        req_cpus = coalesce(r.req_cpus, k.req_cpus), resize_times = k.resize_times
+    FROM known k
+    WHERE r.id = k.id AND ((r.imported AND r.restart <> k.restart)
+                           OR (r.req_cpus IS NULL AND k.req_cpus IS NOT NULL)
+                           OR r.resize_times IS DISTINCT FROM k.resize_times)
+$$;
+
+CREATE FUNCTION import_jobs(request jsonb) RETURNS SETOF jsonb
+LANGUAGE plpgsql SET search_path = sjoule_data SET jit = off SET enable_seqscan = off
+SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    ids regclass := pg_get_serial_sequence('runs', 'id');
+    withdrawn entry[];
+    added bigint[];
+    answers jsonb;
+    measured integer;
+    noted record;
+BEGIN
+    LOCK TABLE streams IN EXCLUSIVE MODE;
+    withdrawn := drop_imported(partial_runs(request -> 'rows'));
+    WITH matched AS MATERIALIZED (
+        SELECT place, (job).*, imported FROM match_jobs(request -> 'rows')
+    ), resized AS MATERIALIZED (
+        SELECT cluster, job_id, array_task_id, end_s, resizes_s FROM matched
+        WHERE resizes_s IS NOT NULL
+    ), fresh AS MATERIALIZED (
+        -- Files of windows that overlap have a job twice, or a resized job's later rows.
+        SELECT nextval(ids) AS id, *
+        FROM (SELECT DISTINCT ON (cluster, coalesce(array_job_id, job_id), array_task_id, start_s) *
+              FROM matched m
+              WHERE imported IS NULL AND NOT EXISTS (
+                  SELECT FROM resized w
+                  WHERE (w.cluster, w.job_id, w.end_s) = (m.cluster, m.job_id, m.end_s)
+                    AND w.array_task_id IS NOT DISTINCT FROM m.array_task_id
+                    AND cardinality(w.resizes_s) > coalesce(cardinality(m.resizes_s), 0))
+              ORDER BY cluster, coalesce(array_job_id, job_id), array_task_id, start_s, place) firsts
+        ORDER BY place
+    ), stored AS (
+        INSERT INTO runs (
+            id, imported, cluster, job_id, restart, uid, nodes_hash, nnodes, user_name, gid, account,
+            partition, nodelist, comment, job_name, qos, array_job_id, array_task_id, het_job_id,
+            het_job_offset, slurm_cpus, submit_time, slurm_start, slurm_end, slurm_elapsed_s, state,
+            status, start_time, until_time, ended, nodes_ended, used, suspended_us, doubt, req_cpus,
+            node_s)
+        OVERRIDING SYSTEM VALUE
+        SELECT j.id, true, j.cluster, j.job_id, coalesce(j.restart, -1), coalesce(j.uid, -1), 0,
+               j.nnodes, j.user_name, j.gid, j.account, j.partition, j.nodelist, j.comment, j.name,
+               j.qos, j.array_job_id, j.array_task_id, j.het_job_id, j.het_job_offset, j.ncpus,
+               to_timestamp(j.submit_s), to_timestamp(j.start_s), to_timestamp(j.end_s), j.elapsed_s,
+               coalesce(j.state, 'UNKNOWN'), j.status, to_timestamp(j.start_s), to_timestamp(j.end_s),
+               true, j.nnodes,
+               ROW(NULL, NULL, NULL, round(j.energy_j * 1000000), 0, 0, 0, 0, NULL, NULL)::tally,
+               greatest(j.end_s - j.start_s - j.elapsed_s, 0) * 1000000, j.doubt, j.req_cpus,
+               j.node_s
+        FROM fresh j
+    ), steps AS (
+        INSERT INTO imported_steps
+        SELECT j.id, s.step, s.name, coalesce(s.state, 'UNKNOWN'), s.status, s.nnodes, s.ncpus,
+               s.nodelist, to_timestamp(s.start_s), to_timestamp(s.end_s), s.elapsed_s,
+               round(s.energy_j * 1000000)
+        FROM fresh j
+        CROSS JOIN jsonb_to_recordset(j.steps) AS s (
+            step bigint, name text, state text, status integer, nnodes integer, ncpus integer,
+            nodelist text, start_s bigint, end_s bigint, elapsed_s bigint, energy_j numeric))
+    SELECT coalesce(array_agg(id), '{}'),
+           jsonb_object_agg(id, jsonb_build_object('limit_min', limit_min, 'eligible_s', eligible_s)),
+           (SELECT count(*) FROM matched WHERE NOT imported)
+    INTO added, answers, measured FROM fresh;
+
+    PERFORM complete_runs(request -> 'rows');
+    noted := note_runs(added, answers);
+    PERFORM book(withdrawn || noted.entries || ARRAY(
+        SELECT ROW((noted.holders ->> id::text)::integer, hour, 0, node_us, uj, 0, 0, 0, 0)::entry
+        FROM unnest(added) id
+        CROSS JOIN LATERAL (SELECT * FROM run_pieces WHERE run_id = id OFFSET 0) p));
+    RETURN NEXT jsonb_build_object(
+        'imported', cardinality(added), 'measured', measured,
+        'repeated', jsonb_array_length(request -> 'rows') - cardinality(added) - measured);
+END
+$$;
+
+-- One job with more steps than a message holds.
+CREATE FUNCTION import_long_job(request jsonb) RETURNS SETOF jsonb
+LANGUAGE sql SET search_path = sjoule_data AS $$
+    SELECT import_jobs(jsonb_build_object('rows', jsonb_build_array(
+        (request -> 'job') || jsonb_build_object('steps', take_upload(request)))))
+$$;
+
+REVOKE ALL ON FUNCTION namesakes, match_jobs, find_missing, partial_runs, complete_runs,
+    import_jobs, import_long_job FROM PUBLIC;

@@ -1,0 +1,167 @@
+-- The public views of jobs and their parts.
+
+CREATE VIEW sjoule.job_timeline AS
+SELECT r.id AS run_id, r.cluster, r.job_id, p.node,
+       b.offset_us * 0.000001 AS offset_s,
+       p.start_time + b.offset_us * interval '1 microsecond' AS start_time,
+       d.duration_us * 0.000001 AS duration_s,
+       joules(b.uj) AS energy_j,
+       round(b.uj / nullif(d.duration_us, 0), 3) AS power_w
+FROM runs r
+JOIN parts p ON p.run_id = r.id
+CROSS JOIN LATERAL (
+    SELECT g.offset_us + (bucket.number - 1) * g.width_us AS offset_us, g.width_us,
+           sum(bucket.uj) AS uj
+    FROM pages g CROSS JOIN unnest(g.uj) WITH ORDINALITY AS bucket (uj, number)
+    WHERE g.part_id = p.id
+    GROUP BY 1, 2) b
+CROSS JOIN LATERAL (
+    SELECT least(b.width_us, micros(p.until_time - p.start_time) - b.offset_us) AS duration_us) d;
+
+CREATE VIEW sjoule.job_counters AS
+SELECT r.id AS run_id, r.cluster, r.job_id, r.user_name, p.node, c.name AS counter, c.value
+FROM runs r
+JOIN parts p ON p.run_id = r.id
+JOIN part_counters c ON c.part_id = p.id;
+
+CREATE VIEW sjoule.jobs AS
+SELECT r.id AS run_id, r.cluster, r.job_id, nullif(r.restart, -1) AS restart_count,
+       r.array_job_id, r.array_task_id, r.het_job_id, r.het_job_offset,
+       r.job_name, nullif(r.uid, -1) AS uid, r.user_name, r.gid, r.account, r.partition, r.qos,
+       r.tag, r.comment, r.nodelist, r.nnodes, r.ncpus,
+       r.shown_state AS state,
+       (r.status >> 8) & 255 AS exit_code,
+       r.status & 127 AS exit_signal,
+       r.final,
+       r.nodes_reported,
+       r.submit_time, r.start_time, r.end_time,
+       r.until_time AS measured_until,
+       r.elapsed_s,
+       coalesce(r.suspended_us, 0) * 0.000001 AS suspended_s,
+       r.slurm_start AS slurm_start_time, r.slurm_end AS slurm_end_time, r.slurm_elapsed_s,
+       r.energy_j,
+       joules((r.used).cpu_uj) AS cpu_j,
+       joules((r.used).mem_uj) AS mem_j,
+       joules((r.used).gpu_uj) AS gpu_j,
+       CASE WHEN NOT r.imported THEN joules((r.used).other_uj) END AS other_j,
+       CASE WHEN r.energy_j IS NOT NULL THEN joules((r.used).estimated_uj) END AS estimated_j,
+       CASE WHEN r.energy_j IS NOT NULL THEN joules((r.used).integrated_uj) END AS integrated_j,
+       round(r.energy_j / nullif(r.elapsed_s, 0), 3) AS mean_power_w,
+       CASE WHEN (r.used).gpu_uj IS NOT NULL THEN (
+           SELECT joules(sum(g.idle_uj)) FROM parts p JOIN part_gpus g ON g.part_id = p.id
+           WHERE p.run_id = r.id AND g.told_us > 0) END AS idle_gpu_j,
+       coalesce((SELECT joules(sum(e.excess_uj)) FROM episodes e
+                 WHERE e.run_id = r.id AND e.kind = 'ghost'),
+                CASE WHEN (r.used).gpu_uj > 0 THEN 0 END) AS ghost_j,
+       (SELECT d.saved_j FROM sjoule.job_dvfs d WHERE d.run_id = r.id) AS dvfs_saved_j,
+       (SELECT d.slowdown_pct FROM sjoule.job_dvfs d WHERE d.run_id = r.id) AS dvfs_slowdown_pct,
+       (SELECT c.cost FROM sjoule.job_costs c WHERE c.run_id = r.id) AS cost,
+       (SELECT c.carbon_g FROM sjoule.job_costs c WHERE c.run_id = r.id) AS carbon_g,
+       (SELECT e.estimate_error_j FROM sjoule.job_estimate e WHERE e.run_id = r.id)
+           AS estimate_error_j,
+       c.flops, c.flops_source, c.precision, c.cei_gflop_per_j, c.cei_tier,
+       t.efficiency, t.pred_elapsed_s, t.run_eff, t.slow_cause,
+       r.source, r.scope, r.coverage_pct,
+       r.doubt AS energy_doubt,
+       (SELECT s.sluid FROM run_sluids s WHERE s.run_id = r.id ORDER BY s.place, s.sluid LIMIT 1)
+           COLLATE "default" AS sluid
+FROM run_facts r
+LEFT JOIN sjoule.job_cei c ON c.run_id = r.id
+LEFT JOIN sjoule.job_runtime t ON t.run_id = r.id;
+
+-- Apart from jobs, because it reads the whole timeline of every node. A peak lasts a second or
+-- more: a last sliver would show the meter's steps, not the job's power.
+CREATE VIEW sjoule.job_peaks AS
+SELECT r.id AS run_id, r.cluster, r.job_id,
+       round(greatest(
+           (SELECT max(watts)
+            FROM (SELECT sum(watts) AS watts
+                  FROM (SELECT floor(t.offset_s) AS second,
+                               sum(t.energy_j) / sum(t.duration_s) AS watts
+                        FROM sjoule.job_timeline t WHERE t.run_id = r.id
+                        GROUP BY t.node, 1 HAVING sum(t.duration_s) > 0.5) of_node
+                  GROUP BY second) of_job),
+           total_uj(r.used) / nullif(micros(r.until_time - r.start_time), 0)), 3) AS max_power_w
+FROM runs r;
+
+CREATE VIEW sjoule.job_nodes AS
+SELECT r.id AS run_id, r.cluster, r.job_id, r.user_name, p.node, p.cpus AS ncpus, p.start_time,
+       CASE WHEN p.ended THEN p.until_time END AS end_time,
+       p.until_time AS measured_until,
+       seconds(p.until_time - p.start_time, (p.used).suspended_us) AS elapsed_s,
+       joules(total_uj(p.used)) AS energy_j,
+       joules((p.used).cpu_uj) AS cpu_j,
+       joules((p.used).mem_uj) AS mem_j,
+       joules((p.used).gpu_uj) AS gpu_j,
+       joules((p.used).other_uj) AS other_j,
+       source(p.used) AS source,
+       scope(p.used) AS scope,
+       p.interval_us * 0.000001 AS resolution_s,
+       percent((p.used).covered_us, micros(p.until_time - p.start_time)) AS coverage_pct
+FROM runs r
+JOIN parts p ON p.run_id = r.id;
+
+CREATE VIEW sjoule.job_gpus AS
+SELECT r.id AS run_id, r.cluster, r.job_id, r.user_name, p.node, g.gpu_index, g.name AS gpu,
+       joules(g.uj) AS energy_j,
+       round(g.uj / nullif(g.covered_us, 0), 3) AS mean_power_w,
+       CASE WHEN g.told_us > 0 THEN joules(g.idle_uj) END AS idle_j,
+       round(100.0 * g.busy_us / nullif(g.told_us, 0), 1) AS busy_pct,
+       CASE WHEN g.told_us > 0 THEN g.busy_us = 0 END AS never_used,
+       CASE WHEN 100 * g.shared_uj > g.uj THEN 'shared' ELSE 'measured' END AS source,
+       percent(g.covered_us, micros(p.until_time - p.start_time)) AS coverage_pct
+FROM runs r
+JOIN parts p ON p.run_id = r.id
+JOIN part_gpus g ON g.part_id = p.id;
+
+CREATE VIEW sjoule.steps AS
+SELECT r.id AS run_id, r.cluster, r.job_id, r.user_name,
+       n.step_id,
+       s.step AS step_order,
+       coalesce(s.name, n.step_id) AS step_name,
+       CASE WHEN NOT s.ended AND r.shown_state IN ('RUNNING', 'SUSPENDED') THEN r.shown_state
+            ELSE coalesce(s.state, step_end_state(s.step, s.status)) END AS state,
+       (s.status >> 8) & 255 AS exit_code,
+       s.status & 127 AS exit_signal,
+       s.nnodes, s.ncpus,
+       CASE WHEN r.imported THEN s.nodelist
+            WHEN s.nnodes = r.nnodes AND r.nodelist IS NOT NULL THEN r.nodelist
+            WHEN s.reported = 1 THEN s.nodes[1]
+            ELSE hostlist(s.nodes) END AS nodelist,
+       s.start_time,
+       CASE WHEN s.ended OR r.end_time IS NOT NULL THEN s.until_time END AS end_time,
+       s.elapsed_s,
+       joules(s.uj) AS energy_j,
+       joules(s.cpu_uj) AS cpu_j,
+       joules(s.mem_uj) AS mem_j,
+       joules(s.gpu_uj) AS gpu_j,
+       joules(s.other_uj) AS other_j,
+       round(joules(s.uj) / nullif(s.elapsed_s, 0), 3) AS mean_power_w,
+       CASE WHEN s.uj = 0 THEN r.source ELSE s.source END AS source,
+       CASE WHEN s.uj = 0 THEN r.scope ELSE s.scope END AS scope,
+       percent(s.covered_us, s.span_us + (s.nnodes - s.reported)
+                                         * micros(s.until_time - s.start_time)) AS coverage_pct
+FROM run_facts r
+-- OFFSET keeps this a look-up for each run; as a join it would first sum the steps of all runs.
+CROSS JOIN LATERAL (SELECT * FROM step_sums WHERE run_id = r.id OFFSET 0) s
+CROSS JOIN LATERAL (
+    SELECT CASE s.step WHEN -3 THEN 'batch' WHEN -2 THEN 'interactive' WHEN -1 THEN 'extern'
+                       ELSE s.step::text END AS step_id) n;
+
+CREATE VIEW sjoule.job_quarters AS
+SELECT r.id AS run_id, r.cluster, r.job_id, r.user_name, r.account, q.node, q.quarter,
+       joules(total_uj(q.used)) AS energy_j,
+       joules((q.used).cpu_uj) AS cpu_j,
+       joules((q.used).mem_uj) AS mem_j,
+       joules((q.used).gpu_uj) AS gpu_j,
+       joules((q.used).other_uj) AS other_j,
+       source(q.used) AS source,
+       scope(q.used) AS scope
+FROM runs r
+JOIN parts p ON p.run_id = r.id
+JOIN part_quarters q ON q.part_id = p.id AND q.quarter BETWEEN p.first_quarter AND p.last_quarter;
+
+COMMENT ON COLUMN sjoule.jobs.sluid IS
+    'Slurm''s unique id of the run, from Slurm 24.11. A resized run keeps its first.';
+COMMENT ON COLUMN sjoule.jobs.restart_count IS
+    'How often it had been requeued before this run; NULL if an import did not tell.';

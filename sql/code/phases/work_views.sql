@@ -1,0 +1,112 @@
+-- FLOPs, and FLOPs per joule. docs/phases.md gives the rules.
+
+CREATE VIEW cei_tiers AS
+SELECT string_to_array(coalesce((SELECT value FROM settings WHERE name = 'CeiTiers'), '10,5,1'),
+                       ',')::float8[] AS tiers;
+
+CREATE FUNCTION cei_tier(cei float8, tiers float8[]) RETURNS text
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT CASE WHEN cei > tiers[1] THEN 'Excellent' WHEN cei >= tiers[2] THEN 'Good'
+                WHEN cei >= tiers[3] THEN 'Moderate' WHEN cei >= 0 THEN 'Poor' END
+$$;
+
+-- Work done during a gap in the readings has no joules to go with it, and is left out.
+CREATE FUNCTION cei(flops float8, uj numeric, coverage_pct numeric) RETURNS float8
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT CASE WHEN uj > 0 AND coverage_pct >= 50
+                THEN flops * coverage_pct::float8 / 100 / uj::float8 / 1000 END
+$$;
+
+-- NULL where too much of the work went unseen. Beside busy GPUs, the CPUs' FLOPs hardly count.
+CREATE FUNCTION flops_source(declared float8, all_nodes boolean, cpu_us float8, cpu_blind_us float8,
+                             gpu_us float8, gpu_blind_us float8, elapsed_us float8) RETURNS text
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT CASE WHEN declared > 0 THEN 'declared'
+                WHEN NOT all_nodes OR gpu_blind_us > 0.1 * gpu_us THEN NULL
+                WHEN cpu_blind_us > 0.1 * cpu_us AND gpu_us < 0.1 * elapsed_us THEN NULL
+                WHEN gpu_us > 0 THEN 'estimated'
+                WHEN cpu_us > 0 THEN 'counted' END
+$$;
+
+CREATE FUNCTION main_precision(flops float8, fp64 float8, fp32 float8, fp16 float8) RETURNS text
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT CASE WHEN fp64 > 0.8 * flops THEN 'FP64' WHEN fp32 > 0.8 * flops THEN 'FP32'
+                WHEN fp16 > 0.8 * flops THEN 'FP16' END
+$$;
+
+-- A row for each step, and one with a NULL step for the whole run.
+CREATE VIEW run_work AS
+SELECT r.id AS run_id, w.step, w.hardware, s.flops_source,
+       CASE WHEN s.flops_source = 'declared' THEN w.declared
+            WHEN s.flops_source IS NOT NULL THEN w.flops END AS flops,
+       CASE WHEN s.flops_source = 'declared' THEN nullif(w.declared_precision, 'mixed')
+            WHEN s.flops_source IS NOT NULL THEN main_precision(w.flops, w.fp64, w.fp32, w.fp16)
+       END AS precision
+FROM runs r
+CROSS JOIN LATERAL (
+    SELECT k.step, mode() WITHIN GROUP (ORDER BY hardware) AS hardware,
+           count(DISTINCT part_id) AS nodes, sum(cpu_flops + gpu_flops) AS flops,
+           sum(fp64) AS fp64, sum(fp32) AS fp32, sum(fp16) AS fp16,
+           sum(cpu_us) AS cpu_us, sum(cpu_blind_us) AS cpu_blind_us,
+           sum(gpu_us) AS gpu_us, sum(gpu_blind_us) AS gpu_blind_us, sum(declared) AS declared,
+           CASE WHEN min(declared_precision) = max(declared_precision)
+                THEN min(declared_precision) END AS declared_precision,
+           max(ps.nnodes) AS step_nodes, max(ps.until_time) - min(ps.start_time) AS step_span
+    FROM parts p JOIN part_work k ON k.part_id = p.id
+    LEFT JOIN part_steps ps USING (part_id, step)
+    WHERE p.run_id = r.id
+    GROUP BY ROLLUP (k.step) HAVING count(*) > 0) w
+CROSS JOIN LATERAL (
+    SELECT flops_source(
+        w.declared,
+        w.nodes >= CASE WHEN w.step IS NULL THEN r.nnodes ELSE coalesce(w.step_nodes, 1) END,
+        w.cpu_us, w.cpu_blind_us, w.gpu_us, w.gpu_blind_us,
+        micros(CASE WHEN w.step >= 0 THEN w.step_span
+                    ELSE r.until_time - r.start_time END)::float8 * w.nodes) AS flops_source) s;
+
+CREATE VIEW sjoule.job_cei AS
+SELECT c.run_id, c.flops, c.flops_source, c.precision, c.cei AS cei_gflop_per_j,
+       cei_tier(c.cei, (SELECT tiers FROM cei_tiers)) AS cei_tier, c.hardware
+FROM run_cei c;
+
+CREATE VIEW sjoule.step_cei AS
+SELECT r.id AS run_id, w.step AS step_order, w.flops, w.flops_source, w.precision,
+       c.cei AS cei_gflop_per_j, cei_tier(c.cei, (SELECT tiers FROM cei_tiers)) AS cei_tier
+FROM runs r
+JOIN run_work w ON w.run_id = r.id
+CROSS JOIN LATERAL (
+    SELECT cei(w.flops, sum(total_uj(s.used)), percent((r.used).covered_us, r.expected_us)) AS cei
+    FROM parts p JOIN part_steps s ON s.part_id = p.id
+    WHERE p.run_id = r.id AND s.step = w.step
+      AND (SELECT count(*) FROM parts WHERE run_id = r.id) >= r.nnodes) c
+WHERE w.step IS NOT NULL AND w.flops IS NOT NULL;
+
+CREATE VIEW sjoule.job_cei_rank AS
+SELECT c.run_id, c.hardware, c.precision, n.peers,
+       round(100 * n.below / nullif(n.peers, 0), 1) AS above_pct
+FROM run_cei c
+CROSS JOIN LATERAL (
+    SELECT sum(k.runs) - 1 AS peers,
+           coalesce(sum(k.runs) FILTER (WHERE k.bin < c.bin), 0) AS below
+    FROM cei_counts k
+    WHERE k.hardware = c.hardware AND k.precision = coalesce(c.precision, k.precision)) n;
+
+SELECT explain_view(view, about, VARIADIC more || ARRAY[
+    'run_id', 'The run, as in jobs.',
+    'flops', 'Floating-point operations in all.',
+    'flops_source', 'counted (CPU), estimated (GPU pipe activity, with the CPU''s) or declared.',
+    'precision', 'The one of over 80% of the FLOPs, or the declared one; else NULL.',
+    'cei_gflop_per_j', 'GFLOP for each joule.',
+    'cei_tier', 'Excellent, Good, Moderate or Poor, by CeiTiers.'])
+FROM (VALUES
+    ('job_cei', 'One row for each run that has ended and whose FLOPs are known.',
+     ARRAY['hardware', 'Its GPUs'' model, or else its processors''.']),
+    ('step_cei', 'One row for each step whose FLOPs are known.',
+     ARRAY['step_order', 'The step, as in steps.'])) AS views (view, about, more);
+
+SELECT explain_view('job_cei_rank', 'A run''s CEI among the site''s runs.',
+    'run_id', 'The run, as in jobs.',
+    'hardware', 'What its peers ran on too.',
+    'precision', 'Its peers'' precision; NULL takes in all of them.',
+    'peers', 'The number of other such runs.',
+    'above_pct', 'The share of them whose CEI is lower, to within 1% of it.');

@@ -1,0 +1,42 @@
+-- The ledger of each node and cluster.
+
+-- job_j is summed from the jobs' own rows, so the balance is a real check.
+CREATE VIEW sjoule.node_ledger AS
+SELECT h.cluster, h.node, h.hour,
+       joules(h.metered_uj * h.known) AS metered_j,
+       joules(h.known * coalesce((SELECT sum(total_uj(q.used)) FROM part_quarters q
+                                  WHERE (q.cluster, q.node) = (h.cluster, h.node)
+                                    AND q.quarter >= h.hour
+                                    AND q.quarter < h.hour + interval '1 hour'), 0)) AS job_j,
+       joules(h.idle_uj * h.known) AS idle_j,
+       joules(h.ghost_uj * h.known) AS ghost_j,
+       joules(h.estimated_uj * h.known) AS estimated_j,
+       h.span_us * 0.000001 AS watched_s,
+       percent(h.covered_us, h.span_us) AS coverage_pct
+FROM (SELECT cluster, node, date_trunc('hour', quarter, 'UTC') AS hour,
+             sum(metered_uj) AS metered_uj, sum(idle_uj) AS idle_uj, sum(ghost_uj) AS ghost_uj,
+             sum(estimated_uj) AS estimated_uj, sum(span_us) AS span_us,
+             sum(covered_us) AS covered_us,
+             CASE WHEN sum(covered_us) > 0 OR sum(metered_uj) > 0 THEN 1 END AS known
+      FROM node_quarters
+      GROUP BY 1, 2, 3) h;
+
+CREATE VIEW sjoule.cluster_ledger AS
+SELECT h.cluster, (u.start AT TIME ZONE b.zone)::date AS day,
+       joules(sum(u.uj) FILTER (WHERE h.kind = 'metered')) AS metered_j,
+       joules(coalesce(sum(u.uj) FILTER (WHERE h.kind = 'job'), 0)) AS job_j,
+       joules(coalesce(sum(u.uj) FILTER (WHERE h.kind = 'idle'), 0)) AS idle_j,
+       joules(coalesce(sum(u.uj) FILTER (WHERE h.kind = 'ghost'), 0)) AS ghost_j,
+       joules(sum(u.estimated_uj) FILTER (WHERE h.kind = 'metered')) AS estimated_j,
+       round(sum(u.node_us) FILTER (WHERE h.kind = 'metered') / 3.6e9, 6) AS node_hours,
+       round(coalesce(sum(u.node_us) FILTER (WHERE h.kind = 'unread'), 0) / 3.6e9, 6)
+           AS unread_node_hours,
+       amount(sum(u.priced) FILTER (WHERE h.kind = 'metered')) AS cost,
+       amount(sum(u.priced) FILTER (WHERE h.kind = 'idle')) AS idle_cost,
+       amount(sum(u.priced) FILTER (WHERE h.kind = 'ghost')) AS ghost_cost,
+       amount(sum(u.emitted) FILTER (WHERE h.kind = 'metered')) AS carbon_g
+FROM usage_spans u
+JOIN holders h ON h.id = u.holder_id
+CROSS JOIN books b
+WHERE u.span = 'day' AND h.kind <> 'imported' AND (SELECT sees_all())
+GROUP BY 1, 2;
