@@ -7,7 +7,8 @@ SQL_MIGRATIONS = \
 	sql/migrations/001/05_books.sql \
 	sql/migrations/001/06_phases.sql \
 	sql/migrations/001/07_row_types.sql \
-	sql/migrations/002/01_runs.sql
+	sql/migrations/002/01_runs.sql \
+	sql/migrations/002/02_code.sql
 
 # A view, or a function in the language sql, must come after all that it uses.
 SQL_CODE = \
@@ -25,20 +26,20 @@ SQL_CODE = \
 	sql/code/billing/job_costs.sql \
 	sql/code/dvfs/dvfs_views.sql \
 	sql/code/dvfs/dvfs_store.sql \
-	sql/code/dvfs/dvfs_requests.sql \
 	sql/code/ghost/ghost_views.sql \
 	sql/code/ghost/ghost_store.sql \
-	sql/code/ghost/ghost_requests.sql \
 	sql/code/phases/work_views.sql \
 	sql/code/phases/phase_views.sql \
 	sql/code/phases/phase_store.sql \
 	sql/code/models/model_views.sql \
 	sql/code/models/model_store.sql \
-	sql/code/models/model_requests.sql \
 	sql/code/jobs/job_views.sql \
 	sql/code/jobs/summary.sql \
 	sql/code/jobs/listing.sql \
+	sql/code/dvfs/dvfs_requests.sql \
+	sql/code/ghost/ghost_requests.sql \
 	sql/code/phases/phase_requests.sql \
+	sql/code/models/model_requests.sql \
 	sql/code/billing/books.sql \
 	sql/code/billing/bill_views.sql \
 	sql/code/billing/bills.sql \
@@ -48,14 +49,15 @@ SQL_CODE = \
 	sql/code/reports/report.sql \
 	sql/code/reports/eff.sql \
 	sql/code/reports/metrics.sql \
-	sql/code/security/erase_user.sql \
-	sql/code/common/view_comments.sql
+	sql/code/security/erase_user.sql
 
-migrations.c: $(SQL_MIGRATIONS) $(SQL_CODE) build-aux/embed-sql
-	$(AM_V_GEN)(cd $(srcdir) && $(SHELL) build-aux/embed-sql $(SQL_MIGRATIONS) $(SQL_CODE)) >$@.tmp && mv $@.tmp $@
+SQL_INPUTS = sql/revisions $(SQL_MIGRATIONS) $(SQL_CODE)
 
-EXTRA_DIST += $(SQL_MIGRATIONS) $(SQL_CODE) build-aux/embed-sql
-CLEANFILES += migrations.c
+schema.c: $(SQL_INPUTS) sql/Makefile.inc build-aux/embed-sql
+	$(AM_V_GEN)(cd $(srcdir) && $(SHELL) build-aux/embed-sql $(SQL_INPUTS)) >$@.tmp && mv $@.tmp $@
+
+EXTRA_DIST += $(SQL_INPUTS) build-aux/embed-sql
+CLEANFILES += schema.c
 dist_pkgdata_DATA += sql/setup.sql
 
 cookbookdir = $(pkgdatadir)/cookbook

@@ -3,6 +3,7 @@ check_PROGRAMS =
 check_LIBRARIES =
 TESTS =
 EXTRA_DIST += tests/run tests/lint tests/packages tests/platforms tests/platform tests/system tests/fuzz
+EXTRA_DIST += tests/sql tests/released
 AM_TESTS_ENVIRONMENT = export SJOULE_SHARED="$${SJOULE_SHARED:-$(abs_srcdir)/../shared}";
 TEST_EXTENSIONS = .test
 

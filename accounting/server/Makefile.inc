@@ -7,13 +7,9 @@ sjouledbd_SOURCES = \
 	%D%/listener.c \
 	%D%/main.c \
 	%D%/metrics.c \
-	%D%/migrations.h \
 	%D%/peers.c \
 	%D%/query.c \
-	%D%/requests.h \
-	%D%/requests_models.c \
-	%D%/requests_phases.c \
-	%D%/requests_reports.c \
+	%D%/schema.h \
 	%D%/server.h
-nodist_sjouledbd_SOURCES = migrations.c
+nodist_sjouledbd_SOURCES = schema.c
 sjouledbd_LDADD = $(COMMON_LIBS) $(EVENT_LIBS) $(PQ_LIBS)

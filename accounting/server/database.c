@@ -1,6 +1,6 @@
 #include "accounting/server/database.h"
 
-#include "accounting/server/migrations.h"
+#include "accounting/server/schema.h"
 #include "common/log.h"
 #include "common/util.h"
 
@@ -47,17 +47,39 @@ static long run_plain(struct database *database, const char *sql, struct errmsg 
     return value;
 }
 
-static int apply(struct database *database, int index, struct errmsg *err)
+static int run_files(struct database *database, int version, struct errmsg *err)
 {
-    const struct migration *file = &migrations[index];
-    char note[80];
+    for (const struct sql_file *file = sql_files; file->name; file++) {
+        if (file->version == version && run_plain(database, file->sql, err) < 0)
+            return errmsg_prefix(err, "%s", file->name);
+    }
+    return 0;
+}
 
-    if (run_plain(database, file->sql, err) < 0)
-        return errmsg_prefix(err, "sql/%s", file->name);
-    if (index + 1 < migration_count && migrations[index + 1].version == file->version)
-        return 0;
-    format_into(note, sizeof note, "INSERT INTO sjoule_data.migrations VALUES (%d)", file->version);
-    return run_plain(database, note, err) < 0 ? -1 : 0;
+/* Runs the migrations after `found`, and then the code if the database has an older revision of it.
+ * Returns whether it ran the code, or -1. A version that was just reached has revision 0. */
+static int upgrade(struct database *database, int found, struct errmsg *err)
+{
+    /* Waiting here for another server's batch of records avoids a deadlock with it. */
+    static const char lock[] = "LOCK TABLE streams IN EXCLUSIVE MODE";
+    char sql[128];
+
+    for (int version = found + 1; version <= schema_version; version++) {
+        format_into(sql, sizeof sql, "INSERT INTO migrations VALUES (%d)", version);
+        if ((version > 1 && run_plain(database, lock, err) < 0) ||
+            run_files(database, version, err) < 0 || run_plain(database, sql, err) < 0)
+            return -1;
+    }
+    format_into(sql, sizeof sql,
+                "UPDATE migrations SET code_revision = %d WHERE version = %d"
+                " AND code_revision < %d RETURNING 1",
+                code_revision, schema_version, code_revision);
+
+    long stale = run_plain(database, sql, err);
+
+    if (stale > 0 && (run_plain(database, lock, err) < 0 || run_files(database, SQL_CODE, err) < 0))
+        return -1;
+    return (int)stale;
 }
 
 /* Any role can hold an advisory lock, so that serves only until there is a table to lock. */
@@ -101,28 +123,26 @@ static int store_settings(struct database *database, struct errmsg *err)
 /* All in one transaction, under a lock, so that several servers can start at once. */
 static int migrate(struct database *database, struct errmsg *err)
 {
-    int newest = migrations[migration_count - 1].version;
-    long found = run_plain(database, "BEGIN", err) < 0 ? -1 : lock_schema(database, err);
+    /* Row-level security binds a migration too, which would otherwise find every table empty. */
+    static const char begin[] =
+        "BEGIN; SET LOCAL sjoule.viewer = 'all'; SET LOCAL search_path = sjoule_data";
+    long found = run_plain(database, begin, err) < 0 ? -1 : lock_schema(database, err);
 
-    if (found < 0)
-        return -1;
-    if (found > newest)
+    if (found > schema_version)
         return errmsg_set(err,
                           "the database has schema %ld and this sjouledbd knows only %d; "
                           "upgrade it",
-                          found, newest);
-    /* Row-level security binds a migration too, which would otherwise find every table empty. */
-    if (run_plain(database, "SET LOCAL sjoule.viewer = 'all'", err) < 0)
-        return -1;
-    for (int i = 0; i < migration_count; i++) {
-        if (migrations[i].version > found && apply(database, i, err) < 0)
-            return -1;
-    }
-    if (store_settings(database, err) < 0 ||
+                          found, schema_version);
+
+    int upgraded = found < 0 ? -1 : upgrade(database, (int)found, err);
+
+    if (upgraded < 0 || store_settings(database, err) < 0 ||
         run_plain(database, "SELECT sjoule_data.grant_views(); COMMIT", err) < 0)
         return -1;
-    if (found < newest)
-        log_info("the database now has schema %d", newest);
+    if (found < schema_version)
+        log_info("the database now has schema %d", schema_version);
+    if (upgraded)
+        log_info("the database now has revision %d of the functions and views", code_revision);
     return 0;
 }
 

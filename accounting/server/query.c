@@ -1,6 +1,6 @@
 /* query.c - answer questions from the database, each as the uid that munge vouches for */
 #include "accounting/server/database.h"
-#include "accounting/server/migrations.h"
+#include "accounting/server/schema.h"
 #include "accounting/server/server.h"
 
 #include "common/clock.h"
@@ -13,7 +13,7 @@
 
 enum { QUERY_THREADS = 3 * FAIR_QUEUE_AT_ONCE, FULL_PAGE = 100 };
 
-static const struct request_type core_requests[] = {
+static const struct request_type requests[] = {
     {"jobs", "SELECT sjoule_data.list_jobs($1)", FROM_ANYONE},
     {"summary", "SELECT sjoule_data.summarise($1)", FROM_ANYONE},
     {"dvfs", "SELECT sjoule_data.list_dvfs($1)", FROM_ANYONE},
@@ -24,19 +24,39 @@ static const struct request_type core_requests[] = {
     {"status", "SELECT sjoule_data.health($1)", FROM_ANYONE},
     {"hello", "SELECT sjoule_data.recall_node($1) UNION ALL SELECT sjoule_data.recall_models($1)",
      FROM_COLLECTORS},
-    {NULL, NULL, FROM_ANYONE},
+    {"phase_runs", "SELECT sjoule_data.list_phase_runs($1)", FROM_ANYONE},
+    {"phases", "SELECT sjoule_data.list_phases($1)", FROM_ANYONE},
+    {"phase_spans", "SELECT sjoule_data.list_phase_spans($1)", FROM_ANYONE},
+    {"timeline", "SELECT sjoule_data.list_timeline($1)", FROM_ANYONE},
+    {"power", "SELECT sjoule_data.draw_power($1)", FROM_ANYONE},
+    {"node_types", "SELECT sjoule_data.list_node_types($1)", FROM_ADMINS},
+    {"runtime_rows", "SELECT sjoule_data.list_runtime_rows($1)", FROM_ADMINS},
+    {"power_rows", "SELECT sjoule_data.list_power_rows($1)", FROM_ADMINS},
+    {"install_model", "SELECT sjoule_data.install_model($1)", FROM_ADMINS},
+    {"steps", "SELECT sjoule_data.list_steps($1)", FROM_ANYONE},
+    {"names", "SELECT sjoule_data.list_names($1)", FROM_ANYONE},
+    {"eff", "SELECT sjoule_data.explain_job($1)", FROM_ANYONE},
+    {"footprint", "SELECT sjoule_data.footprint($1)", FROM_ANYONE},
+    {"report", "SELECT sjoule_data.report($1)", FROM_ANYONE},
+    {"waste", "SELECT sjoule_data.list_waste($1)", FROM_ANYONE},
+    {"trend", "SELECT sjoule_data.list_trend($1)", FROM_ANYONE},
+    {"bill", "SELECT sjoule_data.list_bill($1)", FROM_ANYONE},
+    {"site", "SELECT sjoule_data.describe_site($1)", FROM_ANYONE},
+    {"tariffs", "SELECT sjoule_data.list_tariffs($1)", FROM_ANYONE},
+    {"upload", "SELECT sjoule_data.upload($1)", FROM_ADMINS},
+    {"load_tariffs", "SELECT sjoule_data.load_tariffs($1)", FROM_ADMINS},
+    {"load_accounts", "SELECT sjoule_data.load_accounts($1)", FROM_ADMINS},
+    {"close_month", "SELECT sjoule_data.close_month($1)", FROM_ADMINS},
+    {"missing", "SELECT sjoule_data.find_missing($1)", FROM_ADMINS},
+    {"import", "SELECT sjoule_data.import_jobs($1)", FROM_ADMINS},
+    {"import_long", "SELECT sjoule_data.import_long_job($1)", FROM_ADMINS},
 };
 
 const struct request_type *query_find(const char *type)
 {
-    const struct request_type *lists[] = {core_requests, phase_requests, model_requests,
-                                          report_requests};
-
-    for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        for (const struct request_type *known = lists[i]; known->type; known++) {
-            if (strcmp(type, known->type) == 0)
-                return known;
-        }
+    for (size_t i = 0; i < COUNT_OF(requests); i++) {
+        if (strcmp(type, requests[i].type) == 0)
+            return &requests[i];
     }
     return NULL;
 }
@@ -82,7 +102,7 @@ static void put_rows(const PGresult *result, json_t *reply)
 static void put_status(const struct server *server, json_t *reply)
 {
     jset_text(reply, "server_version", PACKAGE_VERSION);
-    jset_int(reply, "wanted_schema", migrations[migration_count - 1].version);
+    jset_int(reply, "wanted_schema", schema_version);
     jset_int(reply, "time_us", wall_us());
     jset_int(reply, "collector_uid", server->collector_uid);
 }

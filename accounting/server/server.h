@@ -1,6 +1,6 @@
 /* server.h - sjouledbd. It keeps no state of its own, so several can run side by side.
  *
- *   listener ─► gate ─► ingest or query ─► gate ─► listener
+ *   listener ─► auth ─► ingest or query ─► auth ─► listener
  *   sockets     munge   PostgreSQL         munge   sockets
  *
  * A call passes from stage to stage through queues, and only its holder touches it. */
@@ -8,7 +8,6 @@
 #define SJOULE_SERVER_H
 
 #include "accounting/server/fair_queue.h"
-#include "accounting/server/requests.h"
 #include "common/protocol/wire.h"
 #include "common/queue.h"
 
@@ -46,6 +45,21 @@ struct call {
     json_t *request;
     json_t *reply;
     struct frame frame;
+};
+
+/* Who may send a request. One that not anyone may send runs with every job in sight. */
+enum sender {
+    FROM_ANYONE,
+    FROM_ADMINS, /* root, SlurmUser and AdminGroup, whatever PrivateJobs says */
+    FROM_COLLECTORS,
+};
+
+/* `sql` takes the request as $1, with the sender's `caller_uid` and `caller_name` put in by the
+ * server, and returns rows of JSON. */
+struct request_type {
+    const char *type;
+    const char *sql;
+    enum sender sender;
 };
 
 enum { LISTENER_RELOAD = 1 };

@@ -122,6 +122,7 @@ start_services() {
     create_database
     service_up sjouledbd
     await sjouledbd psql -X -c 'SELECT FROM sjoule.jobs'
+    [ "$NODES" != 0 ] || return 0
     [ "$SLURMDBD" = no ] || { service_up mariadb && service_up slurmdbd; }
     service_up slurmctld
     for node in $(node_names); do

@@ -1,7 +1,7 @@
 -- The views of bills, tariffs and accounts. Months are those of TimeZone.
 
 -- What a month's bill would rest on if it were closed now. Only those who see all see idle energy.
-CREATE VIEW open_terms AS
+CREATE OR REPLACE VIEW open_terms AS
 SELECT h.cluster, u.start AS month,
        (SELECT value FROM settings WHERE name = 'Currency') AS currency,
        coalesce((SELECT value::numeric FROM settings WHERE name = 'PartsOverhead'), 0)
@@ -20,7 +20,7 @@ LEFT JOIN (SELECT 1::numeric(31, 30) AS spread FROM settings
 WHERE u.span = 'month'
 GROUP BY h.cluster, u.start, s.spread;
 
-CREATE VIEW sjoule.bills AS
+CREATE OR REPLACE VIEW sjoule.bills AS
 SELECT a.cluster, (a.start AT TIME ZONE b.zone)::date AS month, nullif(a.account, '') AS account,
        t.closed_at, a.jobs, round(a.node_us / 3.6e9, 6) AS node_hours,
        joules(a.uj - a.late_uj) AS job_j, joules(a.late_uj) AS adjustment_j,
@@ -55,10 +55,31 @@ JOIN (SELECT cluster, month, closed_at, currency, overhead_pct, idle_share, idle
       WHERE NOT EXISTS (SELECT FROM closed_months c WHERE (c.cluster, c.month) = (o.cluster, o.month))
      ) t ON (t.cluster, t.month) = (a.cluster, a.start);
 
-CREATE VIEW sjoule.tariffs AS
+SELECT explain_view('bills',
+    'One row for each month and account. A closed month''s rows never change.',
+    'closed_at', 'When the month was closed; NULL while it is open.',
+    'job_j', 'The energy of its jobs within the month.',
+    'adjustment_j', 'Energy of closed months that became known since.',
+    'idle_j', 'Its share of idle energy, with SpreadIdle.',
+    'overhead_j', 'PartsOverhead percent of parts_j. It is not measured.',
+    'total_j', 'The sum of those four, which cost and carbon are for.',
+    'currency', 'The currency of cost.');
+
+CREATE OR REPLACE VIEW sjoule.tariffs AS
 SELECT cluster, valid_from, price AS price_per_kwh, pue, intensity AS intensity_g_per_kwh,
        cost_rate AS cost_per_node_kwh, carbon_rate AS carbon_g_per_node_kwh
 FROM tariffs;
 
-CREATE VIEW sjoule.accounts AS
+SELECT explain_view('tariffs', 'Each value holds from its row until the next row that has one.',
+    'valid_from', 'The first hour for which it holds.',
+    'price_per_kwh', 'The price of a kWh from the grid, if this row sets it.',
+    'pue', 'The facility''s energy over that of its nodes, if this row sets it.',
+    'intensity_g_per_kwh', 'Grams of CO2e for a kWh from the grid, if this row sets it.',
+    'cost_per_node_kwh', 'Price times PUE, as in force from here.',
+    'carbon_g_per_node_kwh', 'Intensity times PUE, as in force from here.');
+
+CREATE OR REPLACE VIEW sjoule.accounts AS
 SELECT cluster, account, parent FROM accounts WHERE (SELECT sees_all());
+
+SELECT explain_view('accounts', 'The tree of accounts, as last read from sacctmgr.',
+    'parent', 'The account above it; NULL below root.');

@@ -1,10 +1,10 @@
 -- Tariffs, the tree of accounts, bills, and closing a month. A refusal is a row with `refused`.
 
-CREATE FUNCTION describe_site(filter jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION describe_site(filter jsonb) RETURNS SETOF jsonb
 LANGUAGE sql STABLE SET search_path = sjoule_data AS
     $$ SELECT jsonb_build_object('zone', zone(), 'currency', setting('Currency')) $$;
 
-CREATE FUNCTION upload(request jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION upload(request jsonb) RETURNS SETOF jsonb
 LANGUAGE sql SET search_path = sjoule_data AS $$
     DELETE FROM uploads WHERE sent_at < now() - interval '1 day';
     INSERT INTO uploads VALUES ((request ->> 'upload')::bigint, (request ->> 'part')::integer,
@@ -12,7 +12,7 @@ LANGUAGE sql SET search_path = sjoule_data AS $$
     SELECT '{}'::jsonb;
 $$;
 
-CREATE FUNCTION take_upload(request jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION take_upload(request jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
     wanted bigint := request ->> 'upload';
     rows jsonb;
@@ -29,7 +29,7 @@ $$;
 
 -- For each kind of value that the rows have, they replace what was stored between their first and
 -- last dates. With clear_s, all that was stored from then on goes.
-CREATE FUNCTION load_tariffs(request jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION load_tariffs(request jsonb) RETURNS SETOF jsonb
 LANGUAGE plpgsql SET search_path = sjoule_data SET jit = off AS $$
 DECLARE
     of_cluster text := request ->> 'cluster';
@@ -107,7 +107,7 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION list_tariffs(filter jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION list_tariffs(filter jsonb) RETURNS SETOF jsonb
 LANGUAGE sql STABLE SET search_path = sjoule_data AS $$
     SELECT jsonb_build_object('place', whole_s(valid_from), 'from', local_text(valid_from, zone()),
                               'price_per_kwh', price, 'pue', pue, 'intensity_g_per_kwh', intensity)
@@ -119,7 +119,7 @@ $$;
 
 -- Rows of {account, parent} and of {account, user_name, uid} replace a cluster's. An account that
 -- sacctmgr no longer has keeps its place, for the sake of its old jobs.
-CREATE FUNCTION store_accounts(of_cluster text, rows jsonb) RETURNS jsonb
+CREATE OR REPLACE FUNCTION store_accounts(of_cluster text, rows jsonb) RETURNS jsonb
 LANGUAGE plpgsql SET search_path = sjoule_data AS $$
 DECLARE
     parents jsonb;
@@ -145,12 +145,12 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION load_accounts(request jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION load_accounts(request jsonb) RETURNS SETOF jsonb
 LANGUAGE sql SET search_path = sjoule_data AS
     $$ SELECT store_accounts(request ->> 'cluster', take_upload(request)) $$;
 
 -- The first row is about the month, which is given as YYYY-MM; the others are lists of accounts.
-CREATE FUNCTION list_bill(filter jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION list_bill(filter jsonb) RETURNS SETOF jsonb
 LANGUAGE plpgsql STABLE SET search_path = sjoule_data SET jit = off AS $$
 DECLARE
     zone text := zone();
@@ -182,7 +182,7 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION close_month(request jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION close_month(request jsonb) RETURNS SETOF jsonb
 LANGUAGE plpgsql SET search_path = sjoule_data SET jit = off AS $$
 DECLARE
     zone text := zone();

@@ -1,6 +1,6 @@
 -- Keeping the sums under reports and bills. Whoever changes them holds ingest's lock on `streams`.
 
-CREATE FUNCTION book(entries entry[]) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION book(entries entry[]) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     zone text := zone();
 BEGIN
@@ -43,7 +43,8 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION ledger_holder(of_cluster text, of_kind text) RETURNS integer LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION ledger_holder(of_cluster text, of_kind text) RETURNS integer
+LANGUAGE plpgsql AS $$
 DECLARE
     holder integer := (SELECT min(id) FROM holders
                        WHERE (uid, tag, cluster, kind) = (-1, '', of_cluster, of_kind));
@@ -56,9 +57,10 @@ END
 $$;
 
 -- Sums of node_quarters, or of changes to it, as entries.
-CREATE FUNCTION ledger_entries(cluster text, hour timestamptz, metered_uj numeric, idle_uj numeric,
-                               ghost_uj numeric, estimated_uj numeric, span_us numeric,
-                               covered_us numeric) RETURNS SETOF entry LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION ledger_entries(
+    cluster text, hour timestamptz, metered_uj numeric, idle_uj numeric, ghost_uj numeric,
+    estimated_uj numeric, span_us numeric, covered_us numeric)
+RETURNS SETOF entry LANGUAGE plpgsql AS $$
 BEGIN
     RETURN NEXT ROW(ledger_holder(cluster, 'metered'), hour, 0, covered_us, metered_uj,
                     estimated_uj, 0, 0, 0)::entry;
@@ -70,7 +72,7 @@ END
 $$;
 
 -- The two ends of a late record's move, at its own hour's rates. An open quarter-hour has none.
-CREATE FUNCTION late_moves(of_cluster text, quarter timestamptz)
+CREATE OR REPLACE FUNCTION late_moves(of_cluster text, quarter timestamptz)
 RETURNS TABLE (moment timestamptz, sign integer, cost_rate numeric, carbon_rate numeric)
 LANGUAGE sql STABLE AS $$
     SELECT m.moment, m.sign, t.cost_rate, t.carbon_rate
@@ -82,7 +84,7 @@ LANGUAGE sql STABLE AS $$
     WHERE c.cluster = of_cluster AND quarter >= c.since AND quarter < c.until
 $$;
 
-CREATE FUNCTION book_nodes(gains node_gain[]) RETURNS entry[] LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION book_nodes(gains node_gain[]) RETURNS entry[] LANGUAGE plpgsql AS $$
 DECLARE
     zone text := zone();
     closed_until timestamptz := (SELECT max(until) FROM closed_months);
@@ -144,7 +146,7 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION book_ghost_move() RETURNS trigger
+CREATE OR REPLACE FUNCTION book_ghost_move() RETURNS trigger
 LANGUAGE plpgsql SET search_path = sjoule_data AS $$
 BEGIN
     PERFORM book(book_nodes(ARRAY[ROW(new.cluster, new.node, new.quarter, 0,
@@ -153,11 +155,12 @@ BEGIN
     RETURN NULL;
 END
 $$;
+DROP TRIGGER IF EXISTS ghost_moved ON node_quarters;
 CREATE TRIGGER ghost_moved AFTER UPDATE OF ghost_uj ON node_quarters
 FOR EACH ROW WHEN (old.ghost_uj <> new.ghost_uj) EXECUTE FUNCTION book_ghost_move();
 
 -- What run_notes should say of each run now. holder_id is NULL if there is no such holder yet.
-CREATE VIEW due_notes AS
+CREATE OR REPLACE VIEW due_notes AS
 SELECT r.id AS run_id, k.*,
        (SELECT min(h.id + 0) FROM holders h
         WHERE (h.uid, h.tag, h.cluster, h.kind, h.user_name, h.account, h.partition)
@@ -177,7 +180,7 @@ CROSS JOIN LATERAL (
            coalesce(r.partition, '') AS partition, coalesce(r.tag, '') AS tag) k;
 
 -- All the energy that a run has stored, to add to a holder or, with a sign of -1, to take from it.
-CREATE FUNCTION run_entries(run bigint, holder integer, sign integer) RETURNS SETOF entry
+CREATE OR REPLACE FUNCTION run_entries(run bigint, holder integer, sign integer) RETURNS SETOF entry
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN QUERY
@@ -189,7 +192,8 @@ $$;
 
 -- Brings the runs' notes up to date. `answers` are slurmctld's, by run id.
 -- Returns what must be booked for that, and the holders under which the runs' energy stood before.
-CREATE FUNCTION note_runs(run_ids bigint[], answers jsonb, OUT entries entry[], OUT holders jsonb)
+CREATE OR REPLACE FUNCTION note_runs(
+    run_ids bigint[], answers jsonb, OUT entries entry[], OUT holders jsonb)
 LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO sjoule_data.holders (cluster, kind, uid, user_name, account, partition, tag)
@@ -236,7 +240,7 @@ END
 $$;
 
 -- Removes imported runs, and returns what must be booked for that.
-CREATE FUNCTION drop_imported(run_ids bigint[]) RETURNS entry[] LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION drop_imported(run_ids bigint[]) RETURNS entry[] LANGUAGE plpgsql AS $$
 DECLARE
     entries entry[] := ARRAY(
         SELECT unnest(ROW(holder_id, hour, -1, 0, 0, 0, 0, 0, 0)::entry
@@ -250,12 +254,13 @@ $$;
 
 -- Whether two records of a job id tell of one run. Prologs and epilogs lie outside Slurm's times,
 -- and a requeued job waits two minutes for its next run.
-CREATE FUNCTION same_run(start_a timestamptz, end_a timestamptz, start_b timestamptz,
-                         end_b timestamptz) RETURNS boolean LANGUAGE sql STABLE AS $$
+CREATE OR REPLACE FUNCTION same_run(
+    start_a timestamptz, end_a timestamptz, start_b timestamptz, end_b timestamptz)
+RETURNS boolean LANGUAGE sql STABLE AS $$
     SELECT start_a <= end_b + interval '1 min' AND start_b <= end_a + interval '1 min'
 $$;
 
-CREATE FUNCTION store_late_pieces(records jsonb, closed_until timestamptz) RETURNS void
+CREATE OR REPLACE FUNCTION store_late_pieces(records jsonb, closed_until timestamptz) RETURNS void
 LANGUAGE sql AS $$
     INSERT INTO late_pieces
     SELECT m.moment, (SELECT run_id FROM parts WHERE id = i.part), i.node,
@@ -269,7 +274,8 @@ LANGUAGE sql AS $$
     WHERE i.item ? 'used' AND i.quarter < closed_until
 $$;
 
-CREATE FUNCTION store_billing(records jsonb, ledgers node_gain[], run_ids bigint[]) RETURNS void
+CREATE OR REPLACE FUNCTION store_billing(records jsonb, ledgers node_gain[], run_ids bigint[])
+RETURNS void
 LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
 DECLARE
     zone text := zone();
@@ -321,7 +327,7 @@ END
 $$;
 
 -- The days of a cluster's nodes from node_quarters, at the tariffs of each hour.
-CREATE FUNCTION node_sums(of_cluster text, since timestamptz, until timestamptz)
+CREATE OR REPLACE FUNCTION node_sums(of_cluster text, since timestamptz, until timestamptz)
 RETURNS SETOF node_days LANGUAGE plpgsql STABLE AS $$
 DECLARE
     zone text := zone();
@@ -350,8 +356,8 @@ END
 $$;
 
 -- Sums and prices anew the open months that reach into a period.
-CREATE FUNCTION respan(of_cluster text, since timestamptz, until timestamptz) RETURNS void
-LANGUAGE plpgsql SET plan_cache_mode = force_custom_plan SET work_mem = '64MB' AS $$
+CREATE OR REPLACE FUNCTION respan(of_cluster text, since timestamptz, until timestamptz)
+RETURNS void LANGUAGE plpgsql SET plan_cache_mode = force_custom_plan SET work_mem = '64MB' AS $$
 DECLARE
     zone text := zone();
     ids integer[] := ARRAY(SELECT id FROM holders WHERE cluster = of_cluster);
@@ -388,7 +394,7 @@ $$;
 
 -- Makes all notes and sums anew from runs, parts, part_steps, part_quarters and node_quarters.
 -- Closed months stay as they are, and what they lack becomes an adjustment.
-CREATE FUNCTION rebuild_books() RETURNS void
+CREATE OR REPLACE FUNCTION rebuild_books() RETURNS void
 LANGUAGE plpgsql SET search_path = sjoule_data SET jit = off SET work_mem = '256MB' AS $$
 DECLARE
     zone text := zone();
@@ -457,7 +463,7 @@ END
 $$;
 
 -- Once a month is closed its edges are fixed, and so is the zone.
-CREATE FUNCTION follow_time_zone() RETURNS trigger
+CREATE OR REPLACE FUNCTION follow_time_zone() RETURNS trigger
 LANGUAGE plpgsql SET search_path = sjoule_data AS $$
 BEGIN
     IF new.value <> zone() AND NOT EXISTS (SELECT FROM closed_months) THEN
@@ -473,6 +479,7 @@ BEGIN
     RETURN NULL;
 END
 $$;
+DROP TRIGGER IF EXISTS time_zone_set ON settings;
 CREATE TRIGGER time_zone_set AFTER INSERT OR UPDATE ON settings
 FOR EACH ROW WHEN (new.name = 'TimeZone') EXECUTE FUNCTION follow_time_zone();
 

@@ -1,6 +1,6 @@
 -- Each run's cost and carbon.
 
-CREATE VIEW sjoule.job_costs AS
+CREATE OR REPLACE VIEW sjoule.job_costs AS
 SELECT r.id AS run_id, r.cluster, r.job_id, r.user_name, c.cost, c.carbon_g, c.pue
 FROM runs r
 CROSS JOIN LATERAL (
@@ -11,3 +11,6 @@ CROSS JOIN LATERAL (
           GROUP BY hour HAVING sum(uj) > 0) h
     LEFT JOIN LATERAL (SELECT * FROM tariffs WHERE cluster = r.cluster AND valid_from <= h.hour
                        ORDER BY valid_from DESC LIMIT 1) t ON true) c;
+
+SELECT explain_view('job_costs', 'Each run''s cost and carbon, by the tariffs of each hour.',
+    'pue', 'The mean PUE, weighted by energy.');

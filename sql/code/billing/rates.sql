@@ -1,10 +1,11 @@
 -- Energy at the rates of its hour, and the tree of accounts.
 
-CREATE VIEW closed_spans AS
+CREATE OR REPLACE VIEW closed_spans AS
 SELECT cluster, min(month) AS since, max(until) AS until FROM closed_months GROUP BY cluster;
 
 -- An account, and those above it.
-CREATE FUNCTION lineage(account text, parents jsonb) RETURNS text[] LANGUAGE plpgsql IMMUTABLE AS $$
+CREATE OR REPLACE FUNCTION lineage(account text, parents jsonb) RETURNS text[]
+LANGUAGE plpgsql IMMUTABLE AS $$
 DECLARE
     line text[] := ARRAY[account];
 BEGIN
@@ -17,16 +18,19 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION rated(uj numeric, rate numeric) RETURNS numeric
+CREATE OR REPLACE FUNCTION rated(uj numeric, rate numeric) RETURNS numeric
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS
     $$ SELECT coalesce(uj * rate, CASE WHEN uj = 0 THEN 0 ELSE 'NaN'::numeric END) $$;
 
 -- A sum of rated() as money or grams.
-CREATE FUNCTION amount(rated numeric) RETURNS numeric LANGUAGE sql IMMUTABLE PARALLEL SAFE AS
+CREATE OR REPLACE FUNCTION amount(rated numeric) RETURNS numeric
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS
     $$ SELECT round(nullif(rated, 'NaN') / 3.6e12, 12) $$;
 
-CREATE VIEW priced_hours AS
-SELECT u.*, rated(u.uj, t.cost_rate) AS priced, rated(u.uj, t.carbon_rate) AS emitted, h.cluster
+CREATE OR REPLACE VIEW priced_hours AS
+SELECT u.booked_at, u.holder_id, u.hour, u.jobs, u.node_us, u.uj, u.estimated_uj, u.parts_uj,
+       u.shared_uj, u.saved_uj,
+       rated(u.uj, t.cost_rate) AS priced, rated(u.uj, t.carbon_rate) AS emitted, h.cluster
 FROM usage_hours u
 JOIN holders h ON h.id = u.holder_id
 LEFT JOIN LATERAL (SELECT cost_rate, carbon_rate FROM tariffs

@@ -2,7 +2,7 @@
 
 -- For `sjoule dvfs`: the run, and then each of its nodes.
 -- A row's `place` is what the filter's `after` takes to go on from there.
-CREATE FUNCTION list_dvfs(filter jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION list_dvfs(filter jsonb) RETURNS SETOF jsonb
 LANGUAGE sql STABLE SET search_path = sjoule_data SET jit = off AS $$
     SELECT to_jsonb(d) - '{run_id,user_name}'::text[] || jsonb_build_object(
         'place', '', 'energy_j', j.energy_j, 'elapsed_s', j.elapsed_s, 'nnodes', j.nnodes)
@@ -16,7 +16,7 @@ LANGUAGE sql STABLE SET search_path = sjoule_data SET jit = off AS $$
     ORDER BY n.node LIMIT 100)
 $$;
 
-CREATE FUNCTION list_decisions(filter jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION list_decisions(filter jsonb) RETURNS SETOF jsonb
 LANGUAGE sql STABLE SET search_path = sjoule_data SET jit = off AS $$
     SELECT jsonb_build_object('place', d.decision_id, 'node', d.node, 'time', unix(d.decided_at),
                               'action', d.action, 'khz', d.khz, 'phase', d.phase,

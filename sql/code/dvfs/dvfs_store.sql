@@ -1,12 +1,7 @@
 -- Storing the evidence and the decisions of frequency control.
 
-CREATE FUNCTION store_steering(records jsonb) RETURNS void LANGUAGE sql AS $$
-    INSERT INTO part_counters AS c
-    SELECT i.part, counted.key, round(sum(counted.value::numeric))
-    FROM items(records, 'counters') i CROSS JOIN jsonb_each_text(i.item -> 'counted') counted
-    GROUP BY 1, 2
-    ON CONFLICT (part_id, name) DO UPDATE SET value = c.value + excluded.value;
-
+CREATE OR REPLACE FUNCTION store_dvfs(records jsonb, run_ids bigint[]) RETURNS void
+LANGUAGE sql AS $$
     DELETE FROM part_dvfs WHERE part_id = ANY (ARRAY(SELECT part FROM items(records, 'dvfs')));
     INSERT INTO part_dvfs
     SELECT DISTINCT ON (i.part) d.*
@@ -23,4 +18,6 @@ CREATE FUNCTION store_steering(records jsonb) RETURNS void LANGUAGE sql AS $$
     ORDER BY i.place, d.at_us;
 $$;
 
-REVOKE ALL ON FUNCTION store_steering FROM PUBLIC;
+REVOKE ALL ON FUNCTION store_dvfs FROM PUBLIC;
+
+SELECT call_at_ingest('store_dvfs');

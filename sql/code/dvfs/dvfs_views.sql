@@ -2,7 +2,7 @@
 
 -- Energy adds up over nodes, but time does not: a job waits for its slowest node.
 -- controller/policy/evidence.h has the same rule.
-CREATE VIEW sjoule.job_dvfs AS
+CREATE OR REPLACE VIEW sjoule.job_dvfs AS
 SELECT r.id AS run_id, r.cluster, r.job_id, r.user_name, d.mode, d.keep, d.applied,
        CASE WHEN NOT d.applied THEN d.reason END AS reason,
        d.stopped_by, d.signal, d.nodes_applied, d.watched_s, d.probe_s, d.cpu_s,
@@ -30,7 +30,19 @@ CROSS JOIN LATERAL (
     SELECT nullif(seconds(r.until_time - r.start_time, r.suspended_us) - d.lost_s, 0) AS without_s,
            nullif(joules(total_uj(r.used)) + d.saved_j, 0) AS without_j) w;
 
-CREATE VIEW sjoule.job_node_dvfs AS
+SELECT explain_view('job_dvfs', 'One row for each run that asked for frequency control.',
+    'mode', 'Whether it asked for control or for a dry run.',
+    'keep', 'The share of its speed that it asked to keep.',
+    'nodes_applied', 'On how many nodes control was applied.',
+    'limit_pct', 'The slowdown that keep allows.',
+    'slowdown_pct', 'lost_s, as a share of the time without control.',
+    'slowdown_low_pct', 'The lower end of the slowdown''s interval.',
+    'slowdown_high_pct', 'The upper end of the slowdown''s interval.',
+    'saving_pct', 'saved_j, as a share of the energy without control.',
+    'saving_low_pct', 'The lower end of the saving''s interval.',
+    'saving_high_pct', 'The upper end of the saving''s interval.');
+
+CREATE OR REPLACE VIEW sjoule.job_node_dvfs AS
 SELECT r.id AS run_id, r.cluster, r.job_id, r.user_name, p.node, d.applied IS TRUE AS applied,
        d.reason, d.stopped_by, d.signal, d.watched_s, d.probe_s, d.cpu_s,
        d.lost_s, d.lost_low_s, d.lost_high_s, d.saved_j, d.saved_low_j, d.saved_high_j,
@@ -39,9 +51,19 @@ FROM runs r
 JOIN parts p ON p.run_id = r.id
 JOIN part_dvfs d ON d.part_id = p.id;
 
-CREATE VIEW sjoule.dvfs_decisions AS
+SELECT explain_view('job_node_dvfs', 'Frequency control on each node of a run.',
+    'time_at', 'Seconds at each frequency.',
+    'curves', 'The curves that were fitted to its phases.');
+
+CREATE OR REPLACE VIEW sjoule.dvfs_decisions AS
 SELECT r.id AS run_id, r.cluster, r.job_id, p.node, d.id AS decision_id, d.decided_at, d.action,
        d.khz, d.phase, d.detail
 FROM runs r
 JOIN parts p ON p.run_id = r.id
 JOIN decisions d ON d.part_id = p.id;
+
+SELECT explain_view('dvfs_decisions', 'The log of frequency control, kept for TimelineRetention.',
+    'decision_id', 'Rises in the order of storing.',
+    'decided_at', 'When it was decided.',
+    'khz', 'The frequency in question.',
+    'phase', 'The controller''s number for the phase.');

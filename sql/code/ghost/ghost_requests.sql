@@ -1,7 +1,7 @@
 -- What `sjoule ghost` and the collectors ask about ghost power.
 
 -- The first row tells of the fleet; episodes follow, in pages.
-CREATE FUNCTION list_ghosts(filter jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION list_ghosts(filter jsonb) RETURNS SETOF jsonb
 LANGUAGE sql STABLE SET search_path = sjoule_data SET jit = off AS $$
     SELECT jsonb_build_object(
         'place', -1, 'currency', setting('Currency'), 'gpus', coalesce(sum(count), 0),
@@ -29,7 +29,7 @@ LANGUAGE sql STABLE SET search_path = sjoule_data SET jit = off AS $$
 $$;
 
 -- What a node has learnt before, and what its peers have. Three GPUs outvote one ghost.
-CREATE FUNCTION recall_node(filter jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION recall_node(filter jsonb) RETURNS SETOF jsonb
 LANGUAGE sql STABLE SET search_path = sjoule_data AS $$
     SELECT jsonb_build_object(
         'floors', (SELECT floors FROM nodes
@@ -44,7 +44,7 @@ LANGUAGE sql STABLE SET search_path = sjoule_data AS $$
 $$;
 
 -- Each kind of action has its own allowance, so that warnings cannot use up the resets'.
-CREATE FUNCTION permit(request jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION permit(request jsonb) RETURNS SETOF jsonb
 LANGUAGE plpgsql SET search_path = sjoule_data AS $$
 BEGIN
     LOCK TABLE permits IN EXCLUSIVE MODE;

@@ -1,6 +1,7 @@
 -- Storing ghosts, the actions against them, and the state of each GPU.
 
-CREATE FUNCTION store_ghosts(records jsonb) RETURNS void LANGUAGE sql AS $$
+CREATE OR REPLACE FUNCTION store_ghosts(records jsonb, run_ids bigint[]) RETURNS void
+LANGUAGE sql AS $$
     -- A ghost is known only in hindsight, so its energy was first booked as idle.
     UPDATE node_quarters q
     SET idle_uj = q.idle_uj - least(m.uj, q.idle_uj), ghost_uj = q.ghost_uj + least(m.uj, q.idle_uj)
@@ -56,3 +57,5 @@ CREATE FUNCTION store_ghosts(records jsonb) RETURNS void LANGUAGE sql AS $$
 $$;
 
 REVOKE ALL ON FUNCTION store_ghosts FROM PUBLIC;
+
+SELECT call_at_ingest('store_ghosts');

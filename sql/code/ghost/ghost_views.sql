@@ -1,6 +1,6 @@
 -- The views of ghost power. See docs/ghost.md.
 
-CREATE VIEW sjoule.gpu_watch AS
+CREATE OR REPLACE VIEW sjoule.gpu_watch AS
 SELECT cluster, node, gpu, gpu_index, meter, model, round(floor_w, 1) AS floor_w, floor_source,
        CASE WHEN heard_at < now() - interval '20 min' THEN 'silent'
             WHEN fault IS NOT NULL THEN 'unreadable'
@@ -9,7 +9,14 @@ SELECT cluster, node, gpu, gpu_index, meter, model, round(floor_w, 1) AS floor_w
        fault, heard_at
 FROM node_gpus;
 
-CREATE VIEW sjoule.ghost_events AS
+SELECT explain_view('gpu_watch', 'One row for each GPU that a node has told of.',
+    'meter', 'Its meter''s name on the node.',
+    'model', 'Its product name.',
+    'state', 'watched, without a floor, unreadable or silent.',
+    'fault', 'Why it cannot be read.',
+    'heard_at', 'When its node last told of it.');
+
+CREATE OR REPLACE VIEW sjoule.ghost_events AS
 SELECT e.id AS episode_id, e.cluster, e.node, e.gpu, e.gpu_index, e.kind, s.state, e.ended_by,
        e.start_time,
        CASE WHEN s.state = 'ended' THEN e.until_time END AS end_time,
@@ -48,7 +55,29 @@ CROSS JOIN LATERAL (
                 WHEN e.until_time < now() - interval '20 min' THEN 'lost'
                 ELSE 'open' END AS state) s;
 
-CREATE VIEW sjoule.ghost_actions AS
+SELECT explain_view('ghost_events', 'One row for each episode of a GPU that drew power while idle.',
+    'kind', 'ghost, or desync for a GPU that draws a working power and shows no utilisation.',
+    'state', 'open, ended, or lost if its node is silent.',
+    'ended_by', 'What ended it.',
+    'power_w', 'What the GPU drew.',
+    'excess_w', 'Power above the floor.',
+    'excess_j', 'Energy above the floor. It is charged to no job.',
+    'kwh_per_day', 'What an open ghost burns in a day.',
+    'cost_per_day', 'What that costs at the present tariff.',
+    'run_id', 'The run before it on that GPU.',
+    'cause', 'What keeps the GPU awake.',
+    'pid', 'The process that holds the GPU. A user is shown only their own.',
+    'process_uid', 'That process''s uid.',
+    'process_user', 'That process''s user.',
+    'command', 'That process''s name.',
+    'sm_mhz', 'The GPU''s clock.',
+    'mem_mhz', 'Its memory''s clock.');
+
+CREATE OR REPLACE VIEW sjoule.ghost_actions AS
 SELECT a.cluster, a.node, a.episode_id, a.run_id, r.job_id, a.acted_at, a.action, a.outcome, a.detail
 FROM actions a
 LEFT JOIN runs r ON r.id = a.run_id;
+
+SELECT explain_view('ghost_actions', 'What was done about ghosts and idle GPUs.',
+    'acted_at', 'When it was done.',
+    'outcome', 'Whether it was done, and whether it worked.');

@@ -1,6 +1,7 @@
 -- Storing the part of a record that belongs to no feature: nodes, runs, steps and their energy.
 
-CREATE FUNCTION store_nodes(records jsonb, ledgers node_gain[]) RETURNS void LANGUAGE sql AS $$
+CREATE OR REPLACE FUNCTION store_nodes(records jsonb, ledgers node_gain[]) RETURNS void
+LANGUAGE sql AS $$
     INSERT INTO node_quarters AS q (cluster, node, quarter, metered_uj, idle_uj, estimated_uj,
                                     span_us, covered_us)
     SELECT cluster, node, quarter, sum(metered_uj), sum(idle_uj), sum(estimated_uj), sum(span_us),
@@ -26,7 +27,7 @@ $$;
 
 -- Gives each new part its run. Job ids repeat, so the run must also have the same restart count,
 -- owner and nodes, lack this node, and overlap the part in time, give or take clock error.
-CREATE FUNCTION place_parts(jobs job_news[]) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION place_parts(jobs job_news[]) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     slack CONSTANT interval := '5 min';
     new record;
@@ -62,7 +63,8 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION store_usage(records jsonb, jobs job_news[]) RETURNS void LANGUAGE sql AS $$
+CREATE OR REPLACE FUNCTION store_usage(records jsonb, jobs job_news[]) RETURNS void
+LANGUAGE sql AS $$
     UPDATE parts p
     SET until_time = greatest(p.until_time, n.until_time), ended = p.ended OR n.ended,
         lost = p.lost OR n.lost, paused = coalesce(n.paused, false), used = plus(p.used, n.used),
@@ -114,6 +116,12 @@ CREATE FUNCTION store_usage(records jsonb, jobs job_news[]) RETURNS void LANGUAG
         covered_us = g.covered_us + excluded.covered_us, told_us = g.told_us + excluded.told_us,
         busy_us = g.busy_us + excluded.busy_us, idle_uj = g.idle_uj + excluded.idle_uj;
 
+    INSERT INTO part_counters AS c
+    SELECT i.part, counted.key, round(sum(counted.value::numeric))
+    FROM items(records, 'counters') i CROSS JOIN jsonb_each_text(i.item -> 'counted') counted
+    GROUP BY 1, 2
+    ON CONFLICT (part_id, name) DO UPDATE SET value = c.value + excluded.value;
+
     INSERT INTO pages
     SELECT DISTINCT ON (1, 2, 3) j.*
     FROM ROWS FROM (jsonb_to_recordset(records) AS (pages jsonb)) WITH ORDINALITY AS r (pages, place)
@@ -123,7 +131,7 @@ CREATE FUNCTION store_usage(records jsonb, jobs job_news[]) RETURNS void LANGUAG
     ON CONFLICT (part_id, offset_us, adopted_at) DO UPDATE SET uj = excluded.uj;
 $$;
 
-CREATE FUNCTION store_facts(jobs job_news[]) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION store_facts(jobs job_news[]) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     new record;
 BEGIN
@@ -179,7 +187,7 @@ END
 $$;
 
 -- Ends the parts whose epilog found the node rebooted, with no spool left. Returns their runs.
-CREATE FUNCTION end_forgotten(records jsonb) RETURNS SETOF bigint LANGUAGE sql AS $$
+CREATE OR REPLACE FUNCTION end_forgotten(records jsonb) RETURNS SETOF bigint LANGUAGE sql AS $$
     WITH ended AS (
         UPDATE parts p SET ended = true, lost = true
         FROM items(records, 'forgotten') i
@@ -197,8 +205,8 @@ $$;
 -- before a node that joined late, the time after one that fell silent, and all of the run for a
 -- node that never reported. Prologs a few seconds apart are no gap, and neither is a running node
 -- whose next checkpoint is not yet overdue.
-CREATE FUNCTION roll_up(run_ids bigint[], patience interval, checkpoint interval) RETURNS void
-LANGUAGE sql AS $$
+CREATE OR REPLACE FUNCTION roll_up(run_ids bigint[], patience interval, checkpoint interval)
+RETURNS void LANGUAGE sql AS $$
     WITH sums AS (
         SELECT p.run_id, min(p.start_time) AS start_time, max(p.until_time) AS until_time,
                count(*) AS reported, count(*) FILTER (WHERE p.ended) AS ended,
@@ -236,7 +244,7 @@ LANGUAGE sql AS $$
 $$;
 
 -- The prolog's SLUID and slurmctld's are the same. Slurm prints zeros where it has none.
-CREATE FUNCTION store_sluids(jobs job_news[]) RETURNS void LANGUAGE sql AS $$
+CREATE OR REPLACE FUNCTION store_sluids(jobs job_news[]) RETURNS void LANGUAGE sql AS $$
     INSERT INTO run_sluids
     SELECT DISTINCT (SELECT run_id FROM parts WHERE id = i.part), told.sluid, 0
     FROM unnest(jobs) i
@@ -245,7 +253,7 @@ CREATE FUNCTION store_sluids(jobs job_news[]) RETURNS void LANGUAGE sql AS $$
     ON CONFLICT DO NOTHING
 $$;
 
-CREATE FUNCTION store_sizes(jobs job_news[]) RETURNS void LANGUAGE sql AS $$
+CREATE OR REPLACE FUNCTION store_sizes(jobs job_news[]) RETURNS void LANGUAGE sql AS $$
     UPDATE runs r
     SET req_cpus = coalesce(r.req_cpus, n.req_cpus),
         resize_times = in_order(r.resize_times || n.resize_times)

@@ -1,9 +1,15 @@
 -- The state of the database and of the nodes that report to it.
 
-CREATE VIEW sjoule.refused_records AS
+CREATE OR REPLACE VIEW sjoule.refused_records AS
 SELECT received_at, reason, body FROM refused;
 
-CREATE FUNCTION health(filter jsonb) RETURNS SETOF jsonb
+SELECT explain_view('refused_records',
+    'Records that the database would not take. It should be empty.',
+    'received_at', 'When it came.',
+    'reason', 'The database''s error.',
+    'body', 'The record, as JSON.');
+
+CREATE OR REPLACE FUNCTION health(filter jsonb) RETURNS SETOF jsonb
 LANGUAGE sql STABLE SET search_path = sjoule_data AS $$
     SELECT jsonb_build_object(
         'schema', (SELECT max(version) FROM migrations),
@@ -12,7 +18,7 @@ LANGUAGE sql STABLE SET search_path = sjoule_data AS $$
 $$;
 
 -- For `sjoule doctor --cluster`.
-CREATE FUNCTION list_nodes(filter jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION list_nodes(filter jsonb) RETURNS SETOF jsonb
 LANGUAGE sql STABLE SET search_path = sjoule_data AS $$
     SELECT jsonb_build_object('place', node, 'node', node, 'version', version,
                               'silent_s', round(extract(epoch FROM now() - heard_at)))

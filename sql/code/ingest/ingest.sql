@@ -1,6 +1,6 @@
 -- Storing collectors' records. docs/internals.md has their format.
 
-CREATE FUNCTION read_jobs(records jsonb) RETURNS job_news[] LANGUAGE sql STABLE AS $$
+CREATE OR REPLACE FUNCTION read_jobs(records jsonb) RETURNS job_news[] LANGUAGE sql STABLE AS $$
     SELECT ARRAY(
         SELECT ROW(r.place, r.cluster, r.node, to_timestamp(r.quarter_s), j.*)::job_news
         FROM ROWS FROM (jsonb_to_recordset(records)
@@ -12,7 +12,7 @@ CREATE FUNCTION read_jobs(records jsonb) RETURNS job_news[] LANGUAGE sql STABLE 
             lost boolean, paused boolean, interval_us bigint, used tally, facts jsonb, slurm jsonb))
 $$;
 
-CREATE FUNCTION read_ledgers(records jsonb) RETURNS node_gain[] LANGUAGE sql STABLE AS $$
+CREATE OR REPLACE FUNCTION read_ledgers(records jsonb) RETURNS node_gain[] LANGUAGE sql STABLE AS $$
     SELECT ARRAY(
         SELECT ROW(r.cluster, r.node, to_timestamp(r.quarter_s), l.metered_uj, l.idle_uj, 0,
                    l.estimated_uj, l.span_us, l.covered_us)::node_gain
@@ -25,7 +25,7 @@ CREATE FUNCTION read_ledgers(records jsonb) RETURNS node_gain[] LANGUAGE sql STA
 $$;
 
 -- Notes the records as stored, and returns the places of those that were already.
-CREATE FUNCTION find_repeats(records jsonb) RETURNS bigint[] LANGUAGE sql AS $$
+CREATE OR REPLACE FUNCTION find_repeats(records jsonb) RETURNS bigint[] LANGUAGE sql AS $$
     WITH sent AS (
         SELECT k.*, row_number() OVER (PARTITION BY k.stream, k.seq ORDER BY k.place) = 1
                     AND (k.seq <= (SELECT last_seq FROM streams WHERE id = k.stream)) IS NOT TRUE
@@ -39,14 +39,24 @@ CREATE FUNCTION find_repeats(records jsonb) RETURNS bigint[] LANGUAGE sql AS $$
     SELECT array_agg(place) FROM sent WHERE NOT is_new
 $$;
 
+-- A feature's file calls this with the name of its function (records jsonb, run_ids bigint[]).
+-- ingest() calls those functions in the order of their files, with the new records and the runs
+-- that these changed. By then the runs are summed, and they are not yet booked.
+CREATE OR REPLACE FUNCTION call_at_ingest(store regproc) RETURNS void LANGUAGE sql AS
+    'INSERT INTO feature_stores SELECT count(*), store::text FROM feature_stores';
+
+DELETE FROM feature_stores;
+
 -- Stores an array of records. Storing one again changes nothing.
-CREATE FUNCTION ingest(records jsonb, patience interval, checkpoint interval) RETURNS void
+CREATE OR REPLACE FUNCTION ingest(records jsonb, patience interval, checkpoint interval)
+RETURNS void
 LANGUAGE plpgsql SET search_path = sjoule_data SET jit = off SET work_mem = '64MB' AS $$
 DECLARE
     repeats bigint[];
     jobs job_news[];
     ledgers node_gain[];
     run_ids bigint[];
+    store text;
 BEGIN
     -- Servers take turns, so that two of them cannot each make a run for the same job. An advisory
     -- lock would not do: any role can take one and keep it.
@@ -65,18 +75,17 @@ BEGIN
     PERFORM store_nodes(records, ledgers);
     PERFORM place_parts(jobs);
     PERFORM store_usage(records, jobs);
-    PERFORM store_steering(records);
-    PERFORM store_ghosts(records);
     PERFORM store_facts(jobs);
     PERFORM store_sluids(jobs);
     PERFORM store_sizes(jobs);
     run_ids := ARRAY(SELECT p.run_id FROM unnest(jobs) j JOIN parts p ON p.id = j.part
                      UNION SELECT end_forgotten(records));
     PERFORM roll_up(run_ids, patience, checkpoint);
-    PERFORM store_phases(records, run_ids);
-    PERFORM store_models(records, run_ids);
+    FOR store IN SELECT name FROM feature_stores ORDER BY place LOOP
+        EXECUTE format('SELECT %I($1, $2)', store) USING records, run_ids;
+    END LOOP;
     PERFORM store_billing(records, ledgers, run_ids);
 END
 $$;
 
-REVOKE ALL ON FUNCTION find_repeats, ingest FROM PUBLIC;
+REVOKE ALL ON FUNCTION find_repeats, call_at_ingest, ingest FROM PUBLIC;

@@ -2,7 +2,7 @@
 
 -- Makes sure of the month's partitions. They are attached, not created in place, since that would
 -- wait for every reader.
-CREATE FUNCTION make_partitions(moment timestamptz) RETURNS void
+CREATE OR REPLACE FUNCTION make_partitions(moment timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = sjoule_data SET timezone = 'UTC' SET datestyle = 'ISO' AS $$
 DECLARE
     month timestamptz := date_trunc('month', moment);

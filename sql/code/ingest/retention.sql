@@ -2,7 +2,7 @@
 
 -- Merges the timelines of some old parts into one page each, with the same total, and drops their
 -- logs of frequency decisions. Returns whether there may be more to do.
-CREATE FUNCTION thin_timelines(retention interval) RETURNS boolean
+CREATE OR REPLACE FUNCTION thin_timelines(retention interval) RETURNS boolean
 LANGUAGE plpgsql SET search_path = sjoule_data SET jit = off AS $$
 DECLARE
     batch CONSTANT integer := 200;

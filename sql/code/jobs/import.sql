@@ -1,7 +1,7 @@
 -- Jobs from sacct. accounting/formats/sacct_file.h describes a job's JSON.
 
 -- The stored runs that have a job's id.
-CREATE FUNCTION namesakes(j sacct_job) RETURNS SETOF runs LANGUAGE sql STABLE AS $$
+CREATE OR REPLACE FUNCTION namesakes(j sacct_job) RETURNS SETOF runs LANGUAGE sql STABLE AS $$
     SELECT *
     FROM (SELECT * FROM runs WHERE job_id = j.job_id
           -- Without JobIDRaw, a task's own id is not known.
@@ -15,7 +15,7 @@ $$;
 -- Each job of a list, and whether its stored run is imported: NULL if it has none, and false if it
 -- has a measured one. sacct's own times are exact, so an imported run is the same only if it began
 -- with the job. Of a resized job, either may lack the first rows, and the job the last.
-CREATE FUNCTION match_jobs(rows jsonb)
+CREATE OR REPLACE FUNCTION match_jobs(rows jsonb)
 RETURNS TABLE (place bigint, job sacct_job, imported boolean) LANGUAGE sql STABLE AS $$
     SELECT e.place, j, (
         SELECT bool_and(r.imported) FROM namesakes(j) r
@@ -29,7 +29,7 @@ RETURNS TABLE (place bigint, job sacct_job, imported boolean) LANGUAGE sql STABL
 $$;
 
 -- The places in the list of those jobs that are not stored.
-CREATE FUNCTION find_missing(request jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION find_missing(request jsonb) RETURNS SETOF jsonb
 LANGUAGE sql STABLE SET search_path = sjoule_data SET jit = off SET enable_seqscan = off AS $$
     SELECT jsonb_build_object('missing', coalesce(jsonb_agg(place - 1 ORDER BY place), '[]'))
     FROM match_jobs(request -> 'rows') WHERE imported IS NULL
@@ -37,7 +37,7 @@ $$;
 
 -- The imported runs that are only some rows of the list's resized jobs, as a window that began after
 -- a resize gives them.
-CREATE FUNCTION partial_runs(rows jsonb) RETURNS bigint[] LANGUAGE sql STABLE AS $$
+CREATE OR REPLACE FUNCTION partial_runs(rows jsonb) RETURNS bigint[] LANGUAGE sql STABLE AS $$
     SELECT ARRAY(
         SELECT DISTINCT unnest(stored.ids)
         FROM jsonb_array_elements(rows) item
@@ -51,7 +51,7 @@ CREATE FUNCTION partial_runs(rows jsonb) RETURNS bigint[] LANGUAGE sql STABLE AS
 $$;
 
 -- Gives the jobs' runs, old or new, what only sacct may know. No figure of theirs changes.
-CREATE FUNCTION complete_runs(rows jsonb) RETURNS void LANGUAGE sql AS $$
+CREATE OR REPLACE FUNCTION complete_runs(rows jsonb) RETURNS void LANGUAGE sql AS $$
     WITH known AS MATERIALIZED (
         SELECT DISTINCT ON (r.id) r.id, j.restart, j.req_cpus, j.sluids,
                in_order(r.resize_times || ARRAY(SELECT to_timestamp(unnest(j.resizes_s))))
@@ -76,7 +76,7 @@ CREATE FUNCTION complete_runs(rows jsonb) RETURNS void LANGUAGE sql AS $$
                            OR r.resize_times IS DISTINCT FROM k.resize_times)
 $$;
 
-CREATE FUNCTION import_jobs(request jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION import_jobs(request jsonb) RETURNS SETOF jsonb
 LANGUAGE plpgsql SET search_path = sjoule_data SET jit = off SET enable_seqscan = off
 SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
@@ -151,7 +151,7 @@ END
 $$;
 
 -- One job with more steps than a message holds.
-CREATE FUNCTION import_long_job(request jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION import_long_job(request jsonb) RETURNS SETOF jsonb
 LANGUAGE sql SET search_path = sjoule_data AS $$
     SELECT import_jobs(jsonb_build_object('rows', jsonb_build_array(
         (request -> 'job') || jsonb_build_object('steps', take_upload(request)))))

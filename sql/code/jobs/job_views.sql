@@ -1,6 +1,6 @@
 -- The public views of jobs and their parts.
 
-CREATE VIEW sjoule.job_timeline AS
+CREATE OR REPLACE VIEW sjoule.job_timeline AS
 SELECT r.id AS run_id, r.cluster, r.job_id, p.node,
        b.offset_us * 0.000001 AS offset_s,
        p.start_time + b.offset_us * interval '1 microsecond' AS start_time,
@@ -18,13 +18,22 @@ CROSS JOIN LATERAL (
 CROSS JOIN LATERAL (
     SELECT least(b.width_us, micros(p.until_time - p.start_time) - b.offset_us) AS duration_us) d;
 
-CREATE VIEW sjoule.job_counters AS
+SELECT explain_view('job_timeline',
+    'A run''s energy on each node, in buckets that widen as it goes on.',
+    'offset_s', 'The bucket''s start, from the run''s start on that node.',
+    'power_w', 'Mean power in the bucket.');
+
+CREATE OR REPLACE VIEW sjoule.job_counters AS
 SELECT r.id AS run_id, r.cluster, r.job_id, r.user_name, p.node, c.name AS counter, c.value
 FROM runs r
 JOIN parts p ON p.run_id = r.id
 JOIN part_counters c ON c.part_id = p.id;
 
-CREATE VIEW sjoule.jobs AS
+SELECT explain_view('job_counters', 'Performance counters, for each run and node.',
+    'counter', 'Such as cycles or instructions.',
+    'value', 'The count, scaled for the time in which it was not counted.');
+
+CREATE OR REPLACE VIEW sjoule.jobs AS
 SELECT r.id AS run_id, r.cluster, r.job_id, nullif(r.restart, -1) AS restart_count,
        r.array_job_id, r.array_task_id, r.het_job_id, r.het_job_offset,
        r.job_name, nullif(r.uid, -1) AS uid, r.user_name, r.gid, r.account, r.partition, r.qos,
@@ -69,9 +78,41 @@ FROM run_facts r
 LEFT JOIN sjoule.job_cei c ON c.run_id = r.id
 LEFT JOIN sjoule.job_runtime t ON t.run_id = r.id;
 
+SELECT explain_view('jobs', 'One row for each run of a job. Slurm reuses ids, so join on run_id.',
+    'restart_count', 'How often it had been requeued before this run; NULL if an import did not tell.',
+    'het_job_id', 'The heterogeneous job that it is a component of.',
+    'het_job_offset', 'Its place among those components.',
+    'gid', 'The group that it ran as.',
+    'qos', 'Its quality of service.',
+    'comment', 'From --comment.',
+    'final', 'Whether every node has reported its end, or FinalTimeout has passed. Late records still count.',
+    'nodes_reported', 'How many of its nodes have sent records.',
+    'submit_time', 'When it was submitted, or requeued.',
+    'start_time', 'Its first prolog.',
+    'end_time', 'Its last epilog; NULL while it runs.',
+    'suspended_s', 'Time for which it was suspended.',
+    'slurm_start_time', 'Start, as sacct shows it.',
+    'slurm_end_time', 'End, as sacct shows it.',
+    'slurm_elapsed_s', 'Elapsed, as sacct shows it.',
+    'integrated_j', 'The part of the energy from readings of power, in place of a counter.',
+    'ghost_j', 'What GPUs that it left awake drew afterwards above their floor. It is not in energy_j.',
+    'dvfs_slowdown_pct', 'How much longer frequency control made it take.',
+    'estimate_error_j', 'The error bar of estimated_j.',
+    'flops', 'Floating-point operations in all.',
+    'flops_source', 'counted, estimated or declared.',
+    'precision', 'The precision of most of its FLOPs.',
+    'cei_gflop_per_j', 'GFLOP for each joule.',
+    'cei_tier', 'Excellent, Good, Moderate or Poor, by CeiTiers.',
+    'efficiency', 'The share of its cores'' cycles that it used.',
+    'pred_elapsed_s', 'The time predicted for its work.',
+    'run_eff', 'Predicted / measured time: below 1 is slower than predicted.',
+    'slow_cause', 'Why it was far slower than predicted, if it was.',
+    'energy_doubt', 'Why an imported job''s energy was left out as implausible.',
+    'sluid', 'Slurm''s unique id of the run, from Slurm 24.11. A resized run keeps its first.');
+
 -- Apart from jobs, because it reads the whole timeline of every node. A peak lasts a second or
 -- more: a last sliver would show the meter's steps, not the job's power.
-CREATE VIEW sjoule.job_peaks AS
+CREATE OR REPLACE VIEW sjoule.job_peaks AS
 SELECT r.id AS run_id, r.cluster, r.job_id,
        round(greatest(
            (SELECT max(watts)
@@ -84,7 +125,11 @@ SELECT r.id AS run_id, r.cluster, r.job_id,
            total_uj(r.used) / nullif(micros(r.until_time - r.start_time), 0)), 3) AS max_power_w
 FROM runs r;
 
-CREATE VIEW sjoule.job_nodes AS
+SELECT explain_view('job_peaks',
+    'Each run''s peak. It reads whole timelines, so ask for a few runs at a time.',
+    'max_power_w', 'The highest power over a second or more, summed over nodes.');
+
+CREATE OR REPLACE VIEW sjoule.job_nodes AS
 SELECT r.id AS run_id, r.cluster, r.job_id, r.user_name, p.node, p.cpus AS ncpus, p.start_time,
        CASE WHEN p.ended THEN p.until_time END AS end_time,
        p.until_time AS measured_until,
@@ -101,7 +146,10 @@ SELECT r.id AS run_id, r.cluster, r.job_id, r.user_name, p.node, p.cpus AS ncpus
 FROM runs r
 JOIN parts p ON p.run_id = r.id;
 
-CREATE VIEW sjoule.job_gpus AS
+SELECT explain_view('job_nodes', 'One row for each node of a run. They add up to the run.',
+    'resolution_s', 'How often the node was sampled.');
+
+CREATE OR REPLACE VIEW sjoule.job_gpus AS
 SELECT r.id AS run_id, r.cluster, r.job_id, r.user_name, p.node, g.gpu_index, g.name AS gpu,
        joules(g.uj) AS energy_j,
        round(g.uj / nullif(g.covered_us, 0), 3) AS mean_power_w,
@@ -114,7 +162,12 @@ FROM runs r
 JOIN parts p ON p.run_id = r.id
 JOIN part_gpus g ON g.part_id = p.id;
 
-CREATE VIEW sjoule.steps AS
+SELECT explain_view('job_gpus', 'One row for each GPU that Slurm gave a run.',
+    'idle_j', 'The part of the energy drawn without utilisation.',
+    'busy_pct', 'The share of the time with utilisation.',
+    'never_used', 'Whether it ran no work at all.');
+
+CREATE OR REPLACE VIEW sjoule.steps AS
 SELECT r.id AS run_id, r.cluster, r.job_id, r.user_name,
        n.step_id,
        s.step AS step_order,
@@ -148,7 +201,12 @@ CROSS JOIN LATERAL (
     SELECT CASE s.step WHEN -3 THEN 'batch' WHEN -2 THEN 'interactive' WHEN -1 THEN 'extern'
                        ELSE s.step::text END AS step_id) n;
 
-CREATE VIEW sjoule.job_quarters AS
+SELECT explain_view('steps', 'One row for each step of a run. They add up to the run.',
+    'step_id', 'A number, batch, extern or interactive.',
+    'step_order', 'The same as a number: batch is -3, interactive -2 and extern -1.',
+    'step_name', 'From srun -J, or else its program.');
+
+CREATE OR REPLACE VIEW sjoule.job_quarters AS
 SELECT r.id AS run_id, r.cluster, r.job_id, r.user_name, r.account, q.node, q.quarter,
        joules(total_uj(q.used)) AS energy_j,
        joules((q.used).cpu_uj) AS cpu_j,
@@ -161,7 +219,6 @@ FROM runs r
 JOIN parts p ON p.run_id = r.id
 JOIN part_quarters q ON q.part_id = p.id AND q.quarter BETWEEN p.first_quarter AND p.last_quarter;
 
-COMMENT ON COLUMN sjoule.jobs.sluid IS
-    'Slurm''s unique id of the run, from Slurm 24.11. A resized run keeps its first.';
-COMMENT ON COLUMN sjoule.jobs.restart_count IS
-    'How often it had been requeued before this run; NULL if an import did not tell.';
+SELECT explain_view('job_quarters',
+    'A run''s energy on each node in each UTC quarter-hour. It is never thinned.',
+    'quarter', 'The start of the quarter-hour.');

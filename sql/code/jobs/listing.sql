@@ -6,7 +6,7 @@
 
 -- An ended run's steps, as run_notes keeps them. The client fills in the job's times where a step
 -- has none, and COMPLETED for no state.
-CREATE VIEW brief_steps AS
+CREATE OR REPLACE VIEW brief_steps AS
 SELECT run_id, step,
        '.' || ROW(step, name, nullif(coalesce(state, step_end_state(step, status)), 'COMPLETED'),
                   status, nnodes, ncpus,
@@ -17,8 +17,8 @@ SELECT run_id, step,
 FROM step_sums;
 
 -- Up to `most` steps of any run, and then "+" if there are others.
-CREATE FUNCTION step_lines(run bigint, after bigint, more text[], most integer) RETURNS text
-LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION step_lines(run bigint, after bigint, more text[], most integer)
+RETURNS text LANGUAGE plpgsql STABLE AS $$
 DECLARE
     step sjoule.steps;
     lines text[] := '{}';
@@ -60,13 +60,14 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION list_steps(filter jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION list_steps(filter jsonb) RETURNS SETOF jsonb
 LANGUAGE sql STABLE SET search_path = sjoule_data SET jit = off AS $$
     SELECT jsonb_build_object('lines', step_lines(
         (filter ->> 'run_id')::bigint, (filter ->> 'after')::bigint, texts(filter -> 'more'), 1000))
 $$;
 
-CREATE FUNCTION job_extras(run bigint, more text[]) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION job_extras(run bigint, more text[]) RETURNS jsonb
+LANGUAGE plpgsql STABLE AS $$
 DECLARE
     extra jsonb := '{}';
 BEGIN
@@ -113,7 +114,7 @@ END
 $$;
 
 -- The uids that a filter's users have had. NULL if it names nobody and the viewer sees others' jobs.
-CREATE FUNCTION wanted_uids(filter jsonb) RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION wanted_uids(filter jsonb) RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
     names text[] := texts(filter -> 'users');
     uids bigint[] := texts(filter -> 'uids');
@@ -129,8 +130,9 @@ $$;
 
 -- The runs that a page is chosen from. A small selection is found whole, by its window. A large one
 -- is walked in the listing's order, and `last` is then where this stretch ends.
-CREATE FUNCTION candidates(filter jsonb, since timestamptz, until timestamptz, after bigint[],
-                           OUT ids bigint[], OUT last bigint[])
+CREATE OR REPLACE FUNCTION candidates(
+    filter jsonb, since timestamptz, until timestamptz, after bigint[], OUT ids bigint[],
+    OUT last bigint[])
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     most CONSTANT integer := 10000;
@@ -179,7 +181,7 @@ END
 $$;
 
 -- One page, in sacct's order: by submission, array, task and id. `next` goes into the next filter.
-CREATE FUNCTION list_jobs(filter jsonb) RETURNS SETOF text
+CREATE OR REPLACE FUNCTION list_jobs(filter jsonb) RETURNS SETOF text
 LANGUAGE plpgsql STABLE SET search_path = sjoule_data SET jit = off
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_hashjoin = off
 SET enable_mergejoin = off SET max_parallel_workers_per_gather = 0 AS $$
@@ -318,7 +320,7 @@ END
 $$;
 
 -- The users, accounts, partitions, tags or clusters in the viewer's sight, for suggestions.
-CREATE FUNCTION list_names(filter jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION list_names(filter jsonb) RETURNS SETOF jsonb
 LANGUAGE sql STABLE SET search_path = sjoule_data SET jit = off AS $$
     SELECT coalesce(jsonb_agg(name), '[]') FROM (
         SELECT name FROM (

@@ -2,7 +2,7 @@
 
 -- A run's energy in pieces that each lie within an hour. An imported run's is spread evenly, and so
 -- is its node-time.
-CREATE VIEW run_pieces AS
+CREATE OR REPLACE VIEW run_pieces AS
 SELECT p.run_id, q.node, date_trunc('hour', q.quarter, (SELECT zone FROM books)) AS hour,
        coalesce((q.used).covered_us, 0) AS node_us, coalesce(total_uj(q.used), 0) AS uj,
        coalesce((q.used).estimated_uj, 0) AS estimated_uj,
@@ -27,9 +27,16 @@ CROSS JOIN LATERAL (
            micros(r.until_time - r.start_time) AS all_us) s
 WHERE r.imported;
 
--- The columns of runs, and what follows from them alone.
-CREATE VIEW run_facts AS
-SELECT r.*, f.final,
+-- The columns of runs, and what follows from them alone. They are spelt out because a view can gain
+-- columns only at its end, and r.* would put a new column of the table in the middle.
+CREATE OR REPLACE VIEW run_facts AS
+SELECT r.id, r.cluster, r.job_id, r.restart, r.uid, r.nodes_hash, r.nnodes, r.user_name, r.gid,
+       r.account, r.partition, r.nodelist, r.comment, r.tag, r.job_name, r.qos, r.array_job_id,
+       r.array_task_id, r.het_job_id, r.het_job_offset, r.slurm_cpus, r.submit_time, r.slurm_start,
+       r.slurm_end, r.slurm_elapsed_s, r.state, r.state_rank, r.status, r.start_time, r.until_time,
+       r.ended, r.lost, r.paused, r.nodes_reported, r.nodes_ended, r.node_cpus, r.used,
+       r.suspended_us, r.expected_us, r.heard_at, r.give_up_at, r.imported, r.doubt, r.queued_at,
+       r.seen_until, f.final,
        -- A final state waits a moment for the last nodes, so that it comes with the whole energy.
        CASE WHEN r.state IS NOT NULL AND (f.final OR now() > r.heard_at + interval '5 s')
                 THEN r.state
@@ -53,7 +60,7 @@ CROSS JOIN LATERAL (
 
 -- A run's steps, over its nodes. The unnumbered steps take what the others leave, so they last as
 -- long as the job.
-CREATE VIEW step_sums AS
+CREATE OR REPLACE VIEW step_sums AS
 SELECT p.run_id, s.step, max(s.name) AS name, NULL AS state, max(s.status) AS status,
        count(*) AS reported, greatest(max(s.nnodes), count(*))::integer AS nnodes,
        sum(t.cpus)::integer AS ncpus, array_agg(p.node) AS nodes, NULL AS nodelist,
@@ -84,7 +91,7 @@ SELECT run_id, step, name, state, status, nnodes, nnodes, ncpus, NULL, nodelist,
        until_time, true, elapsed_s, uj, NULL, NULL, NULL, NULL, 'imported', NULL, NULL, NULL
 FROM imported_steps;
 
-CREATE FUNCTION step_end_state(step bigint, status integer) RETURNS text
+CREATE OR REPLACE FUNCTION step_end_state(step bigint, status integer) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT CASE WHEN step = -1 OR status = 0 THEN 'COMPLETED'
                 WHEN status & 127 > 0 THEN 'CANCELLED'
@@ -92,7 +99,7 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
                 ELSE 'UNKNOWN' END
 $$;
 
-CREATE FUNCTION latest_run(filter jsonb) RETURNS bigint LANGUAGE sql STABLE AS $$
+CREATE OR REPLACE FUNCTION latest_run(filter jsonb) RETURNS bigint LANGUAGE sql STABLE AS $$
     SELECT r.id FROM runs r
     WHERE r.job_id = (filter ->> 'job_id')::bigint
       AND r.cluster = coalesce(filter ->> 'cluster', r.cluster)

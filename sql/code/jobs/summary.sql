@@ -2,7 +2,7 @@
 
 -- A run's sums for the summary in its output. `without_part` is the batch node's, which its
 -- collector knows better. `caught_up` counts the nodes that have reported up to `until_us`.
-CREATE FUNCTION summarise(filter jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION summarise(filter jsonb) RETURNS SETOF jsonb
 LANGUAGE sql STABLE SET search_path = sjoule_data SET jit = off AS $$
     SELECT jsonb_build_object(
         'name', j.job_name, 'nnodes', j.nnodes, 'state', j.state, 'final', j.final,

@@ -2,7 +2,7 @@
 
 -- More rows for a node's "hello": the power models, of which it picks its own. recall_node() gives
 -- the first row.
-CREATE FUNCTION recall_models(filter jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION recall_models(filter jsonb) RETURNS SETOF jsonb
 LANGUAGE sql STABLE SET search_path = sjoule_data AS $$
     SELECT jsonb_build_object('power_model', m.body, 'node_type', m.node_type,
                               'processor', twin.processor, 'cpus', twin.cpus)
@@ -14,7 +14,7 @@ LANGUAGE sql STABLE SET search_path = sjoule_data AS $$
 $$;
 
 -- Each node type, with what there is to learn from and the models in use.
-CREATE FUNCTION list_node_types(filter jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION list_node_types(filter jsonb) RETURNS SETOF jsonb
 LANGUAGE sql STABLE SET search_path = sjoule_data SET jit = off AS $$
     SELECT jsonb_build_object(
         'place', t.node_type, 'node_type', t.node_type, 'nodes', t.nodes, 'doubts', t.doubts,
@@ -39,12 +39,12 @@ LANGUAGE sql STABLE SET search_path = sjoule_data SET jit = off AS $$
     ORDER BY t.node_type LIMIT 100
 $$;
 
-CREATE FUNCTION csv_quoted(words text) RETURNS text LANGUAGE sql IMMUTABLE AS
+CREATE OR REPLACE FUNCTION csv_quoted(words text) RETURNS text LANGUAGE sql IMMUTABLE AS
     $$ SELECT '"' || replace(regexp_replace(words, '[[:cntrl:]]', '?', 'g'), '"', '""') || '"' $$;
 
 -- Lines in the format that `sjoule model runtime fit` reads, with the asker's `counters`. CPU time
 -- is given as the cycles of a 1 GHz clock. They are of the latest 200,000 runs, latest first.
-CREATE FUNCTION list_runtime_rows(filter jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION list_runtime_rows(filter jsonb) RETURNS SETOF jsonb
 LANGUAGE sql STABLE SET search_path = sjoule_data SET jit = off AS $$
     SELECT jsonb_build_object(
         'place', jsonb_build_array(run_id, sent + row_number() OVER (ORDER BY run_id DESC)),
@@ -65,7 +65,7 @@ LANGUAGE sql STABLE SET search_path = sjoule_data SET jit = off AS $$
 $$;
 
 -- The same for `sjoule model power fit`.
-CREATE FUNCTION list_power_rows(filter jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION list_power_rows(filter jsonb) RETURNS SETOF jsonb
 LANGUAGE sql STABLE SET search_path = sjoule_data SET jit = off AS $$
     SELECT jsonb_build_object(
         'place', jsonb_build_array(node, slot),
@@ -80,7 +80,7 @@ LANGUAGE sql STABLE SET search_path = sjoule_data SET jit = off AS $$
 $$;
 
 -- `sjoule model` has checked the model. What could fail an ingest is checked again.
-CREATE FUNCTION install_model(request jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION install_model(request jsonb) RETURNS SETOF jsonb
 LANGUAGE plpgsql SET search_path = sjoule_data AS $$
 DECLARE
     body jsonb := request -> 'model';

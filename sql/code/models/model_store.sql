@@ -1,7 +1,7 @@
 -- Storing what the models learn from, and judging runs as they end. docs/models.md has the method.
 
 -- A run's counters over all of its nodes. One that some node lacks is left out.
-CREATE FUNCTION run_counters(run bigint) RETURNS jsonb LANGUAGE sql STABLE AS $$
+CREATE OR REPLACE FUNCTION run_counters(run bigint) RETURNS jsonb LANGUAGE sql STABLE AS $$
     SELECT coalesce(jsonb_object_agg(name, value), '{}')
     FROM (SELECT c.name, sum(c.value) AS value
           FROM parts p JOIN part_counters c ON c.part_id = p.id
@@ -10,7 +10,7 @@ CREATE FUNCTION run_counters(run bigint) RETURNS jsonb LANGUAGE sql STABLE AS $$
 $$;
 
 -- The same walk as forest_predict() in accounting/models/forest.c, whose indices start at 0.
-CREATE FUNCTION forest_efficiency(model models, figures jsonb) RETURNS float8
+CREATE OR REPLACE FUNCTION forest_efficiency(model models, figures jsonb) RETURNS float8
 LANGUAGE plpgsql IMMUTABLE AS $$
 DECLARE
     split_on integer[] := model.split_on;
@@ -40,7 +40,7 @@ $$;
 -- What each run did with its cores. `wanted` is CPU time plus the time spent in a run queue, so
 -- that other work on the node is not taken for the job's own idleness. The four losses are shares
 -- of its core-time in own_s, which for a batch job leaves out the site's prolog and epilog.
-CREATE FUNCTION measure_runs(run_ids bigint[])
+CREATE OR REPLACE FUNCTION measure_runs(run_ids bigint[])
 RETURNS TABLE (run_id bigint, cluster text, node_type text, app text, whole boolean,
                gpu_bound boolean, basis text, cores float8, clock_ghz float8, ideal_s float8,
                elapsed_s float8, efficiency float8, core_imbalance float8, node_imbalance float8,
@@ -108,14 +108,14 @@ LANGUAGE sql STABLE AS $$
 $$;
 
 -- Far slower is 1.4 times as long, and by more than it takes Slurm to start and end a job.
-CREATE FUNCTION is_far_slower(elapsed_s float8, predicted_s float8) RETURNS boolean
+CREATE OR REPLACE FUNCTION is_far_slower(elapsed_s float8, predicted_s float8) RETURNS boolean
 LANGUAGE sql IMMUTABLE AS 'SELECT elapsed_s >= greatest(1.4 * predicted_s, predicted_s + 1.5)';
 
-CREATE FUNCTION in_pct(share float8) RETURNS text LANGUAGE sql IMMUTABLE AS
+CREATE OR REPLACE FUNCTION in_pct(share float8) RETURNS text LANGUAGE sql IMMUTABLE AS
     $$ SELECT round(100 * share)::bigint::text || '%' $$;
 
 -- Nothing that `guess` or `predicted` uses depends on the run's elapsed time.
-CREATE FUNCTION judge_runs(run_ids bigint[]) RETURNS void LANGUAGE sql AS $$
+CREATE OR REPLACE FUNCTION judge_runs(run_ids bigint[]) RETURNS void LANGUAGE sql AS $$
     WITH guessed AS MATERIALIZED (
         SELECT m.*, guess.*
         FROM measure_runs(run_ids) m
@@ -205,7 +205,8 @@ CREATE FUNCTION judge_runs(run_ids bigint[]) RETURNS void LANGUAGE sql AS $$
     SET recent = excluded.recent, quantiles = excluded.quantiles
 $$;
 
-CREATE FUNCTION store_models(records jsonb, run_ids bigint[]) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION store_models(records jsonb, run_ids bigint[]) RETURNS void
+LANGUAGE plpgsql AS $$
 BEGIN
     IF records @? '$[*].node_types' THEN
         INSERT INTO node_types
@@ -258,3 +259,5 @@ END
 $$;
 
 REVOKE ALL ON FUNCTION run_counters, measure_runs, judge_runs, store_models FROM PUBLIC;
+
+SELECT call_at_ingest('store_models');

@@ -1,6 +1,6 @@
 -- The views of the runtime and power models. docs/models.md has the method.
 
-CREATE VIEW sjoule.job_runtime AS
+CREATE OR REPLACE VIEW sjoule.job_runtime AS
 SELECT run_id, app, node_type, basis, cores::numeric AS cores,
        round(clock_ghz::numeric, 3) AS clock_ghz,
        round(efficiency::numeric, 4) AS efficiency,
@@ -13,8 +13,28 @@ SELECT run_id, app, node_type, basis, cores::numeric AS cores,
        model_version, slow_cause, slow_detail, not_judged
 FROM run_runtimes;
 
+SELECT explain_view('job_runtime',
+    'A run''s efficiency and predicted time. It has a row once all of its nodes have ended.',
+    'run_id', 'The run, as in jobs.',
+    'app', 'The executable that used most of its CPU time.',
+    'node_type', 'The processor and CPU count of most of its nodes.',
+    'basis', 'cycles, or cpu_time where its cycles were not counted.',
+    'cores', 'Its cores; its hardware threads, if it used more than its cores.',
+    'clock_ghz', 'The peak clock, or the mean that frequency control chose.',
+    'efficiency', 'Cycles / (cores x peak clock x elapsed), or so for CPU time.',
+    'core_imbalance', '1 - mean core / busiest core: 0 is even.',
+    'node_imbalance', '1 - mean node / busiest node: 0 is even.',
+    'pred_elapsed_s', 'The time predicted for its work, blind to its real time.',
+    'pred_low_s', 'The lower end of the 90% prediction interval.',
+    'pred_high_s', 'The upper end of the 90% prediction interval.',
+    'run_eff', 'Predicted / measured time: below 1 is slower than predicted.',
+    'model_version', 'default, median, or a version in models.',
+    'slow_cause', 'If far slower: idle cores, imbalance, I/O wait, slow node or low clock.',
+    'slow_detail', 'The evidence for that cause, in words.',
+    'not_judged', 'Why it is neither flagged nor cleared, in words.');
+
 -- One model's errors on different nodes do not cancel, so they are added.
-CREATE VIEW sjoule.job_estimate AS
+CREATE OR REPLACE VIEW sjoule.job_estimate AS
 SELECT p.run_id, joules(sum((p.used).estimated_uj)) AS estimated_j,
        round(joules(sum((p.used).estimated_uj * e.error)), 6) AS estimate_error_j,
        round(100 * sum((p.used).estimated_uj * e.error) / sum((p.used).estimated_uj), 1)
@@ -29,68 +49,39 @@ CROSS JOIN LATERAL (SELECT coalesce(f.estimate_error, t.estimate_error)::numeric
 WHERE (p.used).estimated_uj > 0
 GROUP BY p.run_id;
 
-CREATE VIEW sjoule.node_estimates AS
+SELECT explain_view('job_estimate', 'The error bar of each run that has estimated energy.',
+    'run_id', 'The run, as in jobs.',
+    'estimated_j', 'The part of its energy that came from a model.',
+    'estimate_error_j', 'Nine workloads in ten are within this, either way.',
+    'estimate_error_pct', 'The same, as a share of estimated_j.',
+    'estimate_basis', 'size, tdp, configured, file, twins or history.');
+
+CREATE OR REPLACE VIEW sjoule.node_estimates AS
 SELECT cluster, node, node_type, estimate_basis,
        round(100 * estimate_error::numeric, 1) AS estimate_error_pct, meter_doubt
 FROM node_types;
 
-CREATE VIEW sjoule.models AS
+SELECT explain_view('node_estimates', 'Each node''s type, and how its power is estimated.',
+    'cluster', 'The cluster''s name.',
+    'node', 'The node''s name in Slurm.',
+    'node_type', 'Its processor and CPU count.',
+    'estimate_basis', 'size, tdp, configured, file, twins or history.',
+    'estimate_error_pct', 'Nine workloads in ten are within this.',
+    'meter_doubt', 'Why its meters'' readings are implausible, if they are.');
+
+CREATE OR REPLACE VIEW sjoule.models AS
 SELECT cluster, kind, node_type, nullif(basis, '') AS basis, version, body ->> 'method' AS method,
        installed_by, installed_at,
        id = max(id) OVER (PARTITION BY cluster, kind, node_type, basis) AS in_use
 FROM models;
 
-COMMENT ON VIEW sjoule.job_runtime IS
-    'A run''s efficiency and predicted time. It has a row once all of its nodes have ended.';
-COMMENT ON VIEW sjoule.job_estimate IS 'The error bar of each run that has estimated energy.';
-COMMENT ON VIEW sjoule.node_estimates IS 'Each node''s type, and how its power is estimated.';
-COMMENT ON VIEW sjoule.models IS 'The runtime and power models that were installed.';
-
-DO $$
-DECLARE
-    said record;
-BEGIN
-    FOR said IN SELECT * FROM (VALUES
-        ('job_runtime.run_id', 'The run, as in jobs.'),
-        ('job_runtime.app', 'The executable that used most of its CPU time.'),
-        ('job_runtime.node_type', 'The processor and CPU count of most of its nodes.'),
-        ('job_runtime.basis', 'cycles, or cpu_time where its cycles were not counted.'),
-        ('job_runtime.cores', 'Its cores; its hardware threads, if it used more than its cores.'),
-        ('job_runtime.clock_ghz', 'The peak clock, or the mean that frequency control chose.'),
-        ('job_runtime.efficiency', 'Cycles / (cores x peak clock x elapsed), or so for CPU time.'),
-        ('job_runtime.core_imbalance', '1 - mean core / busiest core: 0 is even.'),
-        ('job_runtime.node_imbalance', '1 - mean node / busiest node: 0 is even.'),
-        ('job_runtime.pred_elapsed_s', 'The time predicted for its work, blind to its real time.'),
-        ('job_runtime.pred_low_s', 'The lower end of the 90% prediction interval.'),
-        ('job_runtime.pred_high_s', 'The upper end of the 90% prediction interval.'),
-        ('job_runtime.run_eff', 'Predicted / measured time: below 1 is slower than predicted.'),
-        ('job_runtime.model_version', 'default, median, or a version in models.'),
-        ('job_runtime.slow_cause',
-         'If far slower: idle cores, imbalance, I/O wait, slow node or low clock.'),
-        ('job_runtime.slow_detail', 'The evidence for that cause, in words.'),
-        ('job_runtime.not_judged', 'Why it is neither flagged nor cleared, in words.'),
-        ('job_estimate.run_id', 'The run, as in jobs.'),
-        ('job_estimate.estimated_j', 'The part of its energy that came from a model.'),
-        ('job_estimate.estimate_error_j', 'Nine workloads in ten are within this, either way.'),
-        ('job_estimate.estimate_error_pct', 'The same, as a share of estimated_j.'),
-        ('job_estimate.estimate_basis', 'size, tdp, configured, file, twins or history.'),
-        ('node_estimates.cluster', 'The cluster''s name.'),
-        ('node_estimates.node', 'The node''s name in Slurm.'),
-        ('node_estimates.node_type', 'Its processor and CPU count.'),
-        ('node_estimates.estimate_basis', 'size, tdp, configured, file, twins or history.'),
-        ('node_estimates.estimate_error_pct', 'Nine workloads in ten are within this.'),
-        ('node_estimates.meter_doubt', 'Why its meters'' readings are implausible, if they are.'),
-        ('models.cluster', 'The cluster''s name.'),
-        ('models.kind', 'runtime or power.'),
-        ('models.node_type', 'The nodes that it is for.'),
-        ('models.basis', 'For a runtime model, cycles or cpu_time.'),
-        ('models.version', 'The checksum of its file.'),
-        ('models.method', 'The candidate that won.'),
-        ('models.installed_by', 'The user who installed it.'),
-        ('models.installed_at', 'When it was installed.'),
-        ('models.in_use', 'Whether no later one has replaced it.')) AS columns (name, words)
-    LOOP
-        EXECUTE format('COMMENT ON COLUMN sjoule.%s IS %L', said.name, said.words);
-    END LOOP;
-END
-$$;
+SELECT explain_view('models', 'The runtime and power models that were installed.',
+    'cluster', 'The cluster''s name.',
+    'kind', 'runtime or power.',
+    'node_type', 'The nodes that it is for.',
+    'basis', 'For a runtime model, cycles or cpu_time.',
+    'version', 'The checksum of its file.',
+    'method', 'The candidate that won.',
+    'installed_by', 'The user who installed it.',
+    'installed_at', 'When it was installed.',
+    'in_use', 'Whether no later one has replaced it.');

@@ -2,7 +2,7 @@
 -- takes to go on from there.
 
 -- The latest run of one job, or the latest completed runs with one tag.
-CREATE FUNCTION list_phase_runs(filter jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION list_phase_runs(filter jsonb) RETURNS SETOF jsonb
 LANGUAGE sql STABLE SET search_path = sjoule_data SET jit = off AS $$
     WITH chosen AS ((
         SELECT r.id
@@ -35,7 +35,7 @@ LANGUAGE sql STABLE SET search_path = sjoule_data SET jit = off AS $$
 $$;
 
 -- The functions below take one `run_id`.
-CREATE FUNCTION list_phases(filter jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION list_phases(filter jsonb) RETURNS SETOF jsonb
 LANGUAGE sql STABLE SET search_path = sjoule_data SET jit = off AS $$
     SELECT to_jsonb(f) - '{run_id,cluster,job_id,user_name}'::text[]
            || jsonb_build_object('place', f.phase)
@@ -47,7 +47,7 @@ LANGUAGE sql STABLE SET search_path = sjoule_data SET jit = off AS $$
     WHERE f.phase > coalesce(filter ->> 'after', '') ORDER BY f.phase
 $$;
 
-CREATE FUNCTION list_phase_spans(filter jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION list_phase_spans(filter jsonb) RETURNS SETOF jsonb
 LANGUAGE sql STABLE SET search_path = sjoule_data SET jit = off AS $$
     SELECT to_jsonb(s) - '{run_id,cluster,job_id}'::text[]
     FROM (SELECT *, row_number() OVER (ORDER BY origin, node, start_s) AS place
@@ -60,7 +60,7 @@ LANGUAGE sql STABLE SET search_path = sjoule_data SET jit = off AS $$
 $$;
 
 -- Each row has up to 256 of one node's buckets, as [start_s, duration_s, energy_j].
-CREATE FUNCTION list_timeline(filter jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION list_timeline(filter jsonb) RETURNS SETOF jsonb
 LANGUAGE sql STABLE SET search_path = sjoule_data SET jit = off AS $$
     SELECT jsonb_build_object('place', jsonb_build_array(p.node, b.page), 'node', p.node,
                               'buckets', b.buckets)
@@ -83,7 +83,7 @@ LANGUAGE sql STABLE SET search_path = sjoule_data SET jit = off AS $$
 $$;
 
 -- One row: the run's mean power in each of 64 equal parts of its time, or null where none was read.
-CREATE FUNCTION draw_power(filter jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION draw_power(filter jsonb) RETURNS SETOF jsonb
 LANGUAGE sql STABLE SET search_path = sjoule_data SET jit = off AS $$
     WITH run AS (
         SELECT id, start_time, micros(until_time - start_time)::float8 / 64 AS width

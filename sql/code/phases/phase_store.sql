@@ -1,6 +1,6 @@
 -- Storing phases and FLOPs.
 
-CREATE FUNCTION store_work(records jsonb) RETURNS void LANGUAGE sql AS $$
+CREATE OR REPLACE FUNCTION store_work(records jsonb) RETURNS void LANGUAGE sql AS $$
     INSERT INTO part_work AS w
     SELECT i.part, j.step, max(j.hardware), sum(j.cpu_flops), sum(j.gpu_flops), sum(j.fp64),
            sum(j.fp32), sum(j.fp16), sum(j.cpu_us), sum(j.cpu_blind_us), sum(j.gpu_us),
@@ -24,7 +24,7 @@ CREATE FUNCTION store_work(records jsonb) RETURNS void LANGUAGE sql AS $$
 $$;
 
 -- Late records can change a run's figure, so its old one leaves the counts first.
-CREATE FUNCTION rate_runs(run_ids bigint[]) RETURNS void LANGUAGE sql AS $$
+CREATE OR REPLACE FUNCTION rate_runs(run_ids bigint[]) RETURNS void LANGUAGE sql AS $$
     WITH old AS (DELETE FROM run_cei WHERE run_id = ANY (run_ids) RETURNING *)
     UPDATE cei_counts k SET runs = k.runs - o.runs
     FROM (SELECT hardware, coalesce(precision, '') AS precision, bin, count(*) AS runs
@@ -48,7 +48,7 @@ CREATE FUNCTION rate_runs(run_ids bigint[]) RETURNS void LANGUAGE sql AS $$
     ON CONFLICT (hardware, precision, bin) DO UPDATE SET runs = k.runs + excluded.runs;
 $$;
 
-CREATE FUNCTION store_names(records jsonb) RETURNS void LANGUAGE sql AS $$
+CREATE OR REPLACE FUNCTION store_names(records jsonb) RETURNS void LANGUAGE sql AS $$
     INSERT INTO part_phases AS f
     SELECT i.part, j.name, combined(j.used), sum(j.time_us), sum(j.script_us), sum(j.calls),
            min(j.first_us), sum(j.flops), sum(j.declared), sum(j.work), max(j.unit),
@@ -72,7 +72,8 @@ CREATE FUNCTION store_names(records jsonb) RETURNS void LANGUAGE sql AS $$
     ON CONFLICT (part_id, start_us) DO UPDATE SET end_us = excluded.end_us, uj = excluded.uj;
 $$;
 
-CREATE FUNCTION store_phases(records jsonb, run_ids bigint[]) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION store_phases(records jsonb, run_ids bigint[]) RETURNS void
+LANGUAGE plpgsql AS $$
 BEGIN
     IF records @? '$[*].stretches' THEN
         INSERT INTO part_stretches
@@ -102,3 +103,5 @@ END
 $$;
 
 REVOKE ALL ON FUNCTION store_work, rate_runs, store_names, store_phases FROM PUBLIC;
+
+SELECT call_at_ingest('store_phases');

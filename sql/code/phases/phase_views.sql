@@ -1,14 +1,14 @@
 -- A run's phases. docs/phases.md gives the rules.
 
 -- What falls between two points of a whole. Parts that join up add up exactly.
-CREATE FUNCTION cut(amount numeric, since numeric, until numeric, whole numeric) RETURNS numeric
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS
+CREATE OR REPLACE FUNCTION cut(amount numeric, since numeric, until numeric, whole numeric)
+RETURNS numeric LANGUAGE sql IMMUTABLE PARALLEL SAFE AS
     'SELECT div(amount * until, whole) - div(amount * since, whole)';
 
 -- The nodes' automatic phases, lined up. Of the nodes that saw a change, the one with the median
 -- number sets the run's boundaries. Another node's own boundary stands for one of those if it is
 -- within two samples; else its energy is divided there by time.
-CREATE VIEW run_stretches AS
+CREATE OR REPLACE VIEW run_stretches AS
 SELECT r.id AS run_id, a.*
 FROM runs r
 CROSS JOIN LATERAL (
@@ -63,7 +63,7 @@ CROSS JOIN LATERAL (
 
 -- The named phases, summed over the nodes. A job script's marks reach other nodes only with its
 -- steps, so their unmarked energy is divided by the time that they missed of each such phase.
-CREATE VIEW run_names AS
+CREATE OR REPLACE VIEW run_names AS
 SELECT r.id AS run_id, n.*
 FROM runs r
 CROSS JOIN LATERAL (
@@ -126,7 +126,7 @@ CROSS JOIN LATERAL (
                       max(resolution_us) AS resolution_us
                FROM own GROUP BY name) k USING (name)) n;
 
-CREATE VIEW sjoule.auto_phases AS
+CREATE OR REPLACE VIEW sjoule.auto_phases AS
 SELECT r.id AS run_id, r.cluster, r.job_id, r.user_name, 'automatic'::text AS origin,
        g.name AS phase, NULL::text AS parent, 0 AS depth, g.kind, g.occurrences,
        (g.first_us - unix_us(r.start_time)) * 0.000001 AS start_s,
@@ -155,7 +155,7 @@ CROSS JOIN plus(plus(g.cpu_uj, g.mem_uj), plus(g.gpu_uj, g.other_uj)) AS e (uj)
 CROSS JOIN LATERAL (SELECT CASE WHEN w.flops_source <> 'declared' THEN g.flops END AS flops) f
 CROSS JOIN cei(f.flops, e.uj, percent(g.covered_us, g.node_us)) AS c (cei);
 
-CREATE VIEW named_phases AS
+CREATE OR REPLACE VIEW named_phases AS
 SELECT r.id AS run_id, r.cluster, r.job_id, r.user_name, 'named'::text AS origin,
        coalesce(nullif(g.name, ''), '(unmarked)') AS phase,
        substring(g.name FROM '^(.*)/') AS parent,
@@ -193,14 +193,14 @@ CROSS JOIN LATERAL (
                 WHEN w.flops_source IS NOT NULL THEN g.all_flops END AS flops) f
 CROSS JOIN cei(f.flops, g.all_uj, g.all_pct) AS c (cei);
 
-CREATE VIEW sjoule.phases AS
+CREATE OR REPLACE VIEW sjoule.phases AS
 SELECT * FROM named_phases
 UNION ALL
 SELECT * FROM sjoule.auto_phases a
 WHERE NOT EXISTS (SELECT FROM parts p JOIN part_phases f ON f.part_id = p.id
                   WHERE p.run_id = a.run_id AND (f.name <> '' OR f.dropped > 0 OR f.work > 0));
 
-CREATE VIEW sjoule.phase_spans AS
+CREATE OR REPLACE VIEW sjoule.phase_spans AS
 SELECT r.id AS run_id, r.cluster, r.job_id, s.origin, s.node, s.name AS phase, s.kind,
        (s.start_us - unix_us(r.start_time)) * 0.000001 AS start_s,
        (s.end_us - unix_us(r.start_time)) * 0.000001 AS end_s, joules(s.uj) AS energy_j,

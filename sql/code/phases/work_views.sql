@@ -1,26 +1,27 @@
 -- FLOPs, and FLOPs per joule. docs/phases.md gives the rules.
 
-CREATE VIEW cei_tiers AS
+CREATE OR REPLACE VIEW cei_tiers AS
 SELECT string_to_array(coalesce((SELECT value FROM settings WHERE name = 'CeiTiers'), '10,5,1'),
                        ',')::float8[] AS tiers;
 
-CREATE FUNCTION cei_tier(cei float8, tiers float8[]) RETURNS text
+CREATE OR REPLACE FUNCTION cei_tier(cei float8, tiers float8[]) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT CASE WHEN cei > tiers[1] THEN 'Excellent' WHEN cei >= tiers[2] THEN 'Good'
                 WHEN cei >= tiers[3] THEN 'Moderate' WHEN cei >= 0 THEN 'Poor' END
 $$;
 
 -- Work done during a gap in the readings has no joules to go with it, and is left out.
-CREATE FUNCTION cei(flops float8, uj numeric, coverage_pct numeric) RETURNS float8
+CREATE OR REPLACE FUNCTION cei(flops float8, uj numeric, coverage_pct numeric) RETURNS float8
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT CASE WHEN uj > 0 AND coverage_pct >= 50
                 THEN flops * coverage_pct::float8 / 100 / uj::float8 / 1000 END
 $$;
 
 -- NULL where too much of the work went unseen. Beside busy GPUs, the CPUs' FLOPs hardly count.
-CREATE FUNCTION flops_source(declared float8, all_nodes boolean, cpu_us float8, cpu_blind_us float8,
-                             gpu_us float8, gpu_blind_us float8, elapsed_us float8) RETURNS text
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+CREATE OR REPLACE FUNCTION flops_source(
+    declared float8, all_nodes boolean, cpu_us float8, cpu_blind_us float8, gpu_us float8,
+    gpu_blind_us float8, elapsed_us float8)
+RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT CASE WHEN declared > 0 THEN 'declared'
                 WHEN NOT all_nodes OR gpu_blind_us > 0.1 * gpu_us THEN NULL
                 WHEN cpu_blind_us > 0.1 * cpu_us AND gpu_us < 0.1 * elapsed_us THEN NULL
@@ -28,14 +29,14 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
                 WHEN cpu_us > 0 THEN 'counted' END
 $$;
 
-CREATE FUNCTION main_precision(flops float8, fp64 float8, fp32 float8, fp16 float8) RETURNS text
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+CREATE OR REPLACE FUNCTION main_precision(flops float8, fp64 float8, fp32 float8, fp16 float8)
+RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT CASE WHEN fp64 > 0.8 * flops THEN 'FP64' WHEN fp32 > 0.8 * flops THEN 'FP32'
                 WHEN fp16 > 0.8 * flops THEN 'FP16' END
 $$;
 
 -- A row for each step, and one with a NULL step for the whole run.
-CREATE VIEW run_work AS
+CREATE OR REPLACE VIEW run_work AS
 SELECT r.id AS run_id, w.step, w.hardware, s.flops_source,
        CASE WHEN s.flops_source = 'declared' THEN w.declared
             WHEN s.flops_source IS NOT NULL THEN w.flops END AS flops,
@@ -64,12 +65,12 @@ CROSS JOIN LATERAL (
         micros(CASE WHEN w.step >= 0 THEN w.step_span
                     ELSE r.until_time - r.start_time END)::float8 * w.nodes) AS flops_source) s;
 
-CREATE VIEW sjoule.job_cei AS
+CREATE OR REPLACE VIEW sjoule.job_cei AS
 SELECT c.run_id, c.flops, c.flops_source, c.precision, c.cei AS cei_gflop_per_j,
        cei_tier(c.cei, (SELECT tiers FROM cei_tiers)) AS cei_tier, c.hardware
 FROM run_cei c;
 
-CREATE VIEW sjoule.step_cei AS
+CREATE OR REPLACE VIEW sjoule.step_cei AS
 SELECT r.id AS run_id, w.step AS step_order, w.flops, w.flops_source, w.precision,
        c.cei AS cei_gflop_per_j, cei_tier(c.cei, (SELECT tiers FROM cei_tiers)) AS cei_tier
 FROM runs r
@@ -81,7 +82,7 @@ CROSS JOIN LATERAL (
       AND (SELECT count(*) FROM parts WHERE run_id = r.id) >= r.nnodes) c
 WHERE w.step IS NOT NULL AND w.flops IS NOT NULL;
 
-CREATE VIEW sjoule.job_cei_rank AS
+CREATE OR REPLACE VIEW sjoule.job_cei_rank AS
 SELECT c.run_id, c.hardware, c.precision, n.peers,
        round(100 * n.below / nullif(n.peers, 0), 1) AS above_pct
 FROM run_cei c

@@ -2,7 +2,7 @@
 
 -- Every run of a job, of an array or of a heterogeneous job. An id that was used again names its
 -- last owner's runs since their first, which has a restart count of 0.
-CREATE FUNCTION named_runs(filter jsonb) RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION named_runs(filter jsonb) RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
     number bigint := filter ->> 'id';
     task bigint := filter ->> 'task';
@@ -29,7 +29,8 @@ $$;
 
 -- Mean power in equal slices of the runs' whole span, none shorter than a second. The timeline of a
 -- long job on many nodes is too much to read, and its quarter-hours are fine enough.
-CREATE FUNCTION power_slices(ids bigint[], most integer) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION power_slices(ids bigint[], most integer) RETURNS jsonb
+LANGUAGE plpgsql STABLE AS $$
 DECLARE
     began timestamptz;
     span_s float8;
@@ -69,7 +70,7 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION gpu_use(ids bigint[]) RETURNS jsonb LANGUAGE sql STABLE AS $$
+CREATE OR REPLACE FUNCTION gpu_use(ids bigint[]) RETURNS jsonb LANGUAGE sql STABLE AS $$
     WITH held AS (
         SELECT g.*, r.cluster AS of_cluster FROM runs r
         CROSS JOIN LATERAL (SELECT * FROM sjoule.job_gpus WHERE run_id = r.id OFFSET 0) g
@@ -91,7 +92,7 @@ CREATE FUNCTION gpu_use(ids bigint[]) RETURNS jsonb LANGUAGE sql STABLE AS $$
 $$;
 
 -- The runs' sums, with the facts and the verdicts of the last.
-CREATE FUNCTION explain_job(filter jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION explain_job(filter jsonb) RETURNS SETOF jsonb
 LANGUAGE plpgsql STABLE SET search_path = sjoule_data SET jit = off AS $$
 DECLARE
     ids bigint[] := named_runs(filter);
@@ -181,7 +182,7 @@ END
 $$;
 
 -- What the server has priced of a run so far, and the rates for the energy that it has yet to hear of.
-CREATE FUNCTION footprint(filter jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION footprint(filter jsonb) RETURNS SETOF jsonb
 LANGUAGE plpgsql STABLE SET search_path = sjoule_data SET jit = off AS $$
 DECLARE
     run runs := (SELECT r FROM runs r WHERE id = (SELECT latest_run(filter)));

@@ -1,7 +1,7 @@
 -- The ledger of each node and cluster.
 
 -- job_j is summed from the jobs' own rows, so the balance is a real check.
-CREATE VIEW sjoule.node_ledger AS
+CREATE OR REPLACE VIEW sjoule.node_ledger AS
 SELECT h.cluster, h.node, h.hour,
        joules(h.metered_uj * h.known) AS metered_j,
        joules(h.known * coalesce((SELECT sum(total_uj(q.used)) FROM part_quarters q
@@ -21,7 +21,12 @@ FROM (SELECT cluster, node, date_trunc('hour', quarter, 'UTC') AS hour,
       FROM node_quarters
       GROUP BY 1, 2, 3) h;
 
-CREATE VIEW sjoule.cluster_ledger AS
+SELECT explain_view('node_ledger',
+    'One row for each node and UTC hour: metered_j = job_j + idle_j + ghost_j.',
+    'hour', 'The start of the hour.',
+    'watched_s', 'How long the collector kept the ledger.');
+
+CREATE OR REPLACE VIEW sjoule.cluster_ledger AS
 SELECT h.cluster, (u.start AT TIME ZONE b.zone)::date AS day,
        joules(sum(u.uj) FILTER (WHERE h.kind = 'metered')) AS metered_j,
        joules(coalesce(sum(u.uj) FILTER (WHERE h.kind = 'job'), 0)) AS job_j,
@@ -40,3 +45,9 @@ JOIN holders h ON h.id = u.holder_id
 CROSS JOIN books b
 WHERE u.span = 'day' AND h.kind <> 'imported' AND (SELECT sees_all())
 GROUP BY 1, 2;
+
+SELECT explain_view('cluster_ledger', 'The ledger of each cluster and day, without imported jobs.',
+    'node_hours', 'Time in which nodes had readings.',
+    'unread_node_hours', 'Time in which nodes were up and had no readings.',
+    'idle_cost', 'The part of cost that is for idle_j.',
+    'ghost_cost', 'The part of cost that is for ghost_j.');

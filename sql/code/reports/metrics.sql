@@ -1,12 +1,12 @@
 -- What sjouledbd shows Prometheus. Anyone who reaches the port can read it, so it names no user,
 -- account or job.
 
-CREATE FUNCTION label(name text, value text) RETURNS text LANGUAGE sql IMMUTABLE AS $$
+CREATE OR REPLACE FUNCTION label(name text, value text) RETURNS text LANGUAGE sql IMMUTABLE AS $$
     SELECT name || '="' || regexp_replace(replace(replace(replace(
         value, '\', '\\'), '"', '\"'), E'\n', '\n'), '[[:cntrl:]]', '?', 'g') || '"'
 $$;
 
-CREATE FUNCTION metrics() RETURNS text
+CREATE OR REPLACE FUNCTION metrics() RETURNS text
 LANGUAGE sql STABLE SET search_path = sjoule_data SET jit = off AS $$
     WITH totals AS (
         SELECT label('cluster', h.cluster) AS cluster, h.kind, h.partition, sum(u.uj) AS uj,

@@ -1,11 +1,11 @@
 -- `sjoule report`. Its filter has since_s, until_s, `by`, `per` and lists of what to take in.
 
-CREATE FUNCTION is_filtered(filter jsonb) RETURNS boolean LANGUAGE sql IMMUTABLE AS
+CREATE OR REPLACE FUNCTION is_filtered(filter jsonb) RETURNS boolean LANGUAGE sql IMMUTABLE AS
     $$ SELECT filter ?| '{users,uids,accounts,partitions,tags}' $$;
 
 -- Each account's parent. A closed month keeps the tree that it had.
-CREATE FUNCTION parents(clusters text[], since timestamptz, until timestamptz) RETURNS jsonb
-LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION parents(clusters text[], since timestamptz, until timestamptz)
+RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN coalesce(
         (SELECT c.parents FROM closed_months c
@@ -16,7 +16,7 @@ END
 $$;
 
 -- The holders that a filter takes in, each with the name of its row.
-CREATE FUNCTION chosen_holders(filter jsonb, parents jsonb)
+CREATE OR REPLACE FUNCTION chosen_holders(filter jsonb, parents jsonb)
 RETURNS TABLE (id integer, kind text, name text) LANGUAGE plpgsql STABLE ROWS 2000 AS $$
 DECLARE
     clusters text[] := texts(filter -> 'clusters');
@@ -47,8 +47,9 @@ $$;
 
 -- Whole months come from the months' sums, the whole days beside them from the days', and the rest
 -- from the hours'.
-CREATE FUNCTION report_sums(filter jsonb, parents jsonb, since timestamptz, until timestamptz,
-                            per text) RETURNS SETOF report_sum LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION report_sums(
+    filter jsonb, parents jsonb, since timestamptz, until timestamptz, per text)
+RETURNS SETOF report_sum LANGUAGE plpgsql STABLE AS $$
 DECLARE
     zone text := zone();
     first_day timestamptz := least(date_ceil('day', since, zone), until);
@@ -82,8 +83,9 @@ END
 $$;
 
 -- The same by node. The ledger has that for all jobs; a choice of jobs is summed from their own rows.
-CREATE FUNCTION node_report_sums(filter jsonb, parents jsonb, since timestamptz, until timestamptz,
-                                 per text) RETURNS SETOF report_sum LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION node_report_sums(
+    filter jsonb, parents jsonb, since timestamptz, until timestamptz, per text)
+RETURNS SETOF report_sum LANGUAGE plpgsql STABLE AS $$
 DECLARE
     zone text := zone();
     clusters text[] := coalesce(texts(filter -> 'clusters'), ARRAY(SELECT DISTINCT cluster FROM holders));
@@ -135,7 +137,8 @@ END
 $$;
 
 -- The runs of a filter's holders that may reach into a period.
-CREATE FUNCTION chosen_runs(filter jsonb, parents jsonb, since timestamptz, until timestamptz)
+CREATE OR REPLACE FUNCTION chosen_runs(
+    filter jsonb, parents jsonb, since timestamptz, until timestamptz)
 RETURNS TABLE (id bigint, cluster text, start_time timestamptz)
 LANGUAGE plpgsql STABLE SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
@@ -152,8 +155,8 @@ $$;
 
 -- The time for which a cluster had its nodes. A node counts from its first record until 30 days
 -- after its last, when it is taken to be gone.
-CREATE FUNCTION fleet_us(clusters text[], since timestamptz, until timestamptz) RETURNS numeric
-LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION fleet_us(clusters text[], since timestamptz, until timestamptz)
+RETURNS numeric LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN coalesce(
         (SELECT c.fleet_us FROM closed_months c
@@ -166,7 +169,7 @@ $$;
 
 -- The first row is about the report. The others each hold a list of its lines: the rows, and then
 -- `jobs`, `idle`, `ghost`, `unread` and `total`. With `per`, lines without a period are for all of it.
-CREATE FUNCTION report(filter jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION report(filter jsonb) RETURNS SETOF jsonb
 LANGUAGE plpgsql STABLE SET search_path = sjoule_data SET jit = off SET work_mem = '32MB'
 SET plan_cache_mode = force_generic_plan SET max_parallel_workers_per_gather = 0 AS $$
 DECLARE
@@ -264,8 +267,8 @@ END
 $$;
 
 -- The PUE in force during a period, and the day on which the tariffs begin if that is within it.
-CREATE FUNCTION tariff_note(clusters text[], since timestamptz, until timestamptz) RETURNS jsonb
-LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION tariff_note(clusters text[], since timestamptz, until timestamptz)
+RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN (
         SELECT jsonb_build_object(
@@ -281,7 +284,7 @@ END
 $$;
 
 -- The runs that began in the period, by the energy that they wasted.
-CREATE FUNCTION list_waste(filter jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION list_waste(filter jsonb) RETURNS SETOF jsonb
 LANGUAGE plpgsql STABLE SET search_path = sjoule_data SET jit = off AS $$
 DECLARE
     since timestamptz := to_timestamp((filter ->> 'since_s')::bigint);
@@ -300,8 +303,8 @@ $$;
 
 -- The site's median user in a month, and the share of users below some energy. It sees past
 -- row-level security, so it answers only for five users or more, and only roughly.
-CREATE FUNCTION standing(of_cluster text, month timestamptz, own_uj numeric) RETURNS jsonb
-LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION standing(of_cluster text, month timestamptz, own_uj numeric)
+RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
     viewer text := current_setting('sjoule.viewer');
     answer jsonb;
@@ -322,7 +325,7 @@ END
 $$;
 
 -- One user's rows of user_summary, for the period and the five months before its end.
-CREATE FUNCTION list_trend(filter jsonb) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION list_trend(filter jsonb) RETURNS SETOF jsonb
 LANGUAGE plpgsql SET search_path = sjoule_data SET jit = off
 SET plan_cache_mode = force_custom_plan AS $$
 DECLARE

@@ -1,6 +1,6 @@
 -- The views of jobs' sums. Days and months are those of TimeZone.
 
-CREATE VIEW sjoule.job_usage AS
+CREATE OR REPLACE VIEW sjoule.job_usage AS
 SELECT h.cluster, (u.start AT TIME ZONE b.zone)::date AS day, nullif(h.uid, -1) AS uid,
        nullif(h.user_name, '') AS user_name, nullif(h.account, '') AS account,
        nullif(h.partition, '') AS partition, nullif(h.tag, '') AS tag,
@@ -15,7 +15,12 @@ JOIN holders h ON h.id = u.holder_id
 CROSS JOIN books b
 WHERE u.span = 'day' AND h.kind IN ('job', 'imported') AND (u.jobs, u.node_us, u.uj) <> (0, 0, 0);
 
-CREATE VIEW sjoule.user_summary AS
+SELECT explain_view('job_usage',
+    'Jobs'' sums for each day, user, account, partition and tag, split at midnight.',
+    'imported', 'Whether these jobs came from sacct.',
+    'adjustment', 'Whether this came late for a closed month, and was carried to this day.');
+
+CREATE OR REPLACE VIEW sjoule.user_summary AS
 SELECT s.cluster, nullif(s.uid, -1) AS uid, nullif(s.user_name, '') AS user_name,
        (s.start AT TIME ZONE b.zone)::date AS month, s.jobs,
        round(s.node_us / 3.6e9, 6) AS node_hours, joules(nullif(s.uj, 0)) AS energy_j,
@@ -46,8 +51,15 @@ LEFT JOIN LATERAL (
       AND r.start_time >= s.start AND r.start_time < shifted(s.start, '1 month', b.zone)
       AND (r.cluster, coalesce(r.user_name, '')) = (s.cluster, s.user_name)) j ON true;
 
+SELECT explain_view('user_summary',
+    'One row for each user and month. Medians and GPU figures are of the jobs begun in it.',
+    'median_cei_gflop_per_j', 'The median of their jobs'' CEI.',
+    'median_run_eff', 'The median of predicted / measured time.',
+    'median_efficiency', 'The median share of their cores'' cycles that was used.',
+    'ghost_j', 'What GPUs that their jobs left awake drew above their floor.');
+
 -- A failed run's idle GPUs are within its failed_j, so they are not counted again.
-CREATE VIEW sjoule.job_waste AS
+CREATE OR REPLACE VIEW sjoule.job_waste AS
 SELECT j.run_id, j.cluster, j.job_id, j.array_job_id, j.array_task_id, j.job_name, j.user_name,
        j.account, j.state, j.start_time, j.energy_j, j.source, w.*,
        coalesce(w.failed_j, greatest(w.idle_gpu_j, w.slow_j), 0) + coalesce(w.ghost_j, 0) AS waste_j,
@@ -64,3 +76,10 @@ CROSS JOIN LATERAL (
                 THEN round(j.energy_j * (1 - j.run_eff), 6) END AS slow_j,
            CASE WHEN j.gpu_j IS NOT NULL THEN j.ghost_j END AS ghost_j
     OFFSET 0) w;
+
+SELECT explain_view('job_waste', 'Energy that each run could have done without.',
+    'failed_j', 'All its energy, if it failed or ran out of time or memory.',
+    'slow_j', 'The energy of its time beyond the prediction, if it was far slower.',
+    'ghost_j', 'What GPUs that it left awake drew afterwards above their floor.',
+    'waste_j', 'failed_j, or else the larger of idle_gpu_j and slow_j; plus ghost_j.',
+    'cause', 'What the largest of those is due to.');

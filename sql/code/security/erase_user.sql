@@ -2,7 +2,7 @@
 
 -- Gives a departed user's records to a pseudonym, and clears the free text in them. The new uid is
 -- beyond any real one, so whoever gets the old one sees none of these jobs.
-CREATE FUNCTION sjoule.erase_user(departed text) RETURNS text
+CREATE OR REPLACE FUNCTION sjoule.erase_user(departed text) RETURNS text
 LANGUAGE plpgsql SET search_path = sjoule_data AS $$
 DECLARE
     first_uid CONSTANT bigint := 4294967296;

@@ -1,7 +1,7 @@
 -- What the roles of setup.sql may read. The policies on the tables choose the rows.
 
 -- Called at each start of sjouledbd, since the roles may be made after the schema.
-CREATE FUNCTION grant_views() RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION grant_views() RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     role name;
 BEGIN
