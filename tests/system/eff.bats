@@ -3,7 +3,6 @@
 # shellcheck disable=SC2016 # the jobs' and the mailer's shells expand these
 
 load helper
-load autumn
 
 setup_file() {
     new_box
@@ -16,7 +15,7 @@ setup_file() {
     sed -i "s|^MailProg=.*|MailProg=$BOX/etc/mailprog|" "$BOX/etc/slurm.conf"
     sandbox down slurmctld
     sandbox up slurmctld
-    load_tariffs from,price,pue,intensity 2025-01-01,0.25,1.2,200
+    printf '%s\n' from,price,pue,intensity 2025-01-01,0.25,1.2,200 | box sjoule tariff load -
 }
 teardown_file() { stop_box; }
 teardown() { show_logs; }

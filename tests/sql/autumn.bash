@@ -57,7 +57,7 @@ store_quarters() {
 }
 
 start_autumn() {
-    start_box --nodes 1 --set Sensors=none --set ClusterName=sandbox --set TimeZone=Europe/Berlin "$@"
+    start_server --set TimeZone=Europe/Berlin "$@"
     store_quarters 7000 "$(autumn_jobs)" \
         "[[\"a\", $CHANGE, 37], [\"b\", $CHANGE, 37], [\"a\", $EDGE, 24], [\"b\", $EDGE, 24]]"
     box sjoule-ask server upload '{"upload": 1, "part": 0, "rows": [

@@ -2,9 +2,8 @@
 # Files of sacct up to 26.05, with SLUIDs, restarts, every state and resized jobs.
 
 load helper
-load records
 
-setup_file() { start_box --nodes 1 --set Sensors=none --set ClusterName=sandbox --set TimeZone=UTC; }
+setup_file() { start_server --set TimeZone=UTC; }
 teardown_file() { stop_box; }
 teardown() { show_logs; }
 

@@ -3,7 +3,6 @@
 # shellcheck disable=SC2016 # inner shells and jq expand these
 
 load helper
-load records
 load autumn
 
 setup_file() { start_autumn; }
