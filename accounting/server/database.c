@@ -28,6 +28,7 @@ static PGresult *checked(struct database *database, PGresult *result, struct err
     /* Classes 21 to 23 are bad values and broken constraints; 54 is a value that is too large. */
     database->bad_data = code && ((code[0] == '2' && code[1] >= '1' && code[1] <= '3') ||
                                   strncmp(code, "54", 2) == 0);
+    database->deadlocked = code && strcmp(code, "40P01") == 0;
     failure(database, result, err);
     PQclear(result);
     return NULL;
@@ -215,9 +216,10 @@ PGresult *database_run(struct database *database, const char *viewer, const char
             result = checked(
                 database, PQexecParams(connection, sql, count, NULL, values, NULL, NULL, 0), err);
         }
-        if (result || PQstatus(connection) == CONNECTION_OK)
+        if (!result && PQstatus(connection) != CONNECTION_OK)
+            disconnect(database);
+        else if (result || !database->deadlocked)
             break;
-        disconnect(database);
     }
     return result;
 }

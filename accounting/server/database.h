@@ -12,13 +12,14 @@ struct database {
     const char *timeout; /* for one statement, as PostgreSQL writes it */
     PGconn *connection;
     bool bad_data; /* the last failure was the fault of the values, and trying again cannot help */
+    bool deadlocked; /* it was a deadlock, as with another server's upgrade */
 };
 
 /* Connects if need be, and brings the schema up to date. */
 int database_ready(struct database *database, struct errmsg *err);
 
-/* Runs one statement with text parameters, as `viewer`: a uid, or "all". It is run again if the
- * connection turns out to be dead, so it must be safe to repeat. PQclear() the result. */
+/* Runs one statement with text parameters, as `viewer`: a uid, or "all". It is run again after a
+ * deadlock or a lost connection, so it must be safe to repeat. PQclear() the result. */
 PGresult *database_run(struct database *database, const char *viewer, const char *sql, int count,
                        const char *const *values, struct errmsg *err);
 

@@ -8,6 +8,7 @@ start_server() { start_box --nodes 0 --set ClusterName=sandbox "$@"; }
 
 superuser() { box psql -X -qAt -v ON_ERROR_STOP=1 -U postgres "$@"; }
 configure() { printf '%s\n' "$@" >>"$BOX/etc/sjoule.conf"; }
+server_user() { sed -n 's/^ServerUser=//p' "$BOX/etc/sjoule.conf"; }
 server_said() { grep -q "$1" "$BOX/log/sjouledbd.out"; }
 
 # Leaves the server down, and the database as setup.sql makes it.
@@ -19,7 +20,7 @@ empty_database() {
 
 # hold STATEMENT: keeps the statement's locks, in another session, until release.
 hold() {
-    superuser -c "BEGIN; $1; SELECT pg_sleep(300)" >/dev/null 2>&1 3>&- &
+    superuser -c "BEGIN; $1; SELECT pg_sleep(45)" >/dev/null 2>&1 3>&- &
     eventually is_held
 }
 is_held() { same "$(superuser -c "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'")" 1; }

@@ -41,9 +41,9 @@ teardown() { show_logs; }
 }
 
 @test "a collector of the first release, and one of a later, are both understood" {
-    store "$(part 3 a 1002 1700000000)" \
-        "$(part 4 b 1002 1700000000 '.novelties = [{part: 4}] | .jobs[0].colour = "red"')"
-    job_is 1002 'nodes_reported, energy_j::float' '2|1e-05'
+    store "$(part 140 a 910 1700000000)" \
+        "$(part 141 b 910 1700000000 '.novelties = [{part: 141}] | .jobs[0].colour = "red"')"
+    job_is 910 'nodes_reported, energy_j::float' '2|1e-05'
 }
 
 @test "a job whose only node fell silent has no known coverage, until the node is back" {

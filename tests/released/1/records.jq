@@ -1,0 +1,87 @@
+# The requests that filled database.sql, one [type, request] to a line.
+def part($stream; $node; $job; $start):
+    {stream: $stream, seq: 1, cluster: "sandbox", node: $node, quarter_s: ($start - $start % 900),
+     ledger: {metered_uj: 7, idle_uj: 2, estimated_uj: 0, span_us: 6e7, covered_us: 6e7},
+     steps: [{part: $stream, step: -1, used: {cpu_uj: 5}}],
+     pages: [{part: $stream, offset_us: 0, adopted_at: 0, width_us: 6e7, uj: [5]}],
+     jobs: [{part: $stream, job_id: $job, restart: 0, uid: 61001, nodes_hash: 1, nnodes: 2,
+             start_us: ($start * 1e6), until_us: (($start + 60) * 1e6), ended: true,
+             facts: {user_name: "old-name"}, used: {cpu_uj: 5, covered_us: 6e7}}]};
+
+# Ten minutes of a job that uses every feature, on a node that tells all that it can.
+def whole($job; $start):
+    ($start * 1e6) as $from | ($from + 6e8) as $until
+    | {cpu_uj: 9e10, mem_uj: 1e10, gpu_uj: 2e11, other_uj: 2e10, estimated_uj: 2e10, shared_uj: 0,
+       parts_uj: 0, integrated_uj: 0, covered_us: 6e8, suspended_us: 0} as $used
+    | {stream: $job, seq: 1, cluster: "sandbox", node: "g1", quarter_s: $start, version: "0.1.0",
+       floors: {cpu: 80},
+       ledger: {metered_uj: 4e11, idle_uj: 8e10, estimated_uj: 2e10, span_us: 9e8, covered_us: 9e8},
+       jobs: [{part: $job, job_id: $job, restart: 0, uid: 70001, nodes_hash: 2, nnodes: 1, cpus: 8,
+               start_us: $from, until_us: $until, ended: true, interval_us: 1e6, used: $used,
+               facts: {user_name: "ann", gid: 70001, account: "chem-a", partition: "main",
+                       nodelist: "g1", tag: "trial", comment: "größe \"2\""},
+               slurm: {name: "solver", qos: "normal", ncpus: 8, submit_s: ($start - 30),
+                       start_s: $start, end_s: ($start + 600), elapsed_s: 600, limit_min: 60,
+                       state: "COMPLETED", status: 0, rank: 2}}],
+       steps: [{part: $job, step: 0, name: "solve", nnodes: 1, cpus: 8, start_us: $from,
+                until_us: $until, ended: true, status: 0, used: $used}],
+       pages: [{part: $job, offset_us: 0, adopted_at: 0, width_us: 3e8, uj: [12e10, 20e10]}],
+       gpus: [{part: $job, index: 0, name: "GPU-1", uj: 2e11, shared_uj: 0, span_us: 6e8,
+               told_us: 6e8, busy_us: 3e7, idle_uj: 3e10}],
+       counters: [{part: $job, counted: {cycles: 1e13, instructions: 2e13}}],
+       dvfs: [{part: $job, mode: "on", keep: 0.98, overhead: true, applied: true, signal: "FLOPs",
+               watched_s: 600, probe_s: 9, cpu_s: 0.1, lost_s: 6, lost_low_s: 4, lost_high_s: 8,
+               saved_j: 9000, saved_low_j: 7000, saved_high_j: 11000, curves: [],
+               time_at: [{khz: 2400000, seconds: 500}, {khz: 3000000, seconds: 100}]}],
+       decisions: [{part: $job, at_us: ($from + 1e8), action: "set", khz: 2400000, phase: 1,
+                    detail: "bound by memory"}],
+       episodes: [{id: $job, part: $job, kind: "ghost", gpu: "GPU-1", gpu_index: 0, meter: "gpu0",
+                   start_us: $until, until_us: ($until + 3e8), ended_by: "reset", excess_uj: 15e9,
+                   watts: 120, floor_w: 70, floor_source: "learnt", cause: "process", pid: 4242,
+                   uid: 70001, user_name: "ann", command: "python", sm_mhz: 1980, mem_mhz: 2619,
+                   moves: [{quarter_s: $start, uj: 15e9}]}],
+       actions: [{part: $job, episode: $job, at_us: ($until + 3e8), action: "reset-clocks",
+                  outcome: "done", detail: "back at its floor"}],
+       gpu_states: [{meter: "gpu0", gpu: "GPU-1", gpu_index: 0, model: "H100", floor_w: 70,
+                     floor_source: "learnt"}],
+       work: [{part: $job, step: 0, hardware: "H100", cpu_flops: 1e13, gpu_flops: 2e15, fp64: 2e15,
+               fp32: 0, fp16: 0, cpu_us: 4e9, cpu_blind_us: 0, gpu_us: 3e7, gpu_blind_us: 0,
+               declared: 0}],
+       phases: [{part: $job, name: "solve", used: $used, time_us: 6e8, script_us: 0, calls: 1,
+                 first_us: $from, flops: 2e15, declared: 0, work: 100, unit: "steps", dropped: 0,
+                 markers: 1, resolution_us: 1e6}],
+       spans: [{part: $job, name: "solve", start_us: $from, end_us: $until, uj: 32e10}],
+       stretches: [{part: $job, from_us: $from, resolution_us: 1e6,
+                    list: [$used + {start_us: $from, end_us: $until, name: "A", kind: "compute",
+                                    ipc: 2}]}],
+       node_types: [{node_type: "xeon-8", processor: "Xeon", cpus: 8, estimate_basis: "tdp",
+                     estimate_error: 0.3}],
+       power_samples: [{slot: 1, node_type: "xeon-8", scope: "node", workload: "solve",
+                        time_s: $start, user_pct: 80, system_pct: 2, power_w: 530}],
+       profiles: [{part: $job, node_type: "xeon-8", peak_khz: 3000000, cores: 8, app: "solve",
+                   app_cpu_us: 4e9, cpu_us: 4e9, queued_us: 0, busiest_us: 55e7, blocked_us: 0,
+                   whole: true, estimate_basis: "tdp", estimate_error: 0.3}]};
+
+# This release stored each of a resized job's rows as a job.
+def imported($state; $nodes; $start):
+    {cluster: "sandbox", job_id: 60, user_name: "user2", uid: 61002, state: $state, nnodes: $nodes,
+     start_s: $start, end_s: ($start + 3600), elapsed_s: 3600, energy_j: 900000, steps: []};
+
+["upload", {upload: 1, part: 0, rows: [{account: "chem"}, {account: "chem-a", parent: "chem"},
+                                       {account: "chem", user_name: "carol", uid: 70003}]}],
+["load_accounts", {upload: 1, parts: 1, cluster: "sandbox"}],
+["upload", {upload: 2, part: 0, rows: [{account: "never-loaded"}]}],
+["permit", {cluster: "sandbox", action: "reset-clocks"}],
+["store", {records: [whole(100; 1694000700)]}],
+["import", {rows: [imported("FAILED"; 1; 1694100000) + {job_id: 110, user_name: "bob", uid: 70002,
+                   steps: [{step: -3, name: "batch", state: "FAILED", status: 256, nnodes: 1,
+                            start_s: 1694100000, end_s: 1694103600, elapsed_s: 3600,
+                            energy_j: 900000}]}]}],
+["close", "2023-09"],
+# These come late for the closed month, have not ended, and cannot be stored.
+["store", {records: [whole(101; 1694087100),
+                     (whole(102; 1696500000) | .jobs[0].ended = false | del(.jobs[0].slurm, .profiles)),
+                     (part(103; "a"; 103; 1696500000) | .jobs[0].nnodes = "two")]}],
+["store", {records: [part(1; "a"; 50; 1700000000), part(2; "b"; 50; 1700000000),
+                     part(3; "a"; 51; 1700090000), part(4; "b"; 51; 1700090000)]}],
+["import", {rows: [imported("RESIZING"; 2; 1700000000), imported("COMPLETED"; 1; 1700003600)]}]
