@@ -15,6 +15,7 @@ PKG_PROG_PKG_CONFIG
 
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.10])
 PKG_CHECK_MODULES([EVENT], [libevent_core >= 2.1])
+PKG_CHECK_MODULES([EVHTTP], [libevent_extra >= 2.1 libevent_core >= 2.1])
 PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.26])
 PKG_CHECK_MODULES([PQ], [libpq])
 PKG_CHECK_MODULES([MUNGE], [munge])

@@ -23,6 +23,7 @@ License:        GPL-3.0-or-later AND MIT
 Source0:        %{name}-%{version}.tar.gz
 BuildRequires:  gcc make pkgconfig systemd-rpm-macros
 BuildRequires:  pkgconfig(jansson) pkgconfig(libevent_core) pkgconfig(sqlite3) pkgconfig(libpq)
+BuildRequires:  pkgconfig(libevent_extra)
 BuildRequires:  pkgconfig(munge) pkgconfig(zlib) pkgconfig(gsl)
 %if %{undefined slurm_prefix}
 BuildRequires:  slurm-devel

@@ -12,4 +12,4 @@ sjouledbd_SOURCES = \
 	%D%/schema.h \
 	%D%/server.h
 nodist_sjouledbd_SOURCES = schema.c
-sjouledbd_LDADD = $(COMMON_LIBS) $(EVENT_LIBS) $(PQ_LIBS)
+sjouledbd_LDADD = $(COMMON_LIBS) $(EVHTTP_LIBS) $(PQ_LIBS)

@@ -139,12 +139,11 @@ static void on_pause_over(evutil_socket_t fd, short what, void *listener)
     evconnlistener_enable(listener);
 }
 
-/* Out of descriptors. Callers wait in the kernel's queue until some are free. */
-static void on_accept_failure(struct evconnlistener *listener, void *server)
+void listener_pause(struct evconnlistener *listener, void *unused)
 {
     struct timeval pause = to_timeval(ACCEPT_PAUSE);
 
-    (void)server;
+    (void)unused;
     evconnlistener_disable(listener);
     event_base_once(evconnlistener_get_base(listener), -1, EV_TIMEOUT, on_pause_over, listener,
                     &pause);
@@ -231,7 +230,7 @@ static int listen_all(struct server *server, struct event_base *base, struct err
             base, on_accept, server, flags, SOMAXCONN, at->ai_addr, (int)at->ai_addrlen);
 
         if (listener) {
-            evconnlistener_set_error_cb(listener, on_accept_failure);
+            evconnlistener_set_error_cb(listener, listener_pause);
             bound++;
         } else {
             errmsg_set(err, "cannot listen on port %s: %s", address.port, strerror(errno));

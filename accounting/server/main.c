@@ -6,21 +6,14 @@
 #include "common/slurm/site.h"
 #include "common/util.h"
 
+#include <argp.h>
 #include <errno.h>
-#include <getopt.h>
 #include <libpq-fe.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-static const char usage[] =
-    "Usage: sjouledbd [OPTION]...\n"
-    "Store collectors' records in PostgreSQL, and answer users' queries.\n\n"
-    "  -f, --config FILE  read FILE in place of sjoule.conf\n"
-    "  -h, --help         show this text\n"
-    "  -V, --version      show the version\n";
 
 static int find_people(struct server *server, struct errmsg *err)
 {
@@ -84,29 +77,40 @@ static int serve(const char *config_path, struct errmsg *err)
     return listener_run(&server, err);
 }
 
+static error_t on_option(int key, char *value, struct argp_state *state)
+{
+    if (key == ARGP_KEY_INIT)
+        state->err_stream = NULL; /* usage_error() points to the help */
+    else if (key == 'f')
+        *(char **)state->input = value;
+    else if (key == 'h')
+        argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
+    else if (key == 'V')
+        exit(puts("sjouledbd " PACKAGE_VERSION) < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
 int main(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"config", required_argument, NULL, 'f'},
-        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'},
+    static const struct argp_option options[] = {
+        {"config", 'f', "FILE", .doc = "read FILE in place of sjoule.conf"},
+        {"help", 'h', .doc = "show this text"},
+        {"version", 'V', .doc = "show the version"},
         {0},
     };
-    const char *config_path = NULL;
+    static const struct argp parser = {
+        options, on_option,
+        .doc = "Store collectors' records in PostgreSQL, and answer users' queries."};
+    char *config_path = NULL;
     struct errmsg err;
-    int option;
+    int rest;
 
-    while ((option = getopt_long(argc, argv, "f:hV", options, NULL)) != -1) {
-        if (option == '?')
-            return usage_error("sjouledbd", NULL);
-        if (option != 'f') {
-            fputs(option == 'h' ? usage : "sjouledbd " PACKAGE_VERSION "\n", stdout);
-            return EXIT_SUCCESS;
-        }
-        config_path = optarg;
-    }
-    if (optind < argc)
-        return usage_error("sjouledbd", "unexpected argument \"%s\"", argv[optind]);
+    if (argp_parse(&parser, argc, argv, ARGP_NO_HELP, &rest, &config_path) != 0)
+        return usage_error("sjouledbd", NULL);
+    if (rest < argc)
+        return usage_error("sjouledbd", "unexpected argument \"%s\"", argv[rest]);
 
     int result = serve(config_path, &err);
 
@@ -121,7 +125,6 @@ int main(int argc, char **argv)
         fprintf(stderr, "sjouledbd: %s\n", err.text);
         return EXIT_FAILURE;
     }
-    /* Exit handlers would pull libraries from under the threads. A batch in flight is sent again.
-     */
+    /* Exit handlers would pull libraries from under the threads. Collectors repeat a batch. */
     _exit(EXIT_SUCCESS);
 }

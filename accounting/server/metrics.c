@@ -1,134 +1,107 @@
-/* metrics.c - GET /metrics for Prometheus. It serves one caller at a time from a thread of its own,
- * so that whoever reaches this port can hold up neither records nor queries. */
+/* metrics.c - GET /metrics for Prometheus. One thread runs the HTTP loop and another asks the
+ * database, so that whoever reaches this port can hold up neither records nor queries. */
 #include "accounting/server/database.h"
 #include "accounting/server/server.h"
 
 #include "common/clock.h"
 #include "common/log.h"
-#include "common/util.h"
 
 #include <errno.h>
+#include <event2/buffer.h>
+#include <event2/bufferevent.h>
+#include <event2/event.h>
+#include <event2/http.h>
+#include <event2/listener.h>
 #include <netdb.h>
-#include <poll.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
-#define REQUEST_TIMEOUT (2 * SECOND)
-#define REPLY_TIMEOUT (5 * SECOND)
 #define FRESH_FOR SECOND
 
-enum { LONGEST_REQUEST = 8192, BACKLOG = 16 };
+enum { LONGEST_REQUEST = 8192, PATIENCE_S = 30, MOST_CALLERS = 128 };
 
-struct exporter {
-    int socket;
-    struct database database;
-    PGresult *figures; /* NULL if the database did not answer */
-    int64_t stale_at;
-    bool failing;
-};
+/* A request passes through both queues, and only its holder touches its reply. */
+static struct queue *to_database;
+static struct queue *to_loop;
 
-static bool read_request(int fd, char request[LONGEST_REQUEST])
+static void *fetch_figures(void *config)
 {
-    int64_t deadline = mono_us() + REQUEST_TIMEOUT;
-    size_t length = 0;
-
-    while (length < LONGEST_REQUEST - 1 && wait_for_fd(fd, POLLIN, deadline) == 0) {
-        ssize_t got = read(fd, request + length, LONGEST_REQUEST - 1 - length);
-
-        if (got <= 0)
-            return false;
-        length += (size_t)got;
-        request[length] = '\0';
-        if (strstr(request, "\r\n\r\n") || strstr(request, "\n\n"))
-            return true;
-    }
-    return false;
-}
-
-static void send_text(int fd, const char *text, int64_t deadline)
-{
-    for (size_t left = strlen(text); left > 0 && wait_for_fd(fd, POLLOUT, deadline) == 0;) {
-        ssize_t sent = send(fd, text, left, MSG_NOSIGNAL);
-
-        if (sent < 0)
-            return;
-        text += sent;
-        left -= (size_t)sent;
-    }
-}
-
-static void reply(int fd, const char *status, const char *first, const char *rest)
-{
-    int64_t deadline = mono_us() + REPLY_TIMEOUT;
-    char head[256];
-
-    format_into(head, sizeof head,
-                "HTTP/1.1 %s\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\n"
-                "Content-Length: %zu\r\nConnection: close\r\n\r\n",
-                status, strlen(first) + strlen(rest));
-    send_text(fd, head, deadline);
-    send_text(fd, first, deadline);
-    send_text(fd, rest, deadline);
-}
-
-static void refresh(struct exporter *exporter)
-{
+    struct database database = {.config = config, .timeout = "8s"};
+    PGresult *figures = NULL;
+    int64_t stale_at = 0;
+    bool failing = false;
     struct errmsg err;
 
-    if (mono_us() < exporter->stale_at)
-        return;
-    PQclear(exporter->figures);
-    exporter->figures =
-        database_run(&exporter->database, "all", "SELECT sjoule_data.metrics()", 0, NULL, &err);
-    exporter->stale_at = mono_us() + FRESH_FOR;
-    log_fault(&exporter->failing, "reading the metrics", exporter->figures ? NULL : err.text);
-}
-
-static void serve(struct exporter *exporter, int fd)
-{
-    static const char wanted[] = "GET /metrics";
-    char request[LONGEST_REQUEST];
-    char health[192];
-
-    if (!read_request(fd, request))
-        return;
-    if (strncmp(request, wanted, strlen(wanted)) != 0 || !strchr(" ?", request[strlen(wanted)])) {
-        reply(fd, "404 Not Found", "This port serves only GET /metrics.\n", "");
-        return;
-    }
-    refresh(exporter);
-    format_into(health, sizeof health,
-                "# HELP sjoule_database_up Whether the database answered.\n"
-                "# TYPE sjoule_database_up gauge\nsjoule_database_up %d\n",
-                exporter->figures != NULL);
-    reply(fd, "200 OK", health, exporter->figures ? PQgetvalue(exporter->figures, 0, 0) : "");
-}
-
-static void *run(void *argument)
-{
-    struct exporter *exporter = argument;
-
-    for (;;) {
-        int fd = accept4(exporter->socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-
-        if (fd < 0) {
-            sleep_us(100 * MILLISECOND);
-            continue;
+    for (struct evhttp_request *request; (request = queue_pop(to_database, NEVER));) {
+        if (mono_us() >= stale_at) {
+            PQclear(figures);
+            figures = database_run(&database, "all", "SELECT sjoule_data.metrics()", 0, NULL, &err);
+            stale_at = mono_us() + FRESH_FOR;
+            log_fault(&failing, "reading the metrics", figures ? NULL : err.text);
         }
-        serve(exporter, fd);
-        close(fd);
+        evbuffer_add_printf(evhttp_request_get_output_buffer(request),
+                            "# HELP sjoule_database_up Whether the database answered.\n"
+                            "# TYPE sjoule_database_up gauge\nsjoule_database_up %d\n%s",
+                            figures != NULL, figures ? PQgetvalue(figures, 0, 0) : "");
+        queue_push(to_loop, request);
     }
     return NULL;
 }
 
-static int open_socket(const char *where, struct errmsg *err)
+static void on_figures(evutil_socket_t fd, short what, void *unused)
+{
+    (void)fd;
+    (void)what;
+    (void)unused;
+    for (struct evhttp_request *request; (request = queue_pop(to_loop, 0));)
+        evhttp_send_reply(request, HTTP_OK, "OK", NULL);
+}
+
+static void on_request(struct evhttp_request *request, void *unused)
+{
+    const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
+
+    (void)unused;
+    /* Before 2.1.9, libevent would go on reading from a caller that waits for its reply. */
+    bufferevent_disable(evhttp_connection_get_bufferevent(evhttp_request_get_connection(request)),
+                        EV_READ);
+    evhttp_add_header(evhttp_request_get_output_headers(request), "Connection", "close");
+    if (evhttp_request_get_command(request) == EVHTTP_REQ_GET && path &&
+        strcmp(path, "/metrics") == 0) {
+        queue_push(to_database, request);
+        return;
+    }
+    evbuffer_add_printf(evhttp_request_get_output_buffer(request),
+                        "This port serves only GET /metrics.\n");
+    evhttp_send_reply(request, HTTP_NOTFOUND, "Not Found", NULL);
+}
+
+/* This port must not use up the server's descriptors, and evhttp does not count its connections.
+ * Each one either waits for the database, or has two events in the loop: a transfer and a timeout.
+ */
+static struct bufferevent *on_caller(struct event_base *base, void *listener)
+{
+    int transfers = event_base_get_num_events(base, EVENT_BASE_COUNT_ADDED) / 2;
+
+    if ((size_t)transfers + queue_length(to_database) + queue_length(to_loop) >= MOST_CALLERS)
+        listener_pause(listener, NULL);
+    return bufferevent_socket_new(base, -1, 0);
+}
+
+static void *run_loop(void *base)
+{
+    event_base_dispatch(base);
+    return NULL;
+}
+
+int metrics_start(struct server *server, struct errmsg *err)
 {
     const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_PASSIVE};
+    const char *where = server->config.metrics_listen;
     struct addrinfo *found;
     struct address address;
 
+    if (!where[0])
+        return 0;
     address_parse(where, &address);
 
     int fault = getaddrinfo(address.host, address.port, &hints, &found);
@@ -136,31 +109,31 @@ static int open_socket(const char *where, struct errmsg *err)
     if (fault)
         return errmsg_set(err, "MetricsListen: %s: %s", where, gai_strerror(fault));
 
-    int fd = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    struct event_base *base = event_base_new();
+    struct evconnlistener *listener =
+        base ? evconnlistener_new_bind(base, NULL, NULL, LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE,
+                                       SOMAXCONN, found->ai_addr, (int)found->ai_addrlen)
+             : NULL;
 
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
-        bind(fd, found->ai_addr, found->ai_addrlen) < 0 || listen(fd, BACKLOG) < 0) {
-        errmsg_set(err, "MetricsListen: cannot listen on %s: %s", where, strerror(errno));
-        if (fd >= 0)
-            close(fd);
-        fd = -1;
-    }
     freeaddrinfo(found);
-    return fd;
-}
+    if (!listener)
+        return errmsg_set(err, "MetricsListen: cannot listen on %s: %s", where, strerror(errno));
 
-int metrics_start(struct server *server, struct errmsg *err)
-{
-    static struct exporter exporter;
-    const char *where = server->config.metrics_listen;
+    struct evhttp *http = evhttp_new(base);
 
-    if (!where[0])
-        return 0;
-    exporter = (struct exporter){.socket = open_socket(where, err),
-                                 .database = {.config = &server->config, .timeout = "8s"}};
-    if (exporter.socket < 0)
-        return -1;
+    to_database = queue_create();
+    to_loop = queue_create();
+    evhttp_set_timeout(http, PATIENCE_S);
+    evhttp_set_max_headers_size(http, LONGEST_REQUEST);
+    evhttp_set_max_body_size(http, LONGEST_REQUEST);
+    evhttp_set_default_content_type(http, "text/plain; version=0.0.4; charset=utf-8");
+    evhttp_set_bevcb(http, on_caller, listener);
+    evhttp_set_gencb(http, on_request, NULL);
+    evhttp_bind_listener(http, listener);
+    evconnlistener_set_error_cb(listener, listener_pause);
+    event_add(event_new(base, queue_fd(to_loop), EV_READ | EV_PERSIST, on_figures, NULL), NULL);
     log_info("serving metrics on %s", where);
-    thread_start(run, &exporter);
+    thread_start(fetch_figures, &server->config);
+    thread_start(run_loop, base);
     return 0;
 }

@@ -14,6 +14,7 @@
 #include <sys/queue.h>
 
 struct bufferevent;
+struct evconnlistener;
 struct event;
 struct peer;
 struct sockaddr;
@@ -68,6 +69,8 @@ enum { LISTENER_RELOAD = 1 };
 int server_configure(struct server *server, const char *path, struct errmsg *err);
 /* Serves until SIGTERM. After SIGHUP, if the configuration is sound, returns LISTENER_RELOAD. */
 int listener_run(struct server *server, struct errmsg *err);
+/* Leaves callers in the kernel's queue for a moment, when there are no descriptors to spare. */
+void listener_pause(struct evconnlistener *listener, void *unused);
 
 /* peers.c: limits for each address, which hold before anyone is known by munge */
 
@@ -86,7 +89,7 @@ void query_start(struct server *server);
 const struct request_type *query_find(const char *type);
 /* Follows sacctmgr, if there is one, from a thread of its own. */
 void account_sync_start(struct server *server);
-/* Serves MetricsListen, if that is set, from a thread of its own. */
+/* Serves MetricsListen, if that is set, from threads of its own. */
 int metrics_start(struct server *server, struct errmsg *err);
 
 /* Both pass the call on. call_answer() steals the reply. */

@@ -11,6 +11,7 @@ setup_file() {
 teardown_file() { stop_box; }
 teardown() {
     show_logs
+    release >/dev/null
     cmp -s "$BOX/etc/sjoule.conf.good" "$BOX/etc/sjoule.conf" && return
     cp "$BOX/etc/sjoule.conf.good" "$BOX/etc/sjoule.conf"
     restart_server
@@ -21,13 +22,10 @@ lists() { same "$(box "${@:2}" sjoule -X -n -P -j "$1" -o jobid)" "$1"; }
 timeline() { sql "SELECT count(*), sum(energy_j), sum(duration_s) FROM job_timeline WHERE job_id = $1"; }
 
 @test "each month gets its partitions as its records arrive, under a reader's feet" {
-    superuser -c 'BEGIN; SELECT count(*) FROM job_quarters, node_ledger; SELECT pg_sleep(60)' 3>&- &
-    reader="FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
-    is_reading() { same "$(superuser -c "SELECT count(*) $reader")" 1; }
-    eventually is_reading
+    hold 'SELECT count(*) FROM job_quarters, node_ledger'
     store "$(part 1 a 1001 1706745540)" "$(part 2 b 1001 1706745600)" # either side of February
-    is_reading
-    superuser -c "SELECT pg_cancel_backend(pid) $reader"
+    is_held
+    release
     same "$(superuser -c "SELECT string_agg(DISTINCT tableoid::regclass::text, ' ')
                           FROM sjoule_data.part_quarters")" \
         "sjoule_data.part_quarters_2024_01 sjoule_data.part_quarters_2024_02"
@@ -70,15 +68,13 @@ timeline() { sql "SELECT count(*), sum(energy_j), sum(duration_s) FROM job_timel
                  sjoule -X -n -P -j 1006 -o jobid' "$(server_port)" | grep -x 1006
 
     # While this lock is held, every listing waits, and a status does not.
-    superuser -c 'BEGIN; LOCK sjoule_data.runs; SELECT pg_sleep(45)' 3>&- &
-    is_locked() { same "$(superuser -c "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'")" 1; }
-    eventually is_locked
+    hold 'LOCK sjoule_data.runs'
     box -u user1 bash -c 'for i in {1..80}; do sjoule -j 1006 & done; wait' >"$BOX/greedy" 2>&1 3>&- &
     greedy=$!
     eventually grep -q "too many requests waiting" "$BOX/greedy"
     box -u user2 sjoule-ask server status '{}' | jq -e '.rows[0].schema'
-    is_locked
-    superuser -c "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+    is_held
+    release
     wait "$greedy"
 }
 
@@ -112,4 +108,71 @@ timeline() { sql "SELECT count(*), sum(energy_j), sum(duration_s) FROM job_timel
     books_balance
     box id user1 || return 0
     same "$(box -u user2 psql -XqAt -c 'SELECT count(*) FROM jobs')" 0
+}
+
+serve_metrics() {
+    metrics_port=$(($(server_port) + 2))
+    configure "MetricsListen=127.0.0.1:$metrics_port"
+    restart_server
+    eventually server_said "serving metrics"
+}
+fetch() { box curl -s --noproxy '*' -m 120 "${@:2}" "http://127.0.0.1:$metrics_port$1"; }
+
+@test "a scrape is answered while earlier callers are still connected and silent" {
+    serve_metrics
+    # A server that waited for the silent callers would have hung up on them before the scrape.
+    # shellcheck disable=SC2016 # the inner shell expands it
+    run -0 box bash -c 'for fd in 5 6 7; do eval "exec $fd<>/dev/tcp/127.0.0.1/$0"; done
+        curl -sf --noproxy "*" "http://127.0.0.1:$0/metrics?x=1" | grep "^sjoule_database_up"
+        for fd in 5 6 7; do printf "GET /metrics HTTP/1.0\r\n\r\n" >&$fd; grep "^sjoule_database_up" <&$fd; done' \
+        "$metrics_port"
+    same "$(uniq -c <<<"$output" | xargs)" "4 sjoule_database_up 1"
+}
+
+@test "the metrics' port goes on serving while a scrape waits for the database, or gives up" {
+    serve_metrics
+    hold 'LOCK sjoule_data.usage_spans'
+    fetch /metrics -i >"$BATS_TEST_TMPDIR/scraped" 3>&- &
+    scrape=$!
+    eventually waiting_for_locks 1
+    same "$(fetch /other)" "This port serves only GET /metrics."
+    same "$(fetch /metrics -d x -o /dev/null -w '%{http_code}')" 404
+    run -28 fetch /metrics -m 0.1
+    release
+    wait $scrape
+    contains "$(cat "$BATS_TEST_TMPDIR/scraped")" "Content-Type: text/plain; version=0.0.4; charset=utf-8"
+    contains "$(cat "$BATS_TEST_TMPDIR/scraped")" "sjoule_database_up 1"
+    sandbox down postgres
+    is_down() { contains "$(fetch /metrics)" "sjoule_database_up 0"; }
+    eventually is_down
+    sandbox up postgres
+}
+
+@test "callers of the metrics cannot use up the descriptors that collectors need" {
+    serve_metrics
+    # shellcheck disable=SC2016 # the inner shell expands it
+    box bash -c 'for i in {1..400}; do exec {fd}<>"/dev/tcp/127.0.0.1/$0"; done
+                 touch connected; until [ -e counted ]; do sleep 0.1; done' "$metrics_port" 3>&- &
+    callers=$!
+    descriptors() { box -u "$(server_user)" ls "/proc/$(service_pid sjouledbd)/fd" | wc -l; }
+    is_full() { [ -e "$BOX/work/connected" ] && holds "$(descriptors) > 128"; }
+    eventually is_full
+    box sjoule-ask server status '{}'
+    count=$(descriptors)
+    touch "$BOX/work/counted"
+    wait $callers
+    holds "$count < 250"
+    contains "$(fetch /metrics)" "sjoule_database_up 1"
+}
+
+@test "the server tells its options and version, and bad usage exits with 2" {
+    contains "$(sjouledbd -h)" "--config"
+    same "$(sjouledbd --version)" "sjouledbd $(sjoule --version | cut -d' ' -f2)"
+    run -2 sjouledbd --frobnicate
+    same "${lines[1]} ${#lines[@]}" "Try 'sjouledbd --help'. 2"
+    run -2 sjouledbd -f
+    run -2 sjouledbd extra
+    contains "$output" 'unexpected argument "extra"'
+    run -1 sjouledbd --config "$BATS_TEST_TMPDIR/absent.conf"
+    contains "$output" absent.conf
 }
