@@ -12,7 +12,8 @@ start_box --nodes 1 --set TimeZone=UTC \
 sql -c "ALTER SYSTEM SET shared_buffers = '4GB'" -c "ALTER SYSTEM SET max_wal_size = '4GB'" \
     -c 'ALTER SYSTEM SET wal_level = minimal' -c 'ALTER SYSTEM SET max_wal_senders = 0' \
     -c "ALTER SYSTEM SET maintenance_work_mem = '1GB'"
-sandbox down sjouledbd postgres && sandbox up postgres
+sandbox down sjouledbd postgres
+sandbox up postgres
 
 # An ordinary user asks for their jobs, where the sandbox has one.
 user=$(box id -un user1 2>/dev/null || id -un)

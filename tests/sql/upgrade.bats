@@ -20,8 +20,9 @@ teardown() {
 as_server() { superuser -c "SET ROLE sjoule; SET sjoule.viewer = 'all'; SET search_path = sjoule_data; $1"; }
 
 # Tables, indexes, types, functions, views, policies, triggers, owners, grants and comments.
+# PostgreSQL 18 names each NOT NULL after the table that first had it, which an older dump cannot tell.
 schema() {
-    box pg_dump -U postgres --schema-only | grep -Ev '^\\(un)?restrict '
+    box pg_dump -U postgres --schema-only | sed -E '/^\\(un)?restrict /d; s/CONSTRAINT \w+ NOT NULL/NOT NULL/'
     superuser -c 'SELECT version FROM sjoule_data.migrations ORDER BY 1' -c "$REVISION" \
         -c 'TABLE sjoule_data.feature_stores ORDER BY place'
 }

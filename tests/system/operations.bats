@@ -51,7 +51,7 @@ lists() { same "$(box "${@:2}" sjoule -X -n -P -j "$1" -o jobid)" "$1"; }
     need_users
     second=127.0.0.1:$(($(server_port) + 5))
     configure "Server=127.0.0.1:$(server_port),$second"
-    { cat "$BOX/etc/sjoule.conf" && echo "Listen=$second"; } >"$BOX/etc/second.conf"
+    { cat "$BOX/etc/sjoule.conf"; echo "Listen=$second"; } >"$BOX/etc/second.conf"
     box -u sjoule sjouledbd -f "$BOX/etc/second.conf" >"$BOX/log/sjouledbd-second.out" 2>&1 3>&- &
     eventually grep -q listening "$BOX/log/sjouledbd-second.out"
     id=$(submit -w 'n[1-2]' --wrap 'until [ -e failed-over ]; do sleep 0.2; done')
