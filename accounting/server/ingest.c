@@ -134,9 +134,11 @@ static void thin_timelines(struct ingest *ingest)
     PQclear(result);
 }
 
+/* Before PostgreSQL 15, each number in an interval has to fit 32 bits. */
 static void put_interval(char text[48], int64_t duration)
 {
-    format_into(text, 48, "%" PRId64 " ms", duration / MILLISECOND);
+    format_into(text, 48, "%" PRId64 " min %" PRId64 " ms", duration / MINUTE,
+                duration % MINUTE / MILLISECOND);
 }
 
 static void *run(void *argument)

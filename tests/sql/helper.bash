@@ -10,11 +10,12 @@ superuser() { box psql -X -qAt -v ON_ERROR_STOP=1 -U postgres "$@"; }
 configure() { printf '%s\n' "$@" >>"$BOX/etc/sjoule.conf"; }
 server_user() { sed -n 's/^ServerUser=//p' "$BOX/etc/sjoule.conf"; }
 server_said() { grep -q "$1" "$BOX/log/sjouledbd.out"; }
+server_has_left() { sql_is "SELECT count(*) FROM pg_stat_activity WHERE usename = 'sjoule'" 0; }
 
 # Leaves the server down, and the database as setup.sql makes it.
 empty_database() {
     sandbox down sjouledbd
-    eventually sql_is "SELECT count(*) FROM pg_stat_activity WHERE usename = 'sjoule'" 0
+    eventually server_has_left
     superuser -c 'SET client_min_messages = error; DROP SCHEMA sjoule, sjoule_data CASCADE'
 }
 

@@ -38,8 +38,7 @@ checksum() { cat "$@" | grep -Ev '^(--|$)' | sha256sum | cut -c1-16; }
 }
 
 @test "no file drops with CASCADE, and the code holds no table, type or policy" {
-    for file in $(listed); do
-        run -1 grep -iE '\<DROP\>[^;]*\<CASCADE\>' <(sed 's/--.*//' "$file" | tr '\n' ' ')
-    done
+    statements=$(listed | xargs sed 's/--.*//' | tr '\n;' ' \n')
+    run -1 grep -iE '\<DROP\>.*\<CASCADE\>' <<<"$statements"
     run -1 grep -rE '^(CREATE|ALTER|DROP) +(UNIQUE +)?(TABLE|TYPE|INDEX|POLICY|FUNCTION|VIEW)' sql/code
 }

@@ -190,6 +190,8 @@ spoil_code() {
     sandbox up sjouledbd
     run -1 box sjoule
     contains "$output" "sql/code/reports/metrics.sql: PostgreSQL: must be owner of function metrics"
+    sandbox down sjouledbd
+    eventually server_has_left
     same "$(dump)" "$before"
 }
 
