@@ -36,7 +36,8 @@ lists() { same "$(box "${@:2}" sjoule -X -n -P -j "$1" -o jobid)" "$1"; }
 
 @test "a user can start or end no job" {
     need_users
-    eventually has_collector n1
+    box srun --quiet -w n1 true
+    eventually test -S "$BOX/nodes/n1/run/socket"
     run -1 box -u user1 sjoule-ask collector status '{}'
     contains "$output" "Permission denied"
     run ! box -u user1 touch "$BOX/nodes/n1/run/inbox/1"
