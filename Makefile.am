@@ -58,7 +58,7 @@ modules.c: Makefile
 	echo '_Static_assert(sizeof all_modules / sizeof *all_modules <= MOST_MODULES, "too many");') >$@
 
 dist_pkgdata_DATA =
-EXTRA_DIST = CHANGELOG.md LICENSE.md docs .clang-format .clang-tidy
+EXTRA_DIST = CHANGELOG.md CONTRIBUTING.md LICENSE.md docs .clang-format .clang-tidy
 CLEANFILES = modules.c
 
 # Slurm loads the plugin by its path, and pkg-config finds the library: libtool's archives can go.

@@ -1,7 +1,7 @@
 -- `sjoule` with no subcommand. Every statement is static, so that a connection plans it once.
 --
 -- A job travels as one string: the text of a row, and then "." and a row for each step.
--- accounting/cli/job_rows.h names the cells. What is costly to find is in a last cell of JSON, and
+-- accounting/reports/job_rows.h names the cells. What is costly to find is in a last cell of JSON, and
 -- only if the filter's `more` asks for it.
 
 -- An ended run's steps, as run_notes keeps them. The client fills in the job's times where a step
