@@ -17,21 +17,28 @@ static const struct actuator *find(const char *target)
     return &unknown;
 }
 
-#define CALL(operation, target, value, err) \
-    (find(target)->operation ? find(target)->operation(target, value, err) \
-                             : errmsg_set(err, "sjoule cannot control %s", target))
+static int cannot(const char *target, struct errmsg *err)
+{
+    return errmsg_set(err, "sjoule cannot control %s", target);
+}
 
 int actuator_levels(const char *target, struct levels *levels, struct errmsg *err)
 {
-    return CALL(levels, target, levels, err);
+    const struct actuator *actuator = find(target);
+
+    return actuator->levels ? actuator->levels(target, levels, err) : cannot(target, err);
 }
 
 int actuator_read(const char *target, int *value, struct errmsg *err)
 {
-    return CALL(read, target, value, err);
+    const struct actuator *actuator = find(target);
+
+    return actuator->read ? actuator->read(target, value, err) : cannot(target, err);
 }
 
 int actuator_set(const char *target, int value, struct errmsg *err)
 {
-    return CALL(set, target, value, err);
+    const struct actuator *actuator = find(target);
+
+    return actuator->set ? actuator->set(target, value, err) : cannot(target, err);
 }

@@ -80,6 +80,7 @@ static int64_t new_sum(const char *list, const char *figure)
 }
 
 /* Every value that the old state has is in the new one. Zeros and empty lists say nothing. */
+/* NOLINTNEXTLINE(misc-no-recursion): it walks a tree */
 static void assert_kept(json_t *was, json_t *is, const char *path)
 {
     char deeper[512];
