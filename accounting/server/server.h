@@ -1,6 +1,6 @@
 /* server.h - sjouledbd. It keeps no state of its own, so several can run side by side.
  *
- *   listener ─► gate ─► ingest or query ─► gate ─► listener
+ *   listener ─► auth ─► ingest or query ─► auth ─► listener
  *   sockets     munge   PostgreSQL         munge   sockets
  *
  * A call passes from stage to stage through queues, and only its holder touches it. */
@@ -8,13 +8,13 @@
 #define SJOULE_SERVER_H
 
 #include "accounting/server/fair_queue.h"
-#include "accounting/server/requests.h"
 #include "common/protocol/wire.h"
 #include "common/queue.h"
 
 #include <sys/queue.h>
 
 struct bufferevent;
+struct evconnlistener;
 struct event;
 struct peer;
 struct sockaddr;
@@ -48,12 +48,29 @@ struct call {
     struct frame frame;
 };
 
+/* Who may send a request. One that not anyone may send runs with every job in sight. */
+enum sender {
+    FROM_ANYONE,
+    FROM_ADMINS, /* root, SlurmUser and AdminGroup, whatever PrivateJobs says */
+    FROM_COLLECTORS,
+};
+
+/* `sql` takes the request as $1, with the sender's `caller_uid` and `caller_name` put in by the
+ * server, and returns rows of JSON. */
+struct request_type {
+    const char *type;
+    const char *sql;
+    enum sender sender;
+};
+
 enum { LISTENER_RELOAD = 1 };
 
 /* Reads the configuration, and the users and groups that it names. */
 int server_configure(struct server *server, const char *path, struct errmsg *err);
 /* Serves until SIGTERM. After SIGHUP, if the configuration is sound, returns LISTENER_RELOAD. */
 int listener_run(struct server *server, struct errmsg *err);
+/* Leaves callers in the kernel's queue for a moment, when there are no descriptors to spare. */
+void listener_pause(struct evconnlistener *listener, void *unused);
 
 /* peers.c: limits for each address, which hold before anyone is known by munge */
 
@@ -72,7 +89,7 @@ void query_start(struct server *server);
 const struct request_type *query_find(const char *type);
 /* Follows sacctmgr, if there is one, from a thread of its own. */
 void account_sync_start(struct server *server);
-/* Serves MetricsListen, if that is set, from a thread of its own. */
+/* Serves MetricsListen, if that is set, from threads of its own. */
 int metrics_start(struct server *server, struct errmsg *err);
 
 /* Both pass the call on. call_answer() steals the reply. */
