@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# sjoule sensors --characterize, on simulated meters whose delay, filter and offset are known.
+# sjoule sensors and its --characterize, on simulated meters whose delay, filter and offset are known.
 
 load helper
 
@@ -9,6 +9,21 @@ characterize() { REPORT=$(on_node n1 sjoule sensors --characterize --json "$@");
 reported() { jq -r "$1" <<<"$REPORT"; }
 # of METER KEY
 of() { reported ".meters[] | select(.name == \"$1\") | .$2"; }
+
+@test "sjoule sensors shows each meter's true power" {
+    add_node n1 --profile cray-mi250x
+    REPORT=$(on_node n1 sjoule sensors --json)
+    near "$(of accel2 power_w)" 90 4
+    near "$(reported '[.meters[] | select(.used and .inside == null) | .power_w] | add')" 580 2
+}
+
+@test "it finds a meter's update interval and delay" {
+    add_node n1 --profile mi250x --sensor package-0:update=50,delay=150
+    characterize --phase 500ms --cycles 3 -- sjoule-sim-load --cores 64 0.5
+    near "$(of package-0 update_interval_s)" 0.05 10
+    holds "$(of package-0 lag_s) > 0.12"
+    same "$(of amdgpu0 response)" flat
+}
 
 @test "it finds a board's delay and offset, and its lines correct them" {
     add_node n1 --profile cray-mi250x --sensor accel0:delay=200,offset=30
