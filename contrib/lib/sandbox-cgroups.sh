@@ -25,7 +25,11 @@ can_have_cpusets() {
     esac
 }
 
-cgroup_name() { echo "sjoule-sandbox-$(cksum <<<"$DIR" | cut -d' ' -f1)"; }
+cgroup_name() {
+    local sum
+    sum=$(cksum <<<"$DIR")
+    echo "sjoule-sandbox-${sum%% *}"
+}
 
 # Not memory, so that on v1 jobs stay under the caller's limit.
 v1_controllers() {
@@ -34,10 +38,11 @@ v1_controllers() {
 }
 
 own_cgroups() {
-    local controller
+    local controller name
+    [ "$CGROUPS" = no ] || name=$(cgroup_name)
     case $CGROUPS in
-    v1) for controller in $(v1_controllers); do echo "$CGROUP_ROOT/$controller/$(cgroup_name)"; done ;;
-    v2) echo "$CGROUP_ROOT/$(cgroup_name)" ;;
+    v1) for controller in $(v1_controllers); do echo "$CGROUP_ROOT/$controller/$name"; done ;;
+    v2) echo "$CGROUP_ROOT/$name" ;;
     esac
 }
 

@@ -4,7 +4,12 @@
 node_names() { seq -f 'n%g' "$NODES"; }
 
 # A pid file also holds the start time, so that a reused pid is never signalled.
-start_time() { sed 's/.*) //' "/proc/$1/stat" 2>/dev/null | awk '$1 != "Z" { print $20 }'; }
+start_time() {
+    local line fields
+    { read -r line <"/proc/$1/stat"; } 2>/dev/null || return 0
+    read -ra fields <<<"${line##*) }"
+    [ "${fields[0]}" = Z ] || echo "${fields[19]}"
+}
 
 live_pid() {
     local pid born
