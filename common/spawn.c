@@ -14,7 +14,7 @@
 
 enum { HIGHEST_FD = 65536 };
 
-static void close_from(int first)
+void close_from(int first)
 {
 #ifdef SYS_close_range
     if (syscall(SYS_close_range, first, ~0U, 0) == 0)
@@ -43,7 +43,9 @@ static _Noreturn void become(const char *const argv[], const char *const env[], 
     for (int i = 0; i < 3; i++)
         dup2(wanted[i], i);
     close_from(3);
-    setpgid(0, 0);
+    /* A background group may not write to a terminal. */
+    if (!isatty(STDOUT_FILENO) && !isatty(STDERR_FILENO))
+        setpgid(0, 0);
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
     sigemptyset(&none);

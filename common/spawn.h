@@ -14,8 +14,12 @@ pid_t spawn(const char *const argv[], const char *const env[], int out_fd, int e
 
 /* Returns the child's wait status, or -1 if it is still running at the mono_us() deadline. */
 int spawn_wait(pid_t pid, int64_t deadline);
-/* The same, but a late child is killed, with the process group that spawn() gave it. */
+/* The same, but a late child is killed, with its process group. spawn() gives it
+ * one unless it writes to a terminal. */
 int spawn_finish(pid_t pid, int64_t deadline);
+
+/* For a child that has just been forked: closes every descriptor from this one up. */
+void close_from(int first);
 
 /* Runs a program and keeps the start of its stdout and stderr. Fails unless it exits with 0. */
 int spawn_capture(const char *const argv[], int64_t timeout, char *out, size_t size,

@@ -2,6 +2,7 @@
 #include "spank/plugin.h"
 
 #include "common/clock.h"
+#include "common/file.h"
 #include "common/parse.h"
 #include "common/protocol/rundir.h"
 #include "common/slurm/conf.h"
@@ -52,6 +53,29 @@ static void describe_job(spank_t spank, const struct config *config, uint32_t jo
     hook_event_append(&event, &facts);
 }
 
+/* `flag` is --restore, with or without a job. */
+static void restore_limits(const struct config *config, const char *flag)
+{
+    const char *const argv[] = {SJOULED_PATH, flag,         "--config", config->path,
+                                "--node",     config->node, NULL};
+    pid_t pid = spawn(argv, NULL, -1, -1);
+
+    if (pid < 0 || spawn_wait(pid, mono_us() + RESTORE_DEADLINE) > 0)
+        slurm_error("sjoule: CPUs or GPUs are left slow; run sjouled --restore to see why");
+}
+
+/* The next job must start at full speed, even if the collector is dead or frozen. */
+static void restore_frequencies(const struct config *config, uint32_t job_id)
+{
+    char journal[PATH_MAX];
+    char flag[32];
+
+    format_into(journal, sizeof journal, "%s/cpufreq/%u", config->run_dir, job_id);
+    format_into(flag, sizeof flag, "--restore=%u", job_id);
+    if (access(journal, F_OK) == 0)
+        restore_limits(config, flag);
+}
+
 static void begin(spank_t spank, const struct config *config, uint32_t job_id)
 {
     /* A job that may belong to the trial is better stored than lost. */
@@ -63,6 +87,9 @@ static void begin(spank_t spank, const struct config *config, uint32_t job_id)
     /* A running collector hears of other jobs too, or it would charge their work to its own. */
     if (!accounted && !collector_listens(config)) {
         rundir_forget_job(config->run_dir, job_id);
+        /* No collector starts for this job, to lift what a dead one has left. */
+        if (dir_has_files(config->run_dir, "cpufreq"))
+            restore_limits(config, "--restore");
         return;
     }
     if (rundir_create(config->run_dir, &err) < 0) {
@@ -118,25 +145,6 @@ void job_add_flags(spank_t spank, const struct config *config, struct hook_event
     if (rundir_remember(config->run_dir, start, &err) < 0 ||
         rundir_post(config->run_dir, &event, &err) < 0)
         slurm_info("sjoule: %s", err.text);
-}
-
-/* The next job must start at full speed, even if the collector is dead or frozen. */
-static void restore_frequencies(const struct config *config, uint32_t job_id)
-{
-    char journal[PATH_MAX];
-    char flag[32];
-
-    format_into(journal, sizeof journal, "%s/cpufreq/%u", config->run_dir, job_id);
-    format_into(flag, sizeof flag, "--restore=%u", job_id);
-    if (access(journal, F_OK) < 0)
-        return;
-
-    const char *const argv[] = {SJOULED_PATH, flag,         "--config", config->path,
-                                "--node",     config->node, NULL};
-    pid_t pid = spawn(argv, NULL, -1, -1);
-
-    if (pid < 0 || spawn_wait(pid, mono_us() + RESTORE_DEADLINE) > 0)
-        slurm_error("sjoule: job %u has left CPUs slow; run sjouled --restore to see why", job_id);
 }
 
 void job_epilog(spank_t spank, const struct config *config)

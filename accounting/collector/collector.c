@@ -78,6 +78,7 @@ static void recover_job(void *context, const struct job_event *event)
 {
     struct collector *collector = context;
 
+    follow_names(collector, event->cluster, event->node);
     jobs_recover(&collector->loop.jobs, event);
     collector->checkpoint_at = 0;
 }
@@ -168,11 +169,12 @@ static int64_t hand_on(struct collector *collector, int64_t now)
         state_commit(collector);
 
         int64_t done = loop_now(&collector->loop);
-        int64_t rest = MIN(MAX(REST_PER_WORK * (done - now), SHORTEST_REST), LONGEST_REST);
+        int64_t shortest = collector->spool_failing ? LONGEST_REST
+                           : collector->busy_since  ? BUSY_RETRY
+                                                    : SHORTEST_REST;
 
-        collector->rested_at = done + (collector->spool_failing ? LONGEST_REST
-                                       : collector->busy_since  ? BUSY_RETRY
-                                                                : rest);
+        collector->rested_at =
+            done + MIN(MAX(REST_PER_WORK * (done - now), shortest), LONGEST_REST);
         collector->commit_at = now + MIN(interval, node_safe_gap(collector->loop.node) / 4);
     }
     return MAX(MIN(cut_due(collector), commit_due(collector)), collector->rested_at);

@@ -27,7 +27,7 @@
 /* A start that takes longer goes on, and an end that does is forced. */
 #define START_PATIENCE (30 * SECOND)
 #define STOP_PATIENCE (6 * SECOND)
-#define TAKE_OVER_PATIENCE (15 * SECOND)
+#define TAKE_OVER_PATIENCE (STOP_PATIENCE + GPU_RESTORE_PATIENCE + 4 * SECOND)
 
 struct supervisor {
     struct config *config;

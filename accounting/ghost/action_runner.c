@@ -108,7 +108,7 @@ static int cap_power(struct action_run *run, const char *target, struct errmsg *
 {
     struct limits *limits = limits_create(run->config.run_dir, run->action.journal);
     struct levels levels;
-    int original;
+    int original = 0;
     bool failed = actuator_levels(target, &levels, err) < 0 || ask_permission(run, err) < 0 ||
                   lift_cap(run, target, err) < 0 || limits_add(limits, target, &original, err) < 0;
 
@@ -119,6 +119,8 @@ static int cap_power(struct action_run *run, const char *target, struct errmsg *
             levels.values[0] == original)
             journal_remove(run->config.run_dir, run->action.journal);
     }
+    if (!failed)
+        run->action.uncapped_mw = original;
     limits_destroy(limits);
     return failed ? -1 : 0;
 }

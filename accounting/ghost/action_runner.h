@@ -35,7 +35,7 @@ struct action {
     struct sensor sensor; /* the GPU's */
     char uuid[96];
     char journal[64];
-    int64_t uncapped_mw; /* for a lift: the limit, if the saved state had it and not the journal */
+    int64_t uncapped_mw; /* a cap tells it, and a lift sets it in case the journal has gone; or 0 */
     int64_t job_id;
     char message[160]; /* for Slurm */
     json_t *episode;   /* for GhostProgram, as the server has it; or NULL. The runner frees it. */

@@ -140,6 +140,8 @@ void actions_take_outcomes(struct ghosts *ghosts, struct ghost_gpu *gpu, int64_t
     }
     if (!action_run_finish(&gpu->run, &done))
         return;
+    if (done.kind == ACTION_CAP_POWER)
+        gpu->uncapped_mw = done.uncapped_mw;
     if (done.kind == ACTION_INSPECT) {
         cause_note_inspection(&gpu->history, &done.found, now, ghosts->config->ghost_settle);
     } else if (done.refused.text[0]) {

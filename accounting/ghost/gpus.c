@@ -186,7 +186,6 @@ void gpus_restore(struct ghosts *ghosts, const json_t *saved)
         gpu->progress.pending.part = ABSENT;
         struct_load(progress_members, &gpu->progress, item);
         struct_load(pending_members, &gpu->progress, json_object_get(item, "pending"));
-        /* Format version 1 kept a capped GPU's limit here, and not in the journal. */
         gpu->uncapped_mw = jget_int(json_object_get(item, "limits"), "limit_mw");
         gpu->may_be_capped |= gpu->uncapped_mw > 0;
     }

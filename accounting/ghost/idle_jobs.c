@@ -14,10 +14,11 @@ struct idle_job {
     int64_t told;   /* only a warning that was delivered counts */
     int64_t due_us; /* how long they must have been idle for the next action */
     bool threatened;
+    int64_t worked_us; /* of the ledger's idle time, what passed until the last desync */
 };
 
-static const struct struct_member idle_members[] = {MEMBERS(idle_job, told, due_us, threatened),
-                                                    {0}};
+static const struct struct_member idle_members[] = {
+    MEMBERS(idle_job, told, due_us, threatened, worked_us), {0}};
 
 static struct idle_job *idle_of(const struct ghosts *ghosts, const struct job *job)
 {
@@ -36,7 +37,7 @@ void *idle_job_open(void *ghosts, struct job *job, const json_t *saved)
 
 void idle_job_save(void *ghosts, const struct job *job, json_t *saved)
 {
-    if (idle_of(ghosts, job)->due_us)
+    if (idle_of(ghosts, job)->due_us || idle_of(ghosts, job)->worked_us)
         json_object_set_new(json_object_get(saved, "facts"), SAVED_KEY,
                             struct_save(idle_members, idle_of(ghosts, job), json_object()));
 }
@@ -64,7 +65,7 @@ static bool has_desync(const struct ghosts *ghosts, const struct ledger_job *job
 static void act(struct ghosts *ghosts, const struct job *job, struct idle_job *idle)
 {
     const struct config *config = ghosts->config;
-    int64_t idle_us = job->held->gpus_idle_us;
+    int64_t idle_us = job->held->gpus_idle_us - idle->worked_us;
     /* A node sees only its own GPUs, so it cancels no job that has others. */
     bool may_cancel = strcmp(config->idle_gpu_action, "cancel") == 0 && job->identity.nnodes == 1 &&
                       job->facts.het_job_id == ABSENT;
@@ -109,10 +110,12 @@ void idle_jobs_act(struct ghosts *ghosts)
         struct idle_job *idle = idle_of(ghosts, job);
 
         idle->told += idle->due_us && just_told == job->identity.part;
+        if (job->held->gpus_idle_us < idle->worked_us)
+            idle->worked_us = 0;
         if (has_desync(ghosts, job->held))
-            job->held->gpus_idle_us = 0;
-        if (job->held->gpus_idle_us < ghosts->config->idle_gpu_time)
-            *idle = (struct idle_job){0};
+            idle->worked_us = job->held->gpus_idle_us;
+        if (job->held->gpus_idle_us - idle->worked_us < ghosts->config->idle_gpu_time)
+            *idle = (struct idle_job){.worked_us = idle->worked_us};
         act(ghosts, job, idle);
     }
 }

@@ -13,28 +13,39 @@ static void tell_modules(struct jobs *jobs, const struct job_event *event, struc
     CALL_MODULES(&jobs->modules, event, event, job, step);
 }
 
+/* Many ends come from no hook, so the modules are told all of them in this one form. */
+static void tell_end(struct jobs *jobs, struct job *job, struct step *step, int64_t at)
+{
+    struct job_event event = job_event_new(step ? STEP_END : JOB_END, at);
+
+    event.identity = job->identity;
+    event.wall = at + job->wall_offset;
+    if (step) {
+        event.step = step->facts.step;
+        event.status = MAX(step->facts.status, -1);
+        event.cpu_us = series_at(&step->held->cpu, NEVER);
+    }
+    tell_modules(jobs, &event, job, step);
+}
+
 void job_end(struct jobs *jobs, struct job *job, int64_t at)
 {
-    const struct job_event event = job_event_new(JOB_END, at);
-
     perf_counters_finish(job, jobs->clock->now());
     ledger_end_job(jobs->ledger, job->held, at);
     jobs->latest_end = MAX(jobs->latest_end, job->held->end);
-    tell_modules(jobs, &event, job, NULL);
+    tell_end(jobs, job, NULL, at);
     perf_counters_close(&job->counters);
     job_lookup_plan(job, at);
 }
 
 void step_end(struct jobs *jobs, struct job *job, struct step *step, int64_t at)
 {
-    const struct job_event event = job_event_new(STEP_END, at);
-
     ledger_end_step(jobs->ledger, step->held, at);
     if (step->facts.step != STEP_EXTERN) /* the epilog follows that one at once */
         jobs->latest_end = MAX(jobs->latest_end, step->held->end);
     if (step->held->numbered)
         job->last_step_end_us = step->held->end + job->wall_offset;
-    tell_modules(jobs, &event, job, step);
+    tell_end(jobs, job, step, at);
     job_lookup_plan(job, at);
 }
 
@@ -75,7 +86,7 @@ static void start_job(struct jobs *jobs, struct job *job, const struct job_event
     held->unbilled = event->unbilled;
     held->label = event->identity.part;
     held->gpus = event->gpus;
-    job = jobs_add(jobs, held, NULL);
+    job = jobs_add(jobs, held);
     describe_job(jobs, job, event);
     take_flags(job, event);
     held->cpus = (int)job->identity.cpus;
@@ -86,6 +97,7 @@ static void start_job(struct jobs *jobs, struct job *job, const struct job_event
         job->adopted_at = held->start;
         held->start = event->at;
     }
+    job_open_modules(jobs, job, NULL);
     tell_modules(jobs, event, job, NULL);
     job_lookup_plan(job, event->at);
 }
@@ -228,7 +240,7 @@ void jobs_recover(struct jobs *jobs, const struct job_event *event)
         return;
     }
 
-    struct job *job = jobs_add(jobs, NULL, NULL);
+    struct job *job = jobs_add(jobs, NULL);
 
     describe_job(jobs, job, event);
     log_info("job %d ran before the last boot with no collector, so it has no readings",

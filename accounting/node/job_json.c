@@ -5,7 +5,7 @@
 #include "accounting/ledger/snapshot.h"
 #include "common/util.h"
 
-/* Where the saved state has a job's counters and its time limit. */
+/* Where the saved state has a job's counters and its time limit. Modules may add to that object. */
 #define COUNTERS_KEY "steering"
 
 const struct struct_member job_span_members[] = {MEMBERS(job_span, start_us, until_us, ended, lost),
@@ -94,7 +94,7 @@ static void restore_one(struct jobs *jobs, const json_t *saved)
 {
     const json_t *held = json_object_get(saved, "held");
     const json_t *counters = json_object_get(saved, COUNTERS_KEY);
-    struct job *job = jobs_add(jobs, held ? restore_job(jobs->ledger, held) : NULL, saved);
+    struct job *job = jobs_add(jobs, held ? restore_job(jobs->ledger, held) : NULL);
     const json_t *item;
     size_t index;
 
@@ -115,6 +115,8 @@ static void restore_one(struct jobs *jobs, const json_t *saved)
         struct_load(step_members, &step->facts, facts);
         activity_restore(&step->probe, json_object_get(item, "probe"));
     }
+    if (held)
+        job_open_modules(jobs, job, saved);
 }
 
 void jobs_restore(struct jobs *jobs, const json_t *saved)

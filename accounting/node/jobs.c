@@ -11,10 +11,9 @@ void jobs_init(struct jobs *jobs, struct ledger *ledger)
     TAILQ_INIT(&jobs->all);
 }
 
-struct job *jobs_add(struct jobs *jobs, struct ledger_job *held, const json_t *saved)
+struct job *jobs_add(struct jobs *jobs, struct ledger_job *held)
 {
     struct job *job = xcalloc(1, sizeof *job);
-    const struct modules *modules = &jobs->modules;
 
     job->held = held;
     struct_clear(job_fact_members, &job->facts);
@@ -24,12 +23,18 @@ struct job *jobs_add(struct jobs *jobs, struct ledger_job *held, const json_t *s
     job->ask_at = NEVER;
     TAILQ_INIT(&job->steps);
     TAILQ_INSERT_TAIL(&jobs->all, job, link);
-    for (int slot = 0; held && slot < modules->count; slot++) {
+    return job;
+}
+
+void job_open_modules(struct jobs *jobs, struct job *job, const json_t *saved)
+{
+    const struct modules *modules = &jobs->modules;
+
+    for (int slot = 0; slot < modules->count; slot++) {
         if (modules->tables[slot]->open_job)
             job->module_data[slot] =
                 modules->tables[slot]->open_job(modules->states[slot], job, saved);
     }
-    return job;
 }
 
 struct step *job_add_step(struct job *job, struct ledger_step *held, int64_t id)

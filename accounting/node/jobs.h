@@ -83,8 +83,10 @@ struct jobs {
 /* jobs.c */
 
 void jobs_init(struct jobs *jobs, struct ledger *ledger);
-/* `saved` is for the modules, and may be NULL. So may `held`. */
-struct job *jobs_add(struct jobs *jobs, struct ledger_job *held, const json_t *saved);
+/* `held` is NULL for a job that is only to go on record. */
+struct job *jobs_add(struct jobs *jobs, struct ledger_job *held);
+/* Once a job in the ledger has been filled in. `saved` may be NULL. */
+void job_open_modules(struct jobs *jobs, struct job *job, const json_t *saved);
 struct step *job_add_step(struct job *job, struct ledger_step *held, int64_t id);
 /* Lets go of the steps and jobs that have ended and are booked, so their tallies must have been
  * handed on. A job lives on, out of the ledger, while slurmctld is still to be asked. */

@@ -213,8 +213,10 @@ int64_t loop_turn(struct loop *loop)
         needs = gather_needs(loop);
     }
     now = loop_now(loop);
-    if (now >= loop->hold_until && !may_put_off_booking(loop, now, &needs))
+    if (now >= loop->hold_until && !may_put_off_booking(loop, now, &needs)) {
         book(loop, now, &needs);
+        needs = gather_needs(loop);
+    }
     return MIN(MIN(loop->sample_at, needs.turn_at),
                now < loop->hold_until ? loop->hold_until : NEVER);
 }

@@ -36,7 +36,8 @@ struct module {
     void (*save_job)(void *state, const struct job *job, json_t *saved);
     void (*close_job)(void *state, struct job *job);
 
-    /* After an event has been applied. `step` is NULL for a job's event. */
+    /* After an event has been applied. `step` is NULL for a job's event. A job's end also ends its
+     * steps, which get no event of their own then. */
     void (*event)(void *state, const struct job_event *event, struct job *job, struct step *step);
     /* With the rows of the server's answer to "hello". */
     void (*greeting)(void *state, const json_t *rows);

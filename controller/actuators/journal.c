@@ -9,14 +9,14 @@
 #include "common/util.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
-
-#define GPU_PATIENCE (10 * SECOND)
 
 int journal_save(const char *run_dir, const char *name, const struct setting *settings,
                  size_t count, struct errmsg *err)
@@ -119,7 +119,10 @@ static void restore_if_due(void *context, const char *name)
                                           (pid_t)pid == getpid() || kill((pid_t)pid, 0) < 0);
     /* A step with --cpu-freq ends by putting back what it found, which may be our cap. */
     if (is_due && put_back(walk->run_dir, name, is_there(walk->run_dir, "jobs", name), &err) < 0) {
-        log_error("restoring %s: %s", is_gpu ? "a GPU's limit" : "CPU frequencies", err.text);
+        if (is_gpu)
+            dprintf(STDOUT_FILENO, "%s\n", err.text);
+        else
+            log_error("restoring CPU frequencies: %s", err.text);
         walk->failed++;
     }
     *(is_gpu ? &walk->gpus_left : &walk->cpus_left) += journal_exists(walk->run_dir, name);
@@ -135,24 +138,37 @@ static struct walk restore_due(struct walk walk)
     return walk;
 }
 
+/* The driver can hang, and a process that has loaded it cannot hand it on to its children. So a
+ * child does this, and keeps none of the caller's descriptors, such as the collector's lock. */
+static bool restore_gpus(const char *run_dir)
+{
+    char reason[sizeof(struct errmsg)] = "";
+    int ends[2] = {-1, -1};
+    pid_t pid = pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0 ? -1 : fork();
+
+    if (pid == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        dup2(ends[1], STDOUT_FILENO);
+        close_from(STDERR_FILENO + 1);
+        _exit(restore_due((struct walk){run_dir, .restores_gpus = true}).failed > 0);
+    }
+
+    bool restored = pid > 0 && spawn_finish(pid, mono_us() + GPU_RESTORE_PATIENCE) == 0;
+
+    if (!restored && read(ends[0], reason, sizeof reason - 1) > 0)
+        log_error("restoring a GPU's limit: %.*s", (int)strcspn(reason, "\n"), reason);
+    else if (!restored)
+        log_error("restoring a GPU's limit: the driver does not answer");
+    close(ends[0]);
+    close(ends[1]);
+    return restored;
+}
+
 int journal_restore_all(const char *run_dir)
 {
     struct walk cpus = restore_due((struct walk){run_dir, .restores_jobs = true});
 
-    if (cpus.gpus_left == 0)
-        return cpus.failed;
-
-    /* The driver can hang, and a process that has loaded it cannot hand it on to its children. */
-    pid_t pid = fork();
-
-    if (pid == 0)
-        _exit(restore_due((struct walk){run_dir, .restores_gpus = true}).failed > 0);
-
-    int status = pid < 0 ? -1 : spawn_finish(pid, mono_us() + GPU_PATIENCE);
-
-    if (status < 0)
-        log_error("restoring a GPU's limit: the driver does not answer");
-    return cpus.failed + (status != 0);
+    return cpus.failed + (cpus.gpus_left > 0 && !restore_gpus(run_dir));
 }
 
 bool journal_limits_cpus(const char *run_dir)

@@ -14,6 +14,7 @@
  * and one whose actuator can block by the other prefix. */
 #define RUN_JOURNAL "run-"
 #define GPU_JOURNAL "gpu-"
+#define GPU_RESTORE_PATIENCE (10 * SECOND)
 
 struct setting {
     char target[TARGET_SIZE];

@@ -1,5 +1,6 @@
 /* limits.h - lower some settings together, and put them back. The journal has their original
- * values before the first write. */
+ * values before the first write. A target may have only one owner at a time, since a second would
+ * take the first one's limit for the original. */
 #ifndef SJOULE_LIMITS_H
 #define SJOULE_LIMITS_H
 

@@ -13,7 +13,7 @@ kill_family() {
     local pid pids
     box kill -STOP "$1"
     mapfile -t pids < <(box pgrep -P "$1")
-    box kill -KILL "$1" "${pids[@]}" || :
+    box kill -KILL "${pids[@]}" "$1" || : # a worker that outlived its supervisor would stop in order
     for pid in "$1" "${pids[@]}"; do eventually is_dead "$pid"; done
 }
 

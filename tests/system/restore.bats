@@ -7,7 +7,7 @@ load faults
 setup_file() {
     # Without cgroups, a process can outlive its job.
     start_box --nodes 2 --no-cgroups --simulate=h100,intel_pstate --set GhostSettle=3s \
-        --set GhostAction=cap-power
+        --set GhostAction=cap-power --set Partitions=main
 }
 
 teardown_file() { stop_box; }
@@ -51,8 +51,8 @@ lose_spool() { rm -r "$BOX/nodes/$1/spool/spool.db"*; }
     eventually gpu_limit_is 700000
 }
 
-@test "after a whole collector has died, --restore or the next job lifts its cap on a GPU" {
-    for mend in 'sjouled --restore --node n1' 'srun -w n1 true'; do
+@test "after a whole collector has died, --restore or any next job lifts its cap on a GPU" {
+    for mend in 'sjouled --restore --node n1' 'srun -w n1 true' 'srun -w n1 -p debug true'; do
         cap_a_gpu
         kill_collector n1
         lose_spool n1

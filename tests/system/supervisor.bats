@@ -67,3 +67,21 @@ limit_a_cpu() {
     has_ended "$WORKER"
     same "$(cat limit)" 3000000
 }
+
+@test "a restore that hangs in the GPU's driver does not keep the lock" {
+    cc -shared -fPIC -o nvml.so -x c - <<END
+int pause(void), creat(const char *, int);
+int nvmlInit_v2(void) { creat("$PWD/hanging", 0600); for (;;) pause(); }
+END
+    start_collector
+    eventually test -e run/ready
+    echo "700000 gpu-power GPU-0 $PWD/nvml.so" >run/cpufreq/gpu-gpu0
+    kill -KILL "$WORKER"
+    eventually test -e hanging
+    child=$(pgrep -P $SUPERVISOR)
+    echo "$child" >>pids
+    lacks "$(ls -l "/proc/$child/fd")" run/lock
+    kill -KILL $SUPERVISOR
+    eventually has_ended "$child"
+    eventually flock -n run/lock true
+}

@@ -195,7 +195,12 @@ START_TEST(a_job_whose_gpu_draws_the_power_of_a_load_is_not_idle)
         _i ? EPISODE_OPEN : EPISODE_SETTLING;
     idle_jobs_act(ghosts);
     ck_assert_ptr_null(ghosts->job_run);
-    ck_assert_int_eq(job->gpus_idle_us, 0);
+
+    /* Its idle time counts from when that ends. */
+    TAILQ_FIRST(&ghosts->gpus)->energy.watch.episodes[ANOMALY_DESYNC].state = EPISODE_NONE;
+    job->gpus_idle_us += MINUTE - SECOND;
+    idle_jobs_act(ghosts);
+    ck_assert_ptr_null(ghosts->job_run);
 }
 
 static void start_step(uint32_t job_id, int64_t step, const char *gpus)

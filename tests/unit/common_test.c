@@ -7,8 +7,10 @@
 #include "common/spawn.h"
 #include "common/text.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -191,8 +193,24 @@ START_TEST(a_late_programs_children_are_killed_with_it)
     ck_assert_int_eq(wait_for_fd(ends[0], POLLIN, mono_us() + MINUTE), 0);
 }
 
+START_TEST(a_program_that_writes_to_a_terminal_stays_in_the_foreground_group)
+{
+    const char *const argv[] = {"sh", "-c", "echo; exec sleep 600", NULL};
+    int master = posix_openpt(O_RDWR | O_NOCTTY);
+    char byte;
+
+    ck_assert_int_eq(unlockpt(master), 0);
+
+    pid_t pid = spawn(argv, NULL, open(ptsname(master), O_WRONLY | O_NOCTTY), -1);
+
+    ck_assert_int_eq(read(master, &byte, 1), 1);
+    ck_assert_int_eq(getpgid(pid), getpgrp());
+    spawn_finish(pid, 0);
+}
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_program_that_writes_to_a_terminal_stays_in_the_foreground_group);
     tcase_add_test(tests, a_late_programs_children_are_killed_with_it);
     tcase_add_loop_test(tests, config_reads_any_spelling, 0, COUNT_OF(same_settings));
     tcase_add_loop_test(tests, config_names_file_line_and_cause, 0, COUNT_OF(bad_lines));

@@ -5,6 +5,8 @@
 #include "common/file.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 static void start(const char *sample_interval, const char *checkpoint_interval)
 {
@@ -74,7 +76,7 @@ START_TEST(sampling_goes_on_while_another_handle_writes_the_spool)
     ck_assert_int_eq(spool_number("SELECT count(*) FROM records, json_each(body, '$.jobs')"), 1);
 }
 
-START_TEST(a_replayed_start_names_the_node_as_a_live_one_does)
+START_TEST(a_live_a_replayed_and_a_recovered_start_all_name_the_node)
 {
     struct hook_event *event = new_event("job_start", 1);
     struct errmsg err;
@@ -83,8 +85,15 @@ START_TEST(a_replayed_start_names_the_node_as_a_live_one_does)
     prepare_collector();
     hook_event_put(event, "node", "slurm-name", 64);
     hook_event_put(event, "cluster", "slurm-cluster", 64);
-    ck_assert_int_eq((_i ? rundir_remember : rundir_post)(machine_config()->run_dir, event, &err),
-                     0);
+    if (_i == 0) {
+        post_event(event);
+    } else if (_i == 1) {
+        ck_assert_int_eq(rundir_remember(machine_config()->run_dir, event, &err), 0);
+    } else {
+        *(char *)hook_event_get(event, "boot") = 'X';
+        mkdir(scratch_path("spool/inbox"), 0700);
+        ck_assert_int_eq(rundir_post(machine_config()->spool_dir, event, &err), 0);
+    }
     simulated_now += MINUTE;
     open_collector();
     run_for(2 * MINUTE, NULL);
@@ -109,8 +118,8 @@ static void *open_listing(struct loop *loop, int slot, const json_t *saved)
 static void *open_job(void *state, struct job *job, const json_t *saved)
 {
     (void)state;
-    (void)job;
     (void)saved;
+    ck_assert_int_eq(job->identity.job_id, getpid());
     return json_array();
 }
 
@@ -119,6 +128,7 @@ static void note_event(void *state, const struct job_event *event, struct job *j
 {
     (void)state;
     (void)step;
+    ck_assert_int_eq(event->identity.job_id, getpid());
     json_array_append_new(job->module_data[own_slot], json_integer(event->kind));
 }
 
@@ -154,7 +164,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_second_question_to_slurmctld_does_not_wait_for_the_next_sample);
     tcase_add_test(tests, a_burst_of_events_is_committed_together);
     tcase_add_test(tests, sampling_goes_on_while_another_handle_writes_the_spool);
-    tcase_add_loop_test(tests, a_replayed_start_names_the_node_as_a_live_one_does, 0, 2);
+    tcase_add_loop_test(tests, a_live_a_replayed_and_a_recovered_start_all_name_the_node, 0, 3);
     tcase_add_loop_test(tests, a_new_module_runs_in_a_commands_loop_unless_it_needs_the_server, 0,
                         2);
 }
