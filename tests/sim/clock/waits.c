@@ -13,6 +13,7 @@
 #include <sys/select.h>
 #include <sys/time.h>
 #include <sys/timerfd.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { MOST_TIMERS = 16 };
@@ -319,6 +320,17 @@ int clock_nanosleep(clockid_t clock, int flags, const struct timespec *time, str
 {
     return flags & TIMER_ABSTIME ? sleep_until(at(clock, time), NULL)
                                  : sleep_until(after(time), left);
+}
+
+/* Whether a child has ended yet must not depend on how soon the real machine ran it. */
+pid_t waitpid(pid_t pid, int *status, int options)
+{
+    pid_t ended = REAL(waitpid)(pid, status, options);
+
+    if (ended != 0 || pid <= 0)
+        return ended;
+    sleep_until(now_us(), NULL);
+    return REAL(waitpid)(pid, status, options);
 }
 
 int sigtimedwait(const sigset_t *wanted, siginfo_t *info, const struct timespec *timeout)
