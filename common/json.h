@@ -9,6 +9,16 @@
 /* Fifteen digits print a decimal fraction as it was written. */
 #define JSON_PLAIN (JSON_COMPACT | JSON_REAL_PRECISION(15))
 
+/* for (EACH_ITEM(item, array)) is json_array_foreach() with variables that the loop declares.
+ * One declaration has one base type, so the index is reached through a pointer. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares `item` */
+#define EACH_ITEM(item, array) \
+    json_t *item, *item##_index = (json_t *)&(size_t){0}; \
+    (item = json_array_get(array, INDEX_OF(item))); \
+    INDEX_OF(item)++
+#define INDEX_OF(item) (*(size_t *)item##_index)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 int64_t jget_int(const json_t *object, const char *key);
 double jget_number(const json_t *object, const char *key);
 bool jget_bool(const json_t *object, const char *key);

@@ -10,6 +10,14 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+/* for (EACH_LINKED(item, head)) is TAILQ_FOREACH() over `link`, and declares its variable. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares `item` */
+#define EACH_LINKED(item, head) \
+    __typeof__(*TAILQ_FIRST(head)) *item = TAILQ_FIRST(head); \
+    item; \
+    item = TAILQ_NEXT(item, link)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 /* These evaluate each argument once, so a clock may be one. */
 #define DEFINE_EXTREMES(name, type) \
     static inline type lesser_##name(type a, type b) \

@@ -203,13 +203,12 @@ static int print_facts(uint32_t job_id, uint32_t node_index)
     if (!job)
         return -1;
 
-    json_t *facts = job_facts(job, node_index);
+    json_auto_t *facts = job_facts(job, node_index);
 
     putchar('\0');
     json_object_foreach (facts, key, value)
         printf("%s=%s%c", key, json_string_value(value), '\0');
     putchar('\0');
-    json_decref(facts);
     return 0;
 }
 
@@ -282,7 +281,7 @@ static int carry_out(int argc, char **argv, json_t *out)
 
 int main(int argc, char **argv)
 {
-    json_t *out = json_object();
+    json_auto_t *out = json_object();
 
     slurm_init(NULL);
 
@@ -300,6 +299,5 @@ int main(int argc, char **argv)
         json_dumpf(out, stdout, JSON_PLAIN);
         putchar('\n');
     }
-    json_decref(out);
     return result > 0 ? EXIT_USAGE : result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

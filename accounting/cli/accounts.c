@@ -17,13 +17,11 @@ static const struct syntax syntax = {
 
 json_t *accounts_sync(struct link *link, struct errmsg *err)
 {
-    json_t *rows = read_accounts(link->cluster, err);
-    json_t *counts = rows ? link_upload(link, "load_accounts",
-                                        json_pack("{ss}", "cluster", link->cluster), rows, err)
-                          : NULL;
+    json_auto_t *rows = read_accounts(link->cluster, err);
 
-    json_decref(rows);
-    return counts;
+    return rows ? link_upload(link, "load_accounts", json_pack("{ss}", "cluster", link->cluster),
+                              rows, err)
+                : NULL;
 }
 
 int accounts_main(int argc, char **argv)
@@ -31,7 +29,7 @@ int accounts_main(int argc, char **argv)
     const struct command_line line = read_command_line(&syntax, argc, argv, NULL);
     struct errmsg err;
     struct link link;
-    json_t *counts;
+    json_auto_t *counts = NULL;
 
     if (line.count != 1 || strcmp(line.operands[0], "sync") != 0)
         return usage_error(argv[0], "give sync; for their energy, see sjoule report --by account");
@@ -47,6 +45,5 @@ int accounts_main(int argc, char **argv)
     else
         printf("Cluster %s has %.0f account%s and %.0f coordinator%s\n", link.cluster, accounts,
                plural(accounts), coordinators, plural(coordinators));
-    json_decref(counts);
     return EXIT_SUCCESS;
 }

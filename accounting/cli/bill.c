@@ -40,7 +40,7 @@ struct billing {
 static int find_missing(json_t *jobs, bool fits, void *context, struct errmsg *err)
 {
     struct billing *billing = context;
-    json_t *reply = link_ask(&billing->link, "missing", json_pack("{sO}", "rows", jobs), err);
+    json_auto_t *reply = link_ask(&billing->link, "missing", json_pack("{sO}", "rows", jobs), err);
     const json_t *places = json_object_get(reply, "missing");
     char start[FIGURE_SIZE];
 
@@ -55,7 +55,6 @@ static int find_missing(json_t *jobs, bool fits, void *context, struct errmsg *e
         json_object_del(job, "steps");
         json_array_append(billing->missing, job);
     }
-    json_decref(reply);
     return 0;
 }
 
@@ -87,36 +86,35 @@ static int ask_sacct(struct billing *billing, struct errmsg *err)
 /* The month keeps the tree of accounts that it is closed with, so that is brought up to date. */
 static int close_month(struct billing *billing, struct errmsg *err)
 {
-    json_t *reply = NULL;
+    json_auto_t *counts = NULL;
 
     if (!slurmdbd_is_used())
         fputs("sjoule: slurm.conf names no slurmdbd, so the jobs are not checked against sacct\n",
               stderr);
-    else if (ask_sacct(billing, err) < 0 || !(reply = accounts_sync(&billing->link, err)))
+    else if (ask_sacct(billing, err) < 0 || !(counts = accounts_sync(&billing->link, err)))
         return errmsg_prefix(err, "the month was not closed");
-    json_decref(reply);
-    reply = link_ask(
+
+    json_auto_t *reply = link_ask(
         &billing->link, "close_month",
         json_pack("{ss ss}", "cluster", billing->link.cluster, "month", billing->month), err);
+
     if (!reply)
         return errmsg_prefix(err, "the month was not closed");
     if (!jget_bool(reply, "closed"))
         fprintf(stderr, "sjoule: %s was closed already\n", billing->month);
-    json_decref(reply);
     return 0;
 }
 
 static int run(struct billing *billing, const struct command_line *line, const char *month,
                struct errmsg *err)
 {
-    json_t *site = NULL;
+    json_auto_t *site = NULL;
 
     if (link_open(&billing->link, err) < 0 ||
         link_choose_cluster(&billing->link, line->given['M'], err) < 0 ||
         !(site = link_ask(&billing->link, "site", json_object(), err)))
         return -1;
     use_time_zone(jget_text(site, "zone"));
-    json_decref(site);
     parse_month(month, time(NULL), &billing->since, &billing->until, err);
     show_slurm_time(billing->month, billing->since, "%Y-%m", 0);
     if (line->given[CLOSE] ? close_month(billing, err) < 0

@@ -58,7 +58,7 @@ static const struct syntax syntax = {
 
 int ghost_main(int argc, char **argv)
 {
-    json_t *filter = json_pack("{sI}", "since_s", (json_int_t)time(NULL) - DEFAULT_SPAN_S);
+    json_auto_t *filter = json_pack("{sI}", "since_s", (json_int_t)time(NULL) - DEFAULT_SPAN_S);
     const struct command_line line = read_command_line(&syntax, argc, argv, filter);
     const struct ghost_request request = {line.output, filter, line.given['N'], line.given[BY]};
     struct errmsg err;
@@ -68,6 +68,5 @@ int ghost_main(int argc, char **argv)
         status = usage_error(argv[0], "unexpected argument \"%s\"", line.operands[0]);
     else if (ghost_report(&request, &err) < 0)
         status = fail(&err);
-    json_decref(filter);
     return status;
 }

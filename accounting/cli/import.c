@@ -124,7 +124,7 @@ static int read_jobs(struct import *import, const char *path, bool only_unfinish
 /* A job that was resized after the window has its last row, and most of its energy, outside it. */
 static int ask_for_last_rows(struct import *import, FILE *history, struct errmsg *err)
 {
-    json_t *jobs = json_copy(import->unfinished);
+    json_auto_t *jobs = json_copy(import->unfinished);
     char list[MOST_ASKED * sizeof ",4294967295"];
     int result = 0;
 
@@ -137,7 +137,6 @@ static int ask_for_last_rows(struct import *import, FILE *history, struct errmsg
         if (result == 0)
             result = read_jobs(import, "-", true, history, err);
     }
-    json_decref(jobs);
     return result;
 }
 
@@ -160,22 +159,20 @@ static int read_history(struct import *import, const char *path, FILE *history, 
 
 static json_t *send_long_job(struct link *link, json_t *job, struct errmsg *err)
 {
-    json_t *steps = json_incref(json_object_get(job, "steps"));
+    json_auto_t *steps = json_incref(json_object_get(job, "steps"));
 
     json_object_del(job, "steps");
 
-    json_t *reply = link_upload(link, "import_long", json_pack("{sO}", "job", job), steps, err);
-
-    json_decref(steps);
-    return reply;
+    return link_upload(link, "import_long", json_pack("{sO}", "job", job), steps, err);
 }
 
 static int send_batch(json_t *jobs, bool fits, void *context, struct errmsg *err)
 {
     static const char *const keys[] = {"imported", "measured", "repeated"};
     struct import *import = context;
-    json_t *reply = fits ? link_ask(&import->link, "import", json_pack("{sO}", "rows", jobs), err)
-                         : send_long_job(&import->link, json_array_get(jobs, 0), err);
+    json_auto_t *reply =
+        fits ? link_ask(&import->link, "import", json_pack("{sO}", "rows", jobs), err)
+             : send_long_job(&import->link, json_array_get(jobs, 0), err);
 
     if (!reply && jget_int(import->counts, "imported") > 0)
         return errmsg_prefix(err, "stopped after %.0f jobs; the same command goes on from there",
@@ -184,7 +181,6 @@ static int send_batch(json_t *jobs, bool fits, void *context, struct errmsg *err
         return -1;
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         count(import, keys[i], jget_int(reply, keys[i]));
-    json_decref(reply);
     return 0;
 }
 

@@ -76,7 +76,7 @@ static void write_json(FILE *out, const struct result *result)
         json_object_set_new(parts, components[i].key,
                             figure_if(used->known & 1U << i, (double)used->uj[i] / 1e6));
 
-    json_t *report =
+    json_auto_t *report =
         json_pack("{sf so so ss? ss? sf so si}", "elapsed_s", (double)used->span_us / SECOND,
                   "energy_j", figure_if(used->known, uj / 1e6), "mean_power_w",
                   figure_if(used->known, round(1e3 * uj / (double)MAX(used->span_us, 1)) / 1e3),
@@ -88,7 +88,6 @@ static void write_json(FILE *out, const struct result *result)
     json_object_update(report, result->phases);
     print_json(out, report);
     fputc('\n', out);
-    json_decref(report);
 }
 
 static void write_text(FILE *out, const struct result *result)
@@ -173,7 +172,7 @@ static int measure_command(const struct request *request, struct result *result,
     measure_start(&measure, node, all_modules, request->interval, &flags);
 
     int outcome = child_start(&child, request->command, err);
-    json_t *lists = json_object();
+    json_auto_t *lists = json_object();
 
     /* A reader that has gone must not cost the command's status. */
     signal(SIGPIPE, SIG_IGN);
@@ -182,7 +181,6 @@ static int measure_command(const struct request *request, struct result *result,
     measure_end(&measure, &result->used, lists);
     result->phases = command_report(lists, &result->used, measure.began_at, config.cei_tiers);
     result->dvfs = json_incref(json_array_get(json_object_get(lists, "dvfs"), 0));
-    json_decref(lists);
     result->status = child.status;
     node_close(node);
     return outcome;

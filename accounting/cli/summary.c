@@ -147,28 +147,26 @@ static void write_interval(FILE *out, const json_t *local)
 static json_t *gather_dvfs(const struct summary *summary)
 {
     json_t *here = json_deep_copy(json_object_get(summary->local, "dvfs"));
-    json_t *all = jhas(summary->remote, "dvfs")
-                      ? json_deep_copy(json_object_get(summary->remote, "dvfs"))
-                      : NULL;
+    json_auto_t *all = jhas(summary->remote, "dvfs")
+                           ? json_deep_copy(json_object_get(summary->remote, "dvfs"))
+                           : NULL;
 
     if (!here || !all)
-        return here ? here : all;
+        return here ? here : json_incref(all);
     evidence_leave_out(all, json_object_get(summary->remote, "dvfs_left_out"));
     evidence_join(here, all);
-    json_decref(all);
     return here;
 }
 
 static void write_dvfs(FILE *out, const struct summary *summary, double joules, double elapsed_s)
 {
-    json_t *dvfs = gather_dvfs(summary);
+    json_auto_t *dvfs = gather_dvfs(summary);
 
     print_dvfs(out, dvfs, joules, elapsed_s);
     if (jget_bool(dvfs, "applied"))
         print_dvfs_clocks(out, dvfs);
     if (jget_bool(dvfs, "overhead"))
         print_dvfs_overhead(out, dvfs);
-    json_decref(dvfs);
 }
 
 /* What the server has not heard of yet is charged at the present rates. */
@@ -194,12 +192,11 @@ static json_t *price(const json_t *tariff, const struct tally *used)
 
 static void write_footprint(FILE *out, const json_t *tariff, const struct tally *used)
 {
-    json_t *footprint = price(tariff, used);
+    json_auto_t *footprint = price(tariff, used);
     struct phrase line = {0};
 
     if (say_footprint(&line, footprint)[0])
         print_folded(out, "  Footprint  ", line.text);
-    json_decref(footprint);
 }
 
 static void write_text(FILE *out, const struct summary *summary)
@@ -245,7 +242,7 @@ static void write_json(const struct summary *summary)
     static const char *const keys[COMPONENT_COUNT] = {"cpu_j", "mem_j", "gpu_j", "other_j"};
     const struct figures figures = add_up(summary);
     const struct tally *used = &figures.used;
-    json_t *out = json_pack(
+    json_auto_t *out = json_pack(
         "{sI ss? sI sI sf so ss? ss? sf}", "job_id", (json_int_t)summary->job_id, "job_name",
         figures.name, "nnodes", (json_int_t)figures.nnodes, "nodes_covered",
         (json_int_t)figures.nodes, "elapsed_s", figures.elapsed_s, "energy_j",
@@ -264,7 +261,6 @@ static void write_json(const struct summary *summary)
     json_object_set_new(out, "footprint", price(summary->tariff, used));
     json_object_set_new(out, "dvfs", gather_dvfs(summary));
     print_json_line(stdout, out);
-    json_decref(out);
 }
 
 static void on_last_moment(int number)
@@ -341,8 +337,8 @@ static int gather(struct summary *summary, bool on_batch_node, struct errmsg *er
     for (;; sleep_us(POLL_PAUSE)) {
         prepare_last_words(summary);
 
-        json_t *reply = ask_server(&summary->config, "summary", make_request(summary),
-                                   summary->deadline - mono_us(), err);
+        json_auto_t *reply = ask_server(&summary->config, "summary", make_request(summary),
+                                        summary->deadline - mono_us(), err);
 
         if (!reply)
             break;
@@ -350,7 +346,6 @@ static int gather(struct summary *summary, bool on_batch_node, struct errmsg *er
         summary->remote = json_incref(json_array_get(json_object_get(reply, "rows"), 0));
         errmsg_set(err, "job %" PRId64 " has not run under sjoule%s", summary->job_id,
                    jget_bool(reply, "sees_all") ? "" : ", or is not yours");
-        json_decref(reply);
         if (!worth_waiting(summary))
             break;
     }
@@ -364,12 +359,11 @@ static void ask_tariff(struct summary *summary)
 
     prepare_last_words(summary);
 
-    json_t *reply = ask_server(
+    json_auto_t *reply = ask_server(
         &summary->config, "footprint", make_request(summary),
         summary->at_end ? MIN(MAX(left, 2 * POLL_PAUSE), TARIFF_PATIENCE) : left, &unpriced);
 
     summary->tariff = json_incref(json_array_get(json_object_get(reply, "rows"), 0));
-    json_decref(reply);
 }
 
 /* The job's last line may lack its end. */

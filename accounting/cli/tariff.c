@@ -29,8 +29,6 @@ static void print_sheet(const struct tariff *tariff, const json_t *rows)
 {
     static const char *const keys[] = {"price_per_kwh", "pue", "intensity_g_per_kwh"};
     struct sheet sheet = {0};
-    const json_t *row;
-    size_t index;
 
     sheet_column(&sheet, say(&(struct phrase){0}, "From (%s)", jget_text(tariff->site, "zone")),
                  SHEET_LABEL);
@@ -38,7 +36,7 @@ static void print_sheet(const struct tariff *tariff, const json_t *rows)
                  SHEET_FIGURE);
     sheet_column(&sheet, "PUE", SHEET_FIGURE);
     sheet_column(&sheet, "g CO2e/kWh", SHEET_FIGURE);
-    json_array_foreach (rows, index, row) {
+    for (EACH_ITEM(row, rows)) {
         sheet_add(&sheet, jget_text(row, "from"));
         for (size_t i = 0; i < COUNT_OF(keys); i++)
             sheet_add(&sheet, jhas(row, keys[i])
@@ -51,10 +49,9 @@ static void print_sheet(const struct tariff *tariff, const json_t *rows)
 
 static int list(struct tariff *tariff, struct errmsg *err)
 {
-    json_t *filter = json_pack("{ss}", "cluster", tariff->link.cluster);
+    json_auto_t *filter = json_pack("{ss}", "cluster", tariff->link.cluster);
     json_t *rows = link_fetch(&tariff->link, "tariffs", filter, err);
 
-    json_decref(filter);
     if (!rows)
         return -1;
     json_object_set_new(tariff->site, "tariffs", rows);
@@ -75,7 +72,7 @@ static int change(struct tariff *tariff, json_t *request, json_t *rows, struct e
 {
     jset_text(request, "cluster", tariff->link.cluster);
 
-    json_t *reply = link_upload(&tariff->link, "load_tariffs", request, rows, err);
+    json_auto_t *reply = link_upload(&tariff->link, "load_tariffs", request, rows, err);
     double changed = jget_number(reply, "changed");
 
     json_decref(rows);
@@ -86,7 +83,6 @@ static int change(struct tariff *tariff, json_t *request, json_t *rows, struct e
     else
         printf("Changed %.0f row%s of the tariffs%s\n", changed, plural(changed),
                changed > 0 ? ", and priced the energy anew" : "");
-    json_decref(reply);
     return 0;
 }
 

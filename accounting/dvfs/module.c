@@ -96,10 +96,9 @@ static json_t *all_evidence(const struct request *request)
     json_t *evidence = json_deep_copy(request->evidence);
 
     if (request->control) {
-        json_t *latest = job_control_evidence(request->control);
+        json_auto_t *latest = job_control_evidence(request->control);
 
         evidence_append(evidence, latest);
-        json_decref(latest);
     }
     return evidence;
 }
@@ -175,10 +174,9 @@ static const char *journal_of(const struct job *job, struct request *request)
 /* Slurm ends a step with --cpu-freq by putting back what it found, which may be our cap. */
 static void take_back(const struct dvfs *dvfs, struct job *job)
 {
-    const struct step *step;
     struct errmsg err;
 
-    TAILQ_FOREACH (step, &job->steps, link) {
+    for (EACH_LINKED(step, &job->steps)) {
         if (step->held->end == NEVER && step->facts.cpu_freq)
             return;
     }
@@ -192,9 +190,8 @@ static void take_back(const struct dvfs *dvfs, struct job *job)
 static void guard(const struct dvfs *dvfs)
 {
     const struct jobs *jobs = &dvfs->loop->jobs;
-    const struct job *job;
 
-    TAILQ_FOREACH (job, &jobs->all, link) {
+    for (EACH_LINKED(job, &jobs->all)) {
         if (job_is_running(job) && control_of(dvfs, job))
             job_control_hold(control_of(dvfs, job), !job_has_its_cores(jobs, job));
     }
@@ -267,10 +264,9 @@ static void open_control(struct dvfs *dvfs, struct job *job, int64_t now)
 static void sampled(void *state, int64_t now)
 {
     struct dvfs *dvfs = state;
-    struct job *job;
 
     guard(dvfs);
-    TAILQ_FOREACH (job, &dvfs->loop->jobs.all, link) {
+    for (EACH_LINKED(job, &dvfs->loop->jobs.all)) {
         if (!job_is_running(job) || dvfs->is_stopped)
             continue;
 
@@ -291,9 +287,8 @@ static void sampled(void *state, int64_t now)
 static void due(void *state, struct needs *needs)
 {
     const struct dvfs *dvfs = state;
-    const struct job *job;
 
-    TAILQ_FOREACH (job, &dvfs->loop->jobs.all, link) {
+    for (EACH_LINKED(job, &dvfs->loop->jobs.all)) {
         const struct job_control *control = control_of(dvfs, job);
 
         if (!control)
@@ -307,10 +302,9 @@ static void due(void *state, struct needs *needs)
 static void stop(void *state)
 {
     struct dvfs *dvfs = state;
-    const struct job *job;
 
     dvfs->is_stopped = true;
-    TAILQ_FOREACH (job, &dvfs->loop->jobs.all, link) {
+    for (EACH_LINKED(job, &dvfs->loop->jobs.all)) {
         if (control_of(dvfs, job))
             job_control_stop(control_of(dvfs, job), NULL, false);
     }

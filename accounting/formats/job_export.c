@@ -41,10 +41,8 @@ void walk_regions(const json_t *run, const char *node, const struct region_walk 
 {
     char open[LONGEST_PATH] = "";
     double end_s = 0;
-    const json_t *span;
-    size_t index;
 
-    json_array_foreach (json_object_get(run, "spans"), index, span) {
+    for (EACH_ITEM(span, json_object_get(run, "spans"))) {
         double start_s = MAX(jget_number(span, "start_s"), end_s);
 
         if (node ? !jtext_is(span, "node", node) : jhas(span, "node"))
@@ -60,12 +58,10 @@ void walk_regions(const json_t *run, const char *node, const struct region_walk 
 json_t *export_nodes(const json_t *run)
 {
     json_t *nodes = json_object();
-    json_t *item;
-    size_t index;
 
-    json_array_foreach (json_object_get(run, "timelines"), index, item)
+    for (EACH_ITEM(item, json_object_get(run, "timelines")))
         json_object_set(nodes, jget_text(item, "node"), json_object_get(item, "buckets"));
-    json_array_foreach (json_object_get(run, "spans"), index, item) {
+    for (EACH_ITEM(item, json_object_get(run, "spans"))) {
         if (jhas(item, "node") && !json_object_get(nodes, jget_text(item, "node")))
             json_object_set_new(nodes, jget_text(item, "node"), json_null());
     }

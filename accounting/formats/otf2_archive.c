@@ -102,10 +102,8 @@ static void end_location(struct archive *archive, const char *name, size_t group
 static void write_power(struct archive *archive, const json_t *buckets)
 {
     const OTF2_Type type = OTF2_TYPE_DOUBLE;
-    const json_t *bucket;
-    size_t index;
 
-    json_array_foreach (buckets, index, bucket) {
+    for (EACH_ITEM(bucket, buckets)) {
         const OTF2_MetricValue watts = {.floating_point = jget_number(bucket, "power_w")};
 
         if (jhas(bucket, "power_w"))
@@ -177,19 +175,18 @@ static void define_places(struct archive *archive, OTF2_GlobalDefWriter *out, co
     uint32_t group = ROOT;
     const json_t *item;
     const char *name;
-    size_t index;
     char title[32];
 
     format_into(title, sizeof title, "job %lld", (long long)jget_int(run, "job_id"));
     define_group(archive, out, group, title);
     json_object_foreach (nodes, name, item)
         define_group(archive, out, ++group, name);
-    json_array_foreach (archive->locations, index, item)
+    for (EACH_ITEM(location, archive->locations))
         OTF2_GlobalDefWriter_WriteLocation(
-            out, index, string(archive, out, jget_text(item, "name")),
-            jtext_is(item, "name", "power") ? OTF2_LOCATION_TYPE_METRIC
-                                            : OTF2_LOCATION_TYPE_CPU_THREAD,
-            (uint64_t)jget_int(item, "events"), (uint32_t)jget_int(item, "group"));
+            out, INDEX_OF(location), string(archive, out, jget_text(location, "name")),
+            jtext_is(location, "name", "power") ? OTF2_LOCATION_TYPE_METRIC
+                                                : OTF2_LOCATION_TYPE_CPU_THREAD,
+            (uint64_t)jget_int(location, "events"), (uint32_t)jget_int(location, "group"));
 }
 
 static void write_definitions(struct archive *archive, const json_t *run, json_t *nodes)
@@ -237,7 +234,7 @@ int write_otf2(const char *folder, const json_t *run, struct errmsg *err)
 
     struct archive archive = {
         .strings = json_object(), .regions = json_object(), .locations = json_array(), .err = err};
-    json_t *nodes = export_nodes(run);
+    json_auto_t *nodes = export_nodes(run);
 
     OTF2_Error_RegisterCallback(on_error, &archive);
     archive.file = OTF2_Archive_Open(folder, "traces", OTF2_FILEMODE_WRITE, CHUNK_BYTES,
@@ -251,7 +248,6 @@ int write_otf2(const char *folder, const json_t *run, struct errmsg *err)
         write_definitions(&archive, run, nodes);
     OTF2_Archive_Close(archive.file);
     OTF2_Error_RegisterCallback(NULL, NULL);
-    json_decref(nodes);
     json_decref(archive.strings);
     json_decref(archive.regions);
     json_decref(archive.locations);

@@ -13,7 +13,7 @@ struct track {
 
 static void emit(struct track *track, const char *type, double at_s, const char *name, json_t *args)
 {
-    json_t *event =
+    json_auto_t *event =
         json_pack("{ss ss sI si si}", "ph", type, "name", name, "ts",
                   (json_int_t)llround(1e6 * at_s), "pid", track->process, "tid", track->process);
 
@@ -21,7 +21,6 @@ static void emit(struct track *track, const char *type, double at_s, const char 
         json_object_set_new(event, "args", args);
     fputs(track->is_first ? "\n" : ",\n", track->out);
     json_dumpf(event, track->out, JSON_PLAIN | JSON_ENSURE_ASCII);
-    json_decref(event);
     track->is_first = false;
 }
 
@@ -47,15 +46,12 @@ static void write_track(struct track *track, const json_t *run, const char *titl
 /* A counter holds its value until the next, so one without a reading is left out, not made 0. */
 static void write_power(struct track *track, const json_t *buckets)
 {
-    const json_t *bucket;
-    size_t index;
-
-    json_array_foreach (buckets, index, bucket) {
+    for (EACH_ITEM(bucket, buckets)) {
         if (!jhas(bucket, "power_w"))
             continue;
         emit(track, "C", jget_number(bucket, "start_s"), "power",
              json_pack("{sf}", "W", jget_number(bucket, "power_w")));
-        if (index + 1 == json_array_size(buckets))
+        if (INDEX_OF(bucket) + 1 == json_array_size(buckets))
             emit(track, "C", jget_number(bucket, "start_s") + jget_number(bucket, "duration_s"),
                  "power", json_pack("{sf}", "W", jget_number(bucket, "power_w")));
     }
@@ -64,7 +60,7 @@ static void write_power(struct track *track, const json_t *buckets)
 void write_perfetto(FILE *out, const json_t *run)
 {
     struct track track = {.out = out, .is_first = true};
-    json_t *nodes = export_nodes(run);
+    json_auto_t *nodes = export_nodes(run);
     const json_t *buckets;
     const char *node;
     char title[64];
@@ -78,5 +74,4 @@ void write_perfetto(FILE *out, const json_t *run)
         write_power(&track, buckets);
     }
     fputs("\n]}\n", out);
-    json_decref(nodes);
 }

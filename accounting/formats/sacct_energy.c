@@ -34,10 +34,8 @@ static double node_seconds(const json_t *row)
 static struct steps add_up(const json_t *job)
 {
     struct steps sums = {0};
-    json_t *step;
-    size_t index;
 
-    json_array_foreach (json_object_get(job, "steps"), index, step) {
+    for (EACH_ITEM(step, json_object_get(job, "steps"))) {
         int64_t number = jget_int(step, "step");
 
         sums.largest_j = MAX(sums.largest_j, jget_number(step, "energy_j"));
@@ -78,10 +76,8 @@ static void share_out(json_t *job, const struct steps *sums, double job_j)
     double scale = sums->numbered_j > job_j ? job_j / sums->numbered_j : 1;
     double so_far_j = 0;
     double given_j = 0;
-    json_t *step;
-    size_t index;
 
-    json_array_foreach (json_object_get(job, "steps"), index, step) {
+    for (EACH_ITEM(step, json_object_get(job, "steps"))) {
         double own_j = jget_number(step, "energy_j");
 
         json_object_del(step, "energy_j");

@@ -61,7 +61,7 @@ static void take_member(json_t *job, const json_t *row, const char *key)
 static void join_steps(json_t *job, const json_t *row)
 {
     json_t *steps = json_object_get(job, "steps");
-    json_t *places = json_object();
+    json_auto_t *places = json_object();
     json_t *step;
     size_t index;
     char key[32];
@@ -80,7 +80,6 @@ static void join_steps(json_t *job, const json_t *row)
             json_array_set(steps, first, step);
         json_array_remove(steps, index);
     }
-    json_decref(places);
 }
 
 static void join_sluids(json_t *job, const json_t *row)

@@ -81,12 +81,9 @@ json_t *ghost_energy_save(const struct ghost_energy *energy)
 
 void ghost_energy_restore(struct ghost_energy *energy, const json_t *saved)
 {
-    const json_t *move;
-    size_t index;
-
     gpu_watch_restore(&energy->watch, json_object_get(saved, "watch"));
     energy->watch.settle = jget_int(saved, "settle");
     energy->move_count = 0;
-    json_array_foreach (json_object_get(saved, "moves"), index, move)
+    for (EACH_ITEM(move, json_object_get(saved, "moves")))
         note_move(energy, jget_int(move, "quarter_s"), jget_int(move, "uj"));
 }

@@ -95,14 +95,13 @@ void idle_jobs_act(struct ghosts *ghosts)
 {
     int64_t just_told = ABSENT;
     struct action done;
-    struct job *job;
 
     if (action_run_finish(&ghosts->job_run, &done)) {
         actions_record(ghosts, &done.record, done.refused.text[0] ? "refused" : "done",
                        done.refused.text);
         just_told = done.refused.text[0] ? ABSENT : done.record.part;
     }
-    TAILQ_FOREACH (job, &ghosts->loop->jobs.all, link) {
+    for (EACH_LINKED(job, &ghosts->loop->jobs.all)) {
         if (!ghosts->config->idle_gpu_action[0] || !job_is_running(job) || job->held->unbilled)
             continue;
 

@@ -76,23 +76,22 @@ static void survey_steps(const struct allocation *allocation, struct job_hold *h
                          int64_t to)
 {
     unsigned holders[IDSET_SIZE];
-    struct ledger_step *step;
     size_t count = 0;
     size_t numbered = 0;
 
-    TAILQ_FOREACH (step, &hold->job->steps, link) {
+    for (EACH_LINKED(step, &hold->job->steps)) {
         count += is_running(step->start, step->end, from);
         numbered += is_running(step->start, step->end, from) && step->numbered;
     }
     if (numbered > 1) {
         memset(holders, 0, sizeof holders);
-        TAILQ_FOREACH (step, &hold->job->steps, link) {
+        for (EACH_LINKED(step, &hold->job->steps)) {
             if (is_running(step->start, step->end, from) && step->numbered)
                 count_holders(&step->cores, holders);
         }
     }
     hold->steps = xcalloc(count, sizeof *hold->steps);
-    TAILQ_FOREACH (step, &hold->job->steps, link) {
+    for (EACH_LINKED(step, &hold->job->steps)) {
         if (!is_running(step->start, step->end, from))
             continue;
 
@@ -194,15 +193,14 @@ void allocation_survey(const struct ledger *ledger, int64_t from, int64_t to,
                        struct allocation *out)
 {
     unsigned holders[IDSET_SIZE] = {0};
-    struct ledger_job *job;
     size_t count = 0;
 
     *out = (struct allocation){.zones = count_zones(ledger)};
     out->zone_cores = (double)ledger->shape.cores / out->zones;
-    TAILQ_FOREACH (job, &ledger->jobs, link)
+    for (EACH_LINKED(job, &ledger->jobs))
         count++;
     out->jobs = xcalloc(count, sizeof *out->jobs);
-    TAILQ_FOREACH (job, &ledger->jobs, link) {
+    for (EACH_LINKED(job, &ledger->jobs)) {
         if (!is_running(job->start, job->end, from))
             continue;
 

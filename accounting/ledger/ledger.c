@@ -107,10 +107,8 @@ void ledger_end_step(struct ledger *ledger, struct ledger_step *step, int64_t at
 
 void ledger_end_job(struct ledger *ledger, struct ledger_job *job, int64_t at)
 {
-    struct ledger_step *step;
-
     job->end = MIN(job->end, MAX(at, MAX(job->start, ledger->closed)));
-    TAILQ_FOREACH (step, &job->steps, link) {
+    for (EACH_LINKED(step, &job->steps)) {
         step->start = MIN(step->start, job->end);
         ledger_end_step(ledger, step, job->end);
     }
@@ -176,11 +174,10 @@ bool ledger_job_fills_node(const struct ledger *ledger, const struct ledger_job 
 
 int64_t ledger_wanted_interval(const struct ledger *ledger)
 {
-    const struct ledger_job *job;
     int64_t shortest = NEVER;
     int running = 0;
 
-    TAILQ_FOREACH (job, &ledger->jobs, link) {
+    for (EACH_LINKED(job, &ledger->jobs)) {
         if (job->end != NEVER)
             continue;
         running++;
@@ -208,10 +205,9 @@ int ledger_units_below(const struct ledger *ledger, enum component component, in
 
 bool ledger_cores_overlap(const struct ledger *ledger)
 {
-    const struct ledger_job *job;
     struct idset taken = {{0}};
 
-    TAILQ_FOREACH (job, &ledger->jobs, link) {
+    for (EACH_LINKED(job, &ledger->jobs)) {
         if (job->end <= ledger->closed || ledger_job_paused(job, NEVER))
             continue;
         for (size_t i = 0; i < COUNT_OF(taken.words); i++) {
@@ -231,16 +227,14 @@ static int64_t sooner(int64_t cut, int64_t from, int64_t candidate)
 /* The next time at which a holder or a meter's state changes, or a sample was taken. */
 static int64_t next_cut(const struct ledger *ledger)
 {
-    const struct ledger_job *job;
-    const struct ledger_step *step;
     const struct ledger_follower *follower;
     int64_t from = ledger->closed;
     int64_t cut = series_next_point(&ledger->samples, from);
 
-    TAILQ_FOREACH (job, &ledger->jobs, link) {
+    for (EACH_LINKED(job, &ledger->jobs)) {
         cut = sooner(sooner(cut, from, job->start), from, job->end);
         cut = MIN(cut, series_next_point(&job->paused, from));
-        TAILQ_FOREACH (step, &job->steps, link)
+        for (EACH_LINKED(step, &job->steps))
             cut = sooner(sooner(cut, from, step->start), from, step->end);
     }
     LIST_FOREACH (follower, &ledger->followers, link) {
@@ -271,9 +265,6 @@ static bool waits_for_a_meter(const struct ledger *ledger, const struct closing 
 
 static void forget_closed_time(struct ledger *ledger)
 {
-    struct ledger_job *job;
-    struct ledger_step *step;
-
     series_forget(&ledger->samples, ledger->closed);
     series_forget(&ledger->estimate.uj, ledger->closed);
     for (int i = 0; i < ledger->meter_count; i++)
@@ -283,10 +274,10 @@ static void forget_closed_time(struct ledger *ledger)
         for (int k = 0; k < PRECISION_COUNT; k++)
             series_forget(&ledger->gpus[i].mflop[k], ledger->closed);
     }
-    TAILQ_FOREACH (job, &ledger->jobs, link) {
+    for (EACH_LINKED(job, &ledger->jobs)) {
         series_forget(&job->paused, ledger->closed);
         series_forget(&job->cycles, ledger->closed);
-        TAILQ_FOREACH (step, &job->steps, link)
+        for (EACH_LINKED(step, &job->steps))
             series_forget(&step->cpu, ledger->closed);
     }
 }

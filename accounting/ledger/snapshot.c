@@ -143,10 +143,7 @@ json_t *snapshot_gpu_tallies(const struct ledger_job *job)
 
 static void restore_gpu_tallies(struct ledger_job *job, const json_t *saved)
 {
-    const json_t *item;
-    size_t index;
-
-    json_array_foreach (saved, index, item)
+    for (EACH_ITEM(item, saved))
         job->gpu_tallies[(size_t)jget_int(item, "index") % MOST_GPUS] = (struct gpu_tally){
             jget_int(item, "uj"),      jget_int(item, "shared_uj"), jget_int(item, "span_us"),
             jget_int(item, "told_us"), jget_int(item, "busy_us"),   jget_int(item, "idle_uj")};

@@ -83,11 +83,8 @@ json_t *timeline_save(const struct timeline *timeline)
 
 void timeline_restore(struct timeline *timeline, const json_t *saved)
 {
-    const json_t *item;
-    size_t index;
-
     timeline_clear(timeline);
-    json_array_foreach (saved, index, item) {
+    for (EACH_ITEM(item, saved)) {
         const json_t *buckets = json_object_get(item, "uj");
         struct timeline_page *page =
             append_page(timeline, jget_int(item, "offset_us"), MAX(jget_int(item, "width_us"), 1));

@@ -168,11 +168,9 @@ static int likeness(const struct node *node, const json_t *row)
 void calibration_take_models(struct node *node, const json_t *rows)
 {
     const json_t *best = NULL;
-    const json_t *row;
     struct errmsg err;
-    size_t index;
 
-    json_array_foreach (rows, index, row)
+    for (EACH_ITEM(row, rows))
         best = likeness(node, row) > likeness(node, best) ? row : best;
     if (!best)
         return;

@@ -71,14 +71,12 @@ static void *open_module(struct loop *loop, int slot, const json_t *saved)
 {
     struct models *models = xcalloc(1, sizeof *models);
     const json_t *own = json_object_get(saved, SAVED_KEY);
-    const json_t *item;
-    size_t index;
 
     (void)slot;
     models->loop = loop;
     TAILQ_INIT(&models->jobs);
     models->model = jhas(own, "model") ? json_incref(json_object_get(own, "model")) : NULL;
-    json_array_foreach (json_object_get(own, "jobs"), index, item) {
+    for (EACH_ITEM(item, json_object_get(own, "jobs"))) {
         struct watched *watched = add_watched(models, 0);
 
         struct_load(watched_members, watched, item);
@@ -91,9 +89,8 @@ static void save(void *state, json_t *saved)
 {
     const struct models *models = state;
     json_t *jobs = json_array();
-    const struct watched *watched;
 
-    TAILQ_FOREACH (watched, &models->jobs, link)
+    for (EACH_LINKED(watched, &models->jobs))
         json_array_append_new(jobs, struct_save(watched_members, watched,
                                                 core_use_save(&watched->usage, json_object())));
     json_object_set_new(saved, SAVED_KEY,
@@ -164,9 +161,8 @@ static void note_cpu(struct models *models, struct watched *watched, const struc
                      bool counted)
 {
     int64_t cpu_us = watched->past_steps_us;
-    const struct step *step;
 
-    TAILQ_FOREACH (step, &job->steps, link)
+    for (EACH_LINKED(step, &job->steps))
         cpu_us += cpu_us_of(step);
 
     int64_t gain_us = MAX(cpu_us - watched->sampled_us, 0);
@@ -230,9 +226,8 @@ static double cores_of(const struct ledger *ledger, const struct job *job,
 static void look(struct watched *watched, struct jobs *jobs, const struct job *job, int64_t now)
 {
     struct thread_list list = {0};
-    const struct step *step;
 
-    TAILQ_FOREACH (step, &job->steps, link) {
+    for (EACH_LINKED(step, &job->steps)) {
         if (step->held->end == NEVER)
             activity_walk(&step->probe, &jobs->processes, now, add_process, &list);
     }
@@ -248,10 +243,9 @@ static void look(struct watched *watched, struct jobs *jobs, const struct job *j
 static const char *workload_of(struct models *models, struct node *node, const struct jobs *jobs)
 {
     const char *workload = "idle";
-    const struct job *job;
     double most = 0;
 
-    TAILQ_FOREACH (job, &jobs->all, link) {
+    for (EACH_LINKED(job, &jobs->all)) {
         if (!job_is_running(job))
             continue;
 
@@ -270,12 +264,11 @@ static void sampled(void *state, int64_t now)
     struct models *models = state;
     struct node *node = models->loop->node;
     struct jobs *jobs = &models->loop->jobs;
-    const struct job *job;
 
     if (jobs->probed_at != now) /* their CPU time was not read */
         return;
     keep_model(models, node);
-    TAILQ_FOREACH (job, &jobs->all, link) {
+    for (EACH_LINKED(job, &jobs->all)) {
         if (!job_is_running(job) || job->held->unbilled)
             continue;
 
@@ -324,18 +317,16 @@ static void record(void *state, json_t *lists)
     const struct jobs *jobs = &models->loop->jobs;
     json_t *profiles = json_array();
     int64_t closed = node->ledger->closed;
-    const struct step *step;
-    const struct job *job;
 
     keep_model(models, node);
-    TAILQ_FOREACH (job, &jobs->all, link) {
+    for (EACH_LINKED(job, &jobs->all)) {
         if (!job->held)
             continue;
 
         struct watched *watched = watched_for(models, node, job);
 
         if (job->held->end > closed) {
-            TAILQ_FOREACH (step, &job->steps, link)
+            for (EACH_LINKED(step, &job->steps))
                 watched->past_steps_us += step->held->end <= closed ? cpu_us_of(step) : 0;
             continue;
         }

@@ -82,11 +82,8 @@ json_t *runtime_model_save(const struct runtime_model *model)
 
 static bool restore_forest(struct runtime_model *model, const json_t *body)
 {
-    const json_t *item;
-    size_t index;
-
-    json_array_foreach (json_object_get(body, "features"), index, item) {
-        if (index == MOST_FEATURES || !jget_text(item, "of") || !jget_text(item, "per"))
+    for (EACH_ITEM(item, json_object_get(body, "features"))) {
+        if (INDEX_OF(item) == MOST_FEATURES || !jget_text(item, "of") || !jget_text(item, "per"))
             return false;
 
         struct feature *feature = &model->features[model->feature_count++];

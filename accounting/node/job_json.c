@@ -45,11 +45,10 @@ json_t *step_facts_json(const struct step *step)
 
 void job_record(struct jobs *jobs, struct job *job, json_t *lists)
 {
-    json_t *counted = perf_counters_save(&job->counters);
+    json_auto_t *counted = perf_counters_save(&job->counters);
 
     if (json_object_size(counted) > 0)
         json_object_set_new(lists, "counters", json_pack("[{sO}]", "counted", counted));
-    json_decref(counted);
     job->counters.unrecorded = (struct pmu_counts){.running_us = 0};
     CALL_MODULES(&jobs->modules, record_job, job, lists);
 }
@@ -61,7 +60,6 @@ static json_t *save_job(const struct jobs *jobs, const struct job *job)
                               job_facts_json(job), "steps", steps, COUNTERS_KEY, "request",
                               struct_save(request_members, job, json_object()), "counted",
                               perf_counters_save(&job->counters));
-    const struct step *step;
 
     struct_save(job_members, job, saved);
     if (job->asking)
@@ -71,7 +69,7 @@ static json_t *save_job(const struct jobs *jobs, const struct job *job)
     if (!job->held)
         return saved;
     json_object_set_new(saved, "held", snapshot_job(job->held));
-    TAILQ_FOREACH (step, &job->steps, link)
+    for (EACH_LINKED(step, &job->steps))
         json_array_append_new(steps, json_pack("{so so so}", "held", snapshot_step(step->held),
                                                "facts", step_facts_json(step), "probe",
                                                activity_save(&step->probe)));
@@ -82,9 +80,8 @@ static json_t *save_job(const struct jobs *jobs, const struct job *job)
 json_t *jobs_save(const struct jobs *jobs)
 {
     json_t *all = json_array();
-    const struct job *job;
 
-    TAILQ_FOREACH (job, &jobs->all, link)
+    for (EACH_LINKED(job, &jobs->all))
         json_array_append_new(all, save_job(jobs, job));
     return json_pack("{so sI sI}", "all", all, "probed_at", (json_int_t)jobs->probed_at,
                      "latest_end", (json_int_t)jobs->latest_end);
@@ -95,8 +92,6 @@ static void restore_one(struct jobs *jobs, const json_t *saved)
     const json_t *held = json_object_get(saved, "held");
     const json_t *counters = json_object_get(saved, COUNTERS_KEY);
     struct job *job = jobs_add(jobs, held ? restore_job(jobs->ledger, held) : NULL, saved);
-    const json_t *item;
-    size_t index;
 
     struct_load(job_identity_members, &job->identity, json_object_get(saved, "identity"));
     struct_load(job_span_members, &job->span, json_object_get(saved, "identity"));
@@ -106,7 +101,7 @@ static void restore_one(struct jobs *jobs, const json_t *saved)
     struct_load(job_members, job, saved);
     perf_counters_restore(&job->counters, json_object_get(counters, "counted"));
     job->slurm = json_incref(json_object_get(saved, "slurm"));
-    json_array_foreach (held ? json_object_get(saved, "steps") : NULL, index, item) {
+    for (EACH_ITEM(item, held ? json_object_get(saved, "steps") : NULL)) {
         const json_t *facts = json_object_get(item, "facts");
         struct step *step =
             job_add_step(job, restore_step(jobs->ledger, job->held, json_object_get(item, "held")),
@@ -120,10 +115,8 @@ static void restore_one(struct jobs *jobs, const json_t *saved)
 void jobs_restore(struct jobs *jobs, const json_t *saved)
 {
     static const struct struct_member members[] = {MEMBERS(jobs, probed_at, latest_end), {0}};
-    const json_t *item;
-    size_t index;
 
     struct_load(members, jobs, saved);
-    json_array_foreach (json_object_get(saved, "all"), index, item)
+    for (EACH_ITEM(item, json_object_get(saved, "all")))
         restore_one(jobs, item);
 }

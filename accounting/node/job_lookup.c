@@ -22,9 +22,7 @@ static bool is_lead(const struct job *job)
 
 static bool has_steps(const struct job *job)
 {
-    const struct step *step;
-
-    TAILQ_FOREACH (step, &job->steps, link) {
+    for (EACH_LINKED(step, &job->steps)) {
         if (step->held->end == NEVER)
             return true;
     }
@@ -50,19 +48,16 @@ void job_lookup_plan(struct job *job, int64_t now)
 
 int64_t job_lookup_due(const struct jobs *jobs)
 {
-    const struct job *job;
     int64_t due = NEVER;
 
-    TAILQ_FOREACH (job, &jobs->all, link)
+    for (EACH_LINKED(job, &jobs->all))
         due = MIN(due, job->asking ? NEVER : job->ask_at);
     return due;
 }
 
 bool job_lookup_next(struct jobs *jobs, int64_t now, struct slurm_question *question)
 {
-    struct job *job;
-
-    TAILQ_FOREACH (job, &jobs->all, link) {
+    for (EACH_LINKED(job, &jobs->all)) {
         if (job->asking || job->ask_at > now)
             continue;
         job->ask_at = NEVER;

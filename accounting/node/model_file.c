@@ -27,7 +27,6 @@ static uint64_t digest(uint64_t hash, const json_t *value) /* NOLINT(misc-no-rec
     const char *key;
     const json_t *item;
     uint64_t sum = 0;
-    size_t index;
     char number[32];
 
     if (json_is_number(value)) {
@@ -36,8 +35,8 @@ static uint64_t digest(uint64_t hash, const json_t *value) /* NOLINT(misc-no-rec
     }
     if (json_is_string(value))
         return mix(hash, json_string_value(value));
-    json_array_foreach (value, index, item)
-        hash = digest(hash, item);
+    for (EACH_ITEM(element, value))
+        hash = digest(hash, element);
     json_object_foreach ((json_t *)value, key, item)
         sum += strcmp(key, "checksum") == 0 ? 0 : digest(mix(hash, key), item);
     return mix(hash + sum, json_is_true(value) ? "true" : "end");

@@ -52,9 +52,8 @@ void perf_counters_note_step(struct job *job, const struct step *step)
 static const struct step *step_to_count(const struct job *job)
 {
     const struct step *best = NULL;
-    const struct step *step;
 
-    TAILQ_FOREACH (step, &job->steps, link) {
+    for (EACH_LINKED(step, &job->steps)) {
         if (step->held->end == NEVER && (!best || best->held->label == STEP_EXTERN ||
                                          step->probe.cgroup.job[0] || step->probe.cgroup.cpus[0]))
             best = step;
@@ -107,9 +106,7 @@ static void open_counters(const struct node *node, struct job *job, const struct
 
 void perf_counters_sample(struct jobs *jobs, const struct node *node, int64_t now, bool reads)
 {
-    struct job *job;
-
-    TAILQ_FOREACH (job, &jobs->all, link) {
+    for (EACH_LINKED(job, &jobs->all)) {
         struct perf_counters *counters = &job->counters;
 
         if (!job_is_running(job) || !counters->are_wanted || job->held->unbilled)

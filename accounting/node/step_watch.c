@@ -22,9 +22,8 @@ static int64_t date_change(const struct jobs *jobs, const struct job *job, int64
     int64_t earliest = jobs->probed_at - delay;
     int64_t date = MAX(earliest, now - USUAL_LOOK - delay);
     int64_t last_end = 0;
-    const struct job *other;
 
-    TAILQ_FOREACH (other, &jobs->all, link) {
+    for (EACH_LINKED(other, &jobs->all)) {
         if (other == job || !other->held || !idset_meets(&other->held->cores, &job->held->cores))
             continue;
         if (pauses && other->held->start >= earliest)
@@ -37,9 +36,8 @@ static int64_t date_change(const struct jobs *jobs, const struct job *job, int64
 static void watch_job(struct jobs *jobs, struct job *job, int64_t now)
 {
     int seen[MOTION_GONE + 1] = {0};
-    struct step *step;
 
-    TAILQ_FOREACH (step, &job->steps, link) {
+    for (EACH_LINKED(step, &job->steps)) {
         if (step->held->end != NEVER)
             continue;
 
@@ -86,9 +84,7 @@ int64_t machine_cpu_us(void)
 
 void jobs_watch(struct jobs *jobs, int64_t now)
 {
-    struct job *job;
-
-    TAILQ_FOREACH (job, &jobs->all, link) {
+    for (EACH_LINKED(job, &jobs->all)) {
         if (jobs->is_local && !TAILQ_EMPTY(&job->steps))
             ledger_note_cpu(TAILQ_FIRST(&job->steps)->held, now,
                             machine_cpu_us() - jobs->first_cpu_us);
@@ -101,9 +97,8 @@ void jobs_watch(struct jobs *jobs, int64_t now)
 int64_t jobs_hindsight(const struct jobs *jobs)
 {
     int64_t delay = USUAL_FREEZE_DELAY;
-    const struct job *job;
 
-    TAILQ_FOREACH (job, &jobs->all, link) {
+    for (EACH_LINKED(job, &jobs->all)) {
         if (job_is_running(job))
             delay = MAX(delay, job->freeze_delay);
     }

@@ -224,7 +224,7 @@ static void log_late_faults(const struct sensor_list *list, const struct before 
 /* An absent meter has no source to be carried over by. */
 static void remember_absent(struct node *node)
 {
-    json_t *now = jhas(node->remembered, "meters") ? snapshot_ledger(node->ledger) : NULL;
+    json_auto_t *now = jhas(node->remembered, "meters") ? snapshot_ledger(node->ledger) : NULL;
 
     for (int i = 0; now && i < node->ledger->meter_count; i++) {
         const char *name = node->ledger->meters[i].info.name;
@@ -233,7 +233,6 @@ static void remember_absent(struct node *node)
             json_object_set(json_object_get(node->remembered, "meters"), name,
                             json_object_get(json_object_get(now, "meters"), name));
     }
-    json_decref(now);
 }
 
 void wiring_update(struct node *node)

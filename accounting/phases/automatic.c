@@ -299,10 +299,9 @@ json_t *auto_phases_unsettled(struct auto_phases *auto_phases)
 json_t *auto_phases_finish(struct auto_phases *auto_phases)
 {
     json_t *all = auto_phases_take_settled(auto_phases);
-    json_t *rest = auto_phases_unsettled(auto_phases);
+    json_auto_t *rest = auto_phases_unsettled(auto_phases);
 
     json_array_extend(all, rest);
-    json_decref(rest);
     return all;
 }
 
@@ -329,20 +328,18 @@ json_t *auto_phases_save(struct auto_phases *auto_phases)
 void auto_phases_restore(struct auto_phases *auto_phases, const json_t *saved)
 {
     struct phase_groups *groups = &auto_phases->groups;
-    const json_t *item;
-    size_t index;
 
     if (!saved)
         return;
-    json_array_foreach (json_object_get(saved, "cells"), index, item) {
+    for (EACH_ITEM(item, json_object_get(saved, "cells"))) {
         struct segment cell = segment_restore(item);
 
         append(auto_phases, &cell);
     }
-    json_array_foreach (json_object_get(saved, "groups"), index, item) {
-        if (index == MOST_GROUPS)
+    for (EACH_ITEM(item, json_object_get(saved, "groups"))) {
+        if (INDEX_OF(item) == MOST_GROUPS)
             break;
-        groups->kinds[index] =
+        groups->kinds[INDEX_OF(item)] =
             (enum phase_kind)((size_t)jget_int(item, "kind") % COUNT_OF(kind_names));
         groups->sums[groups->count++] = segment_restore(item);
     }

@@ -27,17 +27,12 @@ int command_open_marks(void)
 
 static json_t *automatic_rows(const json_t *segments, const struct phase_view *view)
 {
-    json_t *all = json_array();
-    const json_t *item;
-    size_t index;
+    json_auto_t *all = json_array();
 
-    json_array_foreach (segments, index, item)
+    for (EACH_ITEM(item, segments))
         json_array_extend(all, json_object_get(item, "list"));
 
-    json_t *rows = phase_rows_grouped(all, view);
-
-    json_decref(all);
-    return rows;
+    return phase_rows_grouped(all, view);
 }
 
 /* By the rule of the view sjoule.phases. */

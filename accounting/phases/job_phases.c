@@ -47,10 +47,9 @@ static double gain_of(const struct job_phases *phases, enum gauge gauge, const s
 
 static double cpu_time(const struct ledger_job *job, const struct segment *time)
 {
-    const struct ledger_step *step;
     int64_t cpu_us = 0;
 
-    TAILQ_FOREACH (step, &job->steps, link)
+    for (EACH_LINKED(step, &job->steps))
         cpu_us += series_at(&step->cpu, time->to) - series_at(&step->cpu, time->from);
     return (double)cpu_us;
 }
@@ -231,13 +230,11 @@ int64_t job_phases_unsettled_from(const struct job_phases *phases)
 static void add_segments(json_t *items, json_t *found, int64_t width, int64_t wall_offset)
 {
     json_t *list = NULL;
-    json_t *phase;
-    size_t index;
 
-    json_array_foreach (found, index, phase) {
+    for (EACH_ITEM(phase, found)) {
         jset_int(phase, "start_us", jget_int(phase, "start_us") + wall_offset);
         jset_int(phase, "end_us", jget_int(phase, "end_us") + wall_offset);
-        if (index % SEGMENTS_IN_AN_ITEM == 0) {
+        if (INDEX_OF(phase) % SEGMENTS_IN_AN_ITEM == 0) {
             list = json_array();
             json_array_append_new(
                 items, json_pack("{sI sI so}", "from_us", (json_int_t)jget_int(phase, "start_us"),

@@ -265,14 +265,11 @@ json_t *marked_save(const struct marked *marked)
 
 void marked_restore(struct marked *marked, const json_t *saved)
 {
-    const json_t *item;
-    size_t index;
-
     if (!saved)
         return;
     phase_totals_restore(&marked->names, json_object_get(saved, "names"));
     time_shares_restore(&marked->time_shares, json_object_get(saved, "slices"));
-    json_array_foreach (json_object_get(saved, "markers"), index, item)
+    for (EACH_ITEM(item, json_object_get(saved, "markers")))
         add_marker(marked, (struct marker){(uint32_t)jat_int(item, 0), (uint32_t)jat_int(item, 1),
                                            (int32_t)jat_int(item, 2), (int)jat_int(item, 3)});
     marked->at = jget_int(saved, "at");

@@ -102,9 +102,8 @@ static void close_job(void *state, struct job *job)
 static bool listen_until(struct phases *phases, int64_t until)
 {
     bool heard = false;
-    struct job *job;
 
-    TAILQ_FOREACH (job, &phases->loop->jobs.all, link) {
+    for (EACH_LINKED(job, &phases->loop->jobs.all)) {
         struct tracked *tracked = tracked_of(phases, job);
 
         if (!tracked)
@@ -165,9 +164,8 @@ static void name_hardware(const struct job *job, struct tracked *tracked, const 
 static void seek_io(const struct job *job, struct tracked *tracked, const struct node *node)
 {
     const struct step_cgroup *cgroup = NULL;
-    const struct step *step;
 
-    TAILQ_FOREACH (step, &job->steps, link) {
+    for (EACH_LINKED(step, &job->steps)) {
         if (!cgroup || step->probe.cgroup.job[0])
             cgroup = &step->probe.cgroup;
     }
@@ -199,10 +197,8 @@ static void read_gauges(const struct job *job, struct tracked *tracked, int64_t 
 /* It takes effect at the next read of the meters. */
 static void choose_gpus_to_count(const struct phases *phases)
 {
-    const struct job *job;
-
     gauges_want_pipes(phases->loop->node, NULL);
-    TAILQ_FOREACH (job, &phases->loop->jobs.all, link) {
+    for (EACH_LINKED(job, &phases->loop->jobs.all)) {
         if (job_is_running(job) && tracked_of(phases, job) && job->counters.are_wanted)
             gauges_want_pipes(phases->loop->node, job->held);
     }
@@ -238,9 +234,8 @@ static void take_event(void *state, const struct job_event *event, struct job *j
 static void sampled(void *state, int64_t now)
 {
     struct phases *phases = state;
-    const struct job *job;
 
-    TAILQ_FOREACH (job, &phases->loop->jobs.all, link) {
+    for (EACH_LINKED(job, &phases->loop->jobs.all)) {
         struct tracked *tracked = tracked_of(phases, job);
 
         if (!tracked || !job_is_running(job))
@@ -256,9 +251,8 @@ static void due(void *state, struct needs *needs)
 {
     const struct phases *phases = state;
     const struct loop *loop = phases->loop;
-    const struct job *job;
 
-    TAILQ_FOREACH (job, &loop->jobs.all, link) {
+    for (EACH_LINKED(job, &loop->jobs.all)) {
         const struct tracked *tracked = tracked_of(phases, job);
 
         if (!tracked || loop->period_is_fixed)
@@ -276,18 +270,15 @@ static void due(void *state, struct needs *needs)
 static void record_job(void *state, struct job *job, json_t *lists)
 {
     const struct tracked *tracked = tracked_of(state, job);
-    json_t *work;
-    size_t index;
 
     if (!tracked)
         return;
 
-    json_t *own = job_phases_take(tracked->phases, job->wall_offset, job->rest_step);
+    json_auto_t *own = job_phases_take(tracked->phases, job->wall_offset, job->rest_step);
 
-    json_array_foreach (json_object_get(own, "work"), index, work)
+    for (EACH_ITEM(work, json_object_get(own, "work")))
         struct_save(tracked_members, tracked, work);
     json_object_update(lists, own);
-    json_decref(own);
 }
 
 const struct module phases_module = {

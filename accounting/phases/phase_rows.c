@@ -74,10 +74,8 @@ static json_t *automatic_row(const json_t *phase, const struct usage *used, int6
 json_t *phase_rows_each(const json_t *phases, const struct phase_view *view)
 {
     json_t *rows = json_array();
-    const json_t *phase;
-    size_t index;
 
-    json_array_foreach (phases, index, phase) {
+    for (EACH_ITEM(phase, phases)) {
         struct usage used = usage_restore(phase);
         int64_t end = jget_int(phase, "end_us");
         json_t *row = automatic_row(phase, &used, end - jget_int(phase, "start_us"), view);
@@ -91,11 +89,9 @@ json_t *phase_rows_each(const json_t *phases, const struct phase_view *view)
 json_t *phase_rows_grouped(const json_t *phases, const struct phase_view *view)
 {
     json_t *rows = json_array();
-    json_t *seen = json_object();
-    const json_t *first;
-    size_t index;
+    json_auto_t *seen = json_object();
 
-    json_array_foreach (phases, index, first) {
+    for (EACH_ITEM(first, phases)) {
         const char *name = jget_text(first, "name");
         struct usage used = {0};
         int64_t time = 0;
@@ -104,7 +100,7 @@ json_t *phase_rows_grouped(const json_t *phases, const struct phase_view *view)
         if (jhas(seen, name))
             continue;
         jset_bool(seen, name, true);
-        for (size_t i = index; i < json_array_size(phases); i++) {
+        for (size_t i = INDEX_OF(first); i < json_array_size(phases); i++) {
             const json_t *phase = json_array_get(phases, i);
             struct usage more = usage_restore(phase);
 
@@ -120,7 +116,6 @@ json_t *phase_rows_grouped(const json_t *phases, const struct phase_view *view)
         jset_int(row, "occurrences", count);
         json_array_append_new(rows, row);
     }
-    json_decref(seen);
     return rows;
 }
 
@@ -142,10 +137,8 @@ static json_t *named_row(const json_t *totals, const json_t *total, bool declare
     int64_t calls = (jget_int(total, "calls") + markers - 1) / markers;
     double declared = 0;
     json_t *row = json_pack("{ss}", "phase", name[0] ? name : UNMARKED_NAME);
-    const json_t *other;
-    size_t index;
 
-    json_array_foreach (totals, index, other) {
+    for (EACH_ITEM(other, totals)) {
         struct usage more = usage_restore(json_object_get(other, "used"));
 
         if (!is_within(jget_text(other, "name"), name))
@@ -175,12 +168,10 @@ json_t *phase_rows_named(const json_t *totals, const struct phase_view *view)
 {
     json_t *rows = json_array();
     bool declares = false;
-    const json_t *total;
-    size_t index;
 
-    json_array_foreach (totals, index, total)
+    for (EACH_ITEM(total, totals))
         declares |= jget_number(total, "declared") > 0;
-    json_array_foreach (totals, index, total)
+    for (EACH_ITEM(total, totals))
         json_array_append_new(rows, named_row(totals, total, declares, view));
     return rows;
 }

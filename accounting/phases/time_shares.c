@@ -156,10 +156,8 @@ json_t *time_shares_take_spans(struct time_shares *time_shares, int64_t wall_off
 {
     json_t *taken = json_array();
     json_t *last = json_array_get(time_shares->spans, json_array_size(time_shares->spans) - 1);
-    json_t *span;
-    size_t index;
 
-    json_array_foreach (time_shares->spans, index, span) {
+    for (EACH_ITEM(span, time_shares->spans)) {
         if (jget_int(span, "sent_until") == jget_int(span, "end_us"))
             continue;
 
@@ -197,10 +195,7 @@ json_t *time_shares_save(const struct time_shares *time_shares)
 
 void time_shares_restore(struct time_shares *time_shares, const json_t *saved)
 {
-    const json_t *claim;
-    size_t index;
-
-    json_array_foreach (json_object_get(saved, "claims"), index, claim)
+    for (EACH_ITEM(claim, json_object_get(saved, "claims")))
         append(time_shares, (struct claim){jat_int(claim, 0), jat_int(claim, 1), jat_int(claim, 2),
                                            (int)jat_int(claim, 3), jat_int(claim, 4)});
     time_shares->open_from = jget_int(saved, "open_from");

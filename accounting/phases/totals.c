@@ -141,11 +141,9 @@ json_t *phase_totals_save(const struct phase_totals *names)
 
 void phase_totals_restore(struct phase_totals *names, const json_t *saved)
 {
-    const json_t *item;
-    size_t index;
-
-    json_array_foreach (saved, index, item) {
-        int place = index ? add(names, jget_text(item, "name"), (int)jget_int(item, "parent")) : 0;
+    for (EACH_ITEM(item, saved)) {
+        int place =
+            INDEX_OF(item) ? add(names, jget_text(item, "name"), (int)jget_int(item, "parent")) : 0;
         struct phase_name *name = &names->items[place];
 
         if (jhas(item, "unit"))

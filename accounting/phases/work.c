@@ -59,9 +59,7 @@ bool work_may_use_gpu(const struct ledger *ledger, const struct ledger_job *job,
 static bool has_gpu_to_itself(const struct ledger *ledger, const struct ledger_job *job, int index,
                               int64_t at)
 {
-    const struct ledger_job *other;
-
-    TAILQ_FOREACH (other, &ledger->jobs, link) {
+    for (EACH_LINKED(other, &ledger->jobs)) {
         if (other != job && other->start <= at && at < other->end &&
             !ledger_job_paused(other, at) && work_may_use_gpu(ledger, other, index))
             return false;
@@ -107,12 +105,11 @@ static double claim_of(const struct ledger_step *step, int gpu, int64_t from, in
 static void share_out(struct work_book *book, const struct ledger_job *job, const struct work *work,
                       int gpu, int64_t from, int64_t to)
 {
-    const struct ledger_step *step;
     double whole = 0;
 
-    TAILQ_FOREACH (step, &job->steps, link)
+    for (EACH_LINKED(step, &job->steps))
         whole += claim_of(step, gpu, from, to);
-    TAILQ_FOREACH (step, &job->steps, link) {
+    for (EACH_LINKED(step, &job->steps)) {
         if (claim_of(step, gpu, from, to) > 0)
             add(book, step->label, work, claim_of(step, gpu, from, to) / whole);
     }
@@ -157,13 +154,11 @@ double work_book_interval(struct work_book *book, const struct ledger *ledger,
 
 static const struct ledger_step *step_labelled(const struct ledger_job *job, int64_t label)
 {
-    const struct ledger_step *step;
-
-    TAILQ_FOREACH (step, &job->steps, link) {
+    for (EACH_LINKED(step, &job->steps)) {
         if (step->label == label)
-            break;
+            return step;
     }
-    return step;
+    return NULL;
 }
 
 void work_book_declare(struct work_book *book, const struct ledger_job *job, int64_t step,
@@ -220,10 +215,7 @@ json_t *work_book_save(const struct work_book *book)
 
 static void add_described(struct work_book *book, const json_t *items, bool as_one)
 {
-    const json_t *item;
-    size_t index;
-
-    json_array_foreach (items, index, item) {
+    for (EACH_ITEM(item, items)) {
         struct work work = {.precision = ""};
 
         for (int i = 0; i < WORK_FIGURES; i++)

@@ -27,7 +27,7 @@ static void span(FILE *out, const char *text)
     fputs("</span>", out);
 }
 
-void chart_tiles(FILE *out, json_t *tiles)
+void chart_tiles(FILE *out, const json_t *tiles)
 {
     fputs("<div class=\"tiles\">\n", out);
     for (size_t i = 0; i < json_array_size(tiles); i++) {
@@ -38,19 +38,16 @@ void chart_tiles(FILE *out, json_t *tiles)
         fputs("</small></div>\n", out);
     }
     fputs("</div>\n", out);
-    json_decref(tiles);
 }
 
-void chart_bars(FILE *out, json_t *bars)
+void chart_bars(FILE *out, const json_t *bars)
 {
-    const json_t *bar;
-    size_t index;
     double most = 1e-9;
 
-    json_array_foreach (bars, index, bar)
+    for (EACH_ITEM(bar, bars))
         most = MAX(most, size_at(bar, 1));
     fputs("<div class=\"bars\">\n", out);
-    json_array_foreach (bars, index, bar) {
+    for (EACH_ITEM(bar, bars)) {
         span(out, text_at(bar, 0));
         fprintf(out, "<span><i class=\"c%d\" style=\"width:%.1f%%\"></i></span>",
                 json_is_true(json_array_get(bar, 3)) ? 2 : 0, 100 * size_at(bar, 1) / most);
@@ -58,7 +55,6 @@ void chart_bars(FILE *out, json_t *bars)
         fputc('\n', out);
     }
     fputs("</div>\n", out);
-    json_decref(bars);
 }
 
 /* The least value above `most` that is round, and whose half is too. */
@@ -105,15 +101,13 @@ static void draw_column(FILE *out, const json_t *column, size_t place, double to
     }
 }
 
-void chart_columns(FILE *out, json_t *columns, const char *layers)
+void chart_columns(FILE *out, const json_t *columns, const char *layers)
 {
     size_t count = json_array_size(columns);
-    const json_t *column;
-    size_t index;
     double most_j = 0;
     char name[32];
 
-    json_array_foreach (columns, index, column)
+    for (EACH_ITEM(column, columns))
         most_j = MAX(most_j, size_at(column, 1) + size_at(column, 2) + size_at(column, 3));
 
     bool large = most_j >= 1e4 * JOULES_PER_KWH;
@@ -121,11 +115,12 @@ void chart_columns(FILE *out, json_t *columns, const char *layers)
     double top = round_top(most_j / unit_j);
 
     begin_plot(out, "Energy over time", count, top, large ? "MWh" : "kWh");
-    json_array_foreach (columns, index, column)
-        draw_column(out, column, index, top * unit_j);
+    for (EACH_ITEM(column, columns))
+        draw_column(out, column, INDEX_OF(column), top * unit_j);
     fprintf(out, "</svg>\n<div class=\"axis%s\">", count <= MOST_LABELS ? " each" : "");
-    json_array_foreach (columns, index, column) {
-        if (count <= MOST_LABELS || index == 0 || index == count / 2 || index == count - 1)
+    for (EACH_ITEM(column, columns)) {
+        if (count <= MOST_LABELS || INDEX_OF(column) == 0 || INDEX_OF(column) == count / 2 ||
+            INDEX_OF(column) == count - 1)
             span(out, text_at(column, 0));
     }
     fputs("</div></div>\n", out);
@@ -135,7 +130,6 @@ void chart_columns(FILE *out, json_t *columns, const char *layers)
             fprintf(out, "<i class=\"c%d\"></i>%s", layer, name);
         fputs("</p>\n", out);
     }
-    json_decref(columns);
 }
 
 void chart_power(FILE *out, const json_t *power)

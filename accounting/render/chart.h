@@ -7,14 +7,14 @@
 
 #include <stdio.h>
 
-/* Each of these takes a list of lists, and steals it. */
+/* Each of these takes a list of lists. */
 
 /* Headline figures: [figure, caption]. */
-void chart_tiles(FILE *out, json_t *tiles);
+void chart_tiles(FILE *out, const json_t *tiles);
 /* Level bars: [label, length, caption, whether to show it as a loss]. */
-void chart_bars(FILE *out, json_t *bars);
+void chart_bars(FILE *out, const json_t *bars);
 /* Stacked columns of energy: [label, joules...], with a comma list of up to three layers' names. */
-void chart_columns(FILE *out, json_t *columns, const char *layers);
+void chart_columns(FILE *out, const json_t *columns, const char *layers);
 
 /* "power_w" has the watts in equal slices of "duration_s". A null leaves a gap. */
 void chart_power(FILE *out, const json_t *power);

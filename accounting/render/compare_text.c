@@ -121,23 +121,21 @@ void print_comparison(FILE *out, const json_t *comparison)
         {"cpu", "CPU"}, {"mem", "Memory"}, {"gpu", "GPU"}, {"other", "Other"}};
     const struct table table = {.out = out, .trim = true};
     const json_t *total = json_object_get(comparison, "total");
-    const json_t *row;
-    size_t index;
 
     print_side(out, "A  ", json_object_get(comparison, "a"));
     print_side(out, "B  ", json_object_get(comparison, "b"));
     print_verdict(out, total, json_object_get(comparison, "noise"));
     print_cautions(out, json_object_get(comparison, "a"), json_object_get(comparison, "b"));
     print_titles(&table, "Component");
-    json_array_foreach (json_object_get(comparison, "components"), index, row) {
+    for (EACH_ITEM(row, json_object_get(comparison, "components"))) {
         for (size_t i = 0; i < COUNT_OF(parts); i++) {
             if (jtext_is(row, "name", parts[i][0]))
                 print_row(&table, parts[i][1], row);
         }
     }
     print_row(&table, "Total", total);
-    json_array_foreach (json_object_get(comparison, "phases"), index, row) {
-        if (index == 0)
+    for (EACH_ITEM(row, json_object_get(comparison, "phases"))) {
+        if (INDEX_OF(row) == 0)
             print_titles(&table, jtext_is(comparison, "phase_origin", "named") ? "Phase"
                                                                                : "Automatic phase");
         print_row(&table, jget_text(row, "name"), row);

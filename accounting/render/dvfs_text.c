@@ -83,23 +83,21 @@ static const char *show_cap(char text[FIGURE_SIZE], int64_t khz)
 
 void print_dvfs_clocks(FILE *out, const json_t *evidence)
 {
-    json_t *left = json_copy(json_object_get(evidence, "time_at"));
-    const json_t *item;
-    size_t index;
+    json_auto_t *left = json_copy(json_object_get(evidence, "time_at"));
     double total = 0;
     char line[200] = "";
     char cap[FIGURE_SIZE];
 
-    json_array_foreach (left, index, item)
+    for (EACH_ITEM(item, left))
         total += jget_number(item, "seconds");
     for (int shown = 0; total > 0 && shown < MOST_CLOCKS && json_array_size(left); shown++) {
         const json_t *most = NULL;
         size_t place = 0;
 
-        json_array_foreach (left, index, item) {
+        for (EACH_ITEM(item, left)) {
             if (!most || jget_number(item, "seconds") > jget_number(most, "seconds")) {
                 most = item;
-                place = index;
+                place = INDEX_OF(item);
             }
         }
         if (jget_number(most, "seconds") < 0.005 * total)
@@ -109,7 +107,6 @@ void print_dvfs_clocks(FILE *out, const json_t *evidence)
                     100 * jget_number(most, "seconds") / total);
         json_array_remove(left, place);
     }
-    json_decref(left);
     if (line[0])
         print_folded(out, "  Clock cap  ", line);
 }

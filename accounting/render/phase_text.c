@@ -61,10 +61,8 @@ static const json_t *parent_of(const json_t *rows, const json_t *row)
     const char *slash = jhas(row, "inclusive_s") && !jtext_is(row, "origin", "automatic")
                             ? strrchr(name, '/')
                             : NULL;
-    const json_t *other;
-    size_t index;
 
-    json_array_foreach (rows, index, other) {
+    for (EACH_ITEM(other, rows)) {
         const char *outer = jget_text(other, "phase");
 
         if (slash && strlen(outer) == (size_t)(slash - name) &&
@@ -125,10 +123,8 @@ static double component_j(const json_t *rows, const json_t *row, const char *key
 {
     const char *name = jget_text(row, "phase");
     double joules = NAN;
-    const json_t *other;
-    size_t index;
 
-    json_array_foreach (rows, index, other) {
+    for (EACH_ITEM(other, rows)) {
         const char *inner = jget_text(other, "phase");
 
         if (jhas(other, key) && (other == row || (strncmp(inner, name, strlen(name)) == 0 &&
@@ -206,10 +202,8 @@ static void print_notes(FILE *out, const json_t *rows)
     double resolution_s = 0;
     char text[2 * LONGEST_PATH];
     char figure[FIGURE_SIZE];
-    const json_t *row;
-    size_t index;
 
-    json_array_foreach (rows, index, row) {
+    for (EACH_ITEM(row, rows)) {
         double work = jget_number(row, "work");
 
         if (is_blurred(row))

@@ -26,10 +26,8 @@ struct piece {
 static void say_unused_gpus(struct phrase *phrase, const json_t *job)
 {
     const json_t *gpus = json_object_get(job, "gpus");
-    const json_t *gpu;
-    size_t index;
 
-    json_array_foreach (json_object_get(gpus, "each"), index, gpu) {
+    for (EACH_ITEM(gpu, json_object_get(gpus, "each"))) {
         if (jget_bool(gpu, "never_used") && jget_int(job, "nnodes") == 1)
             say(phrase, "%s %d",
                 phrase->text[0]                    ? ","
@@ -172,11 +170,9 @@ static void find_lost_runs(const json_t *job, struct piece *piece)
         {"PREEMPTED", "had to give way",
          "Write checkpoints, or use a --qos that is not preempted."},
     };
-    const json_t *state;
-    size_t index;
 
     piece->kind = "lost_runs";
-    json_array_foreach (json_object_get(job, "states"), index, state) {
+    for (EACH_ITEM(state, json_object_get(job, "states"))) {
         for (size_t i = 0; i < COUNT_OF(ends); i++) {
             if (!jtext_is(state, "state", ends[i][0]) ||
                 jget_number(state, "energy_j") <= piece->at_stake_j)

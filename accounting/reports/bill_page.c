@@ -53,8 +53,6 @@ static void print_accounts(const struct document *document, const json_t *bill)
 {
     bool shown[COUNT_OF(extras) + 1] = {0}; /* the last says whether any is */
     struct sheet sheet = {0};
-    const json_t *line;
-    size_t index;
 
     for (size_t i = 0; i < COUNT_OF(extras); i++) {
         shown[i] = has_extra(bill, extras[i].key);
@@ -72,7 +70,7 @@ static void print_accounts(const struct document *document, const json_t *bill)
     sheet_column(&sheet, jget_text(bill, "currency"), SHEET_FIGURE);
     sheet_column(&sheet, "kg CO2e", SHEET_FIGURE);
     sheet_column(&sheet, "Estimated", SHEET_FIGURE);
-    json_array_foreach (json_object_get(bill, "accounts"), index, line)
+    for (EACH_ITEM(line, json_object_get(bill, "accounts")))
         add_line(&sheet, bill, line, jget_text(line, "account"), shown);
     sheet_begin_footer(&sheet);
     add_line(&sheet, bill, json_object_get(bill, "total"), "Total", shown);
@@ -110,8 +108,6 @@ void bill_print_missing(const struct document *document, const json_t *bill)
                                              {"NodeList", "nodelist"}};
     const json_t *missing = json_object_get(bill, "missing");
     struct sheet sheet = {0};
-    const json_t *job;
-    size_t index;
 
     if (!json_array_size(missing)) {
         document_note(document, "sjoule has every job that sacct has for this month.");
@@ -121,7 +117,7 @@ void bill_print_missing(const struct document *document, const json_t *bill)
                                    json_array_size(missing)));
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         sheet_column(&sheet, columns[i][0], i == 0 || i == 3 ? SHEET_LABEL : SHEET_NAME);
-    json_array_foreach (missing, index, job) {
+    for (EACH_ITEM(job, missing)) {
         for (size_t i = 0; i < COUNT_OF(columns); i++)
             sheet_add(&sheet, jget_text(job, columns[i][1]));
     }

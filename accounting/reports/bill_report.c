@@ -10,8 +10,6 @@
 static json_t *add_up(const json_t *accounts)
 {
     json_t *total = json_object();
-    const json_t *line;
-    size_t index;
     char key[32];
 
     for (const char *keys = SUMMED_KEYS; list_next(&keys, key, sizeof key);) {
@@ -20,7 +18,7 @@ static json_t *add_up(const json_t *accounts)
         bool all = true;
         double sum = 0;
 
-        json_array_foreach (accounts, index, line) {
+        for (EACH_ITEM(line, accounts)) {
             sum += jget_number(line, key);
             any |= jhas(line, key);
             all &= jhas(line, key) || jget_number(line, "total_j") == 0;
@@ -35,9 +33,9 @@ static json_t *add_up(const json_t *accounts)
 
 static json_t *fetch_bill(const struct bill_request *request, struct errmsg *err)
 {
-    json_t *filter =
+    json_auto_t *filter =
         json_pack("{ss ss}", "cluster", request->link->cluster, "month", request->month);
-    json_t *pages = link_fetch(request->link, "bill", filter, err);
+    json_auto_t *pages = link_fetch(request->link, "bill", filter, err);
     json_t *bill = json_incref(json_array_get(pages, 0));
     json_t *accounts = json_array();
 
@@ -46,8 +44,6 @@ static json_t *fetch_bill(const struct bill_request *request, struct errmsg *err
     json_object_set_new(bill, "total", add_up(accounts));
     json_object_set_new(bill, "accounts", accounts);
     json_object_set(bill, "missing", request->missing);
-    json_decref(pages);
-    json_decref(filter);
     return bill;
 }
 
@@ -78,9 +74,7 @@ static int print(const struct bill_request *request, const json_t *bill, struct 
 
 int bill_report(const struct bill_request *request, struct errmsg *err)
 {
-    json_t *bill = fetch_bill(request, err);
-    int result = bill ? print(request, bill, err) : -1;
+    json_auto_t *bill = fetch_bill(request, err);
 
-    json_decref(bill);
-    return result;
+    return bill ? print(request, bill, err) : -1;
 }

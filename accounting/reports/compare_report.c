@@ -11,13 +11,12 @@
 
 static json_t *fetch_job(struct link *link, const char *job, struct errmsg *err)
 {
-    json_t *run = fetch_run(link, job, err);
+    json_auto_t *run = fetch_run(link, job, err);
 
     if (jhas(run, "energy_j"))
-        return json_pack("[o]", run);
+        return json_pack("[O]", run);
     if (run)
         errmsg_set(err, "the energy of job %s is not known", job);
-    json_decref(run);
     return NULL;
 }
 
@@ -41,12 +40,10 @@ static int fetch_phases(struct link *link, json_t *runs, bool automatic, struct 
 {
     size_t named = 0;
     size_t lacking = 0;
-    json_t *run;
-    size_t index;
 
     for (int pass = automatic; pass < 2; pass++) {
         named = lacking = 0;
-        json_array_foreach (runs, index, run) {
+        for (EACH_ITEM(run, runs)) {
             json_t *phases = fetch_of_run(link, run, "phases", pass ? "automatic" : NULL, err);
 
             if (!phases)
@@ -59,7 +56,7 @@ static int fetch_phases(struct link *link, json_t *runs, bool automatic, struct 
         if (named == 0 || named == json_array_size(runs))
             break;
     }
-    for (index = 0; lacking > 0 && index < json_array_size(runs); index++)
+    for (size_t index = 0; lacking > 0 && index < json_array_size(runs); index++)
         json_object_del(json_array_get(runs, index), "phases");
     return 0;
 }
@@ -71,9 +68,9 @@ int compare_report(const struct compare_request *request, struct errmsg *err)
     if (link_open_to(&link, request->cluster, err) < 0)
         return -1;
 
-    json_t *a = fetch_side(&link, request->names[0], request->all_users, err);
-    json_t *b = a ? fetch_side(&link, request->names[1], request->all_users, err) : NULL;
-    json_t *runs = json_array();
+    json_auto_t *a = fetch_side(&link, request->names[0], request->all_users, err);
+    json_auto_t *b = a ? fetch_side(&link, request->names[1], request->all_users, err) : NULL;
+    json_auto_t *runs = json_array();
 
     json_array_extend(runs, json_object_get(a, "runs"));
     json_array_extend(runs, json_object_get(b, "runs"));
@@ -81,14 +78,10 @@ int compare_report(const struct compare_request *request, struct errmsg *err)
     int result = b ? fetch_phases(&link, runs, request->automatic, err) : -1;
 
     if (result == 0) {
-        json_t *comparison = comparison_make(a, b);
+        json_auto_t *comparison = comparison_make(a, b);
 
         (request->output.form == FORM_JSON ? print_json_line
                                            : print_comparison)(request->output.out, comparison);
-        json_decref(comparison);
     }
-    json_decref(runs);
-    json_decref(a);
-    json_decref(b);
     return result;
 }

@@ -17,20 +17,15 @@ static void put(json_t *object, const char *key, double value)
 static double mean_of(const json_t *runs, const char *key)
 {
     double sum = 0;
-    const json_t *run;
-    size_t index;
 
-    json_array_foreach (runs, index, run)
+    for (EACH_ITEM(run, runs))
         sum += jget_number(run, key);
     return sum / (double)json_array_size(runs);
 }
 
 static bool any_has(const json_t *runs, const char *key)
 {
-    const json_t *run;
-    size_t index;
-
-    json_array_foreach (runs, index, run) {
+    for (EACH_ITEM(run, runs)) {
         if (jhas(run, key))
             return true;
     }
@@ -72,10 +67,7 @@ static json_t *split_components(const json_t *const runs[SIDES])
 /* Adds a run's share of its side's means to `sums`, which has an array for each name. */
 static void add_phases(json_t *sums, const json_t *run, size_t side, double weight)
 {
-    const json_t *phase;
-    size_t index;
-
-    json_array_foreach (json_object_get(run, "phases"), index, phase) {
+    for (EACH_ITEM(phase, json_object_get(run, "phases"))) {
         const char *name = jget_text(phase, "phase");
 
         if (!jhas(sums, name))
@@ -91,15 +83,14 @@ static void add_phases(json_t *sums, const json_t *run, size_t side, double weig
 
 static json_t *split_phases(const json_t *const runs[SIDES])
 {
-    json_t *sums = json_object();
+    json_auto_t *sums = json_object();
     json_t *rows = json_array();
     const char *name;
     json_t *item;
-    size_t index;
 
     for (size_t side = 0; side < SIDES; side++) {
-        json_array_foreach (runs[side], index, item)
-            add_phases(sums, item, side, 1 / (double)json_array_size(runs[side]));
+        for (EACH_ITEM(run, runs[side]))
+            add_phases(sums, run, side, 1 / (double)json_array_size(runs[side]));
     }
     json_object_foreach (sums, name, item) {
         struct spending sides[SIDES];
@@ -109,7 +100,6 @@ static json_t *split_phases(const json_t *const runs[SIDES])
         if (sides[0].seconds + sides[1].seconds + sides[0].joules + sides[1].joules > 0)
             json_array_append_new(rows, split_row(name, sides));
     }
-    json_decref(sums);
     return rows;
 }
 
@@ -136,11 +126,8 @@ static json_t *judge_noise(const json_t *const runs[SIDES])
 /* The first of these that some run has, or the last. */
 static const char *weakest(const json_t *runs, const char *key, const char *const *values)
 {
-    const json_t *run;
-    size_t index;
-
     for (; values[1]; values++) {
-        json_array_foreach (runs, index, run) {
+        for (EACH_ITEM(run, runs)) {
             if (jtext_is(run, key, *values))
                 return *values;
         }
@@ -159,10 +146,8 @@ static json_t *describe_side(const json_t *side)
                   "scope", weakest(runs, "scope", (const char *[]){"parts", "node", NULL}));
     double coverage = 100;
     bool runs_on = false;
-    const json_t *run;
-    size_t index;
 
-    json_array_foreach (runs, index, run) {
+    for (EACH_ITEM(run, runs)) {
         json_array_append(ids, json_object_get(run, "job_id"));
         if (jhas(run, "coverage_pct"))
             coverage = MIN(coverage, jget_number(run, "coverage_pct"));

@@ -24,11 +24,8 @@ static void print_csv_text(FILE *out, const char *text)
 
 static void print_log(FILE *out, const json_t *decisions)
 {
-    const json_t *row;
-    size_t index;
-
     fputs("time_s,node,action,freq_ghz,phase,detail\n", out);
-    json_array_foreach (decisions, index, row) {
+    for (EACH_ITEM(row, decisions)) {
         fprintf(out, "%.3f,", jget_number(row, "time"));
         print_csv_text(out, jget_text(row, "node"));
         fputc(',', out);
@@ -47,29 +44,26 @@ static void print_log(FILE *out, const json_t *decisions)
 
 static void print_report(FILE *out, const json_t *job, const json_t *nodes)
 {
-    json_t *clocks = json_object();
-    const json_t *node;
-    size_t index;
+    json_auto_t *clocks = json_object();
 
     fprintf(out, "sjoule: job %lld, frequency control on %d of %d node%s\n",
             (long long)jget_int(job, "job_id"), (int)jget_int(job, "nodes_applied"),
             (int)jget_int(job, "nnodes"), jget_int(job, "nnodes") == 1 ? "" : "s");
     print_dvfs(out, job, jget_number(job, "energy_j"), jget_number(job, "elapsed_s"));
-    json_array_foreach (nodes, index, node)
+    for (EACH_ITEM(node, nodes))
         evidence_append(clocks, node);
     print_dvfs_clocks(out, clocks);
     print_dvfs_overhead(out, job);
-    json_decref(clocks);
 }
 
 int dvfs_report(const struct dvfs_query *query, struct errmsg *err)
 {
     FILE *out = query->output.out;
     bool log = query->log;
-    json_t *filter = json_pack("{sI}", "job_id", (json_int_t)query->job_id);
-    json_t *nodes = fetch_pages("dvfs", filter, err);
-    json_t *job = json_incref(json_array_get(nodes, 0));
-    json_t *decisions = job && log ? fetch_pages("decisions", filter, err) : NULL;
+    json_auto_t *filter = json_pack("{sI}", "job_id", (json_int_t)query->job_id);
+    json_auto_t *nodes = fetch_pages("dvfs", filter, err);
+    json_auto_t *job = json_incref(json_array_get(nodes, 0));
+    json_auto_t *decisions = job && log ? fetch_pages("decisions", filter, err) : NULL;
     bool found = job && (decisions || !log);
 
     if (nodes && !job)
@@ -84,9 +78,5 @@ int dvfs_report(const struct dvfs_query *query, struct errmsg *err)
     } else if (found) {
         print_report(out, job, nodes);
     }
-    json_decref(filter);
-    json_decref(decisions);
-    json_decref(job);
-    json_decref(nodes);
     return found ? 0 : -1;
 }

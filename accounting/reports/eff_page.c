@@ -48,8 +48,6 @@ static void print_holdings(const struct document *document, const json_t *job)
 {
     double gpus = jget_number(json_object_get(job, "gpus"), "held");
     struct phrase line = {0};
-    const json_t *state;
-    size_t index;
     char hours[FIGURE_SIZE];
 
     if (jget_int(job, "runs") == 1) {
@@ -68,8 +66,8 @@ static void print_holdings(const struct document *document, const json_t *job)
     if (jget_int(job, "jobs") > 1)
         say(&line, " of %.0f %s", jget_number(job, "jobs"),
             jhas(job, "array_job_id") ? "tasks" : "components");
-    json_array_foreach (json_object_get(job, "states"), index, state)
-        say(&line, "%s %.0f %s", index ? "," : ":", jget_number(state, "runs"),
+    for (EACH_ITEM(state, json_object_get(job, "states")))
+        say(&line, "%s %.0f %s", INDEX_OF(state) ? "," : ":", jget_number(state, "runs"),
             jget_text(state, "state"));
     document_fact(
         document, "Runs",
@@ -124,10 +122,8 @@ static void add_gpus(json_t *parts, const json_t *job)
     const json_t *each = json_object_get(gpus, "each");
     double rest_j = jget_number(job, "gpu_j");
     struct phrase remark = {0};
-    const json_t *gpu;
-    size_t index;
 
-    json_array_foreach (each, index, gpu) {
+    for (EACH_ITEM(gpu, each)) {
         struct phrase own = {0};
 
         if (jget_bool(gpu, "never_used"))
@@ -173,13 +169,11 @@ static json_t *list_parts(const json_t *job)
 
 static void print_parts(const struct document *document, const json_t *job)
 {
-    json_t *parts = list_parts(job);
-    json_t *part;
-    size_t index;
+    json_auto_t *parts = list_parts(job);
     char energy[FIGURE_SIZE];
     char share[FIGURE_SIZE];
 
-    json_array_foreach (parts, index, part) {
+    for (EACH_ITEM(part, parts)) {
         double joules = json_number_value(json_array_get(part, 1));
         const char *remark = json_string_value(json_array_get(part, 2));
         struct phrase line = {0};
@@ -197,9 +191,8 @@ static void print_parts(const struct document *document, const json_t *job)
     }
     if (document->html && json_array_size(parts)) {
         document_heading(document, "Where the energy went");
-        chart_bars(document->out, json_incref(parts));
+        chart_bars(document->out, parts);
     }
-    json_decref(parts);
 }
 
 static void print_cei(const struct document *document, const json_t *cei)
@@ -276,8 +269,6 @@ static void print_verdicts(const struct document *document, const json_t *job)
 static void print_advice(const struct document *document, const json_t *job)
 {
     const json_t *advice = json_object_get(job, "advice");
-    const json_t *piece;
-    size_t index;
     char energy[FIGURE_SIZE];
 
     if (!json_array_size(advice)) {
@@ -291,8 +282,8 @@ static void print_advice(const struct document *document, const json_t *job)
         document_heading(document, "Advice");
     else
         fputs("Advice\n", document->out);
-    json_array_foreach (advice, index, piece)
-        document_item(document, index + 1,
+    for (EACH_ITEM(piece, advice))
+        document_item(document, INDEX_OF(piece) + 1,
                       say(&(struct phrase){0}, "%s: %s. %s", jget_text(piece, "evidence"),
                           show_part(energy, jget_number(piece, "at_stake_j"), job),
                           jget_text(piece, "try")));
@@ -308,16 +299,15 @@ static void plot_timeline(FILE *out, const json_t *timeline)
         json_array_append(columns,
                           json_array_get(watts, i * json_array_size(watts) / PLOT_COLUMNS));
 
-    json_t *power =
+    json_auto_t *power =
         json_pack("{so sf}", "power_w", columns, "duration_s", jget_number(timeline, "duration_s"));
 
     plot_power(out, power, PLOT_HEIGHT, NULL);
-    json_decref(power);
 }
 
 static void draw_tiles(FILE *out, const json_t *job)
 {
-    json_t *tiles = json_array();
+    json_auto_t *tiles = json_array();
     char figure[FIGURE_SIZE];
 
     if (jhas(job, "energy_j"))

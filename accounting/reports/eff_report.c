@@ -52,7 +52,7 @@ static json_t *fetch(json_t *request, const struct eff_request *wish, struct err
 static int explain(json_t *request, const struct eff_request *wish, struct errmsg *err)
 {
     struct document document;
-    json_t *job = fetch(request, wish, err);
+    json_auto_t *job = fetch(request, wish, err);
     int result = job ? output_open(&wish->output, &document, err) : -1;
 
     if (result == 0) {
@@ -63,19 +63,17 @@ static int explain(json_t *request, const struct eff_request *wish, struct errms
         else
             eff_print(&document, job);
     }
-    json_decref(job);
     return result;
 }
 
 int eff_report(const struct eff_request *wish, struct errmsg *err)
 {
-    json_t *filter = json_object();
+    json_auto_t *filter = json_object();
     int result = select_jobs(filter, wish->job, err);
     const json_t *jobs = json_object_get(filter, "jobs");
 
     if (result == 0 && (json_array_size(jobs) != 1 || jhas(json_array_get(jobs, 0), "step")))
         result = errmsg_set(err, "give one whole job; sjoule -j %.40s lists these", wish->job);
     result = result < 0 ? BAD_REQUEST : explain(json_array_get(jobs, 0), wish, err);
-    json_decref(filter);
     return result;
 }

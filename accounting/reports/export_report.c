@@ -30,17 +30,13 @@ static json_t *join_pages(const json_t *pages)
 {
     json_t *timelines = json_array();
     json_t *timeline = NULL;
-    const json_t *page;
-    json_t *bucket;
-    size_t index;
-    size_t place;
 
-    json_array_foreach (pages, index, page) {
+    for (EACH_ITEM(page, pages)) {
         if (!jtext_is(timeline, "node", jget_text(page, "node"))) {
             timeline = json_pack("{ss s[]}", "node", jget_text(page, "node"), "buckets");
             json_array_append_new(timelines, timeline);
         }
-        json_array_foreach (json_object_get(page, "buckets"), place, bucket) {
+        for (EACH_ITEM(bucket, json_object_get(page, "buckets"))) {
             json_t *seconds = json_array_get(bucket, 1);
             json_t *joules = json_array_get(bucket, 2);
 
@@ -66,7 +62,7 @@ static int fetch_parts(struct link *link, json_t *run, const struct csv_table *o
         if (only && only != &tables[i])
             continue;
 
-        json_t *rows = fetch_of_run(link, run, requests[i][0], requests[i][1], err);
+        json_auto_t *rows = fetch_of_run(link, run, requests[i][0], requests[i][1], err);
 
         if (!rows)
             return -1;
@@ -76,7 +72,6 @@ static int fetch_parts(struct link *link, json_t *run, const struct csv_table *o
             json_object_set_new(run, "timelines", join_pages(rows));
         else
             json_object_set(run, tables[i].name, rows);
-        json_decref(rows);
     }
     return 0;
 }
@@ -85,11 +80,9 @@ static int fetch_parts(struct link *link, json_t *run, const struct csv_table *o
 static void write_csv_rows(const struct table *csv, const char *columns, const json_t *rows,
                            const json_t *owner)
 {
-    const json_t *row;
-    size_t index;
     char column[32];
 
-    json_array_foreach (rows, index, row) {
+    for (EACH_ITEM(row, rows)) {
         for (const char *rest = columns; list_next(&rest, column, sizeof column);) {
             const json_t *value =
                 json_object_get(json_object_get(row, column) ? row : owner, column);
@@ -111,12 +104,10 @@ static void write_csv_rows(const struct table *csv, const char *columns, const j
 static void write_csv(FILE *out, json_t *run, const struct csv_table *table)
 {
     const struct table csv = {.out = out, .style = TABLE_CSV, .delimiter = ","};
-    json_t *timeline;
-    size_t index;
 
     fprintf(out, "%s\n", table->columns);
     write_csv_rows(&csv, table->columns, json_object_get(run, table->name), run);
-    json_array_foreach (json_object_get(run, "timelines"), index, timeline) {
+    for (EACH_ITEM(timeline, json_object_get(run, "timelines"))) {
         json_object_set(timeline, "source", json_object_get(run, "source"));
         write_csv_rows(&csv, table->columns, json_object_get(timeline, "buckets"), timeline);
     }
@@ -176,10 +167,8 @@ int export_report(const struct export_request *request, struct errmsg *err)
     if (link_open_to(&link, request->cluster, err) < 0)
         return -1;
 
-    json_t *run = fetch_run(&link, request->job, err);
-    int result =
-        run && fetch_parts(&link, run, table, err) == 0 ? write_run(request, table, run, err) : -1;
+    json_auto_t *run = fetch_run(&link, request->job, err);
 
-    json_decref(run);
-    return result;
+    return run && fetch_parts(&link, run, table, err) == 0 ? write_run(request, table, run, err)
+                                                           : -1;
 }

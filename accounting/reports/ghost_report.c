@@ -45,11 +45,9 @@ static void print_cells(const struct table *table, const char *const *cells, con
 
 static int widest(const json_t *rows, const char *key, int least)
 {
-    const json_t *row;
-    size_t index;
     char figure[FIGURE_SIZE];
 
-    json_array_foreach (rows, index, row)
+    for (EACH_ITEM(row, rows))
         least = MAX(least, (int)strlen(text_or(row, key, number_of(figure, row, key))));
     return least;
 }
@@ -60,9 +58,9 @@ static bool daily_cost(const json_t *rows, double *cost)
     bool priced = false;
 
     *cost = 0;
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        priced |= jhas(json_array_get(rows, i), "cost_per_day");
-        *cost += jget_number(json_array_get(rows, i), "cost_per_day");
+    for (EACH_ITEM(row, rows)) {
+        priced |= jhas(row, "cost_per_day");
+        *cost += jget_number(row, "cost_per_day");
     }
     return priced;
 }
@@ -93,14 +91,12 @@ static void print_episodes(FILE *out, const json_t *rows, const char *currency)
     int left = 80;
     char text[7][FIGURE_SIZE];
     char cause[80];
-    const json_t *row;
-    size_t index;
 
     for (size_t i = 0; i + 1 < COUNT_OF(widths); i++)
         left -= abs(widths[i]) + 1;
     widths[COUNT_OF(widths) - 1] = -MAX(left, 8);
     print_header(&table, titles, widths, COUNT_OF(widths));
-    json_array_foreach (rows, index, row) {
+    for (EACH_ITEM(row, rows)) {
         int64_t seconds = (int64_t)jget_number(row, "duration_s");
 
         if (jtext_is(row, "kind", "desync"))
@@ -137,7 +133,7 @@ static void add_to(json_t *sum, const char *key, double value)
 static json_t *sum_by(const json_t *rows, const char *by)
 {
     const char *key = strcmp(by, "user") == 0 ? "user_name" : by;
-    json_t *sums = json_object();
+    json_auto_t *sums = json_object();
     json_t *sorted = json_array();
     const char *name;
     json_t *row;
@@ -164,7 +160,6 @@ static json_t *sum_by(const json_t *rows, const char *by)
             index++;
         json_array_insert(sorted, index, row);
     }
-    json_decref(sums);
     return sorted;
 }
 
@@ -177,11 +172,9 @@ static void print_sums(FILE *out, const json_t *sums, const char *by)
     const int widths[] = {-MIN(widest(sums, by, 5), 40), 8, 4, 9, 8};
     const struct table table = {out, TABLE_ALIGNED, "", true};
     char text[4][FIGURE_SIZE];
-    const json_t *sum;
-    size_t index;
 
     print_header(&table, titles, widths, COUNT_OF(widths));
-    json_array_foreach (sums, index, sum) {
+    for (EACH_ITEM(sum, sums)) {
         format_into(text[3], FIGURE_SIZE, "%.2f", jget_number(sum, "kwh_per_day"));
         print_cells(&table,
                     (const char *const[]){text_or(sum, by, ""), number_of(text[0], sum, "episodes"),
@@ -208,8 +201,6 @@ static void print_hint(FILE *out, const json_t *row)
 
 static void print_footer(FILE *out, const json_t *rows, const json_t *fleet)
 {
-    const json_t *row;
-    size_t index;
     int open = 0;
     int hints = 0;
     double watts = 0;
@@ -219,7 +210,7 @@ static void print_footer(FILE *out, const json_t *rows, const json_t *fleet)
     char money[FIGURE_SIZE] = "";
     double cost;
 
-    json_array_foreach (rows, index, row) {
+    for (EACH_ITEM(row, rows)) {
         bool counts = is_open(row) && jtext_is(row, "kind", "ghost");
 
         open += counts;
@@ -236,7 +227,7 @@ static void print_footer(FILE *out, const json_t *rows, const json_t *fleet)
                 "%d open: %s above idle, %.1f kWh%s a day.%s Ghost energy is charged to no job.",
                 open, show_power(power, watts), watts * 24 / 1000, money, watching);
     print_folded(out, "", line);
-    json_array_foreach (rows, index, row) {
+    for (EACH_ITEM(row, rows)) {
         if (is_open(row) && jtext_is(row, "kind", "ghost") && !jtext_is(row, "cause", "unknown") &&
             hints++ < MOST_HINTS)
             print_hint(out, row);
@@ -260,12 +251,10 @@ static json_t *choose(const json_t *rows, const char *nodes)
 {
     json_t **items = xcalloc(json_array_size(rows), sizeof(json_t *));
     json_t *chosen = json_array();
-    json_t *row;
-    size_t index;
     size_t count = 0;
     long hosts;
 
-    json_array_foreach (rows, index, row) {
+    for (EACH_ITEM(row, rows)) {
         if (jhas(row, "kind") &&
             (!nodes || hostlist_find(nodes, text_or(row, "node", ""), &hosts) >= 0))
             items[count++] = row;
@@ -280,21 +269,20 @@ static json_t *choose(const json_t *rows, const char *nodes)
 int ghost_report(const struct ghost_request *request, struct errmsg *err)
 {
     FILE *out = request->output.out;
-    json_t *rows = fetch_pages("ghosts", request->filter, err);
+    json_auto_t *rows = fetch_pages("ghosts", request->filter, err);
 
     if (!rows)
         return -1;
 
     json_t *fleet = json_array_get(rows, 0);
-    json_t *episodes = choose(rows, request->nodes);
-    json_t *sums = request->by ? sum_by(episodes, request->by) : NULL;
+    json_auto_t *episodes = choose(rows, request->nodes);
+    json_auto_t *sums = request->by ? sum_by(episodes, request->by) : NULL;
 
     if (request->output.form == FORM_JSON) {
-        json_t *all = json_pack("{sO sO?}", sums ? "sums" : "episodes", sums ? sums : episodes,
-                                "fleet", fleet);
+        json_auto_t *all = json_pack("{sO sO?}", sums ? "sums" : "episodes", sums ? sums : episodes,
+                                     "fleet", fleet);
 
         print_json_line(out, all);
-        json_decref(all);
     } else {
         if (sums)
             print_sums(out, sums, request->by);
@@ -302,8 +290,5 @@ int ghost_report(const struct ghost_request *request, struct errmsg *err)
             print_episodes(out, episodes, text_or(fleet, "currency", ""));
         print_footer(out, episodes, fleet);
     }
-    json_decref(sums);
-    json_decref(episodes);
-    json_decref(rows);
     return 0;
 }

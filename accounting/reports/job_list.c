@@ -48,10 +48,7 @@ static bool selector_names(const json_t *selector, const struct row *job, enum h
 /* Whether -j asks for this step of the job: "" stands for the whole job, and NULL for any part. */
 static bool is_selected(const struct listing *listing, const struct row *job, const char *step)
 {
-    const json_t *selector;
-    size_t index;
-
-    json_array_foreach (listing->selectors, index, selector) {
+    for (EACH_ITEM(selector, listing->selectors)) {
         if ((!step || !jhas(selector, "step") || jtext_is(selector, "step", step)) &&
             selector_names(selector, job, listing->het_rule))
             return true;
@@ -88,12 +85,11 @@ static int fetch_steps(struct printer *printer, struct job_rows *rows, struct er
             json_pack("{sI sI sO*}", "run_id", (json_int_t)row_whole(&rows->job, CELL_RUN), "after",
                       (json_int_t)row_whole(&rows->steps[rows->count - 1], CELL_STEP), "more",
                       json_object_get(printer->listing->filter, "more"));
-        json_t *lines = link_ask(&printer->link, "steps", request, err);
+        json_auto_t *lines = link_ask(&printer->link, "steps", request, err);
         bool good = job_rows_add_steps(rows, jget_text(lines, "lines"), printer->listing->now);
 
         if (lines && !good)
             errmsg_set(err, "the server's answer makes no sense; it may need an upgrade");
-        json_decref(lines);
         if (!good)
             return -1;
     }
@@ -227,7 +223,7 @@ static int print_pages(struct printer *printer, struct errmsg *err)
     const struct listing *listing = printer->listing;
 
     for (bool first = true, more = true; more; first = false) {
-        json_t *page = link_ask(&printer->link, "jobs", json_copy(listing->filter), err);
+        json_auto_t *page = link_ask(&printer->link, "jobs", json_copy(listing->filter), err);
 
         if (!page)
             return -1;
@@ -240,7 +236,6 @@ static int print_pages(struct printer *printer, struct errmsg *err)
 
         more = jhas(page, "next") && fflush(printer->table.out) == 0;
         json_object_update(listing->filter, json_object_get(page, "next"));
-        json_decref(page);
         if (result < 0)
             return -1;
     }

@@ -41,14 +41,12 @@ static int settle_window(struct listing *listing, struct errmsg *err)
 static void settle_jobs(struct listing *listing)
 {
     json_t *filter = listing->filter;
-    json_t *ids = json_array();
-    json_t *tasks = json_array();
-    const json_t *selector;
-    size_t index;
+    json_auto_t *ids = json_array();
+    json_auto_t *tasks = json_array();
 
     listing->selectors = json_incref(json_object_get(filter, "jobs"));
     json_object_del(filter, "jobs");
-    json_array_foreach (listing->selectors, index, selector) {
+    for (EACH_ITEM(selector, listing->selectors)) {
         size_t count = json_array_size(ids);
 
         if (jhas(selector, "sluid"))
@@ -61,8 +59,6 @@ static void settle_jobs(struct listing *listing)
         json_object_set(filter, "job_ids", ids);
     if (listing->selectors && json_array_size(tasks) == json_array_size(listing->selectors))
         json_object_set(filter, "tasks", tasks);
-    json_decref(ids);
-    json_decref(tasks);
     if (listing->all_users) {
         json_object_del(filter, "users");
         json_object_del(filter, "uids");

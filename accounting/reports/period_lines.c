@@ -41,7 +41,7 @@ static void place_row(struct report *report, json_t *row, const json_t *children
 /* One period's rows. Each account is followed by those below it. */
 static void place_period(struct report *report, json_t **rows, size_t count)
 {
-    json_t *children = json_object();
+    json_auto_t *children = json_object();
     size_t roots = 0;
 
     for (size_t i = 0; i < count; i++)
@@ -57,7 +57,6 @@ static void place_period(struct report *report, json_t **rows, size_t count)
                 place_row(report, rows[i], children, 0, !report->top || roots++ < report->top);
         }
     }
-    json_decref(children);
 }
 
 static void place_rows(struct report *report, const json_t *list)
@@ -154,12 +153,12 @@ void report_forget(struct report *report)
 
 int report_fetch(struct report *report, struct errmsg *err)
 {
-    json_t *pages = link_fetch(&report->link, "report", report->filter, err);
+    json_auto_t *pages = link_fetch(&report->link, "report", report->filter, err);
 
     if (!pages)
         return -1;
 
-    json_t *rows = json_array();
+    json_auto_t *rows = json_array();
 
     report_forget(report);
     report->head = json_incref(json_array_get(pages, 0));
@@ -174,8 +173,6 @@ int report_fetch(struct report *report, struct errmsg *err)
     }
     place_rows(report, rows);
     account_for_time(report);
-    json_decref(rows);
-    json_decref(pages);
     if (!jget_text(report->head, "zone") || !jget_text(report->head, "since") ||
         !jget_text(report->head, "until") || !jget_text(report->head, "by"))
         return errmsg_set(err, "the server's answer makes no sense; it may need an upgrade");

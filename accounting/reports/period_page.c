@@ -21,7 +21,7 @@ void report_draw_tiles(const struct report *report)
     const json_t *total = json_object_get(report->totals, "total");
     const json_t *whole = total ? total : jobs;
     double energy_j = jget_number(whole, "energy_j");
-    json_t *tiles = json_array();
+    json_auto_t *tiles = json_array();
     char figure[FIGURE_SIZE];
     char share[FIGURE_SIZE];
 
@@ -46,12 +46,10 @@ void report_draw_tiles(const struct report *report)
 
 static void draw_rows(const struct report *report)
 {
-    json_t *bars = json_array();
-    const json_t *row;
-    size_t index;
+    json_auto_t *bars = json_array();
     char energy[FIGURE_SIZE];
 
-    json_array_foreach (report->rows, index, row) {
+    for (EACH_ITEM(row, report->rows)) {
         const char *name = jget_text(row, "name");
 
         if (jget_int(row, "depth") == 0 && jhas(row, "energy_j") &&
@@ -61,10 +59,8 @@ static void draw_rows(const struct report *report)
                                             jget_number(row, "energy_j"),
                                             show_energy(energy, jget_number(row, "energy_j"))));
     }
-    if (json_array_size(bars) < 2 || jhas(report->head, "per")) {
-        json_decref(bars);
+    if (json_array_size(bars) < 2 || jhas(report->head, "per"))
         return;
-    }
     document_heading(&report->document,
                      say(&(struct phrase){0}, "Jobs' energy by %s%s", jget_text(report->head, "by"),
                          json_array_size(bars) == MOST_BARS ? ", the first ten" : ""));
@@ -108,12 +104,10 @@ static json_t *make_columns(const struct report *report)
 
 static void draw_periods(const struct report *report)
 {
-    json_t *columns = make_columns(report);
+    json_auto_t *columns = make_columns(report);
 
-    if (json_array_size(columns) < 2) {
-        json_decref(columns);
+    if (json_array_size(columns) < 2)
         return;
-    }
     document_heading(&report->document,
                      say(&(struct phrase){0}, "Energy by %s", jget_text(report->head, "per")));
     chart_columns(report->document.out, columns,

@@ -70,7 +70,7 @@ static bool settle_axis(struct report *report, const struct report_request *requ
 /* The period is read in this machine's idea of the zone, and again if the server has another. */
 static int fetch(struct report *report, const struct report_request *request, struct errmsg *err)
 {
-    json_t *asked = json_copy(report->filter);
+    json_auto_t *asked = json_copy(report->filter);
     int result = report_fetch(report, err);
 
     if (result == 0) {
@@ -79,17 +79,15 @@ static int fetch(struct report *report, const struct report_request *request, st
     }
     if (result == 0 && !json_equal(asked, report->filter))
         result = report_fetch(report, err);
-    json_decref(asked);
     return result;
 }
 
 static int print_sums(struct report *report, struct errmsg *err)
 {
     if (report->output.form == FORM_JSON) {
-        json_t *all = report_as_json(report);
+        json_auto_t *all = report_as_json(report);
 
         print_json_line(report->output.out, all);
-        json_decref(all);
         return 0;
     }
     if (report->output.form == FORM_RECORDS) {

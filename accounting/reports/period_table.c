@@ -85,8 +85,6 @@ static struct layout choose_layout(const struct report *report)
     bool by_cluster = jtext_is(report->head, "by", "cluster");
     struct layout layout = {
         .period = jhas(report->head, "per"), .jobs = !by_node, .whole = total ? total : jobs};
-    const json_t *row;
-    size_t index;
 
     layout.name = !layout.period || !by_cluster ||
                   json_array_size(json_object_get(report->head, "clusters")) != 1;
@@ -95,7 +93,7 @@ static struct layout choose_layout(const struct report *report)
     layout.change = layout.share && jhas(layout.whole, "before_j");
     layout.kwh = jget_number(layout.whole, "energy_j") / JOULES_PER_KWH;
     layout.grams = jget_number(layout.whole, "carbon_g") >= 1e7 ? 1e6 : 1e3;
-    json_array_foreach (report->rows, index, row)
+    for (EACH_ITEM(row, report->rows))
         layout.scope |= jhas(row, "scope") && !jtext_is(jobs, "scope", jget_text(row, "scope"));
     return layout;
 }
@@ -187,7 +185,7 @@ static void add_footer(struct sheet *sheet, const struct report *report,
                        const struct layout *layout, size_t which)
 {
     const json_t *jobs = json_object_get(report->totals, "jobs");
-    json_t *line = json_copy(json_object_get(report->totals, footers[which][0]));
+    json_auto_t *line = json_copy(json_object_get(report->totals, footers[which][0]));
 
     if (!line)
         return;
@@ -204,7 +202,6 @@ static void add_footer(struct sheet *sheet, const struct report *report,
     if (layout->period && layout->name)
         sheet_add(sheet, "");
     add_figures(sheet, layout, line);
-    json_decref(line);
 }
 
 void report_print_table(const struct report *report)
@@ -282,10 +279,9 @@ void report_print_notes(const struct report *report)
 
 void report_print_records(const struct report *report)
 {
-    json_t *lines = json_copy(report->rows);
+    json_auto_t *lines = json_copy(report->rows);
 
     for (size_t i = 0; i < COUNT_OF(footers); i++)
         json_array_append(lines, json_object_get(report->totals, footers[i][0]));
     output_records(&report->output, lines, RECORD_KEYS);
-    json_decref(lines);
 }

@@ -29,8 +29,6 @@ static void print_waste(const struct report *report, const json_t *jobs, bool wi
 {
     double kwh = jget_number(json_array_get(jobs, 0), "waste_j") / JOULES_PER_KWH;
     struct sheet sheet = {0};
-    const json_t *job;
-    size_t index;
     char figure[FIGURE_SIZE];
 
     sheet_column(&sheet, "JobID", SHEET_LABEL);
@@ -41,7 +39,7 @@ static void print_waste(const struct report *report, const json_t *jobs, bool wi
     sheet_column(&sheet, "Wasted", SHEET_FIGURE);
     sheet_column(&sheet, "Source", SHEET_LABEL);
     sheet_column(&sheet, "Cause", SHEET_LABEL);
-    json_array_foreach (jobs, index, job) {
+    for (EACH_ITEM(job, jobs)) {
         if (jhas(job, "array_task_id"))
             format_into(figure, sizeof figure, "%.0f_%.0f", jget_number(job, "array_job_id"),
                         jget_number(job, "array_task_id"));
@@ -63,16 +61,15 @@ static void print_waste(const struct report *report, const json_t *jobs, bool wi
 
 int report_print_waste(struct report *report, struct errmsg *err)
 {
-    json_t *jobs = fetch_waste(report, WORST_OF_SITE, err);
+    json_auto_t *jobs = fetch_waste(report, WORST_OF_SITE, err);
 
     if (!jobs)
         return -1;
     if (report->output.form == FORM_JSON) {
-        json_t *all = json_copy(report->head);
+        json_auto_t *all = json_copy(report->head);
 
         json_object_set(all, "jobs", jobs);
         print_json_line(report->output.out, all);
-        json_decref(all);
     } else if (report->output.form == FORM_RECORDS) {
         output_records(&report->output, jobs, WASTE_KEYS);
     } else {
@@ -84,17 +81,14 @@ int report_print_waste(struct report *report, struct errmsg *err)
     if (!json_array_size(jobs))
         explain_empty(&report->output, &report->link, report->filter,
                       "no job that began in this period is known to have wasted energy");
-    json_decref(jobs);
     return 0;
 }
 
 static void draw_trend(const struct report *report, const json_t *months)
 {
-    json_t *columns = json_array();
-    const json_t *month;
-    size_t index;
+    json_auto_t *columns = json_array();
 
-    json_array_foreach (months, index, month)
+    for (EACH_ITEM(month, months))
         json_array_append_new(
             columns, json_pack("[sf]", say(&(struct phrase){0}, "%.7s", jget_text(month, "month")),
                                jget_number(month, "energy_j")));
@@ -107,19 +101,17 @@ static void print_trend(const struct report *report, const json_t *months)
                                          "Ghost", "CEI", "RunEff",      "Estimated"};
     bool several = json_array_size(json_object_get(report->head, "clusters")) != 1;
     struct sheet sheet = {0};
-    const json_t *month;
-    size_t index;
     char figure[FIGURE_SIZE];
     double kwh = 0;
 
-    json_array_foreach (months, index, month)
+    for (EACH_ITEM(month, months))
         kwh = MAX(kwh, jget_number(month, "energy_j") / JOULES_PER_KWH);
     sheet_column(&sheet, "Month", SHEET_LABEL);
     if (several)
         sheet_column(&sheet, "Cluster", SHEET_NAME);
     for (size_t i = 0; i < COUNT_OF(titles); i++)
         sheet_column(&sheet, titles[i], SHEET_FIGURE);
-    json_array_foreach (months, index, month) {
+    for (EACH_ITEM(month, months)) {
         sheet_add(&sheet, say(&(struct phrase){0}, "%.7s", jget_text(month, "month")));
         if (several)
             sheet_add(&sheet, jget_text(month, "cluster"));
@@ -182,23 +174,20 @@ static void print_summary(const struct report *report, const json_t *months, con
 
 int report_print_user(struct report *report, struct errmsg *err)
 {
-    json_t *months = link_ask(&report->link, "trend", json_copy(report->filter), err);
-    json_t *worst = months ? fetch_waste(report, WORST_OF_USER, err) : NULL;
+    json_auto_t *months = link_ask(&report->link, "trend", json_copy(report->filter), err);
+    json_auto_t *worst = months ? fetch_waste(report, WORST_OF_USER, err) : NULL;
     int result = worst ? 0 : -1;
 
     if (worst && report->output.form == FORM_JSON) {
-        json_t *all = report_as_json(report);
+        json_auto_t *all = report_as_json(report);
 
         json_object_set(all, "months", months);
         json_object_set(all, "worst_jobs", worst);
         print_json_line(report->output.out, all);
-        json_decref(all);
     } else if (worst && report->output.form == FORM_RECORDS) {
         output_records(&report->output, months, TREND_KEYS);
     } else if (worst) {
         print_summary(report, months, worst);
     }
-    json_decref(months);
-    json_decref(worst);
     return result;
 }

@@ -21,18 +21,16 @@ static void draw_strip(json_t *phases, const json_t *spans, double duration_s,
     double seconds[PLOT_COLUMNS][KEY_COUNT + 1] = {{0}};
     double width = duration_s / PLOT_COLUMNS;
     const char *origin = jget_text(json_array_get(phases, 0), "origin");
-    json_t *places = json_object();
-    json_t *item;
-    size_t index;
+    json_auto_t *places = json_object();
 
-    json_array_foreach (phases, index, item) {
+    for (EACH_ITEM(item, phases)) {
         if (!jhas(item, "start_s"))
             continue;
-        jset_int(places, jget_text(item, "phase"), (int64_t)MIN(index, (size_t)KEY_COUNT));
-        if (index < KEY_COUNT)
-            jset_text(item, "key", (const char[]){keys[index], '\0'});
+        jset_int(places, jget_text(item, "phase"), (int64_t)MIN(INDEX_OF(item), (size_t)KEY_COUNT));
+        if (INDEX_OF(item) < KEY_COUNT)
+            jset_text(item, "key", (const char[]){keys[INDEX_OF(item)], '\0'});
     }
-    json_array_foreach (spans, index, item) {
+    for (EACH_ITEM(item, spans)) {
         if (!jtext_is(item, "origin", origin) || !jhas(places, jget_text(item, "phase")))
             continue;
         for (int column = 0; column < PLOT_COLUMNS; column++)
@@ -55,7 +53,6 @@ static void draw_strip(json_t *phases, const json_t *spans, double duration_s,
         }
     }
     strip[PLOT_COLUMNS] = '\0';
-    json_decref(places);
 }
 
 static void print_head(FILE *out, const json_t *run)
@@ -112,12 +109,12 @@ int phase_report(const struct phase_request *request, struct errmsg *err)
     if (link_open_to(&link, request->cluster, err) < 0)
         return -1;
 
-    json_t *run = fetch_run(&link, request->job, err);
-    json_t *phases =
+    json_auto_t *run = fetch_run(&link, request->job, err);
+    json_auto_t *phases =
         run ? fetch_of_run(&link, run, "phases", request->automatic ? "automatic" : NULL, err)
             : NULL;
-    json_t *spans = phases ? fetch_of_run(&link, run, "phase_spans", "first_node", err) : NULL;
-    json_t *power = spans ? fetch_of_run(&link, run, "power", NULL, err) : NULL;
+    json_auto_t *spans = phases ? fetch_of_run(&link, run, "phase_spans", "first_node", err) : NULL;
+    json_auto_t *power = spans ? fetch_of_run(&link, run, "power", NULL, err) : NULL;
     int result = power ? 0 : -1;
 
     sort_phases(phases);
@@ -127,9 +124,5 @@ int phase_report(const struct phase_request *request, struct errmsg *err)
     } else if (power) {
         print_report(out, run, phases, spans, json_array_get(power, 0));
     }
-    json_decref(power);
-    json_decref(spans);
-    json_decref(phases);
-    json_decref(run);
     return result;
 }

@@ -108,7 +108,7 @@ static bool expand_name(const char *text, const char *end, char name[LONGEST_NAM
 /* NULL if the list is malformed or too long. */
 static json_t *expand_list(const char *list)
 {
-    json_t *names = json_array();
+    json_auto_t *names = json_array();
     char name[LONGEST_NAME];
 
     while (*(list += strspn(list, ", \t\n"))) {
@@ -116,18 +116,16 @@ static json_t *expand_list(const char *list)
 
         for (bool inside = false; *end && (inside || !strchr(", \t\n", *end)); end++)
             inside = *end == '[' || (inside && *end != ']');
-        if (!expand_name(list, end, name, 0, names)) {
-            json_decref(names);
+        if (!expand_name(list, end, name, 0, names))
             return NULL;
-        }
         list = end;
     }
-    return names;
+    return json_incref(names);
 }
 
 int select_jobs_or_sluids(json_t *filter, const char *list, struct errmsg *err)
 {
-    json_t *names = expand_list(list);
+    json_auto_t *names = expand_list(list);
     const char *bad = names ? NULL : list;
 
     for (size_t i = 0; i < json_array_size(names) && !bad; i++) {
@@ -138,22 +136,16 @@ int select_jobs_or_sluids(json_t *filter, const char *list, struct errmsg *err)
         bad = parse_job(name, selector) ? NULL : name;
     }
     if (bad)
-        errmsg_set(err, "Bad job/step specified: %.60s; write it as 123, 123.0, 123_4 or 123+1",
-                   bad);
-    json_decref(names);
-    if (bad)
-        return -1;
+        return errmsg_set(
+            err, "Bad job/step specified: %.60s; write it as 123, 123.0, 123_4 or 123+1", bad);
     return jhas(filter, "jobs") ? 0 : errmsg_set(err, "the list of jobs is empty");
 }
 
 int select_jobs(json_t *filter, const char *list, struct errmsg *err)
 {
-    const json_t *selector;
-    size_t index;
-
     if (select_jobs_or_sluids(filter, list, err) < 0)
         return -1;
-    json_array_foreach (json_object_get(filter, "jobs"), index, selector) {
+    for (EACH_ITEM(selector, json_object_get(filter, "jobs"))) {
         if (jhas(selector, "sluid"))
             return errmsg_set(err, "this command takes no SLUID; sjoule -j %s shows the job's id",
                               jget_text(selector, "sluid"));
@@ -163,12 +155,11 @@ int select_jobs(json_t *filter, const char *list, struct errmsg *err)
 
 int select_nodes(json_t *filter, const char *list, struct errmsg *err)
 {
-    json_t *names = expand_list(list);
+    json_auto_t *names = expand_list(list);
     size_t count = json_array_size(names);
 
     for (size_t i = 0; i < count; i++)
         append_to(filter, "nodes", json_incref(json_array_get(names, i)));
-    json_decref(names);
     return count ? 0
                  : errmsg_set(err, "\"%.60s\" is not a list of up to %d nodes, such as n[01-04],g7",
                               list, MOST_NAMES);

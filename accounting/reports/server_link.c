@@ -58,7 +58,7 @@ static json_t *ask(struct link *link, const char *type, json_t *request, struct 
 
 json_t *link_ask(struct link *link, const char *type, json_t *request, struct errmsg *err)
 {
-    json_t *reply = ask(link, type, request, err);
+    json_auto_t *reply = ask(link, type, request, err);
     json_t *row = json_array_get(json_object_get(reply, "rows"), 0);
 
     if (jget_text(row, "refused")) {
@@ -67,34 +67,28 @@ json_t *link_ask(struct link *link, const char *type, json_t *request, struct er
     } else if (reply) {
         row = row ? json_incref(row) : json_null();
     }
-    json_decref(reply);
     return row;
 }
 
 json_t *link_fetch(struct link *link, const char *type, const json_t *filter, struct errmsg *err)
 {
-    json_t *request = json_deep_copy(filter);
-    json_t *all = json_array();
-    json_t *row;
-    size_t index;
+    json_auto_t *request = json_deep_copy(filter);
+    json_auto_t *all = json_array();
 
     for (bool more = true; more;) {
-        json_t *reply = ask(link, type, json_copy(request), err);
+        json_auto_t *reply = ask(link, type, json_copy(request), err);
+        const json_t *rows = json_object_get(reply, "rows");
 
-        json_array_foreach (json_object_get(reply, "rows"), index, row) {
+        if (!reply)
+            return NULL;
+        for (EACH_ITEM(row, rows)) {
             json_object_set(request, "after", json_object_get(row, "place"));
             json_object_del(row, "place");
             json_array_append(all, row);
         }
-        more = jget_bool(reply, "more") && index > 0;
-        if (!reply) {
-            json_decref(all);
-            all = NULL;
-        }
-        json_decref(reply);
+        more = jget_bool(reply, "more") && json_array_size(rows) > 0;
     }
-    json_decref(request);
-    return all;
+    return json_incref(all);
 }
 
 json_t *link_upload(struct link *link, const char *type, json_t *request, const json_t *rows,
@@ -111,7 +105,7 @@ json_t *link_upload(struct link *link, const char *type, json_t *request, const 
             json_array_append(part, json_array_get(rows, sent));
         }
 
-        json_t *reply =
+        json_auto_t *reply =
             link_ask(link, "upload",
                      json_pack("{sI si so}", "upload", upload, "part", parts++, "rows", part), err);
 
@@ -119,7 +113,6 @@ json_t *link_upload(struct link *link, const char *type, json_t *request, const 
             json_decref(request);
             return NULL;
         }
-        json_decref(reply);
     }
     jset_int(request, "upload", upload);
     jset_int(request, "parts", parts);
@@ -133,12 +126,9 @@ json_t *fetch_pages(const char *type, const json_t *filter, struct errmsg *err)
     if (link_open(&link, err) < 0)
         return NULL;
 
-    json_t *request = json_deep_copy(filter);
+    json_auto_t *request = json_deep_copy(filter);
 
     jset_text(request, "cluster", link.cluster[0] ? link.cluster : NULL);
 
-    json_t *all = link_fetch(&link, type, request, err);
-
-    json_decref(request);
-    return all;
+    return link_fetch(&link, type, request, err);
 }

@@ -30,12 +30,12 @@ static void consider(struct guess *guess, const char *name)
 static int guess_name(struct link *link, const char *of, const char *wanted, struct guess *guess,
                       struct errmsg *err)
 {
-    json_t *names = link_ask(link, "names", json_pack("{ss ss}", "of", of, "like", wanted), err);
+    json_auto_t *names =
+        link_ask(link, "names", json_pack("{ss ss}", "of", of, "like", wanted), err);
 
     *guess = (struct guess){wanted, strlen(wanted) > 3 ? 3 : 2, ""};
     for (size_t i = 0; i < json_array_size(names); i++)
         consider(guess, json_string_value(json_array_get(names, i)));
-    json_decref(names);
     return names ? 0 : -1;
 }
 

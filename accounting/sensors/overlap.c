@@ -4,9 +4,12 @@
 
 #include <stddef.h>
 
-#define EACH_USED(sensor, list) \
-    for (struct sensor * (sensor) = next_used((list), NULL); (sensor); \
-         (sensor) = next_used((list), (sensor)))
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares `each` */
+#define EACH_USED(each, list) \
+    struct sensor *each = next_used(list, NULL); \
+    each; \
+    each = next_used(list, each)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static struct sensor *next_used(struct sensor_list *list, struct sensor *after)
 {
@@ -20,8 +23,7 @@ static struct sensor *next_used(struct sensor_list *list, struct sensor *after)
 
 static struct sensor *first_of(struct sensor_list *list, enum component component)
 {
-    EACH_USED(sensor, list)
-    {
+    for (EACH_USED(sensor, list)) {
         if (sensor->info.component == component && sensor->ops != &sensor_awaited)
             return sensor;
     }
@@ -37,8 +39,7 @@ static void keep_best_back_end(struct sensor_list *list, enum component componen
 {
     const struct sensor *best = first_of(list, component);
 
-    EACH_USED(sensor, list)
-    {
+    for (EACH_USED(sensor, list)) {
         if (sensor->info.component == component && sensor->ops != best->ops)
             give_way(sensor, best);
     }
@@ -48,8 +49,7 @@ static void drop_second_views_of_gpus(struct sensor_list *list)
 {
     const struct sensor *better = NULL;
 
-    EACH_USED(sensor, list)
-    {
+    for (EACH_USED(sensor, list)) {
         if (sensor->info.component != COMPONENT_GPU)
             continue;
         if (sensor->reach == REACH_INTEGRATED && first_of(list, COMPONENT_CPU))
@@ -70,8 +70,7 @@ static void match_cray_accelerators(struct sensor_list *list)
     int accel_count = 0;
     int chip_count = 0;
 
-    EACH_USED(sensor, list)
-    {
+    for (EACH_USED(sensor, list)) {
         if (sensor->info.component == COMPONENT_GPU && sensor->ops == &sensor_cray)
             accels[accel_count++] = sensor;
         else if (sensor->info.component == COMPONENT_GPU)
@@ -99,10 +98,9 @@ static void drop_parts_of_apus(struct sensor_list *list)
 {
     bool has_apu = false;
 
-    EACH_USED(sensor, list)
-    has_apu |= sensor->reach == REACH_APU;
-    EACH_USED(sensor, list)
-    {
+    for (EACH_USED(sensor, list))
+        has_apu |= sensor->reach == REACH_APU;
+    for (EACH_USED(sensor, list)) {
         enum component component = sensor->info.component;
 
         if (has_apu && (component == COMPONENT_CPU || component == COMPONENT_MEM))
@@ -122,8 +120,7 @@ void overlap_resolve(struct sensor_list *list)
     drop_parts_of_apus(list);
 
     /* Each vendor counts from 0. */
-    EACH_USED(sensor, list)
-    {
+    for (EACH_USED(sensor, list)) {
         if (sensor->info.component == COMPONENT_GPU && sensor->info.unit >= 0)
             sensor->info.unit = unit++;
     }
@@ -135,8 +132,7 @@ static struct sensor *module_around(struct sensor_list *list, const struct senso
     struct sensor *found = NULL;
     int modules = 0;
 
-    EACH_USED(sensor, list)
-    {
+    for (EACH_USED(sensor, list)) {
         if (sensor->reach == REACH_MODULE &&
             modules++ == (socket->info.unit < 0 ? 0 : socket->info.unit))
             found = sensor;
@@ -148,13 +144,11 @@ void overlap_nest(struct sensor_list *list)
 {
     const struct sensor *whole = first_of(list, COMPONENT_OTHER);
 
-    EACH_USED(sensor, list)
-    {
+    for (EACH_USED(sensor, list)) {
         sensor->info.parent = whole && sensor != whole ? (int)(whole - list->items) : -1;
         sensor->info.has_cores = sensor->reach != REACH_GPU;
     }
-    EACH_USED(sensor, list)
-    {
+    for (EACH_USED(sensor, list)) {
         bool is_socket = sensor->info.component == COMPONENT_CPU && sensor->ops != &sensor_awaited;
         struct sensor *module = is_socket ? module_around(list, sensor) : NULL;
 

@@ -108,7 +108,7 @@ json_t *read_accounts(const char *cluster, struct errmsg *err)
         "sacctmgr", "-nP", "show", "associations", where, "format=Account,ParentName,User", NULL};
     const char *const people[] = {
         "sacctmgr", "-nP", "show", "accounts", "WithCoord", "format=Account,Coordinators", NULL};
-    json_t *rows = json_array();
+    json_auto_t *rows = json_array();
 
     format_into(where, sizeof where, "Clusters=%s", cluster);
 
@@ -116,8 +116,6 @@ json_t *read_accounts(const char *cluster, struct errmsg *err)
 
     if (result == 0 && json_array_size(rows) == 0)
         result = errmsg_set(err, "sacctmgr shows no accounts for cluster %s", cluster);
-    if (result == 0 && read_lines(people, add_coordinators, rows, err) == 0)
-        return rows;
-    json_decref(rows);
-    return NULL;
+    return result == 0 && read_lines(people, add_coordinators, rows, err) == 0 ? json_incref(rows)
+                                                                               : NULL;
 }

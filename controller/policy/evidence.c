@@ -40,11 +40,9 @@ void evidence_append(json_t *sum, const json_t *episode)
 {
     json_t *time_at = list_in(sum, "time_at");
     json_t *curves = list_in(sum, "curves");
-    const json_t *item;
-    size_t index;
 
     merge(sum, episode, true);
-    json_array_foreach (json_object_get(episode, "time_at"), index, item) {
+    for (EACH_ITEM(item, json_object_get(episode, "time_at"))) {
         size_t place = 0;
 
         while (place < json_array_size(time_at) &&
@@ -55,7 +53,7 @@ void evidence_append(json_t *sum, const json_t *episode)
         else
             json_array_append_new(time_at, json_deep_copy(item));
     }
-    json_array_foreach (json_object_get(episode, "curves"), index, item) {
+    for (EACH_ITEM(item, json_object_get(episode, "curves"))) {
         if (json_array_size(curves) < MOST_CURVES)
             json_array_append_new(curves, json_deep_copy(item));
     }

@@ -116,7 +116,7 @@ static json_t *describe_point(const struct study *study, int point)
 static void write_json(const struct study *study)
 {
     const double *terms = study->fit.terms;
-    json_t *report = json_object();
+    json_auto_t *report = json_object();
     json_t *points = json_array();
     json_t *fit = json_pack("{s[fff]}", "terms", terms[0], terms[1], terms[2]);
     json_t *replay = json_object();
@@ -138,7 +138,6 @@ static void write_json(const struct study *study)
     json_object_set_new(report, "points", points);
     json_object_set(report, "notes", study->notes);
     print_json_line(stdout, report);
-    json_decref(report);
 }
 
 static void start_plot(struct plot *plot, const struct study *study,

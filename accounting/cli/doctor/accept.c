@@ -19,25 +19,22 @@
 
 static int report(const json_t *record, bool json)
 {
-    json_t *verdicts = accept_judge(record);
+    json_auto_t *verdicts = accept_judge(record);
     bool ok = jget_bool(verdicts, "ok");
 
     if (json)
         print_json_line(stdout, verdicts);
     else
         accept_print(verdicts);
-    json_decref(verdicts);
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 static int replay(const char *folder, bool json)
 {
     struct errmsg err;
-    json_t *record = accept_load(folder, &err);
-    int status = record ? report(record, json) : fail(&err);
+    json_auto_t *record = accept_load(folder, &err);
 
-    json_decref(record);
-    return status;
+    return record ? report(record, json) : fail(&err);
 }
 
 static int test_node(const struct config *config, const struct accept_options *options,
@@ -49,7 +46,7 @@ static int test_node(const struct config *config, const struct accept_options *o
         (options->capture && capture_make_folder(options->capture, &err) < 0))
         return fail(&err);
 
-    json_t *record = trial_run(config, duration, options->command, &err);
+    json_auto_t *record = trial_run(config, duration, options->command, &err);
 
     if (!record)
         return fail(&err);
@@ -61,7 +58,6 @@ static int test_node(const struct config *config, const struct accept_options *o
         status = fail(&err);
     else if (options->capture && !json)
         puts("The capture is saved. sjoule doctor --accept --replay reads it back.");
-    json_decref(record);
     return status;
 }
 

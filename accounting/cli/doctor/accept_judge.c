@@ -25,16 +25,16 @@ const char *recorded_text(const json_t *object, const char *key)
 static json_t *checks_of(json_t *report, const char *name)
 {
     json_t *back_ends = json_object_get(report, "back_ends");
-    json_t *back_end;
-    size_t index;
 
-    json_array_foreach (back_ends, index, back_end) {
+    for (EACH_ITEM(back_end, back_ends)) {
         if (jtext_is(back_end, "name", name))
             return json_object_get(back_end, "checks");
     }
-    back_end = json_pack("{ss sn s[]}", "name", name, "verdict", "checks");
-    json_array_append_new(back_ends, back_end);
-    return json_object_get(back_end, "checks");
+
+    json_t *added = json_pack("{ss sn s[]}", "name", name, "verdict", "checks");
+
+    json_array_append_new(back_ends, added);
+    return json_object_get(added, "checks");
 }
 
 static void add_once(json_t *names, const char *name)

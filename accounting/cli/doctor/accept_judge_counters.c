@@ -124,9 +124,7 @@ static void check_user_share(const json_t *events, const struct topic *topic)
 {
     const json_t *worst = NULL;
 
-    for (size_t i = 0; i < json_array_size(events); i++) {
-        const json_t *event = json_array_get(events, i);
-
+    for (EACH_ITEM(event, events)) {
         if (jget_number(event, "alone") >= LEAST_SHARE &&
             (!worst || jget_number(event, "beside") < jget_number(worst, "beside")))
             worst = event;

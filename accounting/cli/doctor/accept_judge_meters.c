@@ -263,10 +263,8 @@ static bool has_back_end(const struct judge *judge, const char *back_end)
 static void check_unused(const struct judge *judge)
 {
     const struct topic all = {judge->report, "meters", "found", NULL};
-    const json_t *sensor;
-    size_t index;
 
-    json_array_foreach (json_object_get(judge->record, "unused"), index, sensor) {
+    for (EACH_ITEM(sensor, json_object_get(judge->record, "unused"))) {
         const struct topic topic = {judge->report, recorded_text(sensor, "back_end"), "readings",
                                     recorded_text(sensor, "name")};
         const char *reason = recorded_text(sensor, "reason");

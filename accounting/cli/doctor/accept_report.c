@@ -77,13 +77,11 @@ static void print_check(const json_t *check)
 void accept_print(const json_t *report)
 {
     const json_t *totals = json_object_get(report, "totals");
-    const json_t *back_end;
     char heading[64];
-    size_t index;
 
     if (json_array_size(json_object_get(report, "meters")) > 0)
         print_meters(json_object_get(report, "meters"));
-    json_array_foreach (json_object_get(report, "back_ends"), index, back_end) {
+    for (EACH_ITEM(back_end, json_object_get(report, "back_ends"))) {
         const json_t *checks = json_object_get(back_end, "checks");
 
         format_into(heading, sizeof heading, "%s", jget_text(back_end, "name"));

@@ -103,13 +103,11 @@ static bool check_config(struct exam *exam, const char *path, const char *node)
 
 static int report(const struct exam *exam, bool json)
 {
-    const json_t *item;
-    size_t index;
     int faults = 0;
     int warnings = 0;
     char label[32];
 
-    json_array_foreach (exam->findings, index, item) {
+    for (EACH_ITEM(item, exam->findings)) {
         bool failed = jtext_is(item, "status", "fail");
 
         faults += failed;
@@ -123,10 +121,9 @@ static int report(const struct exam *exam, bool json)
             print_folded(stdout, "         to mend ", jget_text(item, "fix"));
     }
     if (json) {
-        json_t *out = json_pack("{sb sO}", "ok", faults == 0, "checks", exam->findings);
+        json_auto_t *out = json_pack("{sb sO}", "ok", faults == 0, "checks", exam->findings);
 
         print_json_line(stdout, out);
-        json_decref(out);
     } else {
         printf("%d fault%s, %d warning%s.\n", faults, faults == 1 ? "" : "s", warnings,
                warnings == 1 ? "" : "s");

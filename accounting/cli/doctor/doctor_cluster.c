@@ -112,7 +112,7 @@ static void compare_with_slurm(struct exam *exam, json_t *rows, const char *vers
                                         "--Node",
                                         "--Format=NodeList:0|,PartitionName:0|,StateComplete:0",
                                         NULL};
-    json_t *lists = json_pack("[{}{}[][][]]");
+    json_auto_t *lists = json_pack("[{}{}[][][]]");
     struct census census = {json_array_get(lists, 0),
                             json_array_get(lists, 1),
                             json_array_get(lists, 2),
@@ -122,10 +122,8 @@ static void compare_with_slurm(struct exam *exam, json_t *rows, const char *vers
                             .patience_s = 3 * exam->config.checkpoint_interval / SECOND};
     char *listing = xcalloc(LISTING_SIZE, 1);
     struct errmsg err;
-    json_t *row;
-    size_t index;
 
-    json_array_foreach (rows, index, row)
+    for (EACH_ITEM(row, rows))
         json_object_set(census.heard, jget_text(row, "node"), row);
     if (spawn_capture(sinfo, SLURM_TIMEOUT, listing, LISTING_SIZE, &err) < 0) {
         finding(exam, "nodes", VERDICT_FAIL, "%s", err.text);
@@ -134,15 +132,14 @@ static void compare_with_slurm(struct exam *exam, json_t *rows, const char *vers
         take_census(exam, &census, listing);
     }
     free(listing);
-    json_decref(lists);
 }
 
 void check_cluster(struct exam *exam)
 {
-    json_t *filter = json_object();
+    json_auto_t *filter = json_object();
     struct errmsg err;
-    json_t *status = ask_server(&exam->config, "status", json_object(), MINUTE, &err);
-    json_t *rows = status ? fetch_pages("nodes", filter, &err) : NULL;
+    json_auto_t *status = ask_server(&exam->config, "status", json_object(), MINUTE, &err);
+    json_auto_t *rows = status ? fetch_pages("nodes", filter, &err) : NULL;
 
     if (rows) {
         compare_with_slurm(
@@ -151,7 +148,4 @@ void check_cluster(struct exam *exam)
         finding(exam, "nodes", VERDICT_FAIL, "%s", err.text);
         mend(exam, "run this as an admin, with the server up");
     }
-    json_decref(rows);
-    json_decref(status);
-    json_decref(filter);
 }

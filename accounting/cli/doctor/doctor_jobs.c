@@ -131,7 +131,7 @@ static int find_missing(const struct config *config, json_t *ids, size_t *expect
 
 void check_missing_jobs(struct exam *exam)
 {
-    json_t *ids = json_object();
+    json_auto_t *ids = json_object();
     size_t expected = 0;
     struct errmsg err;
 
@@ -151,5 +151,4 @@ void check_missing_jobs(struct exam *exam)
         finding(exam, "jobs", VERDICT_OK, "all %zu that sacct has for the last day are on record",
                 expected);
     }
-    json_decref(ids);
 }

@@ -225,7 +225,7 @@ static void check_programs(struct exam *exam)
 static void check_collector(struct exam *exam)
 {
     struct errmsg err;
-    json_t *status = ask_collector(&exam->config, "status", json_object(), 3 * SECOND, &err);
+    json_auto_t *status = ask_collector(&exam->config, "status", json_object(), 3 * SECOND, &err);
     int backlog = (int)jget_int(status, "backlog");
 
     if (!status && (errno == ENOENT || errno == ECONNREFUSED)) {
@@ -250,7 +250,6 @@ static void check_collector(struct exam *exam)
         finding(exam, "collector", VERDICT_OK, "pid %d, %d records wait",
                 (int)jget_int(status, "pid"), backlog);
     }
-    json_decref(status);
 }
 
 void check_node(struct exam *exam)

@@ -18,8 +18,8 @@
 
 static bool check_munge(struct exam *exam)
 {
-    json_t *message = json_object();
-    json_t *opened = NULL;
+    json_auto_t *message = json_object();
+    json_auto_t *opened = NULL;
     struct frame frame;
     struct errmsg err;
     uid_t sender;
@@ -40,8 +40,6 @@ static bool check_munge(struct exam *exam)
              "elsewhere, set MungeSocket in %s",
              exam->config.path);
     }
-    json_decref(message);
-    json_decref(opened);
     return works;
 }
 
@@ -116,7 +114,7 @@ static void check_one_server(struct exam *exam, const char *server)
     config_set(&config, "Server", server, &err);
 
     int64_t sent = wall_us();
-    json_t *reply = ask_server(&config, "status", json_object(), SERVER_TIMEOUT, &err);
+    json_auto_t *reply = ask_server(&config, "status", json_object(), SERVER_TIMEOUT, &err);
 
     if (!reply) {
         explain_silence(exam, &err);
@@ -134,7 +132,6 @@ static void check_one_server(struct exam *exam, const char *server)
     }
     check_schema(exam, reply);
     check_clock(exam, reply, sent, wall_us());
-    json_decref(reply);
 }
 
 void check_server(struct exam *exam)

@@ -97,12 +97,9 @@ json_t *model_fit_file(const struct model_kind *kind, const char *path, const ch
 
 void model_print_report(const struct model_kind *kind, const json_t *report)
 {
-    const json_t *note;
-    size_t index;
-
     kind->print(report);
     printf("Version    %s\n", jget_text(report, "version"));
-    json_array_foreach (json_object_get(report, "notes"), index, note)
+    for (EACH_ITEM(note, json_object_get(report, "notes")))
         print_folded(stdout, "Note       ", json_string_value(note));
 }
 
@@ -114,7 +111,7 @@ static int fit(const struct model_kind *kind, const char *path, const struct mod
     if (options->output && is_same_file(path, options->output))
         return usage_error("sjoule model", "the model would replace its own data, %s", path);
 
-    json_t *model =
+    json_auto_t *model =
         model_fit_file(kind, path, kind == &runtime_kind ? "cycles" : NULL, options, &report, &err);
 
     if (!model)
@@ -126,7 +123,6 @@ static int fit(const struct model_kind *kind, const char *path, const struct mod
     else
         model_print_report(kind, report);
     json_decref(report);
-    json_decref(model);
     return EXIT_SUCCESS;
 }
 
@@ -134,14 +130,13 @@ static void print_predictions_json(const struct model_kind *kind, const json_t *
                                    const double *values, size_t count, json_t *notes)
 {
     double error = jget_number(model, "error");
-    json_t *report =
+    json_auto_t *report =
         json_pack("{so sf sf ss sO}", kind->figure, model_numbers(values, count), "low_factor",
                   jhas(model, "low") ? jget_number(model, "low") : fmax(1 - error, 0),
                   "high_factor", jhas(model, "high") ? jget_number(model, "high") : 1 + error,
                   "version", jget_text(model, "checksum"), "notes", notes);
 
     print_json_line(stdout, report);
-    json_decref(report);
 }
 
 static int predict(const struct model_kind *kind, const json_t *model, const char *path,
@@ -174,7 +169,7 @@ static int use_model(const struct model_kind *kind, const char *path, const char
                      const struct model_options *options)
 {
     struct errmsg err;
-    json_t *model = model_read(path, kind->name, &err);
+    json_auto_t *model = model_read(path, kind->name, &err);
     int status;
 
     if (!model)
@@ -185,7 +180,6 @@ static int use_model(const struct model_kind *kind, const char *path, const char
     } else {
         status = data ? predict(kind, model, data, options) : model_install(model, options);
     }
-    json_decref(model);
     return status;
 }
 

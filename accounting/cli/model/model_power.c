@@ -73,17 +73,14 @@ static void print_score(const char *name, const json_t *score, bool compares)
 
 static void print_power(const json_t *report)
 {
-    const json_t *score;
-    size_t index;
-
     printf("Rows: %lld. Workloads: %d. Held-out parts that were scored: %d.\n\n"
            "                           Mean error in W   Energy  Holm's\n"
            "Candidate              R^2   by row  by work    error       p\n"
            "------------------ ------- -------- -------- -------- -------\n",
            (long long)jget_int(report, "rows"), (int)jget_int(report, "workloads"),
            (int)jget_int(report, "folds"));
-    json_array_foreach (json_object_get(report, "candidates"), index, score)
-        print_score(jget_text(score, "method"), score, index > 0);
+    for (EACH_ITEM(score, json_object_get(report, "candidates")))
+        print_score(jget_text(score, "method"), score, INDEX_OF(score) > 0);
     puts("------------------ ------- -------- -------- -------- -------");
     print_score("Choice, held out", json_object_get(report, "score"), false);
     printf("\nModel      %s; from %.0f to %.0f W, %s\n", jget_text(report, "method"),

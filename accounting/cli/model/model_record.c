@@ -105,7 +105,7 @@ static int record_stages(struct recorder *recorder, int64_t duration)
 
 static void report(const struct recorder *recorder, const struct model_options *options, int cpus)
 {
-    json_t *summary =
+    json_auto_t *summary =
         json_pack("{si si ss si}", "rows", recorder->rows, "missed_rows", recorder->missed, "scope",
                   host_power_scope(recorder->node), "loaded_cpus", cpus);
 
@@ -123,7 +123,6 @@ static void report(const struct recorder *recorder, const struct model_options *
                 "sjoule: only %d of the %d CPUs could be loaded, so peak power was not "
                 "seen\n",
                 cpus, recorder->node->processor.cpus);
-    json_decref(summary);
 }
 
 static int record(struct recorder *recorder, const struct model_options *options,

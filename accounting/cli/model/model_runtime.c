@@ -85,13 +85,10 @@ static void print_interval(const json_t *interval)
 
 static void print_candidates(const json_t *candidates)
 {
-    const json_t *score;
-    size_t index;
-
     puts("\n               Error factor, with 95% interval      Against the constant\n"
          "Model                  Median     90th percentile Apps won   Shift Holm's p\n"
          "--------- ------------------- ------------------- -------- ------- --------");
-    json_array_foreach (candidates, index, score) {
+    for (EACH_ITEM(score, candidates)) {
         const json_t *test = json_object_get(score, "against_constant");
         char won[48];
 
@@ -105,19 +102,16 @@ static void print_candidates(const json_t *candidates)
                    jget_number(test, "p_holm"));
         putchar('\n');
     }
-    if (index > 1)
+    if (json_array_size(candidates) > 1)
         puts("Shift is the Hodges-Lehmann change in error factor; p is from Wilcoxon's test.");
 }
 
 static void print_groups(const json_t *groups)
 {
-    const json_t *group;
-    size_t index;
-
     puts("\nThe forest's error factor rises by this when a group of counters is shuffled:\n"
          "Group                  Median     90th\n"
          "-------------------- -------- --------");
-    json_array_foreach (groups, index, group)
+    for (EACH_ITEM(group, groups))
         printf("%-20.20s %+8.2f %+8.2f\n", jget_text(group, "group"),
                jget_number(group, "median_rise"), jget_number(group, "p90_rise"));
 }

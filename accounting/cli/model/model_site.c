@@ -27,18 +27,16 @@ static int fail_with(const char *text)
 
 static json_t *fetch_types(const char *wanted, struct errmsg *err)
 {
-    json_t *filter = json_object();
-    json_t *types = fetch_pages("node_types", filter, err);
+    json_auto_t *filter = json_object();
+    json_auto_t *types = fetch_pages("node_types", filter, err);
 
-    json_decref(filter);
     for (size_t i = json_array_size(types); wanted && i-- > 0;) {
         if (!jtext_is(json_array_get(types, i), "node_type", wanted))
             json_array_remove(types, i);
     }
     if (!types || !wanted || json_array_size(types) > 0)
-        return types;
+        return json_incref(types);
     errmsg_set(err, "no node is of the type \"%s\"; sjoule model list shows the types", wanted);
-    json_decref(types);
     return NULL;
 }
 
@@ -46,8 +44,6 @@ static void print_type(const json_t *type)
 {
     const json_t *jobs = json_object_get(type, "jobs");
     const json_t *samples = json_object_get(type, "samples");
-    const json_t *item;
-    size_t index;
 
     print_folded(stdout, "", jget_text(type, "node_type"));
     printf("  Nodes    %lld\n  Jobs     %lld with cycles, %lld with CPU time alone\n"
@@ -55,7 +51,7 @@ static void print_type(const json_t *type)
            (long long)jget_int(type, "nodes"), (long long)jget_int(jobs, "cycles"),
            (long long)jget_int(jobs, "cpu_time"), (long long)jget_int(samples, "node"),
            (long long)jget_int(samples, "parts"));
-    json_array_foreach (json_object_get(type, "models"), index, item) {
+    for (EACH_ITEM(item, json_object_get(type, "models"))) {
         char text[200];
 
         format_into(text, sizeof text, "%s%s%s: %s, version %s", jget_text(item, "kind"),
@@ -64,22 +60,21 @@ static void print_type(const json_t *type)
                     jget_text(item, "version"));
         print_folded(stdout, "  Model    ", text);
     }
-    json_array_foreach (json_object_get(type, "doubts"), index, item)
+    for (EACH_ITEM(item, json_object_get(type, "doubts")))
         print_folded(stdout, "  Warning  ", json_string_value(item));
 }
 
 static void print_under(const char *name, json_t *value)
 {
-    json_t *report = json_pack("{sO}", name, value);
+    json_auto_t *report = json_pack("{sO}", name, value);
 
     print_json_line(stdout, report);
-    json_decref(report);
 }
 
 int model_list(const struct model_options *options)
 {
     struct errmsg err;
-    json_t *types = fetch_types(NULL, &err);
+    json_auto_t *types = fetch_types(NULL, &err);
 
     if (!types)
         return fail(&err);
@@ -89,22 +84,18 @@ int model_list(const struct model_options *options)
         puts("No node has reported yet.");
     for (size_t i = 0; !options->json && i < json_array_size(types); i++)
         print_type(json_array_get(types, i));
-    json_decref(types);
     return EXIT_SUCCESS;
 }
 
 static int install(const json_t *model, const char *node_type, struct errmsg *err)
 {
-    json_t *request = json_pack("{sO}", "model", model);
+    json_auto_t *request = json_pack("{sO}", "model", model);
 
     jset_text(request, "node_type", node_type);
 
-    json_t *rows = fetch_pages("install_model", request, err);
-    int result = rows ? 0 : -1;
+    json_auto_t *rows = fetch_pages("install_model", request, err);
 
-    json_decref(request);
-    json_decref(rows);
-    return result;
+    return rows ? 0 : -1;
 }
 
 static void print_installed(const json_t *model)
@@ -128,10 +119,7 @@ static bool nodes_record(const char *figure)
 /* A forest won with its counters. Without them it is an arbitrary constant. */
 static int check_features(const json_t *model, struct errmsg *err)
 {
-    const json_t *feature;
-    size_t index;
-
-    json_array_foreach (json_object_get(model, "features"), index, feature) {
+    for (EACH_ITEM(feature, json_object_get(model, "features"))) {
         if (!nodes_record(jget_text(feature, "of")))
             return errmsg_set(err,
                               "the model needs the counter %.48s, which nodes do not record; "
@@ -148,7 +136,7 @@ int model_install(const json_t *model, const struct model_options *options)
     if (check_features(model, &err) < 0)
         return fail(&err);
 
-    json_t *types = fetch_types(options->node_type, &err);
+    json_auto_t *types = fetch_types(options->node_type, &err);
     int status = EXIT_SUCCESS;
 
     if (types && json_array_size(types) != 1)
@@ -159,7 +147,6 @@ int model_install(const json_t *model, const struct model_options *options)
         print_under("version", json_object_get(model, "checksum"));
     else
         print_installed(model);
-    json_decref(types);
     return status;
 }
 
@@ -168,10 +155,9 @@ static int write_rows(const struct model_kind *kind, const struct lesson *lesson
                       struct errmsg *err)
 {
     json_t *counters = json_array();
-    json_t *filter = json_pack("{ss ss ss so}", "node_type", lesson->node_type, "basis",
-                               lesson->variety, "scope", lesson->variety, "counters", counters);
-    const json_t *row;
-    size_t index;
+    json_auto_t *filter =
+        json_pack("{ss ss ss so}", "node_type", lesson->node_type, "basis", lesson->variety,
+                  "scope", lesson->variety, "counters", counters);
 
     fputs(kind == &power_kind
               ? "workload,user_pct,system_pct,iowait_pct,ctx_per_s,clock_ghz,power_w,scope"
@@ -185,15 +171,14 @@ static int write_rows(const struct model_kind *kind, const struct lesson *lesson
     }
     fputc('\n', out);
 
-    json_t *rows = fetch_pages(kind == &power_kind ? "power_rows" : "runtime_rows", filter, err);
+    json_auto_t *rows =
+        fetch_pages(kind == &power_kind ? "power_rows" : "runtime_rows", filter, err);
     int result = rows ? 0 : -1;
 
-    json_array_foreach (rows, index, row)
+    for (EACH_ITEM(row, rows))
         fprintf(out, "%s\n", jget_text(row, "line"));
     if (rows && (fflush(out) != 0 || ferror(out)))
         result = errmsg_set(err, "cannot write the rows: %s", strerror(errno));
-    json_decref(filter);
-    json_decref(rows);
     return result;
 }
 
@@ -240,11 +225,9 @@ static json_t *learn(const struct model_kind *kind, const struct lesson *lesson,
 /* Returns their number. Of a type's power samples, those of whole nodes are preferred. */
 static size_t list_lessons(const struct model_kind *kind, const json_t *types, struct lesson *out)
 {
-    const json_t *type;
     size_t count = 0;
-    size_t index;
 
-    json_array_foreach (types, index, type) {
+    for (EACH_ITEM(type, types)) {
         const json_t *jobs = json_object_get(type, "jobs");
         const json_t *samples = json_object_get(type, "samples");
         const char *name = jget_text(type, "node_type");
@@ -263,7 +246,7 @@ static size_t list_lessons(const struct model_kind *kind, const json_t *types, s
 static int learn_all(const struct model_kind *kind, const struct lesson *lessons, size_t count,
                      const struct model_options *options)
 {
-    json_t *reports = json_array();
+    json_auto_t *reports = json_array();
     int status = EXIT_SUCCESS;
 
     for (const struct lesson *lesson = lessons; lesson < lessons + count; lesson++) {
@@ -290,14 +273,13 @@ static int learn_all(const struct model_kind *kind, const struct lesson *lessons
     }
     if (options->json)
         print_under("fits", reports);
-    json_decref(reports);
     return status;
 }
 
 int model_fit_site(const struct model_kind *kind, const struct model_options *options)
 {
     struct errmsg err;
-    json_t *types = fetch_types(options->node_type, &err);
+    json_auto_t *types = fetch_types(options->node_type, &err);
     int status;
 
     if (!types)
@@ -316,6 +298,5 @@ int model_fit_site(const struct model_kind *kind, const struct model_options *op
     else
         status = learn_all(kind, lessons, to_one_file ? 1 : count, options);
     free(lessons);
-    json_decref(types);
     return status;
 }

@@ -179,10 +179,8 @@ static void suggest(json_t *lines, const json_t *meters, const char *key, const 
                     double least, double scale, const char *unit)
 {
     char line[MOST_METERS * 64] = "";
-    const json_t *meter;
-    size_t index;
 
-    json_array_foreach (meters, index, meter) {
+    for (EACH_ITEM(meter, meters)) {
         size_t length = strlen(line);
 
         if (jget_bool(meter, "used") && jget_number(meter, figure) >= least)
@@ -261,13 +259,12 @@ static int run(const struct config *config, const struct characterize_options *o
     if (restarted < 0)
         return -1;
 
-    json_t *report = describe(views, restarted);
+    json_auto_t *report = describe(views, restarted);
 
     if (options->json)
         print_json_line(stdout, report);
     else
         write_text(views, report);
-    json_decref(report);
     return 0;
 }
 

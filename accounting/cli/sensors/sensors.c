@@ -132,12 +132,10 @@ static void print_row(const char *const *cells, const int *widths)
 static void print_meters(const json_t *meters)
 {
     static const int widths[COLUMNS + 1] = {-20, -10, -8, -20, 9};
-    const json_t *meter;
-    size_t index;
 
     print_row((const char *[]){"Meter", "Back end", "Measures", "Inside", "Power"}, widths);
     print_row(NULL, widths);
-    json_array_foreach (meters, index, meter) {
+    for (EACH_ITEM(meter, meters)) {
         char figure[FIGURE_SIZE];
         const char *power = jget_bool(meter, "used") ? "unknown" : "unused";
 
@@ -154,17 +152,15 @@ static void print_meters(const json_t *meters)
 static void print_gpus(const json_t *gpus)
 {
     static const int widths[COLUMNS] = {3, -44, -17, 5};
-    const json_t *gpu;
-    size_t index;
 
     putchar('\n');
     print_row((const char *[]){"GPU", "Device", "Meter", "Share"}, widths);
     print_row(NULL, widths);
-    json_array_foreach (gpus, index, gpu) {
+    for (EACH_ITEM(gpu, gpus)) {
         char number[FIGURE_SIZE];
         char share[FIGURE_SIZE];
 
-        format_into(number, sizeof number, "%zu", index);
+        format_into(number, sizeof number, "%zu", INDEX_OF(gpu));
         format_into(share, sizeof share, "%.0f%%", 100 * jget_number(gpu, "share"));
         print_row((const char *[]){number, jget_text(gpu, "name"), jget_text(gpu, "meter"),
                                    jhas(gpu, "meter") ? share : ""},
@@ -201,7 +197,7 @@ static int list_sensors(const struct config *config, bool json)
     if (!node)
         return fail(&err);
 
-    json_t *report = describe_node(node);
+    json_auto_t *report = describe_node(node);
 
     if (json) {
         print_json(stdout, report);
@@ -209,7 +205,6 @@ static int list_sensors(const struct config *config, bool json)
     } else {
         print_node(report);
     }
-    json_decref(report);
     node_close(node);
     return EXIT_SUCCESS;
 }

@@ -128,7 +128,7 @@ int history_each_batch(FILE *history,
                        void *context, struct errmsg *err)
 {
     int result = fseek(history, 0, SEEK_SET) < 0 ? cannot_keep(err) : 0;
-    json_t *batch = json_array();
+    json_auto_t *batch = json_array();
     char *line = NULL;
     size_t room = 0;
     size_t size = 0;
@@ -147,6 +147,5 @@ int history_each_batch(FILE *history,
         }
     }
     free(line);
-    json_decref(batch);
     return result;
 }

@@ -267,10 +267,9 @@ static void write_json(const struct trace *trace)
     for (int i = 0; i < trace->device_count; i++)
         json_array_append_new(devices, describe_device(trace, &trace->devices[i]));
 
-    json_t *report = json_pack("{so sO}", "devices", devices, "notes", trace->notes);
+    json_auto_t *report = json_pack("{so sO}", "devices", devices, "notes", trace->notes);
 
     print_json_line(stdout, report);
-    json_decref(report);
 }
 
 static void write_energy(const struct trace *trace, const struct recording_summary *summary)
@@ -326,11 +325,10 @@ static void write_device(const struct trace *trace, const struct device *device)
         print_response(&response);
     }
     if (json_array_size(device->phases) > 1) {
-        json_t *rows = phase_rows_grouped(device->phases, &trace_view);
+        json_auto_t *rows = phase_rows_grouped(device->phases, &trace_view);
 
         putchar('\n');
         print_phases(stdout, rows);
-        json_decref(rows);
     }
 }
 
