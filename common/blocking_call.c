@@ -27,70 +27,70 @@ static LIST_HEAD(, blocking_call) blocking_calls;
 
 static void *serve(void *argument)
 {
-    struct blocking_call *blocking_call = argument;
+    struct blocking_call *call = argument;
 
     pthread_mutex_lock(&lock);
-    while (!blocking_call->released) {
-        if (!blocking_call->at_work) {
-            pthread_cond_wait(&blocking_call->changed, &lock);
+    while (!call->released) {
+        if (!call->at_work) {
+            pthread_cond_wait(&call->changed, &lock);
             continue;
         }
         pthread_mutex_unlock(&lock);
-        blocking_call->work(blocking_call->data);
+        call->work(call->data);
         pthread_mutex_lock(&lock);
-        blocking_call->at_work = false;
-        pthread_cond_signal(&blocking_call->changed);
+        call->at_work = false;
+        pthread_cond_signal(&call->changed);
     }
-    LIST_REMOVE(blocking_call, link);
+    LIST_REMOVE(call, link);
     pthread_mutex_unlock(&lock);
 
-    blocking_call->dispose(blocking_call->data);
-    pthread_cond_destroy(&blocking_call->changed);
-    free(blocking_call->what);
-    free(blocking_call);
+    call->dispose(call->data);
+    pthread_cond_destroy(&call->changed);
+    free(call->what);
+    free(call);
     return NULL;
 }
 
 struct blocking_call *blocking_call_create(const char *what, void (*work)(void *),
                                            void (*dispose)(void *), void *data)
 {
-    struct blocking_call *blocking_call = xcalloc(1, sizeof *blocking_call);
+    struct blocking_call *call = xcalloc(1, sizeof *call);
     pthread_condattr_t attributes;
 
-    *blocking_call = (struct blocking_call){
+    *call = (struct blocking_call){
         .what = xstrdup(what), .work = work, .dispose = dispose, .data = data};
     pthread_condattr_init(&attributes);
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&blocking_call->changed, &attributes);
+    pthread_cond_init(&call->changed, &attributes);
     pthread_condattr_destroy(&attributes);
 
     pthread_mutex_lock(&lock);
-    LIST_INSERT_HEAD(&blocking_calls, blocking_call, link);
+    LIST_INSERT_HEAD(&blocking_calls, call, link);
     pthread_mutex_unlock(&lock);
-    thread_start(serve, blocking_call);
-    return blocking_call;
+    thread_start(serve, call);
+    return call;
 }
 
-static void announce(struct blocking_call *blocking_call, bool *flag)
+static void announce(struct blocking_call *call, bool *flag)
 {
     pthread_mutex_lock(&lock);
     *flag = true;
-    pthread_cond_signal(&blocking_call->changed);
+    pthread_cond_signal(&call->changed);
     pthread_mutex_unlock(&lock);
 }
 
-void blocking_call_release(struct blocking_call *blocking_call)
+void blocking_call_release(struct blocking_call *call)
 {
-    if (blocking_call)
-        announce(blocking_call, &blocking_call->released);
+    if (call)
+        announce(call, &call->released);
 }
 
-void blocking_call_start(struct blocking_call *blocking_call)
+void blocking_call_start(struct blocking_call *call)
 {
-    announce(blocking_call, &blocking_call->at_work);
+    announce(call, &call->at_work);
 }
 
-bool blocking_call_wait(struct blocking_call *blocking_call, int64_t deadline)
+bool blocking_call_wait(struct blocking_call *call, int64_t deadline)
 {
     int64_t left = MIN(deadline - mono_us(), HOUR);
     struct timespec until;
@@ -102,12 +102,12 @@ bool blocking_call_wait(struct blocking_call *blocking_call, int64_t deadline)
 
     until = (struct timespec){until.tv_sec + ahead / SECOND, ahead % SECOND * 1000};
     pthread_mutex_lock(&lock);
-    while (blocking_call->at_work && left > 0) {
-        if (pthread_cond_timedwait(&blocking_call->changed, &lock, &until) != 0)
+    while (call->at_work && left > 0) {
+        if (pthread_cond_timedwait(&call->changed, &lock, &until) != 0)
             break;
     }
 
-    bool done = !blocking_call->at_work;
+    bool done = !call->at_work;
 
     pthread_mutex_unlock(&lock);
     return done;
@@ -115,13 +115,12 @@ bool blocking_call_wait(struct blocking_call *blocking_call, int64_t deadline)
 
 bool blocking_call_hangs_on(const char *what)
 {
-    const struct blocking_call *blocking_call;
+    const struct blocking_call *call;
     bool hangs = false;
 
     pthread_mutex_lock(&lock);
-    LIST_FOREACH(blocking_call, &blocking_calls, link)
-    hangs |=
-        blocking_call->released && blocking_call->at_work && strcmp(blocking_call->what, what) == 0;
+    LIST_FOREACH (call, &blocking_calls, link)
+        hangs |= call->released && call->at_work && strcmp(call->what, what) == 0;
     pthread_mutex_unlock(&lock);
     return hangs;
 }

@@ -7,19 +7,19 @@
 
 struct blocking_call;
 
-/* The errand owns `data`, and passes it to `dispose` in the end. The owner may touch it only while
- * the errand is not at work. `what` names the thing that it may hang on. */
+/* The call owns `data`, and passes it to `dispose` in the end. The owner may touch it only while
+ * the call is not at work. `what` names the thing that it may hang on. */
 struct blocking_call *blocking_call_create(const char *what, void (*work)(void *),
                                            void (*dispose)(void *), void *data);
 /* Never waits. Accepts NULL. */
-void blocking_call_release(struct blocking_call *blocking_call);
+void blocking_call_release(struct blocking_call *call);
 
 /* Runs the work once more. The last run must have ended. */
-void blocking_call_start(struct blocking_call *blocking_call);
+void blocking_call_start(struct blocking_call *call);
 /* False if it is still at work at the mono_us() deadline, which may be in the past. */
-bool blocking_call_wait(struct blocking_call *blocking_call, int64_t deadline);
+bool blocking_call_wait(struct blocking_call *call, int64_t deadline);
 
-/* Whether a released errand still hangs on `what`. Whoever tries again and again asks first, so
+/* Whether a released call still hangs on `what`. Whoever tries again and again asks first, so
  * that threads do not pile up. */
 bool blocking_call_hangs_on(const char *what);
 

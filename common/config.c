@@ -305,16 +305,12 @@ static const struct key keys[] = {
 
 static bool expand_path(const char *value, const char *node, char *out)
 {
-    size_t length = 0;
-
     out[0] = '\0';
     for (const char *at = value; *at; at++) {
         bool is_node = at[0] == '%' && at[1] == 'n';
-        const char *piece = is_node ? node : (char[]){*at, '\0'};
 
-        if (!format_into(out + length, CONFIG_TEXT - length, "%s", piece))
+        if (!format_append(out, CONFIG_TEXT, "%s", is_node ? node : (char[]){*at, '\0'}))
             return false;
-        length += strlen(piece);
         at += is_node;
     }
     return true;
@@ -462,11 +458,6 @@ int config_load_with(struct config *config, const char *path, const char *node, 
     return 0;
 }
 
-static bool is_named(const char *item, size_t length, const char *name)
-{
-    return length == strlen(name) && strncasecmp(item, name, length) == 0;
-}
-
 bool config_watts(const char *list, const char *name, double *watts)
 {
     char item[CONFIG_NAME];
@@ -474,7 +465,7 @@ bool config_watts(const char *list, const char *name, double *watts)
     double found;
 
     while (list_next(&list, item, sizeof item)) {
-        if (split_watts(item, &length, &found) && is_named(item, length, name)) {
+        if (split_watts(item, &length, &found) && text_is_word(item, length, name)) {
             *watts = found;
             return true;
         }
@@ -489,7 +480,7 @@ bool config_time(const char *list, const char *name, int64_t *us)
     int64_t found;
 
     while (list_next(&list, item, sizeof item)) {
-        if (split_time(item, &length, &found) && is_named(item, length, name)) {
+        if (split_time(item, &length, &found) && text_is_word(item, length, name)) {
             *us = found;
             return true;
         }

@@ -23,12 +23,20 @@ int64_t jget_int(const json_t *object, const char *key);
 double jget_number(const json_t *object, const char *key);
 bool jget_bool(const json_t *object, const char *key);
 const char *jget_text(const json_t *object, const char *key);
+const char *text_or(const json_t *object, const char *key, const char *otherwise);
 /* Whether the member is there and is not null. */
 bool jhas(const json_t *object, const char *key);
 bool jtext_is(const json_t *object, const char *key, const char *wanted);
 int64_t jat_int(const json_t *array, size_t index);
+double jat_number(const json_t *array, size_t index);
+const char *jat_text(const json_t *array, size_t index);
+/* The array under the key, which is made if there is none. */
+json_t *jlist(json_t *object, const char *key);
 
 void jset_int(json_t *object, const char *key, int64_t value);
+/* For a value that is not finite, the first sets nothing and the second sets null. */
+void jset_real(json_t *object, const char *key, double value);
+void jset_real_or_null(json_t *object, const char *key, double value);
 void jset_bool(json_t *object, const char *key, bool value);
 /* Takes any bytes, and mends those that are not UTF-8. NULL sets nothing. */
 void jset_text(json_t *object, const char *key, const char *text);

@@ -11,8 +11,10 @@ json_t *struct_save(const struct struct_member *table, const void *from, json_t 
 
         if (table->kind == MEMBER_INT && *(const int64_t *)at != ABSENT)
             jset_int(object, table->key, *(const int64_t *)at);
+        else if (table->kind == MEMBER_INT32)
+            jset_int(object, table->key, *(const int *)at);
         else if (table->kind == MEMBER_REAL)
-            json_object_set_new(object, table->key, json_real(*(const double *)at));
+            jset_real(object, table->key, *(const double *)at);
         else if (table->kind == MEMBER_BOOL)
             jset_bool(object, table->key, *(const bool *)at);
         else if (table->kind == MEMBER_TEXT)
@@ -31,6 +33,8 @@ void struct_load(const struct struct_member *table, void *to, const json_t *obje
 
         if (table->kind == MEMBER_INT && json_is_integer(value)) {
             *(int64_t *)at = json_integer_value(value);
+        } else if (table->kind == MEMBER_INT32 && json_is_integer(value)) {
+            *(int *)at = (int)json_integer_value(value);
         } else if (table->kind == MEMBER_REAL && json_is_number(value)) {
             *(double *)at = json_number_value(value);
         } else if (table->kind == MEMBER_BOOL && json_is_boolean(value)) {

@@ -9,7 +9,7 @@
 /* An integer with this value is left out of the object. So are NULL and empty text. */
 #define ABSENT INT64_MIN
 
-enum member_kind { MEMBER_INT, MEMBER_REAL, MEMBER_BOOL, MEMBER_TEXT, MEMBER_CHARS };
+enum member_kind { MEMBER_INT, MEMBER_INT32, MEMBER_REAL, MEMBER_BOOL, MEMBER_TEXT, MEMBER_CHARS };
 
 /* A table ends with a NULL key. */
 struct struct_member {
@@ -19,11 +19,13 @@ struct struct_member {
     enum member_kind kind;
 };
 
-/* A member is an int64_t, a double, a bool, a char * that the struct owns, or an array of char. */
+/* A member is an int64_t, an int, an enum or an unsigned that fits an int, a double, a bool, a
+ * char * that the struct owns, or an array of char. */
 /* clang-format off */
 #define MEMBER_AS(type, member, key) \
     {key, offsetof(struct type, member), sizeof(((struct type *)0)->member), \
      _Generic(&((struct type *)0)->member, int64_t *: MEMBER_INT, double *: MEMBER_REAL, \
+              int *: MEMBER_INT32, unsigned *: MEMBER_INT32, \
               bool *: MEMBER_BOOL, char **: MEMBER_TEXT, \
               char (*)[sizeof(((struct type *)0)->member)]: MEMBER_CHARS)}
 /* Up to eight members whose keys are their names. */

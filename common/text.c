@@ -125,3 +125,15 @@ size_t text_distance(const char *a, const char *b)
     }
     return row[length];
 }
+
+bool path_is_within(const char *path, const char *outer)
+{
+    size_t length = strlen(outer);
+
+    return strncmp(path, outer, length) == 0 && (!path[length] || path[length] == '/');
+}
+
+bool text_is_word(const char *text, size_t length, const char *word)
+{
+    return length == strlen(word) && strncasecmp(text, word, length) == 0;
+}

@@ -24,6 +24,11 @@ bool text_is_printable(const char *text);
  * Stores the columns that it takes in *used. */
 size_t text_fit(const char *text, size_t columns, size_t *used);
 
+/* Whether the path is `outer`, or lies below it. */
+bool path_is_within(const char *path, const char *outer);
+/* Whether the first `length` bytes of text are the word, in any case. */
+bool text_is_word(const char *text, size_t length, const char *word);
+
 /* The number of one-letter edits between two short words, ignoring case. */
 size_t text_distance(const char *a, const char *b);
 

@@ -30,6 +30,16 @@ void *xrealloc(void *memory, size_t count, size_t size)
     return checked(reallocarray(memory, MAX(count, 1), size));
 }
 
+/* The room doubles whenever the count reaches a power of two, so nobody need remember it. */
+void *xgrow(void *items, size_t count, size_t size)
+{
+    enum { FIRST_ROOM = 8 };
+
+    if (!items)
+        return xrealloc(NULL, FIRST_ROOM, size);
+    return count >= FIRST_ROOM && !(count & (count - 1)) ? xrealloc(items, 2 * count, size) : items;
+}
+
 char *xstrdup(const char *text)
 {
     return checked(strdup(text));
@@ -43,6 +53,17 @@ bool format_into(char *out, size_t size, const char *fmt, ...)
     int length = vsnprintf(out, size, fmt, args);
     va_end(args);
     return length >= 0 && (size_t)length < size;
+}
+
+bool format_append(char *out, size_t size, const char *fmt, ...)
+{
+    size_t used = strlen(out);
+    va_list args;
+
+    va_start(args, fmt);
+    int length = vsnprintf(out + used, size - used, fmt, args);
+    va_end(args);
+    return length >= 0 && (size_t)length < size - used;
 }
 
 int usage_error(const char *command, const char *fmt, ...)

@@ -50,10 +50,14 @@ enum { EXIT_USAGE = 2 };
  * New memory from xcalloc() is zeroed. */
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *xrealloc(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+/* Makes room for an item after the first `count`, in an array that only this call allocates. */
+void *xgrow(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
 char *xstrdup(const char *text) __attribute__((returns_nonnull));
 
 /* snprintf() that returns false if the text was cut. */
 bool format_into(char *out, size_t size, const char *fmt, ...) PRINTF_LIKE(3, 4);
+/* The same after the text that `out` already has. */
+bool format_append(char *out, size_t size, const char *fmt, ...) PRINTF_LIKE(3, 4);
 
 /* Prints the complaint, if fmt is not NULL, and where to find help. Returns EXIT_USAGE. */
 int usage_error(const char *command, const char *fmt, ...) PRINTF_LIKE(2, 3);

@@ -21,16 +21,6 @@
 
 enum { SYSTEMCTL_NO_SUCH_UNIT = 5 };
 
-bool collector_listens(const struct config *config)
-{
-    int fd = rundir_connect(config->run_dir);
-
-    if (fd < 0)
-        return errno == EAGAIN;
-    close(fd);
-    return true;
-}
-
 static void leave_link(const struct config *config, const char *name, const char *target)
 {
     if (target && rundir_link(config->run_dir, name, target) < 0 && errno != ENOENT)
@@ -97,7 +87,7 @@ static bool start_daemon(const struct config *config, const char *cluster, int64
 /* Returns false if it is no use waiting for it. */
 static bool start(const struct config *config, const char *cluster, int64_t deadline)
 {
-    if (collector_listens(config))
+    if (rundir_has_listener(config->run_dir))
         return true;
     if (has_systemd()) {
         int status = start_service(true, deadline);
@@ -106,7 +96,7 @@ static bool start(const struct config *config, const char *cluster, int64_t dead
             slurm_info("sjoule: " SERVICE " is slow to start; the job's events wait for it");
             return false;
         }
-        if (collector_listens(config))
+        if (rundir_has_listener(config->run_dir))
             return true;
         if (!WIFEXITED(status) || WEXITSTATUS(status) != SYSTEMCTL_NO_SUCH_UNIT)
             slurm_error("sjoule: " SERVICE " did not start, so sjouled is started without it; "
@@ -142,6 +132,6 @@ void collector_start_with_slurmd(const struct config *config)
         return;
     }
     collector_point_to_slurm(config);
-    if (!config->partitions[0] && !collector_listens(config))
+    if (!config->partitions[0] && !rundir_has_listener(config->run_dir))
         start_service(false, mono_us() + START_DEADLINE);
 }

@@ -28,7 +28,7 @@ bool job_is_accounted(const struct config *config, const char *partition)
 
 static int post(const struct config *config, bool accounted, struct errmsg *err)
 {
-    return accounted && !(collector_listens(config) && rundir_is_ready(config->run_dir))
+    return accounted && !(rundir_has_listener(config->run_dir) && rundir_is_ready(config->run_dir))
                ? rundir_post_with_copy(config->run_dir, config->spool_dir, &event, err)
                : rundir_post(config->run_dir, &event, err);
 }
@@ -61,7 +61,7 @@ static void begin(spank_t spank, const struct config *config, uint32_t job_id)
     struct errmsg err;
 
     /* A running collector hears of other jobs too, or it would charge their work to its own. */
-    if (!accounted && !collector_listens(config)) {
+    if (!accounted && !rundir_has_listener(config->run_dir)) {
         rundir_forget_job(config->run_dir, job_id);
         return;
     }
@@ -95,7 +95,7 @@ void job_begin_in_extern(spank_t spank, const struct config *config)
     char flags[CONFIG_TEXT];
     uint32_t job_id;
 
-    if ((!config->enabled && !collector_listens(config)) ||
+    if ((!config->enabled && !rundir_has_listener(config->run_dir)) ||
         !slurm_conf_value("PrologFlags", flags, sizeof flags) || !strcasestr(flags, "RunInJob") ||
         spank_get_item(spank, S_JOB_ID, &job_id) != ESPANK_SUCCESS)
         return;

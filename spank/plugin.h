@@ -29,7 +29,6 @@ void flags_put(struct hook_event *event, spank_t spank, const struct config *con
 
 /* collector.c */
 
-bool collector_listens(const struct config *config);
 /* Leaves links in RunDir, if that exists, for a collector that did not get slurmd's environment. */
 void collector_point_to_slurm(const struct config *config);
 /* For a prolog or an epilog. Both take a second at most; the second also waits until the meters

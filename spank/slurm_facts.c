@@ -34,8 +34,8 @@ static void put_gpus(json_t *facts, const char *details)
 
         if (indices && strncmp(details, "gpu:", strlen("gpu:")) == 0) {
             indices += strlen("(IDX:");
-            format_into(strchr(list, '\0'), sizeof list - strlen(list), "%s%.*s",
-                        list[0] ? "," : "", (int)(details + length - indices), indices);
+            format_append(list, sizeof list, "%s%.*s", list[0] ? "," : "",
+                          (int)(details + length - indices), indices);
         }
         details += length + strspn(details + length, "),");
     }

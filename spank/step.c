@@ -30,8 +30,8 @@ static struct {
     char cgroups[LONGEST_MEMBERSHIP];
     bool freezes; /* Slurm suspends this step with a cgroup's freezer, and not with signals */
     /* The batch script's stdout comes back through this, so that root opens no user's path. */
-    int courier[2];
-} step = {.status = -1, .courier = {-1, -1}};
+    int sockets[2];
+} step = {.status = -1, .sockets = {-1, -1}};
 
 union descriptor_space {
     struct cmsghdr header;
@@ -95,7 +95,7 @@ void step_prepare(spank_t spank, const struct config *config)
     marks_open(config, &event, step.id);
     if (step.id == STEP_BATCH && hook_event_int(&event, "report", 0) &&
         !hook_event_int(&event, "unbilled", 0))
-        socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, step.courier);
+        socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, step.sockets);
 }
 
 void step_task_begins(void)
@@ -106,13 +106,13 @@ void step_task_begins(void)
         .msg_iov = &data, .msg_iovlen = 1, .msg_control = &space, .msg_controllen = sizeof space};
     const int fd = STDOUT_FILENO;
 
-    if (step.courier[1] < 0)
+    if (step.sockets[1] < 0)
         return;
     space.header.cmsg_level = SOL_SOCKET;
     space.header.cmsg_type = SCM_RIGHTS;
     space.header.cmsg_len = CMSG_LEN(sizeof fd);
     memcpy(CMSG_DATA(&space.header), &fd, sizeof fd);
-    sendmsg(step.courier[1], &message, MSG_NOSIGNAL);
+    sendmsg(step.sockets[1], &message, MSG_NOSIGNAL);
 }
 
 static int receive_stdout(void)
@@ -123,7 +123,7 @@ static int receive_stdout(void)
         .msg_iov = &data, .msg_iovlen = 1, .msg_control = &space, .msg_controllen = sizeof space};
     int fd = -1;
 
-    if (step.courier[0] >= 0 && recvmsg(step.courier[0], &message, MSG_CMSG_CLOEXEC) > 0 &&
+    if (step.sockets[0] >= 0 && recvmsg(step.sockets[0], &message, MSG_CMSG_CLOEXEC) > 0 &&
         space.header.cmsg_type == SCM_RIGHTS)
         memcpy(&fd, CMSG_DATA(&space.header), sizeof fd);
     return fd;

@@ -8,6 +8,7 @@
 #include "common/util.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -131,8 +132,8 @@ static int ask_for_last_rows(struct import *import, FILE *history, struct errmsg
     for (void *next = json_object_iter(jobs); next && result == 0;) {
         list[0] = '\0';
         for (int i = 0; next && i < MOST_ASKED; i++, next = json_object_iter_next(jobs, next))
-            format_into(list + strlen(list), sizeof list - strlen(list), ",%" PRId64,
-                        jget_int(json_object_iter_value(next), "job_id"));
+            format_append(list, sizeof list, ",%" PRId64,
+                          jget_int(json_object_iter_value(next), "job_id"));
         result = history_from_sacct(&import->link, import->since, time(NULL), true, list + 1, err);
         if (result == 0)
             result = read_jobs(import, "-", true, history, err);
@@ -200,8 +201,8 @@ static void print_counts(const struct import *import)
     char energy[FIGURE_SIZE];
 
     if (import->json) {
-        json_object_set_new(import->counts, "energy_j",
-                            import->energy_j > 0 ? json_real(import->energy_j) : json_null());
+        jset_real_or_null(import->counts, "energy_j",
+                          import->energy_j > 0 ? import->energy_j : NAN);
         for (size_t i = 0; i < COUNT_OF(lines); i++)
             count(import, lines[i][0], 0);
         print_json_line(stdout, import->counts);

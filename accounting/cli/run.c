@@ -86,8 +86,7 @@ static void write_json(FILE *out, const struct result *result)
     if (result->dvfs)
         json_object_set(report, "dvfs", result->dvfs);
     json_object_update(report, result->phases);
-    print_json(out, report);
-    fputc('\n', out);
+    print_json_line(out, report);
 }
 
 static void write_text(FILE *out, const struct result *result)
@@ -154,7 +153,7 @@ static int measure_command(const struct request *request, struct result *result,
     struct job_event flags = job_event_new(JOB_START, 0);
 
     result->status = EXIT_FAILURE;
-    if (local_config(&config, NULL, request->sys_root, err) < 0)
+    if (local_config(&config, NULL, NULL, request->sys_root, err) < 0)
         return -1;
     child_prepare(&child);
     flags.marks_fd = command_open_marks();

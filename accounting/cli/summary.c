@@ -182,10 +182,10 @@ static json_t *price(const json_t *tariff, const struct tally *used)
         bool known =
             used->known && jhas(tariff, keys[i][1]) && (priced_j == 0 || jhas(tariff, keys[i][0]));
 
-        json_object_set_new(footprint, keys[i][0],
-                            known ? json_real(jget_number(tariff, keys[i][0]) +
-                                              rest_kwh * jget_number(tariff, keys[i][1]))
-                                  : json_null());
+        jset_real_or_null(footprint, keys[i][0],
+                          known ? jget_number(tariff, keys[i][0]) +
+                                      rest_kwh * jget_number(tariff, keys[i][1])
+                                : NAN);
     }
     return footprint;
 }
@@ -250,14 +250,11 @@ static void write_json(const struct summary *summary)
         tally_source(used), "scope", tally_scope(used), "coverage_pct", figures.coverage_pct);
 
     for (int i = 0; i < COMPONENT_COUNT; i++)
-        json_object_set_new(out, keys[i],
-                            used->known & 1U << i ? json_real((double)used->uj[i] / 1e6)
-                                                  : json_null());
-    json_object_set_new(
-        out, "estimate_error_j",
-        used->estimated_uj > 0 && estimate_error_pct(summary) > 0
-            ? json_real((double)used->estimated_uj * estimate_error_pct(summary) / 1e8)
-            : json_null());
+        jset_real_or_null(out, keys[i], used->known & 1U << i ? (double)used->uj[i] / 1e6 : NAN);
+    jset_real_or_null(out, "estimate_error_j",
+                      used->estimated_uj > 0 && estimate_error_pct(summary) > 0
+                          ? (double)used->estimated_uj * estimate_error_pct(summary) / 1e8
+                          : NAN);
     json_object_set_new(out, "footprint", price(summary->tariff, used));
     json_object_set_new(out, "dvfs", gather_dvfs(summary));
     print_json_line(stdout, out);

@@ -294,7 +294,7 @@ json_t *job_control_evidence(const struct job_control *control)
         jset_text(evidence, "reason", control->reason.text);
         jset_text(evidence, "stopped_by", control->reason.text);
     }
-    json_object_set_new(evidence, "cpu_s", json_real((double)control->cpu_ns / 1e9));
+    jset_real(evidence, "cpu_s", (double)control->cpu_ns / 1e9);
     return evidence;
 }
 

@@ -10,8 +10,6 @@
 #include <strings.h>
 #include <time.h>
 
-#define DAY (24 * HOUR)
-
 enum { MONTH_FIRST, DAY_FIRST };
 
 bool datetime_like(const char *text)

@@ -1,19 +1,11 @@
 #include "accounting/formats/job_export.h"
 
+#include "common/text.h"
 #include "common/util.h"
 
 #include <string.h>
 
 enum { LONGEST_PATH = 512 };
-
-/* Whether the phase `path` is `outer` or inside it. Every phase is inside the empty one. */
-static bool is_within(const char *path, const char *outer)
-{
-    size_t length = strlen(outer);
-
-    return length == 0 ||
-           (strncmp(path, outer, length) == 0 && (!path[length] || path[length] == '/'));
-}
 
 /* `open` has a slash before each name. */
 static void move_to(char *open, const char *path, bool nests, double at_s,
@@ -23,7 +15,7 @@ static void move_to(char *open, const char *path, bool nests, double at_s,
 
     if (path[0])
         format_into(wanted, sizeof wanted, "/%s", path);
-    while (!is_within(wanted, open)) {
+    while (open[0] && !path_is_within(wanted, open)) {
         char *slash = nests ? strrchr(open, '/') : open;
 
         walk->leave(walk->context, at_s, slash + 1);

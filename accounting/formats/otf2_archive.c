@@ -216,11 +216,10 @@ static void write_definitions(struct archive *archive, const json_t *run, json_t
                                          blank, OTF2_REGION_ROLE_CODE, OTF2_PARADIGM_USER,
                                          OTF2_REGION_FLAG_NONE, blank, 0, 0);
     }
-    OTF2_GlobalDefWriter_WriteMetricMember(
-        out, member, power,
-        string(archive, out, jhas(run, "source") ? jget_text(run, "source") : ""),
-        OTF2_METRIC_TYPE_OTHER, OTF2_METRIC_ABSOLUTE_NEXT, OTF2_TYPE_DOUBLE, OTF2_BASE_DECIMAL, 0,
-        unit);
+    OTF2_GlobalDefWriter_WriteMetricMember(out, member, power,
+                                           string(archive, out, text_or(run, "source", "")),
+                                           OTF2_METRIC_TYPE_OTHER, OTF2_METRIC_ABSOLUTE_NEXT,
+                                           OTF2_TYPE_DOUBLE, OTF2_BASE_DECIMAL, 0, unit);
     OTF2_GlobalDefWriter_WriteMetricClass(out, POWER, 1, &member, OTF2_METRIC_ASYNCHRONOUS,
                                           OTF2_RECORDER_KIND_CPU);
 }

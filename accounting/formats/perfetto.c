@@ -66,7 +66,7 @@ void write_perfetto(FILE *out, const json_t *run)
     char title[64];
 
     format_into(title, sizeof title, "job %lld (%s)", (long long)jget_int(run, "job_id"),
-                jhas(run, "source") ? jget_text(run, "source") : "no readings");
+                text_or(run, "source", "no readings"));
     fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[", out);
     write_track(&track, run, title, NULL);
     json_object_foreach (nodes, node, buckets) {

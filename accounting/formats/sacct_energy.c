@@ -65,11 +65,6 @@ static double job_energy(const json_t *job, const struct steps *sums)
     return MAX(sums->largest_j, round(sums->numbered_j / MAX(overlap, 1.0)));
 }
 
-static void set_energy(json_t *row, double joules)
-{
-    json_object_set_new(row, "energy_j", json_real(joules));
-}
-
 /* What the numbered steps leave belongs to batch on the first node and to extern on the others. */
 static void share_out(json_t *job, const struct steps *sums, double job_j)
 {
@@ -83,7 +78,7 @@ static void share_out(json_t *job, const struct steps *sums, double job_j)
         json_object_del(step, "energy_j");
         if (jget_int(step, "step") >= 0 && own_j > 0 && job_j > 0) {
             so_far_j += own_j;
-            set_energy(step, round(so_far_j * scale) - given_j);
+            jset_real(step, "energy_j", round(so_far_j * scale) - given_j);
             given_j = round(so_far_j * scale);
         }
     }
@@ -94,10 +89,10 @@ static void share_out(json_t *job, const struct steps *sums, double job_j)
     double batch_j = !sums->batch ? 0 : sums->external ? round(rest_j / node_count(job)) : rest_j;
 
     if (sums->batch)
-        set_energy(sums->batch, batch_j);
+        jset_real(sums->batch, "energy_j", batch_j);
     if (sums->external)
-        set_energy(sums->external, rest_j - batch_j);
-    set_energy(job, job_j);
+        jset_real(sums->external, "energy_j", rest_j - batch_j);
+    jset_real(job, "energy_j", job_j);
 }
 
 void sacct_settle_energy(json_t *job, double least_w, double most_w)

@@ -326,7 +326,7 @@ static int put_common(struct sacct_file *file, json_t *row, struct errmsg *err)
         put_count(file, row, "ncpus", NCPUS, err) < 0 || put_times(file, row, err) < 0)
         return -1;
     if (got && joules != 0 && isfinite(joules))
-        json_object_set_new(row, "energy_j", json_real(round(joules)));
+        jset_real(row, "energy_j", round(joules));
     put_text(file, row, "name", NAME);
     put_text(file, row, "nodelist", NODELIST);
     if (scan_u64(&code, &status) && *code++ == ':' && scan_u64(&code, &signal))

@@ -107,7 +107,7 @@ static void join(json_t *job, json_t *row)
         jset_int(job, "elapsed_s", jget_int(job, "elapsed_s") + jget_int(row, "elapsed_s"));
     }
     if (energy_j != 0)
-        json_object_set_new(job, "energy_j", json_real(energy_j));
+        jset_real(job, "energy_j", energy_j);
     if (jget_int(row, "nnodes") > jget_int(job, "nnodes")) {
         take_member(job, row, "nnodes");
         take_member(job, row, "nodelist");

@@ -163,7 +163,7 @@ static int read_row(struct reader *reader, struct errmsg *err)
             return csv_fail(csv, err, "%.40s is not %s", csv_text(csv, column),
                             values[column].wanted);
         if (got)
-            json_object_set_new(row, values[column].key, json_real(value));
+            jset_real(row, values[column].key, value);
     }
     return 0;
 }

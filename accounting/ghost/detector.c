@@ -1,5 +1,6 @@
 #include "accounting/ghost/detector.h"
 
+#include "common/json_struct.h"
 #include "common/util.h"
 
 #include <ctype.h>
@@ -190,19 +191,18 @@ void gpu_watch_look(struct gpu_watch *watch, const struct gpu_look *look)
         learn(watch, look, time);
 }
 
+static const struct struct_member episode_members[] = {
+    MEMBERS(episode, state, ending, start, until, excess_uj, counted_us),
+    MEMBERS(episode, floor_w, floor_source, last_w),
+    {0}};
+
 json_t *gpu_watch_save(const struct gpu_watch *watch)
 {
     json_t *episodes = json_array();
 
-    for (const struct episode *episode = watch->episodes; episode < watch->episodes + ANOMALY_KINDS;
-         episode++)
-        json_array_append_new(
-            episodes,
-            json_pack("{si si sI sI sI sI sf si sf}", "state", episode->state, "ending",
-                      episode->ending, "start", (json_int_t)episode->start, "until",
-                      (json_int_t)episode->until, "excess_uj", (json_int_t)episode->excess_uj,
-                      "counted_us", (json_int_t)episode->counted_us, "floor_w", episode->floor_w,
-                      "floor_source", episode->floor_source, "last_w", episode->last_w));
+    for (size_t kind = 0; kind < ANOMALY_KINDS; kind++)
+        json_array_append_new(episodes,
+                              struct_save(episode_members, &watch->episodes[kind], json_object()));
     return json_pack("{so sf sI sI}", "spells", episodes, "own_w",
                      watch->own.known ? watch->own.watts : 0.0, "idle_from",
                      (json_int_t)watch->idle_from, "low_at", (json_int_t)watch->low_at);
@@ -213,17 +213,8 @@ void gpu_watch_restore(struct gpu_watch *watch, const json_t *saved)
     for (size_t kind = 0; kind < ANOMALY_KINDS; kind++) {
         const json_t *item = json_array_get(json_object_get(saved, "spells"), kind);
 
-        watch->episodes[kind] = (struct episode){
-            .state = (enum episode_state)jget_int(item, "state"),
-            .ending = (enum ending)jget_int(item, "ending"),
-            .start = jget_int(item, "start"),
-            .until = jget_int(item, "until"),
-            .excess_uj = jget_int(item, "excess_uj"),
-            .counted_us = jget_int(item, "counted_us"),
-            .floor_w = jget_number(item, "floor_w"),
-            .floor_source = (enum floor_source)jget_int(item, "floor_source"),
-            .last_w = jget_number(item, "last_w"),
-        };
+        watch->episodes[kind] = (struct episode){0};
+        struct_load(episode_members, &watch->episodes[kind], item);
     }
     floor_suggest(&watch->own, jget_number(saved, "own_w"));
     watch->idle_from = jget_int(saved, "idle_from");

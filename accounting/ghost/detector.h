@@ -1,7 +1,7 @@
 /* detector.h - find a GPU that draws power for nothing. docs/ghost.md gives the rules.
  * No I/O and no clock: the collector and `sjoule trace` feed it alike. */
-#ifndef SJOULE_GHOST_AUTO_PHASES_H
-#define SJOULE_GHOST_AUTO_PHASES_H
+#ifndef SJOULE_GHOST_DETECTOR_H
+#define SJOULE_GHOST_DETECTOR_H
 
 #include "accounting/ledger/floor.h"
 #include "common/clock.h"

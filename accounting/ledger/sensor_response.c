@@ -29,9 +29,7 @@ struct overlay {
 
 void marks_add(struct marks *marks, int64_t at)
 {
-    /* The room doubles whenever the count reaches a power of two. */
-    if ((marks->count & (marks->count - 1)) == 0)
-        marks->at = xrealloc(marks->at, 2 * marks->count + 1, sizeof *marks->at);
+    marks->at = xgrow(marks->at, marks->count, sizeof *marks->at);
     marks->at[marks->count++] = at;
 }
 

@@ -1,36 +1,31 @@
 #include "accounting/ledger/snapshot.h"
 
+#include "common/json_struct.h"
 #include "common/util.h"
 
-static void put(json_t *object, const char *key, json_t *value)
-{
-    json_object_set_new(object, key, value);
-}
+static const struct struct_member shape_members[] = {
+    MEMBERS(node_shape, cores, reserved_cores, threads, sockets, gpus, mem_mb), {0}};
+static const struct struct_member node_tally_members[] = {
+    MEMBERS(node_tally, metered_uj, idle_uj, estimated_uj, span_us, covered_us), {0}};
+static const struct struct_member gpu_tally_members[] = {
+    MEMBERS(gpu_tally, uj, shared_uj, span_us, told_us, busy_us, idle_uj), {0}};
+static const struct struct_member job_members[] = {
+    MEMBERS(ledger_job, start, end, unbilled, cpus, mem_mb),
+    MEMBERS(ledger_job, interval, label, gpu_weight, gpus_idle_us),
+    MEMBER_AS(ledger_job, timeline.finest_us, "finest_us"),
+    {0}};
 
 json_t *snapshot_node_tally(const struct node_tally *tally)
 {
-    json_t *saved = json_object();
-
-    jset_int(saved, "metered_uj", tally->metered_uj);
-    jset_int(saved, "idle_uj", tally->idle_uj);
-    jset_int(saved, "estimated_uj", tally->estimated_uj);
-    jset_int(saved, "span_us", tally->span_us);
-    jset_int(saved, "covered_us", tally->covered_us);
-    return saved;
+    return struct_save(node_tally_members, tally, json_object());
 }
 
 bool restore_shape(struct node_shape *shape, const json_t *saved)
 {
     if (jget_int(saved, "cores") < 1 || jget_int(saved, "threads") < 1)
         return false;
-    *shape = (struct node_shape){
-        .cores = (int)jget_int(saved, "cores"),
-        .reserved_cores = (int)jget_int(saved, "reserved_cores"),
-        .threads = (int)jget_int(saved, "threads"),
-        .sockets = (int)jget_int(saved, "sockets"),
-        .gpus = (int)jget_int(saved, "gpus"),
-        .mem_mb = jget_int(saved, "mem_mb"),
-    };
+    *shape = (struct node_shape){0};
+    struct_load(shape_members, shape, saved);
     return true;
 }
 
@@ -42,7 +37,7 @@ json_t *snapshot_floors(const struct ledger *ledger)
         const struct meter *meter = &ledger->meters[i];
 
         if (meter->floor.known && !meter->floor.configured)
-            put(saved, meter->info.name, json_real(meter->floor.watts));
+            json_object_set_new(saved, meter->info.name, json_real(meter->floor.watts));
     }
     return saved;
 }
@@ -55,7 +50,6 @@ void restore_floors(struct ledger *ledger, const json_t *saved)
 
 json_t *snapshot_ledger(const struct ledger *ledger)
 {
-    const struct node_shape *shape = &ledger->shape;
     json_t *saved = json_object();
     json_t *meters = json_object();
     json_t *gpus = json_object();
@@ -63,27 +57,25 @@ json_t *snapshot_ledger(const struct ledger *ledger)
     for (int i = 0; i < ledger->meter_count; i++) {
         const struct meter *meter = &ledger->meters[i];
 
-        put(meters, meter->info.name,
-            json_pack("{so so sI sI sI}", "counter", counter_save(&meter->counter), "energy",
-                      series_save(&meter->energy), "booked_uj", (json_int_t)meter->booked_uj,
-                      "gap_end", (json_int_t)meter->gap_end, "owed_uj",
-                      (json_int_t)meter->owed_uj));
+        json_object_set_new(meters, meter->info.name,
+                            json_pack("{so so sI sI sI}", "counter", counter_save(&meter->counter),
+                                      "energy", series_save(&meter->energy), "booked_uj",
+                                      (json_int_t)meter->booked_uj, "gap_end",
+                                      (json_int_t)meter->gap_end, "owed_uj",
+                                      (json_int_t)meter->owed_uj));
         if (meter->filled_uj > 0)
             jset_int(json_object_get(meters, meter->info.name), "filled_uj", meter->filled_uj);
         jset_int(json_object_get(meters, meter->info.name), "component", meter->info.component);
         jset_int(json_object_get(meters, meter->info.name), "unit", meter->info.unit);
     }
-    put(saved, "meters", meters);
+    json_object_set_new(saved, "meters", meters);
     for (int i = 0; i < ledger->gpu_count; i++)
-        put(gpus, ledger->gpus[i].name, series_save(&ledger->gpus[i].busy));
-    put(saved, "gpus", gpus);
-    put(saved, "floors", snapshot_floors(ledger));
-    put(saved, "shape",
-        json_pack("{si si si si si sI}", "cores", shape->cores, "reserved_cores",
-                  shape->reserved_cores, "threads", shape->threads, "sockets", shape->sockets,
-                  "gpus", shape->gpus, "mem_mb", (json_int_t)shape->mem_mb));
-    put(saved, "samples", series_save(&ledger->samples));
-    put(saved, "tally", snapshot_node_tally(&ledger->tally));
+        json_object_set_new(gpus, ledger->gpus[i].name, series_save(&ledger->gpus[i].busy));
+    json_object_set_new(saved, "gpus", gpus);
+    json_object_set_new(saved, "floors", snapshot_floors(ledger));
+    json_object_set_new(saved, "shape", struct_save(shape_members, &ledger->shape, json_object()));
+    json_object_set_new(saved, "samples", series_save(&ledger->samples));
+    json_object_set_new(saved, "tally", snapshot_node_tally(&ledger->tally));
     jset_int(saved, "closed", ledger->closed);
     jset_int(saved, "empty_since", ledger->empty_since);
     jset_int(saved, "quarter", ledger->quarter);
@@ -92,8 +84,6 @@ json_t *snapshot_ledger(const struct ledger *ledger)
 
 void restore_ledger(struct ledger *ledger, const json_t *saved)
 {
-    const json_t *tally = json_object_get(saved, "tally");
-
     for (int i = 0; i < ledger->meter_count; i++) {
         struct meter *meter = &ledger->meters[i];
         const json_t *item = json_object_get(json_object_get(saved, "meters"), meter->info.name);
@@ -111,13 +101,8 @@ void restore_ledger(struct ledger *ledger, const json_t *saved)
     restore_floors(ledger, json_object_get(saved, "floors"));
     restore_shape(&ledger->shape, json_object_get(saved, "shape"));
     series_restore(&ledger->samples, json_object_get(saved, "samples"));
-    ledger->tally = (struct node_tally){
-        .metered_uj = jget_int(tally, "metered_uj"),
-        .idle_uj = jget_int(tally, "idle_uj"),
-        .estimated_uj = jget_int(tally, "estimated_uj"),
-        .span_us = jget_int(tally, "span_us"),
-        .covered_us = jget_int(tally, "covered_us"),
-    };
+    ledger->tally = (struct node_tally){0};
+    struct_load(node_tally_members, &ledger->tally, json_object_get(saved, "tally"));
     ledger->closed = jget_int(saved, "closed");
     ledger->empty_since = jget_int(saved, "empty_since");
     ledger->quarter = jget_int(saved, "quarter");
@@ -132,43 +117,24 @@ json_t *snapshot_gpu_tallies(const struct ledger_job *job)
 
         if (tally->span_us > 0)
             json_array_append_new(
-                saved, json_pack("{si sI sI sI sI sI sI}", "index", i, "uj", (json_int_t)tally->uj,
-                                 "shared_uj", (json_int_t)tally->shared_uj, "span_us",
-                                 (json_int_t)tally->span_us, "told_us", (json_int_t)tally->told_us,
-                                 "busy_us", (json_int_t)tally->busy_us, "idle_uj",
-                                 (json_int_t)tally->idle_uj));
+                saved, struct_save(gpu_tally_members, tally, json_pack("{si}", "index", i)));
     }
     return saved;
 }
 
-static void restore_gpu_tallies(struct ledger_job *job, const json_t *saved)
-{
-    for (EACH_ITEM(item, saved))
-        job->gpu_tallies[(size_t)jget_int(item, "index") % MOST_GPUS] = (struct gpu_tally){
-            jget_int(item, "uj"),      jget_int(item, "shared_uj"), jget_int(item, "span_us"),
-            jget_int(item, "told_us"), jget_int(item, "busy_us"),   jget_int(item, "idle_uj")};
-}
-
 json_t *snapshot_job(const struct ledger_job *job)
 {
-    json_t *saved =
-        json_pack("{sI sI sb si sI}", "start", (json_int_t)job->start, "end", (json_int_t)job->end,
-                  "unbilled", job->unbilled, "cpus", job->cpus, "mem_mb", (json_int_t)job->mem_mb);
+    json_t *saved = struct_save(job_members, job, json_object());
 
-    put(saved, "cores", idset_save(&job->cores));
-    put(saved, "gpus", idset_save(&job->gpus));
-    put(saved, "paused", series_save(&job->paused));
-    put(saved, "cycles", series_save(&job->cycles));
-    put(saved, "tally", tally_save(&job->tally, json_object()));
-    put(saved, "rest", tally_save(&job->rest, json_object()));
-    put(saved, "total", tally_save(&job->total, json_object()));
-    put(saved, "timeline", timeline_save(&job->timeline));
-    put(saved, "gpu_tallies", snapshot_gpu_tallies(job));
-    jset_int(saved, "interval", job->interval);
-    jset_int(saved, "label", job->label);
-    jset_int(saved, "gpu_weight", job->gpu_weight);
-    jset_int(saved, "gpus_idle_us", job->gpus_idle_us);
-    jset_int(saved, "finest_us", job->timeline.finest_us);
+    json_object_set_new(saved, "cores", idset_save(&job->cores));
+    json_object_set_new(saved, "gpus", idset_save(&job->gpus));
+    json_object_set_new(saved, "paused", series_save(&job->paused));
+    json_object_set_new(saved, "cycles", series_save(&job->cycles));
+    json_object_set_new(saved, "tally", tally_save(&job->tally, json_object()));
+    json_object_set_new(saved, "rest", tally_save(&job->rest, json_object()));
+    json_object_set_new(saved, "total", tally_save(&job->total, json_object()));
+    json_object_set_new(saved, "timeline", timeline_save(&job->timeline));
+    json_object_set_new(saved, "gpu_tallies", snapshot_gpu_tallies(job));
     return saved;
 }
 
@@ -176,11 +142,6 @@ struct ledger_job *restore_job(struct ledger *ledger, const json_t *saved)
 {
     struct ledger_job *job = ledger_start_job(ledger, 0);
 
-    job->start = jget_int(saved, "start");
-    job->end = jget_int(saved, "end");
-    job->unbilled = jget_bool(saved, "unbilled");
-    job->cpus = (int)jget_int(saved, "cpus");
-    job->mem_mb = jget_int(saved, "mem_mb");
     idset_parse(&job->cores, jget_text(saved, "cores"));
     idset_parse(&job->gpus, jget_text(saved, "gpus"));
     series_restore(&job->paused, json_object_get(saved, "paused"));
@@ -189,12 +150,10 @@ struct ledger_job *restore_job(struct ledger *ledger, const json_t *saved)
     tally_restore(&job->rest, json_object_get(saved, "rest"));
     tally_restore(&job->total, json_object_get(saved, "total"));
     timeline_restore(&job->timeline, json_object_get(saved, "timeline"));
-    restore_gpu_tallies(job, json_object_get(saved, "gpu_tallies"));
-    job->interval = jget_int(saved, "interval");
-    job->label = jget_int(saved, "label");
-    job->gpu_weight = (unsigned)jget_int(saved, "gpu_weight");
-    job->gpus_idle_us = jget_int(saved, "gpus_idle_us");
-    job->timeline.finest_us = jget_int(saved, "finest_us");
+    for (EACH_ITEM(item, json_object_get(saved, "gpu_tallies")))
+        struct_load(gpu_tally_members,
+                    &job->gpu_tallies[(size_t)jget_int(item, "index") % MOST_GPUS], item);
+    struct_load(job_members, job, saved);
     return job;
 }
 

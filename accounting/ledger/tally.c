@@ -1,5 +1,7 @@
 #include "accounting/ledger/tally.h"
 
+#include "common/json_struct.h"
+
 const char *const component_keys[COMPONENT_COUNT] = {"cpu_uj", "mem_uj", "gpu_uj", "other_uj"};
 
 void tally_add(struct tally *sum, const struct tally *more)
@@ -48,34 +50,26 @@ const char *tally_scope(const struct tally *tally)
     return tally->parts_uj > tally_total(tally) / 100 ? "parts" : "node";
 }
 
+static const struct struct_member members[] = {
+    MEMBERS(tally, shared_uj, estimated_uj, parts_uj, integrated_uj),
+    MEMBERS(tally, span_us, covered_us, suspended_us),
+    {0}};
+
 json_t *tally_save(const struct tally *tally, json_t *object)
 {
     for (int i = 0; i < COMPONENT_COUNT; i++) {
         if (tally->known & 1U << i)
             jset_int(object, component_keys[i], tally->uj[i]);
     }
-    jset_int(object, "shared_uj", tally->shared_uj);
-    jset_int(object, "estimated_uj", tally->estimated_uj);
-    jset_int(object, "parts_uj", tally->parts_uj);
-    jset_int(object, "integrated_uj", tally->integrated_uj);
-    jset_int(object, "span_us", tally->span_us);
-    jset_int(object, "covered_us", tally->covered_us);
-    jset_int(object, "suspended_us", tally->suspended_us);
-    return object;
+    return struct_save(members, tally, object);
 }
 
 void tally_restore(struct tally *tally, const json_t *object)
 {
-    tally->known = 0;
+    *tally = (struct tally){0};
     for (int i = 0; i < COMPONENT_COUNT; i++) {
         tally->uj[i] = jget_int(object, component_keys[i]);
         tally->known |= (unsigned)jhas(object, component_keys[i]) << i;
     }
-    tally->shared_uj = jget_int(object, "shared_uj");
-    tally->estimated_uj = jget_int(object, "estimated_uj");
-    tally->parts_uj = jget_int(object, "parts_uj");
-    tally->integrated_uj = jget_int(object, "integrated_uj");
-    tally->span_us = jget_int(object, "span_us");
-    tally->covered_us = jget_int(object, "covered_us");
-    tally->suspended_us = jget_int(object, "suspended_us");
+    struct_load(members, tally, object);
 }

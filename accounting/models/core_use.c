@@ -1,6 +1,7 @@
 #include "accounting/models/core_use.h"
 
 #include "common/clock.h"
+#include "common/json_struct.h"
 #include "common/util.h"
 
 #include <math.h>
@@ -121,18 +122,16 @@ const struct app_time *core_use_main_app(const struct core_use *usage)
     return most;
 }
 
+static const struct struct_member members[] = {
+    MEMBERS(core_use, looked_at, cpu_us, queued_us, busiest_us, blocked_us),
+    MEMBERS(core_use, seen_run_us, seen_queued_us, most_cpus),
+    {0}};
+
 json_t *core_use_save(const struct core_use *usage, json_t *object)
 {
     const struct app_time *app = core_use_main_app(usage);
 
-    jset_int(object, "looked_at", usage->looked_at);
-    jset_int(object, "cpu_us", usage->cpu_us);
-    jset_int(object, "queued_us", usage->queued_us);
-    jset_int(object, "busiest_us", usage->busiest_us);
-    jset_int(object, "blocked_us", usage->blocked_us);
-    jset_int(object, "seen_run_us", usage->seen_run_us);
-    jset_int(object, "seen_queued_us", usage->seen_queued_us);
-    json_object_set_new(object, "most_cpus", json_real(usage->most_cpus));
+    struct_save(members, usage, object);
     if (app->name[0]) {
         jset_text(object, "app", app->name);
         jset_int(object, "app_cpu_us", app->cpu_us);
@@ -142,17 +141,8 @@ json_t *core_use_save(const struct core_use *usage, json_t *object)
 
 void core_use_restore(struct core_use *usage, const json_t *object)
 {
-    *usage = (struct core_use){
-        .looked_at = jget_int(object, "looked_at"),
-        .cpu_us = jget_int(object, "cpu_us"),
-        .queued_us = jget_int(object, "queued_us"),
-        .busiest_us = jget_int(object, "busiest_us"),
-        .blocked_us = jget_int(object, "blocked_us"),
-        .most_cpus = jget_number(object, "most_cpus"),
-        .seen_run_us = jget_int(object, "seen_run_us"),
-        .seen_queued_us = jget_int(object, "seen_queued_us"),
-        .forgot_threads = true,
-    };
+    *usage = (struct core_use){.forgot_threads = true};
+    struct_load(members, usage, object);
     if (jget_text(object, "app"))
         credit_app(usage, jget_text(object, "app"), jget_int(object, "app_cpu_us"));
 }

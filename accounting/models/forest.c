@@ -239,7 +239,7 @@ bool forest_restore(struct forest *forest, const json_t *saved, int width)
     for (int64_t i = 0; i < count; i++) {
         int64_t feature = jat_int(json_object_get(saved, "split_on"), (size_t)i);
         int64_t right = jat_int(json_object_get(saved, "right_child"), (size_t)i);
-        double value = json_number_value(json_array_get(split_at, (size_t)i));
+        double value = jat_number(split_at, (size_t)i);
 
         sound &= feature == -1 ? fabs(value) <= MOST_LEAF
                                : feature >= 0 && feature < width && right > i && right < count;

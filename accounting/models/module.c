@@ -48,7 +48,6 @@ static const struct struct_member watched_members[] = {
 struct thread_list {
     struct thread_look *threads;
     size_t count;
-    size_t room;
 };
 
 static struct watched *add_watched(struct models *models, int64_t part)
@@ -179,10 +178,7 @@ static void add_thread(struct thread_list *list, pid_t pid, pid_t tid, const cha
 
     if (!process_read_thread(pid, tid, &thread, &queued_us))
         return;
-    if (list->count == list->room) {
-        list->room = MAX((size_t)8, 2 * list->room);
-        list->threads = xrealloc(list->threads, list->room, sizeof *list->threads);
-    }
+    list->threads = xgrow(list->threads, list->count, sizeof *list->threads);
 
     struct thread_look *look = &list->threads[list->count++];
 

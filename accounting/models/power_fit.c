@@ -175,7 +175,7 @@ static void make_folds(struct study *study, bool by_workload)
     }
 }
 
-/* Least squares on centred and scaled inputs. The ridge keeps twin columns solvable, and holds
+/* Least squares on centred and scaled inputs. The ridge keeps duplicate columns solvable, and holds
  * the many delayed ones back. `sums` has the constant first and the watts last. */
 static void solve(const gsl_matrix *sums, const int *input_of, double *weights)
 {

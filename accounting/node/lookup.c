@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 struct lookup {
-    struct blocking_call *blocking_call;
+    struct blocking_call *call;
     char subject[CONFIG_TEXT]; /* SysRoot, the node's name or a model's path */
 
     atomic_int root_fd; /* usable even if the processor's description then hangs */
@@ -43,15 +43,15 @@ static struct lookup *start(const char *subject, void (*work)(void *))
 
     format_into(lookup->subject, sizeof lookup->subject, "%s", subject);
     lookup->root_fd = -1;
-    lookup->blocking_call = blocking_call_create(subject, work, dispose, lookup);
-    blocking_call_start(lookup->blocking_call);
+    lookup->call = blocking_call_create(subject, work, dispose, lookup);
+    blocking_call_start(lookup->call);
     return lookup;
 }
 
 void lookup_abandon(struct lookup *lookup)
 {
     if (lookup)
-        blocking_call_release(lookup->blocking_call);
+        blocking_call_release(lookup->call);
 }
 
 static void open_root(void *argument)
@@ -75,7 +75,7 @@ int lookup_root(const struct config *config, int64_t deadline, struct processor 
         deadline = NEVER;
 
     struct lookup *lookup = start(config->sys_root, open_root);
-    bool ended = blocking_call_wait(lookup->blocking_call, deadline);
+    bool ended = blocking_call_wait(lookup->call, deadline);
     int fd = fcntl(lookup->root_fd, F_DUPFD_CLOEXEC, 0);
 
     if (fd < 0)
@@ -106,10 +106,10 @@ struct lookup *lookup_gres_start(const struct config *config)
 
 bool lookup_gres_finish(struct lookup *lookup, int64_t deadline, struct gres_conf *gres)
 {
-    if (!blocking_call_wait(lookup->blocking_call, deadline))
+    if (!blocking_call_wait(lookup->call, deadline))
         return false;
     *gres = lookup->gres;
-    blocking_call_release(lookup->blocking_call);
+    blocking_call_release(lookup->call);
     return true;
 }
 
@@ -128,11 +128,11 @@ struct lookup *lookup_model_start(const char *path)
 bool lookup_model_finish(struct lookup *lookup, int64_t deadline, json_t **model,
                          struct errmsg *err)
 {
-    if (!blocking_call_wait(lookup->blocking_call, deadline))
+    if (!blocking_call_wait(lookup->call, deadline))
         return false;
     *model = lookup->model;
     *err = lookup->fault;
     lookup->model = NULL;
-    blocking_call_release(lookup->blocking_call);
+    blocking_call_release(lookup->call);
     return true;
 }

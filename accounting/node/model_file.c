@@ -159,7 +159,7 @@ bool model_take_numbers(const json_t *list, double *values, size_t count)
     for (size_t i = 0; i < count; i++) {
         if (!json_is_number(json_array_get(list, i)))
             return false;
-        values[i] = json_number_value(json_array_get(list, i));
+        values[i] = jat_number(list, i);
     }
     return json_array_size(list) == count;
 }

@@ -128,8 +128,7 @@ json_t *perf_counters_save(const struct perf_counters *counters)
 
     for (int i = 0; i < PMU_EVENT_COUNT; i++) {
         if (counters->unrecorded.known[i])
-            json_object_set_new(saved, pmu_event_names[i],
-                                json_real(counters->unrecorded.value[i]));
+            jset_real(saved, pmu_event_names[i], counters->unrecorded.value[i]);
     }
     return saved;
 }

@@ -21,18 +21,17 @@ enum { PHASES_PER_PLACE = 2 };
 static const char *const kind_names[] = {"phase", "busy", "compute", "memory",
                                          "GPU",   "I/O",  "idle"};
 
-void auto_phases_init(struct auto_phases *auto_phases, size_t window)
+void auto_phases_init(struct auto_phases *finder, size_t window)
 {
-    *auto_phases =
-        (struct auto_phases){.window = window, .groups.latest = -1, .settled = json_array()};
+    *finder = (struct auto_phases){.window = window, .groups.latest = -1, .settled = json_array()};
 }
 
-void auto_phases_clear(struct auto_phases *auto_phases)
+void auto_phases_clear(struct auto_phases *finder)
 {
-    free(auto_phases->cells);
-    free(auto_phases->phases);
-    json_decref(auto_phases->settled);
-    *auto_phases = (struct auto_phases){0};
+    free(finder->cells);
+    free(finder->phases);
+    json_decref(finder->settled);
+    *finder = (struct auto_phases){0};
 }
 
 /* A GPU tells its activity as a mean over the last second, which is the phase before's. */
@@ -143,8 +142,7 @@ static json_t *describe(struct phase_groups *groups, const struct segment *phase
     jset_text(item, "kind", kind > KIND_BUSY ? kind_names[kind] : NULL);
     for (enum signal signal = SIGNAL_IPC; signal <= SIGNAL_GPU; signal++) {
         if (phase->levels[signal].weight > 0)
-            json_object_set_new(item, keys[signal],
-                                json_real(round(1e3 * segment_mean(phase, signal)) / 1e3));
+            jset_real(item, keys[signal], round(1e3 * segment_mean(phase, signal)) / 1e3);
     }
     return item;
 }
@@ -158,40 +156,40 @@ static struct segment joined(const struct segment *cells, size_t from, size_t to
     return whole;
 }
 
-static void widen_if_crowded(struct auto_phases *auto_phases)
+static void widen_if_crowded(struct auto_phases *finder)
 {
-    if (auto_phases->settled_count < (int64_t)(PHASES_PER_PLACE * auto_phases->window))
+    if (finder->settled_count < (int64_t)(PHASES_PER_PLACE * finder->window))
         return;
 
-    const struct segment *last = &auto_phases->cells[auto_phases->count - 1];
+    const struct segment *last = &finder->cells[finder->count - 1];
 
-    auto_phases->width = 2 * MAX(auto_phases->width, last->to - last->from);
-    auto_phases->settled_count = 0;
+    finder->width = 2 * MAX(finder->width, last->to - last->from);
+    finder->settled_count = 0;
 }
 
 /* The newest quarter stays as samples. Before it, the last phase and the one that reaches into it
  * stay as a cell each, since what follows may yet show them to be one. */
-static void make_room(struct auto_phases *auto_phases)
+static void make_room(struct auto_phases *finder)
 {
-    struct segment *cells = auto_phases->cells;
-    size_t *starts = xcalloc(auto_phases->count + 1, sizeof *starts);
-    size_t segments = find_change_points(cells, auto_phases->count, starts);
-    size_t fresh = auto_phases->count - auto_phases->window / 4;
+    struct segment *cells = finder->cells;
+    size_t *starts = xcalloc(finder->count + 1, sizeof *starts);
+    size_t segments = find_change_points(cells, finder->count, starts);
+    size_t fresh = finder->count - finder->window / 4;
     size_t kept = 0;
 
     for (size_t i = 0; starts[i] < fresh; i++) {
         struct segment phase = joined(cells, starts[i], MIN(starts[i + 1], fresh));
 
         if (i + 2 < segments && starts[i + 2] < fresh) {
-            json_array_append_new(auto_phases->settled, describe(&auto_phases->groups, &phase));
-            auto_phases->settled_count++;
+            json_array_append_new(finder->settled, describe(&finder->groups, &phase));
+            finder->settled_count++;
         } else {
             cells[kept++] = phase;
         }
     }
-    memmove(cells + kept, cells + fresh, (auto_phases->count - fresh) * sizeof *cells);
-    auto_phases->count = kept + auto_phases->count - fresh;
-    widen_if_crowded(auto_phases);
+    memmove(cells + kept, cells + fresh, (finder->count - fresh) * sizeof *cells);
+    finder->count = kept + finder->count - fresh;
+    widen_if_crowded(finder);
     free(starts);
 }
 
@@ -207,25 +205,21 @@ static struct segment as_sample(const struct segment *filling)
     return sample;
 }
 
-static void append(struct auto_phases *auto_phases, const struct segment *cell)
+static void append(struct auto_phases *finder, const struct segment *cell)
 {
-    if (auto_phases->count == auto_phases->room) {
-        auto_phases->room = MAX(2 * auto_phases->room, (size_t)16);
-        auto_phases->cells =
-            xrealloc(auto_phases->cells, auto_phases->room, sizeof *auto_phases->cells);
-    }
-    auto_phases->cells[auto_phases->count++] = *cell;
-    free(auto_phases->phases);
-    auto_phases->phases = NULL;
+    finder->cells = xgrow(finder->cells, finder->count, sizeof *finder->cells);
+    finder->cells[finder->count++] = *cell;
+    free(finder->phases);
+    finder->phases = NULL;
 }
 
-void auto_phases_add(struct auto_phases *auto_phases, int64_t from, int64_t to,
-                     const struct usage *used, const double signals[SIGNAL_COUNT])
+void auto_phases_add(struct auto_phases *finder, int64_t from, int64_t to, const struct usage *used,
+                     const double signals[SIGNAL_COUNT])
 {
-    struct segment *filling = &auto_phases->filling;
+    struct segment *filling = &finder->filling;
     struct segment next = {.from = from, .to = to, .used = *used};
     /* A value that is alone in its sample must come out as it went in, to be seen as repeated. */
-    bool is_alone = filling->to == filling->from && 4 * (to - from) >= 3 * auto_phases->width;
+    bool is_alone = filling->to == filling->from && 4 * (to - from) >= 3 * finder->width;
     double weight = is_alone ? 1 : (double)(to - from);
 
     if (to <= from)
@@ -238,103 +232,103 @@ void auto_phases_add(struct auto_phases *auto_phases, int64_t from, int64_t to,
         *filling = next;
     else
         segment_extend(filling, &next);
-    if (4 * (filling->to - filling->from) < 3 * auto_phases->width)
+    if (4 * (filling->to - filling->from) < 3 * finder->width)
         return;
     next = as_sample(filling);
-    append(auto_phases, &next);
+    append(finder, &next);
     *filling = (struct segment){0};
-    if (auto_phases->count >= auto_phases->window)
-        make_room(auto_phases);
+    if (finder->count >= finder->window)
+        make_room(finder);
 }
 
 /* A busy node saves its jobs many times between two samples. */
-static void find_waiting_phases(struct auto_phases *auto_phases)
+static void find_waiting_phases(struct auto_phases *finder)
 {
-    if (auto_phases->phases)
+    if (finder->phases)
         return;
 
-    struct segment *cells = xcalloc(auto_phases->count + 1, sizeof *cells);
-    size_t *starts = xcalloc(auto_phases->count + 1, sizeof *starts);
+    struct segment *cells = xcalloc(finder->count + 1, sizeof *cells);
+    size_t *starts = xcalloc(finder->count + 1, sizeof *starts);
 
-    for (size_t i = 0; i < auto_phases->count; i++)
-        cells[i] = auto_phases->cells[i];
-    auto_phases->phase_count = find_change_points(cells, auto_phases->count, starts);
-    auto_phases->phases = xcalloc(auto_phases->phase_count + 1, sizeof *auto_phases->phases);
-    for (size_t i = 0; i < auto_phases->phase_count; i++)
-        auto_phases->phases[i] = joined(cells, starts[i], starts[i + 1]);
+    for (size_t i = 0; i < finder->count; i++)
+        cells[i] = finder->cells[i];
+    finder->phase_count = find_change_points(cells, finder->count, starts);
+    finder->phases = xcalloc(finder->phase_count + 1, sizeof *finder->phases);
+    for (size_t i = 0; i < finder->phase_count; i++)
+        finder->phases[i] = joined(cells, starts[i], starts[i + 1]);
     free(starts);
     free(cells);
 }
 
-json_t *auto_phases_take_settled(struct auto_phases *auto_phases)
+json_t *auto_phases_take_settled(struct auto_phases *finder)
 {
-    json_t *settled = auto_phases->settled;
+    json_t *settled = finder->settled;
 
-    auto_phases->settled = json_array();
+    finder->settled = json_array();
     return settled;
 }
 
-json_t *auto_phases_unsettled(struct auto_phases *auto_phases)
+json_t *auto_phases_unsettled(struct auto_phases *finder)
 {
-    struct phase_groups groups = auto_phases->groups;
-    struct segment rest = as_sample(&auto_phases->filling);
+    struct phase_groups groups = finder->groups;
+    struct segment rest = as_sample(&finder->filling);
     json_t *list = json_array();
 
-    find_waiting_phases(auto_phases);
-    for (size_t i = 0; i < auto_phases->phase_count; i++) {
-        struct segment phase = auto_phases->phases[i];
+    find_waiting_phases(finder);
+    for (size_t i = 0; i < finder->phase_count; i++) {
+        struct segment phase = finder->phases[i];
 
         /* A sliver's signals would show a meter's steps, so it only adds its time and energy. */
-        if (i + 1 == auto_phases->phase_count && rest.to > rest.from) {
+        if (i + 1 == finder->phase_count && rest.to > rest.from) {
             phase.to = rest.to;
             usage_add(&phase.used, &rest.used);
         }
         json_array_append_new(list, describe(&groups, &phase));
     }
-    if (auto_phases->phase_count == 0 && rest.to > rest.from)
+    if (finder->phase_count == 0 && rest.to > rest.from)
         json_array_append_new(list, describe(&groups, &rest));
     return list;
 }
 
-json_t *auto_phases_finish(struct auto_phases *auto_phases)
+json_t *auto_phases_finish(struct auto_phases *finder)
 {
-    json_t *all = auto_phases_take_settled(auto_phases);
-    json_auto_t *rest = auto_phases_unsettled(auto_phases);
+    json_t *all = auto_phases_take_settled(finder);
+    json_auto_t *rest = auto_phases_unsettled(finder);
 
     json_array_extend(all, rest);
     return all;
 }
 
-json_t *auto_phases_save(struct auto_phases *auto_phases)
+json_t *auto_phases_save(struct auto_phases *finder)
 {
     json_t *cells = json_array();
     json_t *groups = json_array();
 
-    find_waiting_phases(auto_phases);
-    for (size_t i = 0; i < auto_phases->phase_count; i++)
-        json_array_append_new(cells, segment_save(&auto_phases->phases[i]));
-    for (int i = 0; i < auto_phases->groups.count; i++) {
-        json_t *group = segment_save(&auto_phases->groups.sums[i]);
+    find_waiting_phases(finder);
+    for (size_t i = 0; i < finder->phase_count; i++)
+        json_array_append_new(cells, segment_save(&finder->phases[i]));
+    for (int i = 0; i < finder->groups.count; i++) {
+        json_t *group = segment_save(&finder->groups.sums[i]);
 
-        jset_int(group, "kind", auto_phases->groups.kinds[i]);
+        jset_int(group, "kind", finder->groups.kinds[i]);
         json_array_append_new(groups, group);
     }
     return json_pack("{so so so sO sI sI si}", "cells", cells, "groups", groups, "filling",
-                     segment_save(&auto_phases->filling), "settled", auto_phases->settled, "width",
-                     (json_int_t)auto_phases->width, "settled_count",
-                     (json_int_t)auto_phases->settled_count, "latest", auto_phases->groups.latest);
+                     segment_save(&finder->filling), "settled", finder->settled, "width",
+                     (json_int_t)finder->width, "settled_count", (json_int_t)finder->settled_count,
+                     "latest", finder->groups.latest);
 }
 
-void auto_phases_restore(struct auto_phases *auto_phases, const json_t *saved)
+void auto_phases_restore(struct auto_phases *finder, const json_t *saved)
 {
-    struct phase_groups *groups = &auto_phases->groups;
+    struct phase_groups *groups = &finder->groups;
 
     if (!saved)
         return;
     for (EACH_ITEM(item, json_object_get(saved, "cells"))) {
         struct segment cell = segment_restore(item);
 
-        append(auto_phases, &cell);
+        append(finder, &cell);
     }
     for (EACH_ITEM(item, json_object_get(saved, "groups"))) {
         if (INDEX_OF(item) == MOST_GROUPS)
@@ -344,8 +338,8 @@ void auto_phases_restore(struct auto_phases *auto_phases, const json_t *saved)
         groups->sums[groups->count++] = segment_restore(item);
     }
     groups->latest = (int)jget_int(saved, "latest");
-    json_array_extend(auto_phases->settled, json_object_get(saved, "settled"));
-    auto_phases->filling = segment_restore(json_object_get(saved, "filling"));
-    auto_phases->width = jget_int(saved, "width");
-    auto_phases->settled_count = jget_int(saved, "settled_count");
+    json_array_extend(finder->settled, json_object_get(saved, "settled"));
+    finder->filling = segment_restore(json_object_get(saved, "filling"));
+    finder->width = jget_int(saved, "width");
+    finder->settled_count = jget_int(saved, "settled_count");
 }

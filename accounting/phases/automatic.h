@@ -31,7 +31,6 @@ struct auto_phases {
     struct segment filling; /* the next sample, with its levels weighted by time */
     struct segment *cells;
     size_t count;
-    size_t room;
     struct segment *phases; /* that the cells make, or NULL since they last changed */
     size_t phase_count;
     struct phase_groups groups;
@@ -39,23 +38,23 @@ struct auto_phases {
     int64_t settled_count; /* since the samples last grew wider */
 };
 
-void auto_phases_init(struct auto_phases *auto_phases, size_t window);
-void auto_phases_clear(struct auto_phases *auto_phases);
+void auto_phases_init(struct auto_phases *finder, size_t window);
+void auto_phases_clear(struct auto_phases *finder);
 
 /* Takes the time that follows the last. A signal that is not known is NAN. */
-void auto_phases_add(struct auto_phases *auto_phases, int64_t from, int64_t to,
-                     const struct usage *used, const double signals[SIGNAL_COUNT]);
+void auto_phases_add(struct auto_phases *finder, int64_t from, int64_t to, const struct usage *used,
+                     const double signals[SIGNAL_COUNT]);
 
 /* Both give an array of phases, each with start_us, end_us, name, the members of usage_save(), and
  * if they are known kind, ipc, mpki and gpu_busy. The first hands over those that will not change.
  * The second tells the rest, as they look now. */
-json_t *auto_phases_take_settled(struct auto_phases *auto_phases);
-json_t *auto_phases_unsettled(struct auto_phases *auto_phases);
+json_t *auto_phases_take_settled(struct auto_phases *finder);
+json_t *auto_phases_unsettled(struct auto_phases *finder);
 /* All that have not been taken. */
-json_t *auto_phases_finish(struct auto_phases *auto_phases);
+json_t *auto_phases_finish(struct auto_phases *finder);
 
 /* Of the samples that wait, it saves only the phases that they make so far. */
-json_t *auto_phases_save(struct auto_phases *auto_phases);
-void auto_phases_restore(struct auto_phases *auto_phases, const json_t *saved);
+json_t *auto_phases_save(struct auto_phases *finder);
+void auto_phases_restore(struct auto_phases *finder, const json_t *saved);
 
 #endif

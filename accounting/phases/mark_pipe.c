@@ -69,14 +69,14 @@ static void create(struct mark_pipe *pipe, struct mark_pipes *all, struct pipe_e
     end.epoll_fd = all->epoll_fd;
     *pipe = (struct mark_pipe){.all = all, .end = xcalloc(1, sizeof *pipe->end), .fd = end.fd};
     *pipe->end = end;
-    pipe->blocking_call = blocking_call_create("marks", open_or_read, dispose, pipe->end);
+    pipe->call = blocking_call_create("marks", open_or_read, dispose, pipe->end);
 }
 
 static void start(struct mark_pipe *pipe)
 {
     pipe->is_at_work = true;
     pipe->is_stuck = false;
-    blocking_call_start(pipe->blocking_call);
+    blocking_call_start(pipe->call);
 }
 
 void mark_pipe_adopt(struct mark_pipe *pipe, struct mark_pipes *all, int fd)
@@ -97,9 +97,9 @@ void mark_pipe_open(struct mark_pipe *pipe, struct mark_pipes *all, const char *
 void mark_pipe_close(struct mark_pipe *pipe)
 {
     /* A read that hangs would keep it in the set. */
-    if (pipe->blocking_call && pipe->fd >= 0)
+    if (pipe->call && pipe->fd >= 0)
         epoll_ctl(pipe->all->epoll_fd, EPOLL_CTL_DEL, pipe->fd, NULL);
-    blocking_call_release(pipe->blocking_call);
+    blocking_call_release(pipe->call);
     *pipe = (struct mark_pipe){0};
 }
 
@@ -114,7 +114,7 @@ static bool await(struct mark_pipe *pipe)
     int64_t saved = pipe->is_stuck ? 0 : (now + CREDIT - paid_until) / PRICE_OF_WAITING;
 
     pipe->is_at_work =
-        !blocking_call_wait(pipe->blocking_call, pipe->is_stuck ? 0 : now + USUAL_WAIT + saved);
+        !blocking_call_wait(pipe->call, pipe->is_stuck ? 0 : now + USUAL_WAIT + saved);
     pipe->is_stuck = pipe->is_at_work;
     pipe->all->paid_until =
         paid_until + PRICE_OF_WAITING * MIN(MAX(mono_us() - now - USUAL_WAIT, 0), saved);

@@ -19,7 +19,7 @@ struct mark_pipes {
 /* All zeros is closed. */
 struct mark_pipe {
     struct mark_pipes *all;
-    struct blocking_call *blocking_call;
+    struct blocking_call *call;
     struct pipe_end *end; /* the call's data */
     bool is_at_work;
     bool is_stuck;

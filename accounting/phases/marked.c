@@ -1,6 +1,7 @@
 #include "accounting/phases/marked.h"
 
 #include "common/clock.h"
+#include "common/json_struct.h"
 #include "common/text.h"
 #include "common/util.h"
 
@@ -246,6 +247,9 @@ json_t *marked_take_totals(struct marked *marked, int64_t wall_offset)
     return marked->has_marks ? phase_totals_take(&marked->names, wall_offset) : json_array();
 }
 
+static const struct struct_member members[] = {
+    MEMBERS(marked, at, has_marks, script, step_phase, step), {0}};
+
 json_t *marked_save(const struct marked *marked)
 {
     json_t *markers = json_array();
@@ -257,10 +261,9 @@ json_t *marked_save(const struct marked *marked)
                               json_pack("[IIii]", (json_int_t)marker->process,
                                         (json_int_t)marker->thread, marker->step, marker->name));
     }
-    return json_pack("{so so so sI sb si si si}", "names", phase_totals_save(&marked->names),
-                     "slices", time_shares_save(&marked->time_shares), "markers", markers, "at",
-                     (json_int_t)marked->at, "has_marks", marked->has_marks, "script",
-                     marked->script, "step_phase", marked->step_phase, "step", marked->step);
+    return struct_save(members, marked,
+                       json_pack("{so so so}", "names", phase_totals_save(&marked->names), "slices",
+                                 time_shares_save(&marked->time_shares), "markers", markers));
 }
 
 void marked_restore(struct marked *marked, const json_t *saved)
@@ -272,9 +275,5 @@ void marked_restore(struct marked *marked, const json_t *saved)
     for (EACH_ITEM(item, json_object_get(saved, "markers")))
         add_marker(marked, (struct marker){(uint32_t)jat_int(item, 0), (uint32_t)jat_int(item, 1),
                                            (int32_t)jat_int(item, 2), (int)jat_int(item, 3)});
-    marked->at = jget_int(saved, "at");
-    marked->has_marks = jget_bool(saved, "has_marks");
-    marked->script = (int)jget_int(saved, "script");
-    marked->step_phase = (int)jget_int(saved, "step_phase");
-    marked->step = (int32_t)jget_int(saved, "step");
+    struct_load(members, marked, saved);
 }

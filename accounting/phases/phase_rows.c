@@ -3,6 +3,7 @@
 #include "accounting/phases/segment.h"
 #include "common/clock.h"
 #include "common/parse.h"
+#include "common/text.h"
 #include "common/util.h"
 
 #include <math.h>
@@ -28,22 +29,18 @@ const char *cei_tier(double gflop_per_j, const char *tiers)
     return "Poor";
 }
 
-static void put(json_t *row, const char *key, double value)
-{
-    json_object_set_new(row, key, isfinite(value) ? json_real(value) : json_null());
-}
-
 static void put_energy(json_t *row, const struct usage *used, int64_t time,
                        const struct phase_view *view)
 {
     double uj = used->known || time == 0 ? (double)usage_total(used) : NAN;
 
-    put(row, "duration_s", (double)time / SECOND);
-    put(row, "energy_j", uj / 1e6);
+    jset_real_or_null(row, "duration_s", (double)time / SECOND);
+    jset_real_or_null(row, "energy_j", uj / 1e6);
     for (int i = 0; !view->total_only && i < COMPONENT_COUNT; i++)
-        put(row, joule_keys[i], used->known & 1U << i ? (double)used->uj[i] / 1e6 : NAN);
-    put(row, "mean_power_w",
-        round(1e3 * uj / (double)(view->total_only ? used->covered_us : time)) / 1e3);
+        jset_real_or_null(row, joule_keys[i],
+                          used->known & 1U << i ? (double)used->uj[i] / 1e6 : NAN);
+    jset_real_or_null(row, "mean_power_w",
+                      round(1e3 * uj / (double)(view->total_only ? used->covered_us : time)) / 1e3);
 }
 
 /* By the rule of cei() in sql/001/10_work.sql. A trace has no work in its gaps to begin with. */
@@ -54,8 +51,8 @@ static void put_cei(json_t *row, double flops, const struct usage *used, int64_t
     double uj = (double)(usage_total(used) - used->blind_uj);
     double cei = flops > 0 && uj > 0 && covered >= 0.5 ? flops * covered / 1e3 / uj : NAN;
 
-    put(row, "flops", flops > 0 ? flops : NAN);
-    put(row, "cei_gflop_per_j", cei);
+    jset_real_or_null(row, "flops", flops > 0 ? flops : NAN);
+    jset_real_or_null(row, "cei_gflop_per_j", cei);
     json_object_set_new(row, "cei_tier", json_pack("s?", cei_tier(cei, view->tiers)));
 }
 
@@ -65,7 +62,7 @@ static json_t *automatic_row(const json_t *phase, const struct usage *used, int6
     json_t *row =
         json_pack("{ss ss?}", "phase", jget_text(phase, "name"), "kind", jget_text(phase, "kind"));
 
-    put(row, "start_s", (double)(jget_int(phase, "start_us") - view->start) / SECOND);
+    jset_real_or_null(row, "start_s", (double)(jget_int(phase, "start_us") - view->start) / SECOND);
     put_energy(row, used, time, view);
     put_cei(row, view->knows_flops ? used->flops : 0, used, time, view);
     return row;
@@ -80,7 +77,7 @@ json_t *phase_rows_each(const json_t *phases, const struct phase_view *view)
         int64_t end = jget_int(phase, "end_us");
         json_t *row = automatic_row(phase, &used, end - jget_int(phase, "start_us"), view);
 
-        put(row, "end_s", (double)(end - view->start) / SECOND);
+        jset_real_or_null(row, "end_s", (double)(end - view->start) / SECOND);
         json_array_append_new(rows, row);
     }
     return rows;
@@ -119,13 +116,6 @@ json_t *phase_rows_grouped(const json_t *phases, const struct phase_view *view)
     return rows;
 }
 
-static bool is_within(const char *name, const char *outer)
-{
-    size_t length = strlen(outer);
-
-    return strncmp(name, outer, length) == 0 && (!name[length] || name[length] == '/');
-}
-
 static json_t *named_row(const json_t *totals, const json_t *total, bool declares,
                          const struct phase_view *view)
 {
@@ -141,23 +131,25 @@ static json_t *named_row(const json_t *totals, const json_t *total, bool declare
     for (EACH_ITEM(other, totals)) {
         struct usage more = usage_restore(json_object_get(other, "used"));
 
-        if (!is_within(jget_text(other, "name"), name))
+        if (!path_is_within(jget_text(other, "name"), name))
             continue;
         usage_add(&all, &more);
         time += jget_int(other, "time_us");
         declared += jget_number(other, "declared");
     }
     json_object_set_new(row, "occurrences", calls ? json_integer(calls) : json_null());
-    put(row, "start_s",
-        jhas(total, "first_us") ? (double)(jget_int(total, "first_us") - view->start) / SECOND
-                                : NAN);
+    jset_real_or_null(row, "start_s",
+                      jhas(total, "first_us")
+                          ? (double)(jget_int(total, "first_us") - view->start) / SECOND
+                          : NAN);
     put_energy(row, &own, jget_int(total, "time_us"), view);
-    put(row, "inclusive_s", (double)time / SECOND);
-    put(row, "inclusive_j", all.known ? (double)usage_total(&all) / 1e6 : NAN);
+    jset_real_or_null(row, "inclusive_s", (double)time / SECOND);
+    jset_real_or_null(row, "inclusive_j", all.known ? (double)usage_total(&all) / 1e6 : NAN);
     put_cei(row, declares ? declared : view->knows_flops ? all.flops : 0, &all, time, view);
-    put(row, "work", jget_number(total, "work") > 0 ? jget_number(total, "work") : NAN);
+    jset_real_or_null(row, "work",
+                      jget_number(total, "work") > 0 ? jget_number(total, "work") : NAN);
     json_object_set_new(row, "work_unit", json_pack("s?", jget_text(total, "unit")));
-    put(row, "resolution_s", (double)jget_int(total, "resolution_us") / SECOND);
+    jset_real_or_null(row, "resolution_s", (double)jget_int(total, "resolution_us") / SECOND);
     jset_bool(row, "resolved", time >= 2 * jget_int(total, "resolution_us") * MAX(calls, 1));
     if (!name[0])
         jset_int(row, "dropped_marks", jget_int(total, "dropped"));

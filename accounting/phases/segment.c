@@ -60,7 +60,7 @@ json_t *usage_save(const struct usage *usage, json_t *object)
     }
     jset_int(object, "covered_us", usage->covered_us);
     if (usage->flops > 0)
-        json_object_set_new(object, "flops", json_real(usage->flops));
+        jset_real(object, "flops", usage->flops);
     if (usage->blind_uj > 0)
         jset_int(object, "blind_uj", usage->blind_uj);
     return object;
@@ -122,9 +122,8 @@ struct segment segment_restore(const json_t *saved)
     for (size_t i = 0; i < SIGNAL_COUNT; i++) {
         const json_t *level = json_array_get(json_object_get(saved, "levels"), i);
 
-        segment.levels[i] = (struct level){json_number_value(json_array_get(level, 0)),
-                                           json_number_value(json_array_get(level, 1)),
-                                           json_number_value(json_array_get(level, 2))};
+        segment.levels[i] =
+            (struct level){jat_number(level, 0), jat_number(level, 1), jat_number(level, 2)};
     }
     return segment;
 }

@@ -12,75 +12,70 @@
 
 enum { CROWDED = 256, FULL = 4096, MOST_SPANS = 1000 };
 
-void time_shares_init(struct time_shares *time_shares, int64_t start)
+void time_shares_init(struct time_shares *shares, int64_t start)
 {
-    *time_shares = (struct time_shares){.open_from = start, .spans = json_array()};
+    *shares = (struct time_shares){.open_from = start, .spans = json_array()};
 }
 
-void time_shares_clear(struct time_shares *time_shares)
+void time_shares_clear(struct time_shares *shares)
 {
-    free(time_shares->claims);
-    json_decref(time_shares->spans);
-    *time_shares = (struct time_shares){0};
+    free(shares->claims);
+    json_decref(shares->spans);
+    *shares = (struct time_shares){0};
 }
 
-static void append(struct time_shares *time_shares, struct claim claim)
+static void append(struct time_shares *shares, struct claim claim)
 {
-    if (time_shares->count == time_shares->room) {
-        time_shares->room = MAX(2 * time_shares->room, (size_t)4);
-        time_shares->claims =
-            xrealloc(time_shares->claims, time_shares->room, sizeof *time_shares->claims);
-    }
-    time_shares->claims[time_shares->count++] = claim;
+    shares->claims = xgrow(shares->claims, shares->count, sizeof *shares->claims);
+    shares->claims[shares->count++] = claim;
 }
 
-static int64_t shortest(const struct time_shares *time_shares)
+static int64_t shortest(const struct time_shares *shares)
 {
-    if (time_shares->count >= FULL)
+    if (shares->count >= FULL)
         return NEVER;
-    if (time_shares->count >= CROWDED)
+    if (shares->count >= CROWDED)
         return SHORTEST_IF_CROWDED;
-    return time_shares->open_is_edge ? SHORTEST : 1;
+    return shares->open_is_edge ? SHORTEST : 1;
 }
 
-void time_shares_close(struct time_shares *time_shares, struct phase_totals *names, int64_t at,
+void time_shares_close(struct time_shares *shares, struct phase_totals *names, int64_t at,
                        bool is_edge)
 {
-    if (at - time_shares->open_from < (is_edge ? shortest(time_shares) : 1)) {
-        time_shares->open_is_edge |= is_edge;
+    if (at - shares->open_from < (is_edge ? shortest(shares) : 1)) {
+        shares->open_is_edge |= is_edge;
         return;
     }
     for (int i = 0; i < names->count; i++) {
         if (names->items[i].open_us > 0)
-            append(time_shares, (struct claim){time_shares->open_from, at,
-                                               (int64_t)ceil(1e3 * names->items[i].open_us), i,
-                                               time_shares->open_is_edge});
+            append(shares, (struct claim){shares->open_from, at,
+                                          (int64_t)ceil(1e3 * names->items[i].open_us), i,
+                                          shares->open_is_edge});
         names->items[i].open_us = 0;
     }
-    time_shares->open_from = at;
-    time_shares->open_is_edge = is_edge;
+    shares->open_from = at;
+    shares->open_is_edge = is_edge;
 }
 
-int64_t time_shares_next_edge(const struct time_shares *time_shares, int64_t after)
+int64_t time_shares_next_edge(const struct time_shares *shares, int64_t after)
 {
-    for (size_t i = 0; i < time_shares->count; i++) {
-        if (time_shares->claims[i].is_edge && time_shares->claims[i].from > after)
-            return time_shares->claims[i].from;
+    for (size_t i = 0; i < shares->count; i++) {
+        if (shares->claims[i].is_edge && shares->claims[i].from > after)
+            return shares->claims[i].from;
     }
-    return time_shares->open_is_edge && time_shares->open_from > after ? time_shares->open_from
-                                                                       : NEVER;
+    return shares->open_is_edge && shares->open_from > after ? shares->open_from : NEVER;
 }
 
-static void add_span(struct time_shares *time_shares, const char *name, const struct segment *piece)
+static void add_span(struct time_shares *shares, const char *name, const struct segment *piece)
 {
-    json_t *span = json_array_get(time_shares->spans, json_array_size(time_shares->spans) - 1);
+    json_t *span = json_array_get(shares->spans, json_array_size(shares->spans) - 1);
 
     if (!jtext_is(span, "name", name) || jget_int(span, "end_us") != piece->from) {
-        if (!name[0] || time_shares->span_count >= MOST_SPANS)
+        if (!name[0] || shares->span_count >= MOST_SPANS)
             return;
         span = json_pack("{ss sI}", "name", name, "start_us", (json_int_t)piece->from);
-        json_array_append_new(time_shares->spans, span);
-        time_shares->span_count++;
+        json_array_append_new(shares->spans, span);
+        shares->span_count++;
     }
     jset_int(span, "end_us", piece->to);
     if (piece->used.known)
@@ -97,7 +92,7 @@ static void note_edge(struct phase_totals *names, int name, int64_t blur_us)
 }
 
 /* A piece of time that lies within the slice of these claims. */
-static void divide(struct time_shares *time_shares, struct phase_totals *names,
+static void divide(struct time_shares *shares, struct phase_totals *names,
                    const struct claim *claims, size_t count, const struct segment *piece)
 {
     const struct usage time = {.covered_us = piece->to - piece->from};
@@ -117,22 +112,22 @@ static void divide(struct time_shares *time_shares, struct phase_totals *names,
         name->gain.time_us += usage_part(&time, before, before + claims[i].ns, whole).covered_us;
         name->has_news = true;
     }
-    add_span(time_shares, names->items[largest->name].text, piece);
+    add_span(shares, names->items[largest->name].text, piece);
 }
 
-void time_shares_book(struct time_shares *time_shares, struct phase_totals *names,
+void time_shares_book(struct time_shares *shares, struct phase_totals *names,
                       const struct segment *time, int64_t blur_us)
 {
     struct segment piece = {.to = time->from};
     size_t done = 0;
 
-    if (time_shares->count >= CROWDED)
+    if (shares->count >= CROWDED)
         blur_us = MAX(blur_us, SHORTEST_IF_CROWDED);
-    while (piece.to < time->to && done < time_shares->count) {
-        const struct claim *first = &time_shares->claims[done];
+    while (piece.to < time->to && done < shares->count) {
+        const struct claim *first = &shares->claims[done];
         size_t count = 1;
 
-        while (done + count < time_shares->count && first[count].from == first->from)
+        while (done + count < shares->count && first[count].from == first->from)
             count++;
         piece.from = piece.to;
         piece.to = MAX(MIN(first->to, time->to), piece.from);
@@ -141,23 +136,22 @@ void time_shares_book(struct time_shares *time_shares, struct phase_totals *name
         for (size_t i = 0; first->is_edge && first->from == piece.from && i < count; i++)
             note_edge(names, first[i].name, blur_us);
         if (piece.to > piece.from)
-            divide(time_shares, names, first, count, &piece);
+            divide(shares, names, first, count, &piece);
         if (first->to <= time->to)
             done += count;
     }
     if (done > 0) {
-        time_shares->count -= done;
-        memmove(time_shares->claims, time_shares->claims + done,
-                time_shares->count * sizeof *time_shares->claims);
+        shares->count -= done;
+        memmove(shares->claims, shares->claims + done, shares->count * sizeof *shares->claims);
     }
 }
 
-json_t *time_shares_take_spans(struct time_shares *time_shares, int64_t wall_offset)
+json_t *time_shares_take_spans(struct time_shares *shares, int64_t wall_offset)
 {
     json_t *taken = json_array();
-    json_t *last = json_array_get(time_shares->spans, json_array_size(time_shares->spans) - 1);
+    json_t *last = json_array_get(shares->spans, json_array_size(shares->spans) - 1);
 
-    for (EACH_ITEM(span, time_shares->spans)) {
+    for (EACH_ITEM(span, shares->spans)) {
         if (jget_int(span, "sent_until") == jget_int(span, "end_us"))
             continue;
 
@@ -170,36 +164,35 @@ json_t *time_shares_take_spans(struct time_shares *time_shares, int64_t wall_off
     }
     if (last) {
         jset_int(json_incref(last), "sent_until", jget_int(last, "end_us"));
-        json_array_clear(time_shares->spans);
-        json_array_append_new(time_shares->spans, last);
+        json_array_clear(shares->spans);
+        json_array_append_new(shares->spans, last);
     }
     return taken;
 }
 
-json_t *time_shares_save(const struct time_shares *time_shares)
+json_t *time_shares_save(const struct time_shares *shares)
 {
     json_t *claims = json_array();
 
-    for (size_t i = 0; i < time_shares->count; i++) {
-        const struct claim *claim = &time_shares->claims[i];
+    for (size_t i = 0; i < shares->count; i++) {
+        const struct claim *claim = &shares->claims[i];
 
         json_array_append_new(claims,
                               json_pack("[IIIii]", (json_int_t)claim->from, (json_int_t)claim->to,
                                         (json_int_t)claim->ns, claim->name, claim->is_edge));
     }
     return json_pack("{so sI sb so sI}", "claims", claims, "open_from",
-                     (json_int_t)time_shares->open_from, "open_is_edge", time_shares->open_is_edge,
-                     "spans", json_deep_copy(time_shares->spans), "span_count",
-                     (json_int_t)time_shares->span_count);
+                     (json_int_t)shares->open_from, "open_is_edge", shares->open_is_edge, "spans",
+                     json_deep_copy(shares->spans), "span_count", (json_int_t)shares->span_count);
 }
 
-void time_shares_restore(struct time_shares *time_shares, const json_t *saved)
+void time_shares_restore(struct time_shares *shares, const json_t *saved)
 {
     for (EACH_ITEM(claim, json_object_get(saved, "claims")))
-        append(time_shares, (struct claim){jat_int(claim, 0), jat_int(claim, 1), jat_int(claim, 2),
-                                           (int)jat_int(claim, 3), jat_int(claim, 4)});
-    time_shares->open_from = jget_int(saved, "open_from");
-    time_shares->open_is_edge = jget_bool(saved, "open_is_edge");
-    json_array_extend(time_shares->spans, json_object_get(saved, "spans"));
-    time_shares->span_count = jget_int(saved, "span_count");
+        append(shares, (struct claim){jat_int(claim, 0), jat_int(claim, 1), jat_int(claim, 2),
+                                      (int)jat_int(claim, 3), jat_int(claim, 4)});
+    shares->open_from = jget_int(saved, "open_from");
+    shares->open_is_edge = jget_bool(saved, "open_is_edge");
+    json_array_extend(shares->spans, json_object_get(saved, "spans"));
+    shares->span_count = jget_int(saved, "span_count");
 }

@@ -133,7 +133,7 @@ json_t *phase_totals_save(const struct phase_totals *names)
         jset_int(item, "parent", name->parent);
         jset_int(item, "edges", name->gain.edges);
         jset_bool(item, "has_news", name->has_news);
-        json_object_set_new(item, "open_us", json_real(name->open_us));
+        jset_real(item, "open_us", name->open_us);
         json_array_append_new(list, item);
     }
     return list;

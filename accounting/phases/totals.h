@@ -28,7 +28,7 @@ struct phase_name {
     bool has_news;
     struct phase_gain gain;
 
-    /* For naming.c. */
+    /* For marked.c. */
     int threads; /* that are in it, and in no phase inside it */
     int within;
     double open_us;

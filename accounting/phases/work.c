@@ -179,7 +179,7 @@ static json_t *describe(const struct work *work, int64_t step)
     json_t *item = json_pack("{sI}", "step", (json_int_t)step);
 
     for (int i = 0; i < WORK_FIGURES; i++)
-        json_object_set_new(item, keys[i], json_real(round(work->of[i])));
+        jset_real(item, keys[i], round(work->of[i]));
     jset_text(item, "declared_precision", work->precision[0] ? work->precision : NULL);
     return item;
 }

@@ -10,14 +10,9 @@
 
 enum { MOST_LABELS = 6 };
 
-static const char *text_at(const json_t *list, size_t index)
-{
-    return json_string_value(json_array_get(list, index));
-}
-
 static double size_at(const json_t *list, size_t index)
 {
-    return MAX(json_number_value(json_array_get(list, index)), 0.0);
+    return MAX(jat_number(list, index), 0.0);
 }
 
 static void span(FILE *out, const char *text)
@@ -32,9 +27,9 @@ void chart_tiles(FILE *out, const json_t *tiles)
     fputs("<div class=\"tiles\">\n", out);
     for (size_t i = 0; i < json_array_size(tiles); i++) {
         fputs("<div><b>", out);
-        html_text(out, text_at(json_array_get(tiles, i), 0));
+        html_text(out, jat_text(json_array_get(tiles, i), 0));
         fputs("</b><small>", out);
-        html_text(out, text_at(json_array_get(tiles, i), 1));
+        html_text(out, jat_text(json_array_get(tiles, i), 1));
         fputs("</small></div>\n", out);
     }
     fputs("</div>\n", out);
@@ -48,10 +43,10 @@ void chart_bars(FILE *out, const json_t *bars)
         most = MAX(most, size_at(bar, 1));
     fputs("<div class=\"bars\">\n", out);
     for (EACH_ITEM(bar, bars)) {
-        span(out, text_at(bar, 0));
+        span(out, jat_text(bar, 0));
         fprintf(out, "<span><i class=\"c%d\" style=\"width:%.1f%%\"></i></span>",
                 json_is_true(json_array_get(bar, 3)) ? 2 : 0, 100 * size_at(bar, 1) / most);
-        span(out, text_at(bar, 2));
+        span(out, jat_text(bar, 2));
         fputc('\n', out);
     }
     fputs("</div>\n", out);
@@ -96,7 +91,7 @@ static void draw_column(FILE *out, const json_t *column, size_t place, double to
         fprintf(out, "<rect class=\"c%zu\" x=\"%zu.1\" y=\"%.2f\" width=\".8\" height=\"%.2f\">",
                 layer - 1, place, y, height);
         fputs("<title>", out);
-        html_text(out, text_at(column, 0));
+        html_text(out, jat_text(column, 0));
         fprintf(out, ": %s</title></rect>\n", show_energy(energy, size_at(column, layer)));
     }
 }
@@ -121,7 +116,7 @@ void chart_columns(FILE *out, const json_t *columns, const char *layers)
     for (EACH_ITEM(column, columns)) {
         if (count <= MOST_LABELS || INDEX_OF(column) == 0 || INDEX_OF(column) == count / 2 ||
             INDEX_OF(column) == count - 1)
-            span(out, text_at(column, 0));
+            span(out, jat_text(column, 0));
     }
     fputs("</div></div>\n", out);
     if (strchr(layers, ',')) {

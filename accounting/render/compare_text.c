@@ -10,7 +10,6 @@
 
 enum { NAME_WIDTH = 24, FIGURE_WIDTH = 10, SENTENCE = 512 };
 
-static const char *const titles[] = {"A", "B", "B - A", "By runtime", "By power"};
 static const char *const keys[] = {"a_j", "b_j", "difference_j", "runtime_j", "power_j"};
 
 static const char *show_change(char out[FIGURE_SIZE], double joules)
@@ -70,13 +69,12 @@ static void print_verdict(FILE *out, const json_t *total, const json_t *noise)
 
 static void print_titles(const struct table *table, const char *first)
 {
+    static const int widths[] = {-NAME_WIDTH,  FIGURE_WIDTH, FIGURE_WIDTH,
+                                 FIGURE_WIDTH, FIGURE_WIDTH, FIGURE_WIDTH};
+    const char *const titles[] = {first, "A", "B", "B - A", "By runtime", "By power"};
+
     fputc('\n', table->out);
-    table_title(table, first, -NAME_WIDTH, false);
-    for (size_t i = 0; i < COUNT_OF(titles); i++)
-        table_title(table, titles[i], FIGURE_WIDTH, i + 1 == COUNT_OF(titles));
-    table_rule(table, NAME_WIDTH, false);
-    for (size_t i = 0; i < COUNT_OF(titles); i++)
-        table_rule(table, FIGURE_WIDTH, i + 1 == COUNT_OF(titles));
+    table_header(table, titles, widths, COUNT_OF(widths));
 }
 
 static void print_row(const struct table *table, const char *name, const json_t *row)

@@ -29,8 +29,7 @@ const char *show_dvfs(char line[DVFS_LINE], const json_t *evidence, double energ
 
     if (!jget_bool(evidence, "applied")) {
         format_into(line, DVFS_LINE, "not applied: %s",
-                    jhas(evidence, "reason") ? jget_text(evidence, "reason")
-                                             : "no reason is known");
+                    text_or(evidence, "reason", "no reason is known"));
         return line;
     }
     if (jhas(evidence, "saved_j"))
@@ -102,9 +101,9 @@ void print_dvfs_clocks(FILE *out, const json_t *evidence)
         }
         if (jget_number(most, "seconds") < 0.005 * total)
             break;
-        format_into(line + strlen(line), sizeof line - strlen(line), "%s%s %.0f%%",
-                    shown ? ", " : "", show_cap(cap, jget_int(most, "khz")),
-                    100 * jget_number(most, "seconds") / total);
+        format_append(line, sizeof line, "%s%s %.0f%%", shown ? ", " : "",
+                      show_cap(cap, jget_int(most, "khz")),
+                      100 * jget_number(most, "seconds") / total);
         json_array_remove(left, place);
     }
     if (line[0])

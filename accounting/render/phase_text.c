@@ -150,8 +150,7 @@ static void fill_line(struct line *line, const json_t *rows, const json_t *row, 
 
     for (const json_t *outer = row; (outer = parent_of(rows, outer));)
         depth++;
-    format_into(line->cells[KEY], LONGEST_PATH, "%s",
-                jhas(row, "key") ? jget_text(row, "key") : "");
+    format_into(line->cells[KEY], LONGEST_PATH, "%s", text_or(row, "key", ""));
     format_into(line->cells[NAME], LONGEST_PATH, "%*s%s", depth, "",
                 depth ? strrchr(name, '/') + 1 : name);
     if (count >= 1e5)
@@ -210,8 +209,7 @@ static void print_notes(FILE *out, const json_t *rows)
             resolution_s = MAX(resolution_s, jget_number(row, "resolution_s"));
         if (work > 0 && jhas(row, "inclusive_j")) {
             format_into(text, sizeof text, "%s did %.6g %s, at %.3g J each.",
-                        jget_text(row, "phase"), work,
-                        jhas(row, "work_unit") ? jget_text(row, "work_unit") : "units",
+                        jget_text(row, "phase"), work, text_or(row, "work_unit", "units"),
                         jget_number(row, "inclusive_j") / work);
             print_folded(out, "", text);
         }

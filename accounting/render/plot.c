@@ -81,7 +81,7 @@ void plot_power(FILE *out, const json_t *power, int rows, const char *strip)
     char line[PLOT_COLUMNS];
 
     for (size_t i = 0; i < PLOT_COLUMNS; i++)
-        most = MAX(most, json_number_value(json_array_get(watts, i)));
+        most = MAX(most, jat_number(watts, i));
     if (!(most > 0))
         return;
     for (int row = rows - 1; row >= 0; row--) {

@@ -20,8 +20,7 @@ void sheet_column(struct sheet *sheet, const char *title, enum sheet_kind kind)
 
 void sheet_add(struct sheet *sheet, const char *text)
 {
-    if ((sheet->count & (sheet->count - 1)) == 0)
-        sheet->cells = xrealloc(sheet->cells, 2 * sheet->count + 1, sizeof *sheet->cells);
+    sheet->cells = xgrow(sheet->cells, sheet->count, sizeof *sheet->cells);
     sheet->cells[sheet->count] = xstrdup(text ? text : "");
     text_make_printable(sheet->cells[sheet->count++]);
 }

@@ -122,6 +122,21 @@ void table_rule(const struct table *table, int width, bool last)
     end_cell(table, last);
 }
 
+void table_row(const struct table *table, const char *const *cells, const int *widths, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        table_cell(table, cells[i] ? cells[i] : "", widths[i], i + 1 == count);
+}
+
+void table_header(const struct table *table, const char *const *titles, const int *widths,
+                  size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        table_title(table, titles[i], widths[i], i + 1 == count);
+    for (size_t i = 0; i < count; i++)
+        table_rule(table, widths[i], i + 1 == count);
+}
+
 void print_json(FILE *out, const json_t *value)
 {
     json_dumpf(value, out, JSON_PLAIN | JSON_ENSURE_ASCII);

@@ -23,6 +23,11 @@ void table_title(const struct table *table, const char *text, int width, bool la
 /* Too long a number is not cut: it pushes the rest of its line along. */
 void table_number(const struct table *table, const char *text, int width, bool last);
 void table_rule(const struct table *table, int width, bool last);
+/* A line of cells, of which NULL is blank; and a line of titles with its rule. */
+void table_row(const struct table *table, const char *const *cells, const int *widths,
+               size_t count);
+void table_header(const struct table *table, const char *const *titles, const int *widths,
+                  size_t count);
 
 /* On one line, in ASCII, so that no string in it can act on a terminal. */
 void print_json(FILE *out, const json_t *value);

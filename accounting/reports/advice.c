@@ -18,7 +18,7 @@ enum { MOST_ADVICE = 3 };
 struct piece {
     const char *kind;
     struct phrase evidence;
-    struct phrase action_run;
+    struct phrase remedy;
     double at_stake_j;
     double weight_j; /* 0: the same */
 };
@@ -50,13 +50,13 @@ static void find_unused_gpus(const json_t *job, struct piece *piece)
     piece->at_stake_j = jget_number(gpus, "never_used_j");
     say_unused_gpus(&piece->evidence, job);
     if (used == 0)
-        say(&piece->action_run,
+        say(&piece->remedy,
             "Leave out --gpus and --gres, or check that the program finds its GPU.");
     else if (used < jget_int(gpus, "most_held"))
-        say(&piece->action_run, "Ask for --gpus%s=%d.",
-            jget_int(job, "nnodes") > 1 ? "-per-node" : "", used);
+        say(&piece->remedy, "Ask for --gpus%s=%d.", jget_int(job, "nnodes") > 1 ? "-per-node" : "",
+            used);
     else
-        say(&piece->action_run,
+        say(&piece->remedy,
             "Give each task a GPU with --gpus-per-task=1, or ask for fewer --gpus.");
 }
 
@@ -65,15 +65,15 @@ static double quiet_start(const json_t *timeline)
 {
     const json_t *watts = json_object_get(timeline, "power_w");
     size_t count = json_array_size(watts);
-    double first = json_number_value(json_array_get(watts, 0));
+    double first = jat_number(watts, 0);
     double most = 0;
     size_t quiet = 0;
 
     for (size_t i = 0; i < count; i++)
-        most = MAX(most, json_number_value(json_array_get(watts, i)));
+        most = MAX(most, jat_number(watts, i));
     if (!(first > 0) || most < 1.3 * first)
         return 0;
-    while (json_number_value(json_array_get(watts, quiet)) < (first + most) / 2)
+    while (jat_number(watts, quiet) < (first + most) / 2)
         quiet++;
     return (double)quiet / (double)count;
 }
@@ -94,10 +94,10 @@ static void find_idle_gpus(const json_t *job, struct piece *piece)
     if (quiet >= idle / 2 && quiet <= idle + 0.1) {
         say(&piece->evidence, ", mostly in the first %s",
             show_elapsed(span, llround(quiet * jget_number(timeline, "duration_s"))));
-        say(&piece->action_run,
+        say(&piece->remedy,
             "Prepare the data in a CPU job, and start this one with --dependency=afterok.");
     } else {
-        say(&piece->action_run,
+        say(&piece->remedy,
             "Feed %s faster with more --cpus-per-gpu, or move the CPU's work to a job "
             "without GPUs.",
             one ? "it" : "them");
@@ -126,7 +126,7 @@ static void find_ghost(const json_t *job, struct piece *piece)
         say(&piece->evidence, "a GPU");
     say(&piece->evidence, " of %s, %s %s above idle", jget_text(ghost, "node"),
         open ? "still drawing" : "which drew", show_power(watts, jget_number(ghost, "excess_w")));
-    say(&piece->action_run,
+    say(&piece->remedy,
         "End its processes and reset its clocks before the job ends. See sjoule ghost.");
 }
 
@@ -153,10 +153,10 @@ static void find_slowness(const json_t *job, struct piece *piece)
         jget_text(runtime, jhas(runtime, "slow_detail") ? "slow_detail" : "slow_cause"));
     for (size_t i = 0; i < COUNT_OF(remedies); i++) {
         if (jtext_is(runtime, "slow_cause", remedies[i][0]))
-            say(&piece->action_run, "%s", remedies[i][1]);
+            say(&piece->remedy, "%s", remedies[i][1]);
     }
-    if (!piece->action_run.text[0])
-        say(&piece->action_run, "Set it beside a faster run with sjoule compare.");
+    if (!piece->remedy.text[0])
+        say(&piece->remedy, "Set it beside a faster run with sjoule compare.");
 }
 
 static void find_lost_runs(const json_t *job, struct piece *piece)
@@ -183,7 +183,7 @@ static void find_lost_runs(const json_t *job, struct piece *piece)
                     jget_number(job, "runs"), ends[i][1]);
             else
                 say(&piece->evidence, "It %s", ends[i][1]);
-            say(&piece->action_run, "%s", ends[i][2]);
+            say(&piece->remedy, "%s", ends[i][2]);
         }
     }
 }
@@ -199,8 +199,7 @@ static void find_stepless_nodes(const json_t *job, struct piece *piece)
     piece->kind = "stepless_nodes";
     piece->at_stake_j = jget_number(job, "stepless_j");
     say(&piece->evidence, "Its nodes beside the first were held while no step ran on them");
-    say(&piece->action_run,
-        "Start the program with srun, and do serial work in a job with --nodes=1.");
+    say(&piece->remedy, "Start the program with srun, and do serial work in a job with --nodes=1.");
 }
 
 static void find_spare_clock(const json_t *job, struct piece *piece)
@@ -214,7 +213,7 @@ static void find_spare_clock(const json_t *job, struct piece *piece)
     piece->weight_j = LIKELY_CLOCK_SAVING * piece->at_stake_j;
     say(&piece->evidence, "Its CPUs ran only %.2f instructions a cycle, as if waiting for memory",
         ipc);
-    say(&piece->action_run, "Try --echo-dvfs, which may save a part of that.");
+    say(&piece->remedy, "Try --echo-dvfs, which may save a part of that.");
 }
 
 static double weight(const struct piece *piece)
@@ -251,7 +250,7 @@ json_t *advise(const json_t *job)
         json_t *item = json_pack("{ss sf}", "kind", best->kind, "at_stake_j", best->at_stake_j);
 
         jset_text(item, "evidence", best->evidence.text);
-        jset_text(item, "try", best->action_run.text);
+        jset_text(item, "try", best->remedy.text);
         json_array_append_new(advice, item);
         best->at_stake_j = best->weight_j = 0;
     }

@@ -132,12 +132,11 @@ void bill_print(const struct document *document, const json_t *bill)
 {
     char month[FIGURE_SIZE];
 
-    document_begin(document,
-                   say(&(struct phrase){0}, "Bill of cluster %s", jget_text(bill, "cluster")),
-                   say(&(struct phrase){0}, "%s (%s), %s%s",
-                       show_slurm_time(month, jget_int(bill, "since_s"), "%B %Y", 0),
-                       jget_text(bill, "zone"), jhas(bill, "closed") ? "closed " : "still open",
-                       jhas(bill, "closed") ? jget_text(bill, "closed") : ""));
+    document_begin(
+        document, say(&(struct phrase){0}, "Bill of cluster %s", jget_text(bill, "cluster")),
+        say(&(struct phrase){0}, "%s (%s), %s%s",
+            show_slurm_time(month, jget_int(bill, "since_s"), "%B %Y", 0), jget_text(bill, "zone"),
+            jhas(bill, "closed") ? "closed " : "still open", text_or(bill, "closed", "")));
     if (json_array_size(json_object_get(bill, "accounts"))) {
         print_accounts(document, bill);
         print_terms(document, bill);

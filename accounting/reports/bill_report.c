@@ -2,6 +2,8 @@
 
 #include "common/parse.h"
 
+#include <math.h>
+
 #define SUMMED_KEYS \
     "jobs,node_hours,job_j,adjustment_j,idle_j,overhead_j,total_j,estimated_j,parts_j,imported_j," \
     "cost,carbon_g"
@@ -23,11 +25,9 @@ static json_t *add_up(const json_t *accounts)
             any |= jhas(line, key);
             all &= jhas(line, key) || jget_number(line, "total_j") == 0;
         }
-        json_object_set_new(total, key, any && (all || !rated) ? json_real(sum) : json_null());
+        jset_real_or_null(total, key, any && (all || !rated) ? sum : NAN);
     }
-    json_object_set_new(
-        total, "energy_j",
-        json_real(jget_number(total, "job_j") + jget_number(total, "adjustment_j")));
+    jset_real(total, "energy_j", jget_number(total, "job_j") + jget_number(total, "adjustment_j"));
     return total;
 }
 

@@ -9,11 +9,6 @@
 
 enum { SIDES = 2 };
 
-static void put(json_t *object, const char *key, double value)
-{
-    json_object_set_new(object, key, isfinite(value) ? json_real(value) : json_null());
-}
-
 static double mean_of(const json_t *runs, const char *key)
 {
     double sum = 0;
@@ -153,10 +148,10 @@ static json_t *describe_side(const json_t *side)
             coverage = MIN(coverage, jget_number(run, "coverage_pct"));
         runs_on |= jtext_is(run, "state", "RUNNING") || jtext_is(run, "state", "SUSPENDED");
     }
-    put(out, "elapsed_s", mean_of(runs, "elapsed_s"));
-    put(out, "energy_j", mean_of(runs, "energy_j"));
-    put(out, "mean_power_w", mean_of(runs, "energy_j") / mean_of(runs, "elapsed_s"));
-    put(out, "coverage_pct", coverage);
+    jset_real_or_null(out, "elapsed_s", mean_of(runs, "elapsed_s"));
+    jset_real_or_null(out, "energy_j", mean_of(runs, "energy_j"));
+    jset_real_or_null(out, "mean_power_w", mean_of(runs, "energy_j") / mean_of(runs, "elapsed_s"));
+    jset_real_or_null(out, "coverage_pct", coverage);
     jset_bool(out, "running", runs_on);
     return out;
 }

@@ -174,8 +174,8 @@ static void print_parts(const struct document *document, const json_t *job)
     char share[FIGURE_SIZE];
 
     for (EACH_ITEM(part, parts)) {
-        double joules = json_number_value(json_array_get(part, 1));
-        const char *remark = json_string_value(json_array_get(part, 2));
+        double joules = jat_number(part, 1);
+        const char *remark = jat_text(part, 2);
         struct phrase line = {0};
 
         show_part(energy, joules, job);
@@ -185,8 +185,7 @@ static void print_parts(const struct document *document, const json_t *job)
                                json_string(say(&line, "%s, %s%s%s", energy, share,
                                                remark[0] ? ", " : "", remark)));
         else
-            fprintf(document->out, "  %-8s %11s %4s%s%s\n",
-                    json_string_value(json_array_get(part, 0)), energy, share,
+            fprintf(document->out, "  %-8s %11s %4s%s%s\n", jat_text(part, 0), energy, share,
                     remark[0] ? "  " : "", remark);
     }
     if (document->html && json_array_size(parts)) {

@@ -27,22 +27,6 @@ static bool is_open(const json_t *row)
     return jtext_is(row, "state", "open");
 }
 
-static void print_header(const struct table *table, const char *const *titles, const int *widths,
-                         size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        table_title(table, titles[i], widths[i], i + 1 == count);
-    for (size_t i = 0; i < count; i++)
-        table_rule(table, widths[i], i + 1 == count);
-}
-
-static void print_cells(const struct table *table, const char *const *cells, const int *widths,
-                        size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        table_cell(table, cells[i], widths[i], i + 1 == count);
-}
-
 static int widest(const json_t *rows, const char *key, int least)
 {
     char figure[FIGURE_SIZE];
@@ -95,7 +79,7 @@ static void print_episodes(FILE *out, const json_t *rows, const char *currency)
     for (size_t i = 0; i + 1 < COUNT_OF(widths); i++)
         left -= abs(widths[i]) + 1;
     widths[COUNT_OF(widths) - 1] = -MAX(left, 8);
-    print_header(&table, titles, widths, COUNT_OF(widths));
+    table_header(&table, titles, widths, COUNT_OF(widths));
     for (EACH_ITEM(row, rows)) {
         int64_t seconds = (int64_t)jget_number(row, "duration_s");
 
@@ -113,20 +97,20 @@ static void print_episodes(FILE *out, const json_t *rows, const char *currency)
         text[1][0] = '\0';
         if (jhas(row, daily_key))
             format_into(text[1], FIGURE_SIZE, "%.*f", priced ? 2 : 1, jget_number(row, daily_key));
-        print_cells(&table,
-                    (const char *const[]){
-                        text_or(row, "node", ""), number_of(text[2], row, "gpu_index"),
-                        text_or(row, "state", ""), text[0], number_of(text[3], row, "power_w"),
-                        number_of(text[4], row, "floor_w"),
-                        show_kwh(text[5], jget_number(row, "excess_j")), text[1],
-                        number_of(text[6], row, "job_id"), text_or(row, "user_name", ""), cause},
-                    widths, COUNT_OF(widths));
+        table_row(&table,
+                  (const char *const[]){
+                      text_or(row, "node", ""), number_of(text[2], row, "gpu_index"),
+                      text_or(row, "state", ""), text[0], number_of(text[3], row, "power_w"),
+                      number_of(text[4], row, "floor_w"),
+                      show_kwh(text[5], jget_number(row, "excess_j")), text[1],
+                      number_of(text[6], row, "job_id"), text_or(row, "user_name", ""), cause},
+                  widths, COUNT_OF(widths));
     }
 }
 
 static void add_to(json_t *sum, const char *key, double value)
 {
-    json_object_set_new(sum, key, json_real(jget_number(sum, key) + value));
+    jset_real(sum, key, jget_number(sum, key) + value);
 }
 
 /* Most energy first. A desync is a fault of the sensor, and no waste that is known. */
@@ -173,14 +157,14 @@ static void print_sums(FILE *out, const json_t *sums, const char *by)
     const struct table table = {out, TABLE_ALIGNED, "", true};
     char text[4][FIGURE_SIZE];
 
-    print_header(&table, titles, widths, COUNT_OF(widths));
+    table_header(&table, titles, widths, COUNT_OF(widths));
     for (EACH_ITEM(sum, sums)) {
         format_into(text[3], FIGURE_SIZE, "%.2f", jget_number(sum, "kwh_per_day"));
-        print_cells(&table,
-                    (const char *const[]){text_or(sum, by, ""), number_of(text[0], sum, "episodes"),
-                                          number_of(text[1], sum, "open"),
-                                          show_kwh(text[2], jget_number(sum, "excess_j")), text[3]},
-                    widths, COUNT_OF(widths));
+        table_row(&table,
+                  (const char *const[]){text_or(sum, by, ""), number_of(text[0], sum, "episodes"),
+                                        number_of(text[1], sum, "open"),
+                                        show_kwh(text[2], jget_number(sum, "excess_j")), text[3]},
+                  widths, COUNT_OF(widths));
     }
 }
 

@@ -18,7 +18,6 @@ struct printer {
 
     struct job_rows *held; /* for sorting */
     size_t count;
-    size_t room;
 };
 
 struct choice {
@@ -62,7 +61,7 @@ static bool is_on_nodes(const struct listing *listing, const char *nodelist)
     long count;
 
     for (size_t i = 0; nodelist && i < json_array_size(nodes); i++) {
-        if (hostlist_find(nodelist, json_string_value(json_array_get(nodes, i)), &count) >= 0)
+        if (hostlist_find(nodelist, jat_text(nodes, i), &count) >= 0)
             return true;
     }
     return !nodes;
@@ -125,10 +124,7 @@ static void print_job(struct printer *printer, const struct job_rows *rows)
 
 static void hold(struct printer *printer, struct job_rows *rows)
 {
-    if (printer->count == printer->room) {
-        printer->room = 2 * printer->room + 64;
-        printer->held = xrealloc(printer->held, printer->room, sizeof *printer->held);
-    }
+    printer->held = xgrow(printer->held, printer->count, sizeof *printer->held);
     printer->held[printer->count++] = *rows;
     *rows = (struct job_rows){0};
 }
@@ -161,8 +157,7 @@ static int take_page(struct printer *printer, const json_t *jobs, struct errmsg 
     for (size_t i = 0; i < json_array_size(jobs) && result == 0; i++) {
         struct job_rows rows = {0};
 
-        if (job_rows_parse(&rows, json_string_value(json_array_get(jobs, i)),
-                           printer->listing->now))
+        if (job_rows_parse(&rows, jat_text(jobs, i), printer->listing->now))
             result = take_job(printer, &rows, err);
         else
             result = errmsg_set(err, "the server's answer makes no sense; it may need an upgrade");

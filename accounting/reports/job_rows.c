@@ -92,18 +92,13 @@ static char *own_copy(struct job_rows *rows, const char *text)
 
 static bool take_steps(struct job_rows *rows, char *at, int64_t now)
 {
-    size_t room = rows->count;
-
     while (*at == '.') {
         char *cells[COUNT_OF(step_cells)] = {0};
 
         at = split_record(at + 1, cells, COUNT_OF(cells));
         if (!at || !cells[0])
             return false;
-        if (rows->count == room) {
-            room = 2 * room + 4;
-            rows->steps = xrealloc(rows->steps, room, sizeof *rows->steps);
-        }
+        rows->steps = xgrow(rows->steps, rows->count, sizeof *rows->steps);
 
         struct row *step = &rows->steps[rows->count++];
 

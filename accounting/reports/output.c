@@ -22,11 +22,6 @@ void output_records(const struct output *output, const json_t *objects, const ch
     print_records(&table, objects, keys, !output->no_header);
 }
 
-const char *text_or(const json_t *object, const char *key, const char *otherwise)
-{
-    return jget_text(object, key) ? jget_text(object, key) : otherwise;
-}
-
 const char *show_member_in(char out[FIGURE_SIZE], const json_t *object, const char *key,
                            double unit, double largest)
 {

@@ -24,7 +24,6 @@ struct output {
 int output_open(const struct output *output, struct document *document, struct errmsg *err);
 void output_records(const struct output *output, const json_t *objects, const char *keys);
 
-const char *text_or(const json_t *object, const char *key, const char *otherwise);
 /* The member in units of `unit`, to suit a column whose largest value is `largest` of them.
  * Blank if it is absent. */
 const char *show_member_in(char out[FIGURE_SIZE], const json_t *object, const char *key,

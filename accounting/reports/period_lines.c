@@ -92,10 +92,10 @@ static void label(json_t *line)
     }
     if (all_j == 0)
         return;
-    json_object_set_new(line, "energy_kwh", json_real(all_j / JOULES_PER_KWH));
+    jset_real(line, "energy_kwh", all_j / JOULES_PER_KWH);
     if (jhas(line, "estimated_j"))
-        json_object_set_new(line, "estimated_pct",
-                            json_real(round(1e4 * jget_number(line, "estimated_j") / all_j) / 100));
+        jset_real(line, "estimated_pct",
+                  round(1e4 * jget_number(line, "estimated_j") / all_j) / 100);
     if (!jhas(line, "parts_j"))
         return;
     jset_text(line, "source",
@@ -133,12 +133,10 @@ static void account_for_time(const struct report *report)
     json_object_del(report->totals, "unread");
     if (!(read + unread > 0))
         return;
-    json_object_set_new(report->head, "fleet_node_hours", json_real(fleet));
-    json_object_set_new(report->head, "unread_node_hours", json_real(unread));
-    json_object_set_new(report->head, "down_node_hours",
-                        json_real(round(1e6 * (fleet - read - unread)) / 1e6));
-    json_object_set_new(report->head, "coverage_pct",
-                        json_real(floor(1e4 * read / (read + unread) + 1e-6) / 100));
+    jset_real(report->head, "fleet_node_hours", fleet);
+    jset_real(report->head, "unread_node_hours", unread);
+    jset_real(report->head, "down_node_hours", round(1e6 * (fleet - read - unread)) / 1e6);
+    jset_real(report->head, "coverage_pct", floor(1e4 * read / (read + unread) + 1e-6) / 100);
 }
 
 void report_forget(struct report *report)

@@ -37,7 +37,7 @@ static const char *show_month(char out[FIGURE_SIZE], int64_t unix_s, const char 
 static void say_list(struct phrase *phrase, const char *before, const json_t *list)
 {
     for (size_t i = 0; i < json_array_size(list); i++)
-        say(phrase, "%s%s", i ? "," : before, json_string_value(json_array_get(list, i)));
+        say(phrase, "%s%s", i ? "," : before, jat_text(list, i));
 }
 
 /* Without the time of day if that is midnight. */
@@ -196,7 +196,7 @@ static void add_footer(struct sheet *sheet, const struct report *report,
         100 * jget_number(jobs, "shared_j") <= jget_number(jobs, "energy_j")) {
         double hours = jget_number(layout->whole, "node_hours") - jget_number(jobs, "node_hours");
 
-        json_object_set_new(line, "node_hours", hours >= 0 ? json_real(hours) : json_null());
+        jset_real_or_null(line, "node_hours", hours >= 0 ? hours : NAN);
     }
     sheet_add(sheet, footers[which][1]);
     if (layout->period && layout->name)

@@ -155,8 +155,7 @@ static void print_summary(const struct report *report, const json_t *months, con
 {
     const json_t *users = json_object_get(report->filter, "users");
 
-    report_begin(report,
-                 say(&(struct phrase){0}, "User %s", json_string_value(json_array_get(users, 0))));
+    report_begin(report, say(&(struct phrase){0}, "User %s", jat_text(users, 0)));
     if (report->document.html)
         report_draw_tiles(report);
     report_print_table(report);

@@ -14,13 +14,6 @@
 
 enum { LONGEST_NAME = 256, MOST_NAMES = 12000 };
 
-static void append_to(json_t *filter, const char *key, json_t *item)
-{
-    if (!json_object_get(filter, key))
-        json_object_set_new(filter, key, json_array());
-    json_array_append_new(json_object_get(filter, key), item);
-}
-
 static bool scan_id(const char **cursor, json_t *selector, const char *key, uint64_t most)
 {
     uint64_t id;
@@ -129,10 +122,10 @@ int select_jobs_or_sluids(json_t *filter, const char *list, struct errmsg *err)
     const char *bad = names ? NULL : list;
 
     for (size_t i = 0; i < json_array_size(names) && !bad; i++) {
-        const char *name = json_string_value(json_array_get(names, i));
+        const char *name = jat_text(names, i);
         json_t *selector = json_object();
 
-        append_to(filter, "jobs", selector);
+        json_array_append_new(jlist(filter, "jobs"), selector);
         bad = parse_job(name, selector) ? NULL : name;
     }
     if (bad)
@@ -159,7 +152,7 @@ int select_nodes(json_t *filter, const char *list, struct errmsg *err)
     size_t count = json_array_size(names);
 
     for (size_t i = 0; i < count; i++)
-        append_to(filter, "nodes", json_incref(json_array_get(names, i)));
+        json_array_append_new(jlist(filter, "nodes"), json_incref(json_array_get(names, i)));
     return count ? 0
                  : errmsg_set(err, "\"%.60s\" is not a list of up to %d nodes, such as n[01-04],g7",
                               list, MOST_NAMES);
@@ -171,7 +164,7 @@ int select_texts(json_t *filter, const char *key, const char *list, struct errms
 
     while (list_next(&list, item, sizeof item)) {
         text_make_utf8(item);
-        append_to(filter, key, json_string(item));
+        json_array_append_new(jlist(filter, key), json_string(item));
     }
     return jhas(filter, key) ? 0 : errmsg_set(err, "the list of %s is empty", key);
 }
@@ -198,7 +191,7 @@ int select_groups(json_t *filter, const char *list, struct errmsg *err)
     while (list_next(&list, item, sizeof item)) {
         if (group_lookup(item, &gid, err) < 0)
             return errmsg_prefix(err, "Invalid group id");
-        append_to(filter, "gids", json_integer(gid));
+        json_array_append_new(jlist(filter, "gids"), json_integer(gid));
     }
     return jhas(filter, "gids") ? 0 : errmsg_set(err, "the list of groups is empty");
 }
@@ -225,9 +218,8 @@ static int refuse_state(const char *text, struct errmsg *err)
     char name[32];
 
     for (const struct job_state *state = job_states; state->name; state++) {
-        format_into(names + strlen(names), sizeof names - strlen(names), "%s,", state->name);
-        format_into(codes + strlen(codes), sizeof codes - strlen(codes), ",%s",
-                    state->code ? state->code : state->name);
+        format_append(names, sizeof names, "%s,", state->name);
+        format_append(codes, sizeof codes, ",%s", state->code ? state->code : state->name);
     }
     if (nearest_word(text, names, name, sizeof name))
         return errmsg_set(err, "Unrecognized job state: %s; did you mean %s?", text, name);
@@ -243,7 +235,7 @@ int select_states(json_t *filter, const char *list, struct errmsg *err)
 
         if (!state)
             return refuse_state(item, err);
-        append_to(filter, "states", json_string(state->name));
+        json_array_append_new(jlist(filter, "states"), json_string(state->name));
     }
     return jhas(filter, "states") ? 0 : errmsg_set(err, "the list of states is empty");
 }
@@ -282,9 +274,9 @@ int select_users(json_t *filter, const char *list, struct errmsg *err)
 
         if (!name)
             return errmsg_set(err, "a user's name is not UTF-8");
-        append_to(filter, "users", name);
+        json_array_append_new(jlist(filter, "users"), name);
         if (parse_u64(item, &uid) && uid <= UINT32_MAX)
-            append_to(filter, "uids", json_integer((json_int_t)uid));
+            json_array_append_new(jlist(filter, "uids"), json_integer((json_int_t)uid));
     }
     return jhas(filter, "users") ? 0 : errmsg_set(err, "the list of users is empty");
 }

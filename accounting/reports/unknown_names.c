@@ -35,7 +35,7 @@ static int guess_name(struct link *link, const char *of, const char *wanted, str
 
     *guess = (struct guess){wanted, strlen(wanted) > 3 ? 3 : 2, ""};
     for (size_t i = 0; i < json_array_size(names); i++)
-        consider(guess, json_string_value(json_array_get(names, i)));
+        consider(guess, jat_text(names, i));
     return names ? 0 : -1;
 }
 
@@ -56,7 +56,7 @@ int check_users(struct link *link, const json_t *filter, struct errmsg *err)
     uid_t uid;
 
     for (size_t i = 0; i < json_array_size(users); i++) {
-        const char *name = json_string_value(json_array_get(users, i));
+        const char *name = jat_text(users, i);
 
         if (user_lookup(name, &uid, err) == 0)
             continue;
@@ -80,7 +80,7 @@ static void note_unknown(FILE *notes, struct link *link, const json_t *names, co
     char line[300];
 
     for (size_t i = 0; i < MIN(json_array_size(names), (size_t)MOST_CHECKED); i++) {
-        const char *name = json_string_value(json_array_get(names, i));
+        const char *name = jat_text(names, i);
 
         if (guess_name(link, of, name, &guess, &err) < 0 || guess.distance == 0)
             continue;
@@ -105,7 +105,7 @@ void explain_empty(const struct output *output, struct link *link, const json_t 
     for (size_t i = link->local_only; i < COUNT_OF(lists); i++)
         note_unknown(output->notes, link, json_object_get(filter, lists[i][0]), lists[i][1]);
     for (size_t i = 0; i < json_array_size(states); i++) {
-        if (strcmp(json_string_value(json_array_get(states, i)), "PENDING") == 0)
+        if (strcmp(jat_text(states, i), "PENDING") == 0)
             fputs("sjoule: it learns of a job when that starts; squeue shows those that wait\n",
                   output->notes);
     }

@@ -40,7 +40,7 @@ static const char *const patterns[] = {
 
 /* Something to get from where a read can hang. */
 struct fetch {
-    struct blocking_call *blocking_call;
+    struct blocking_call *call;
     char subject[PATH_MAX];
     glob_t matches;
     char *bytes;
@@ -97,23 +97,24 @@ static void discard(void *argument)
     free(fetch);
 }
 
-/* The caller releases the result's errand. NULL, with a note, if it failed or took too long. */
+/* The caller releases the result's blocking call. NULL, with a note, if it failed or took too long.
+ */
 static struct fetch *get(struct capture *capture, void (*work)(void *), const char *subject,
                          int64_t patience)
 {
     struct fetch *fetch = xcalloc(1, sizeof *fetch);
 
     format_into(fetch->subject, sizeof fetch->subject, "%s", subject);
-    fetch->blocking_call = blocking_call_create(subject, work, discard, fetch);
-    blocking_call_start(fetch->blocking_call);
+    fetch->call = blocking_call_create(subject, work, discard, fetch);
+    blocking_call_start(fetch->call);
 
-    bool ended = blocking_call_wait(fetch->blocking_call, mono_us() + patience);
+    bool ended = blocking_call_wait(fetch->call, mono_us() + patience);
 
     if (ended && !fetch->failure)
         return fetch;
     fprintf(capture->missing, "%s: %s\n", subject,
             ended ? strerror(fetch->failure) : "it does not answer");
-    blocking_call_release(fetch->blocking_call);
+    blocking_call_release(fetch->call);
     return NULL;
 }
 
@@ -159,7 +160,7 @@ static int copy(struct capture *capture, void (*work)(void *), const char *subje
 
     int result = save(capture, name, fetch->bytes, fetch->size, err);
 
-    blocking_call_release(fetch->blocking_call);
+    blocking_call_release(fetch->call);
     return result;
 }
 
@@ -189,7 +190,7 @@ static int copy_matches(struct capture *capture, const char *root, const char *p
         result = path[strlen(path) - 1] == '/' ? save(capture, name, NULL, 0, err)
                                                : copy(capture, fetch_file, path, name, err);
     }
-    blocking_call_release(fetch->blocking_call);
+    blocking_call_release(fetch->call);
     return result;
 }
 

@@ -19,7 +19,7 @@ struct reading_task {
 
 struct reader {
     struct reading_task *task;
-    struct blocking_call *blocking_call; /* NULL for a prompt sensor */
+    struct blocking_call *call; /* NULL for a prompt sensor */
     int64_t asked_at;
     int64_t rested_at;
     int64_t took_us[2];
@@ -60,7 +60,7 @@ struct reader *reader_create(const struct sensor *sensor)
     reader->task = task;
     reader->asked_at = NEVER;
     if (!sensor->is_prompt)
-        reader->blocking_call = blocking_call_create(sensor->path, read_once, free_task, task);
+        reader->call = blocking_call_create(sensor->path, read_once, free_task, task);
     return reader;
 }
 
@@ -68,8 +68,8 @@ void reader_destroy(struct reader *reader)
 {
     if (!reader)
         return;
-    if (reader->blocking_call)
-        blocking_call_release(reader->blocking_call);
+    if (reader->call)
+        blocking_call_release(reader->call);
     else
         free_task(reader->task);
     free(reader);
@@ -83,8 +83,8 @@ bool reader_ask(struct reader *reader, const struct clock *clock)
         return false;
     reader->asked_at = now;
     reader->task->clock = clock;
-    if (reader->blocking_call)
-        blocking_call_start(reader->blocking_call);
+    if (reader->call)
+        blocking_call_start(reader->call);
     else
         read_once(reader->task);
     return true;
@@ -94,8 +94,7 @@ bool reader_take(struct reader *reader, int64_t deadline, struct sample *sample,
 {
     const struct reading_task *task = reader->task;
 
-    if (reader->asked_at == NEVER ||
-        (reader->blocking_call && !blocking_call_wait(reader->blocking_call, deadline)))
+    if (reader->asked_at == NEVER || (reader->call && !blocking_call_wait(reader->call, deadline)))
         return false;
     *sample = task->sample;
     if (sample->error)

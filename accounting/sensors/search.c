@@ -18,7 +18,7 @@
 #define FIRMWARE_PATIENCE (10 * SECOND)
 
 struct search {
-    struct blocking_call *blocking_call;
+    struct blocking_call *call;
     struct config config;
     int root_fd;
     struct sensor_list *list;
@@ -138,25 +138,25 @@ struct search *search_start(const struct sensor_ops *ops, const struct config *c
     search->list = map_zeros(sizeof *search->list);
     search->list->root_fd = search->root_fd;
     search->list->searching = ops;
-    search->blocking_call = blocking_call_create(ops->name, run, dispose, search);
-    blocking_call_start(search->blocking_call);
+    search->call = blocking_call_create(ops->name, run, dispose, search);
+    blocking_call_start(search->call);
     return search;
 }
 
 struct sensor_list *search_finish(struct search *search, int64_t deadline)
 {
-    if (!blocking_call_wait(search->blocking_call, deadline))
+    if (!blocking_call_wait(search->call, deadline))
         return NULL;
 
     struct sensor_list *list = search->list;
 
     search->list = NULL;
-    blocking_call_release(search->blocking_call);
+    blocking_call_release(search->call);
     return list;
 }
 
 void search_abandon(struct search *search)
 {
     if (search)
-        blocking_call_release(search->blocking_call);
+        blocking_call_release(search->call);
 }

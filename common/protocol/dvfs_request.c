@@ -1,6 +1,7 @@
 #include "common/protocol/dvfs_request.h"
 
 #include "common/parse.h"
+#include "common/text.h"
 #include "common/util.h"
 
 #include <string.h>
@@ -24,11 +25,6 @@ bool dvfs_parse(const char *value, struct dvfs_request *request)
     return true;
 }
 
-static bool is_word(const char *text, size_t length, const char *word)
-{
-    return length == strlen(word) && strncasecmp(text, word, length) == 0;
-}
-
 void dvfs_read_comment(const char *comment, struct dvfs_request *request)
 {
     static const char separators[] = ",; \t\n";
@@ -36,11 +32,11 @@ void dvfs_read_comment(const char *comment, struct dvfs_request *request)
     while (comment && *(comment += strspn(comment, separators))) {
         size_t length = strcspn(comment, separators);
 
-        if (request->mode == DVFS_UNSAID && is_word(comment, length, "ECHO=1"))
+        if (request->mode == DVFS_UNSAID && text_is_word(comment, length, "ECHO=1"))
             dvfs_parse("on", request);
-        if (request->mode == DVFS_UNSAID && is_word(comment, length, "ECHO=0"))
+        if (request->mode == DVFS_UNSAID && text_is_word(comment, length, "ECHO=0"))
             dvfs_parse("off", request);
-        request->overhead |= is_word(comment, length, "COLLECT_OVERHEAD=1");
+        request->overhead |= text_is_word(comment, length, "COLLECT_OVERHEAD=1");
         comment += length;
     }
 }

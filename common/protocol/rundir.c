@@ -356,3 +356,13 @@ int rundir_connect(const char *run_dir)
 {
     return open_socket(run_dir, false);
 }
+
+bool rundir_has_listener(const char *run_dir)
+{
+    int fd = rundir_connect(run_dir);
+
+    if (fd < 0)
+        return errno == EAGAIN;
+    close(fd);
+    return true;
+}

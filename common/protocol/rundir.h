@@ -89,5 +89,7 @@ bool rundir_is_ready(const char *run_dir);
 /* Both return a non-blocking descriptor, or -1 with errno set. */
 int rundir_listen(const char *run_dir);
 int rundir_connect(const char *run_dir);
+/* Whether a collector listens there, even one whose backlog is full. */
+bool rundir_has_listener(const char *run_dir);
 
 #endif

@@ -1,5 +1,6 @@
 #include "common/slurm/lines.h"
 
+#include "common/text.h"
 #include "common/util.h"
 
 #include <ctype.h>
@@ -93,7 +94,7 @@ void slurm_lines_read(const char *folder, const char *path,
 
         if (!cluster[0])
             slurm_line_value(word, "ClusterName", cluster, sizeof cluster);
-        if (length == strlen("include") && strncasecmp(word, "include", length) == 0)
+        if (text_is_word(word, length, "include"))
             push_files(folder, word + length + strspn(word + length, BLANKS), cluster, stack,
                        &depth, &budget);
         else
@@ -116,7 +117,7 @@ const char *slurm_line_find(const char *line, const char *key, size_t *length)
 
         value += quoted;
         *length = strcspn(value, quoted ? "\"" : BLANKS);
-        if (key_length == strlen(key) && strncasecmp(line, key, key_length) == 0)
+        if (text_is_word(line, key_length, key))
             return value;
         line = value + *length + (value[*length] == '"');
     }

@@ -40,8 +40,7 @@ static void take_stack_line(char *line, const char *file, glob_t *files, struct 
             if (strncmp(word, "conf=", strlen("conf=")) == 0)
                 format_into(entry->conf, sizeof entry->conf, "%s", word + strlen("conf="));
             else
-                format_into(entry->settings + strlen(entry->settings),
-                            sizeof entry->settings - strlen(entry->settings), " %s", word);
+                format_append(entry->settings, sizeof entry->settings, " %s", word);
         }
     }
 }

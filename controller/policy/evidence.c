@@ -13,7 +13,7 @@ static void combine(json_t *sum, const json_t *more, const char *key, bool adds)
     double b = jget_number(more, key);
 
     if (jhas(more, key))
-        json_object_set_new(sum, key, json_real(adds || !jhas(sum, key) ? a + b : MAX(a, b)));
+        jset_real(sum, key, adds || !jhas(sum, key) ? a + b : MAX(a, b));
 }
 
 static void merge(json_t *sum, const json_t *more, bool times_add)
@@ -29,17 +29,10 @@ static void merge(json_t *sum, const json_t *more, bool times_add)
         jset_text(sum, "reason", jget_text(more, "reason"));
 }
 
-static json_t *list_in(json_t *object, const char *key)
-{
-    if (!json_is_array(json_object_get(object, key)))
-        json_object_set_new(object, key, json_array());
-    return json_object_get(object, key);
-}
-
 void evidence_append(json_t *sum, const json_t *episode)
 {
-    json_t *time_at = list_in(sum, "time_at");
-    json_t *curves = list_in(sum, "curves");
+    json_t *time_at = jlist(sum, "time_at");
+    json_t *curves = jlist(sum, "curves");
 
     merge(sum, episode, true);
     for (EACH_ITEM(item, json_object_get(episode, "time_at"))) {
@@ -68,8 +61,7 @@ void evidence_leave_out(json_t *sum, const json_t *node)
 {
     for (size_t i = 0; i < COUNT_OF(energies); i++) {
         if (jhas(node, energies[i]))
-            json_object_set_new(
-                sum, energies[i],
-                json_real(jget_number(sum, energies[i]) - jget_number(node, energies[i])));
+            jset_real(sum, energies[i],
+                      jget_number(sum, energies[i]) - jget_number(node, energies[i]));
     }
 }

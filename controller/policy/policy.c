@@ -29,7 +29,7 @@ struct policy *policy_create(const struct policy_setup *setup)
     policy->ladder = ladder_of(setup->khz, setup->state_count);
     policy->budget.share = 1 - setup->keep;
     phases_start(&policy->phases, &policy->ladder, setup->nodes > 1);
-    slot_comparison_start(&policy->slot_comparison, &policy->phases, &policy->budget);
+    slot_comparison_start(&policy->comparison, &policy->phases, &policy->budget);
     policy->planner = (struct planner){.ladder = &policy->ladder,
                                        .budget = &policy->budget,
                                        .noise = &policy->phases.rate_noise,
@@ -51,7 +51,7 @@ void policy_destroy(struct policy *policy)
 
 static void end_frame(struct policy *policy)
 {
-    if (slot_comparison_close(&policy->slot_comparison))
+    if (slot_comparison_close(&policy->comparison))
         policy_log(policy, policy->sampled_at, "refit", policy->rung,
                    "a measurement contradicted the curve");
     policy->frame.length = 0;
@@ -98,7 +98,7 @@ static void look_for_phase(struct policy *policy, const struct reading *reading)
 
     struct phase *phase = policy->phases.current;
 
-    slot_comparison_bridge(&policy->slot_comparison, phase);
+    slot_comparison_bridge(&policy->comparison, phase);
     end_frame(policy);
     format_into(detail, sizeof detail, "%s, by %s", phase->id > last_id ? "new" : "seen before",
                 signal_name(phase->signal));
@@ -129,7 +129,7 @@ static void take_sample(struct policy *policy, const struct policy_sample *sampl
         else if (verdict == VERDICT_WAITED)
             span.role = ROLE_WAITED;
     }
-    slot_comparison_add(&policy->slot_comparison, span);
+    slot_comparison_add(&policy->comparison, span);
     if (verdict == VERDICT_CHANGED)
         leave_phase(policy);
     else if (!phase && seconds >= SHORTEST_SAMPLE_S)
@@ -158,7 +158,7 @@ static void plan_frame(struct policy *policy, int64_t now, int64_t slot)
     const struct phase *phase = policy->phases.current;
     char detail[64];
 
-    policy->planner.metered = policy->slot_comparison.metered;
+    policy->planner.metered = policy->comparison.metered;
     policy->frame = planner_plan(&policy->planner, phase, slot, policy->budget.watched_s);
     if (policy->frame.hold == policy->logged_holds[0] ||
         policy->frame.hold == policy->logged_holds[1])
@@ -238,7 +238,7 @@ void policy_note_overstay(struct policy *policy, int khz, double seconds)
 
 void policy_note_energy(struct policy *policy, int64_t from, int64_t to, double joules)
 {
-    slot_comparison_note_energy(&policy->slot_comparison, from, to, plausible(joules));
+    slot_comparison_note_energy(&policy->comparison, from, to, plausible(joules));
 }
 
 void policy_set_deadline(struct policy *policy, int64_t deadline)

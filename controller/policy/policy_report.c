@@ -32,12 +32,6 @@ json_t *policy_take_log(struct policy *policy)
     return log;
 }
 
-static void set_known(json_t *object, const char *key, double value)
-{
-    if (isfinite(value))
-        json_object_set_new(object, key, json_real(value));
-}
-
 static json_t *describe_point(const struct policy *policy, const struct phase *phase, int rung)
 {
     json_t *point = json_object();
@@ -45,10 +39,10 @@ static json_t *describe_point(const struct policy *policy, const struct phase *p
     double delivered = clock_guard_khz(&policy->clock, rung);
 
     jset_int(point, "khz", policy->ladder.khz[rung]);
-    set_known(point, "delivered_khz", round(delivered));
-    set_known(point, "speed", speed);
-    set_known(point, "speed_sd", speed * curve_doubt(&phase->speed, rung, policy->ladder.top));
-    set_known(point, "per_cycle", speed / (1 - ladder_worst_loss(&policy->ladder, rung)));
+    jset_real(point, "delivered_khz", round(delivered));
+    jset_real(point, "speed", speed);
+    jset_real(point, "speed_sd", speed * curve_doubt(&phase->speed, rung, policy->ladder.top));
+    jset_real(point, "per_cycle", speed / (1 - ladder_worst_loss(&policy->ladder, rung)));
     return point;
 }
 
@@ -67,7 +61,7 @@ static json_t *describe_curves(const struct policy *policy)
             json_pack("{si ss sf so}", "phase", phase->id, "signal", signal_name(phase->signal),
                       "seconds", phase->seconds, "points", points);
 
-        set_known(curve, "mpki", exp(phase->log_mpki) - MPKI_FLOOR);
+        jset_real(curve, "mpki", exp(phase->log_mpki) - MPKI_FLOOR);
         for (int rung = 0; rung <= policy->ladder.top && policy->probe_s > 0; rung++)
             json_array_append_new(points, describe_point(policy, phase, rung));
         json_array_append_new(curves, curve);
@@ -99,7 +93,7 @@ static const char *reason_not_applied(const struct policy *policy)
 
 json_t *policy_evidence(const struct policy *policy)
 {
-    struct budget budget = slot_comparison_outlook(&policy->slot_comparison);
+    struct budget budget = slot_comparison_outlook(&policy->comparison);
     bool applied = policy->applied && !policy->ignored;
     bool by_flops = policy->signal_s[SIGNAL_FLOPS] > policy->signal_s[SIGNAL_INSTRUCTIONS];
     json_t *evidence = json_object();
@@ -107,15 +101,15 @@ json_t *policy_evidence(const struct policy *policy)
     jset_bool(evidence, "applied", applied);
     jset_text(evidence, "reason", applied ? NULL : reason_not_applied(policy));
     jset_text(evidence, "signal", signal_name(by_flops ? SIGNAL_FLOPS : SIGNAL_INSTRUCTIONS));
-    set_known(evidence, "watched_s", budget.watched_s);
-    set_known(evidence, "probe_s", policy->probe_s);
-    set_known(evidence, "lost_s", budget.lost_s.value);
-    set_known(evidence, "lost_low_s", estimate_low(&budget.lost_s, INTERVAL_SIGMAS));
-    set_known(evidence, "lost_high_s", estimate_high(&budget.lost_s, INTERVAL_SIGMAS));
-    if (policy->slot_comparison.metered) {
-        set_known(evidence, "saved_j", budget.saved_j.value);
-        set_known(evidence, "saved_low_j", estimate_low(&budget.saved_j, INTERVAL_SIGMAS));
-        set_known(evidence, "saved_high_j", estimate_high(&budget.saved_j, INTERVAL_SIGMAS));
+    jset_real(evidence, "watched_s", budget.watched_s);
+    jset_real(evidence, "probe_s", policy->probe_s);
+    jset_real(evidence, "lost_s", budget.lost_s.value);
+    jset_real(evidence, "lost_low_s", estimate_low(&budget.lost_s, INTERVAL_SIGMAS));
+    jset_real(evidence, "lost_high_s", estimate_high(&budget.lost_s, INTERVAL_SIGMAS));
+    if (policy->comparison.metered) {
+        jset_real(evidence, "saved_j", budget.saved_j.value);
+        jset_real(evidence, "saved_low_j", estimate_low(&budget.saved_j, INTERVAL_SIGMAS));
+        jset_real(evidence, "saved_high_j", estimate_high(&budget.saved_j, INTERVAL_SIGMAS));
     }
     json_object_set_new(evidence, "time_at", describe_times(policy));
     json_object_set_new(evidence, "curves", describe_curves(policy));

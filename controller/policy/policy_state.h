@@ -11,7 +11,7 @@ struct policy {
     struct ladder ladder;
     struct budget budget;
     struct phases phases;
-    struct slot_comparison slot_comparison;
+    struct slot_comparison comparison;
     struct planner planner;
     struct clock_guard clock;
     struct gpu_guard gpu;

@@ -28,9 +28,9 @@ struct stretch {
     struct mean reference;
 };
 
-static struct span *span_at(const struct slot_comparison *slot_comparison, int64_t index)
+static struct span *span_at(const struct slot_comparison *comparison, int64_t index)
 {
-    return (struct span *)&slot_comparison->spans[index % MOST_SPANS];
+    return (struct span *)&comparison->spans[index % MOST_SPANS];
 }
 
 static double rate_of(const struct span *span)
@@ -48,17 +48,17 @@ static double mean_of(struct mean mean)
     return mean.sum / mean.seconds;
 }
 
-static struct stretch survey(const struct slot_comparison *slot_comparison, int64_t from,
-                             int64_t to, double (*figure)(const struct span *))
+static struct stretch survey(const struct slot_comparison *comparison, int64_t from, int64_t to,
+                             double (*figure)(const struct span *))
 {
     struct stretch stretch = {.from = from, .to = to, .hold = -1};
 
     for (int64_t i = from; i < to; i++) {
-        const struct span *span = span_at(slot_comparison, i);
+        const struct span *span = span_at(comparison, i);
         double value = figure(span);
 
         if (span->phase && !stretch.phase)
-            stretch.phase = phases_find(slot_comparison->phases, span->phase);
+            stretch.phase = phases_find(comparison->phases, span->phase);
         if (span->role > ROLE_TEST || isnan(value))
             continue;
         if (span->role == ROLE_HOLD) {
@@ -66,7 +66,7 @@ static struct stretch survey(const struct slot_comparison *slot_comparison, int6
             stretch.held.sum += value * span->seconds;
             stretch.held.seconds += span->seconds;
         }
-        if (span->rung == slot_comparison->phases->ladder->top) {
+        if (span->rung == comparison->phases->ladder->top) {
             stretch.reference.sum += value * span->seconds;
             stretch.reference.seconds += span->seconds;
         }
@@ -85,26 +85,25 @@ static double ratio_variance(double slot_variance, double seconds, double other_
     return slot_variance * SLOT_S * (1 / seconds + 1 / other_s);
 }
 
-static double rate_variance(const struct slot_comparison *slot_comparison)
+static double rate_variance(const struct slot_comparison *comparison)
 {
-    return slot_comparison->phases->rate_noise.variance * MAX(slot_comparison->misfit, 1.0);
+    return comparison->phases->rate_noise.variance * MAX(comparison->misfit, 1.0);
 }
 
-void slot_comparison_start(struct slot_comparison *slot_comparison, struct phases *phases,
+void slot_comparison_start(struct slot_comparison *comparison, struct phases *phases,
                            struct budget *budget)
 {
-    slot_comparison->phases = phases;
-    slot_comparison->budget = budget;
-    slot_comparison->misfit = 1;
-    noise_start(&slot_comparison->power_noise);
+    comparison->phases = phases;
+    comparison->budget = budget;
+    comparison->misfit = 1;
+    noise_start(&comparison->power_noise);
 }
 
 /* The loss in a span that has no reference to be compared with. */
-static struct estimate guess_loss(const struct slot_comparison *slot_comparison,
-                                  const struct span *span)
+static struct estimate guess_loss(const struct slot_comparison *comparison, const struct span *span)
 {
-    const struct ladder *ladder = slot_comparison->phases->ladder;
-    const struct phase *phase = phases_find(slot_comparison->phases, span->phase);
+    const struct ladder *ladder = comparison->phases->ladder;
+    const struct phase *phase = phases_find(comparison->phases, span->phase);
     double half = span->seconds * ladder_worst_loss(ladder, span->rung) / 2;
     double doubt = phase ? span->seconds * curve_doubt(&phase->speed, span->rung, ladder->top) : 0;
 
@@ -114,13 +113,13 @@ static struct estimate guess_loss(const struct slot_comparison *slot_comparison,
                              .leaning = doubt};
 }
 
-static struct estimate guess_saving(const struct slot_comparison *slot_comparison,
+static struct estimate guess_saving(const struct slot_comparison *comparison,
                                     const struct span *span)
 {
-    int top = slot_comparison->phases->ladder->top;
-    const struct phase *phase = phases_find(slot_comparison->phases, span->phase);
-    double joules = isnan(span->joules) ? slot_comparison->watts * span->seconds : span->joules;
-    double most = joules * ladder_worst_loss(slot_comparison->phases->ladder, span->rung);
+    int top = comparison->phases->ladder->top;
+    const struct phase *phase = phases_find(comparison->phases, span->phase);
+    double joules = isnan(span->joules) ? comparison->watts * span->seconds : span->joules;
+    double most = joules * ladder_worst_loss(comparison->phases->ladder, span->rung);
 
     if (!phase || span->role == ROLE_UNKNOWN)
         return (struct estimate){.below = most / 2, .above = most};
@@ -134,7 +133,7 @@ static struct estimate guess_saving(const struct slot_comparison *slot_compariso
 }
 
 /* Returns whether the curves had to start again. */
-static bool learn_speed(struct slot_comparison *slot_comparison, const struct stretch *stretch)
+static bool learn_speed(struct slot_comparison *comparison, const struct stretch *stretch)
 {
     struct phase *phase = stretch->phase;
     bool contradicted = false;
@@ -142,22 +141,22 @@ static bool learn_speed(struct slot_comparison *slot_comparison, const struct st
     curve_loosen(&phase->speed, WANDER * stretch->held.seconds);
     curve_loosen(&phase->power, WANDER * stretch->held.seconds);
     for (int64_t i = stretch->from; i < stretch->to; i++) {
-        const struct span *span = span_at(slot_comparison, i);
+        const struct span *span = span_at(comparison, i);
 
         if (span->role != ROLE_TEST)
             continue;
 
         double measured = log(span->rate / mean_of(stretch->held));
         double variance =
-            ratio_variance(rate_variance(slot_comparison), span->seconds, stretch->held.seconds);
+            ratio_variance(rate_variance(comparison), span->seconds, stretch->held.seconds);
         double surprise =
             curve_surprise(&phase->speed, span->rung, stretch->hold, measured, variance);
-        double square = MIN(surprise * surprise, 16.0) * MAX(slot_comparison->misfit, 1.0);
+        double square = MIN(surprise * surprise, 16.0) * MAX(comparison->misfit, 1.0);
 
-        slot_comparison->misfit += (square - slot_comparison->misfit) / 100;
+        comparison->misfit += (square - comparison->misfit) / 100;
         phase->leaning += 0.2 * ((span->rung > stretch->hold ? 1 : -1) * surprise - phase->leaning);
         if (fabs(surprise) > CONTRADICTION_SIGMAS) {
-            phase_start_curves(slot_comparison->phases, phase);
+            phase_start_curves(comparison->phases, phase);
             contradicted = true;
         } else if (fabs(phase->leaning) > MOST_LEANING) {
             curve_loosen(&phase->speed, UPSET);
@@ -168,10 +167,10 @@ static bool learn_speed(struct slot_comparison *slot_comparison, const struct st
     return contradicted;
 }
 
-static struct estimate measure_loss(struct slot_comparison *slot_comparison,
+static struct estimate measure_loss(struct slot_comparison *comparison,
                                     const struct stretch *stretch)
 {
-    double noise = rate_variance(slot_comparison) * SLOT_S;
+    double noise = rate_variance(comparison) * SLOT_S;
     /* The reciprocal of a noisy rate is too large on average, which would hide loss. */
     double full_rate = mean_of(stretch->reference) * (1 + noise / stretch->reference.seconds);
     struct estimate lost = {0};
@@ -179,13 +178,13 @@ static struct estimate measure_loss(struct slot_comparison *slot_comparison,
     double kept_s = 0;
 
     for (int64_t i = stretch->from; i < stretch->to; i++) {
-        struct span *span = span_at(slot_comparison, i);
+        struct span *span = span_at(comparison, i);
         bool waited_in_hold = span->role == ROLE_WAITED && span->rung == stretch->hold;
 
-        if (span->rung == slot_comparison->phases->ladder->top)
+        if (span->rung == comparison->phases->ladder->top)
             continue;
         if (span->role > ROLE_TEST && !waited_in_hold) {
-            estimate_add(&lost, guess_loss(slot_comparison, span));
+            estimate_add(&lost, guess_loss(comparison, span));
             continue;
         }
 
@@ -199,7 +198,7 @@ static struct estimate measure_loss(struct slot_comparison *slot_comparison,
     if (compared_s > 0)
         lost.variance =
             pow(MAX(kept_s, compared_s), 2) *
-            ratio_variance(rate_variance(slot_comparison), compared_s, stretch->reference.seconds);
+            ratio_variance(rate_variance(comparison), compared_s, stretch->reference.seconds);
     return lost;
 }
 
@@ -211,81 +210,79 @@ static void widen_for_contradiction(struct estimate *lost, double expected_s)
     lost->variance += gap * gap / 2;
 }
 
-bool slot_comparison_close(struct slot_comparison *slot_comparison)
+bool slot_comparison_close(struct slot_comparison *comparison)
 {
-    if (slot_comparison->open_from == slot_comparison->count)
+    if (comparison->open_from == comparison->count)
         return false;
 
     /* A change that the next hold would have shown may have begun in a trailing test. */
-    for (int64_t i = slot_comparison->count - 1;
-         i >= slot_comparison->open_from && span_at(slot_comparison, i)->role != ROLE_HOLD; i--)
-        if (span_at(slot_comparison, i)->role == ROLE_TEST)
-            span_at(slot_comparison, i)->role =
-                span_at(slot_comparison, slot_comparison->count - 1)->role == ROLE_WAITED
-                    ? ROLE_TEST
-                    : ROLE_UNKNOWN;
+    for (int64_t i = comparison->count - 1;
+         i >= comparison->open_from && span_at(comparison, i)->role != ROLE_HOLD; i--)
+        if (span_at(comparison, i)->role == ROLE_TEST)
+            span_at(comparison, i)->role =
+                span_at(comparison, comparison->count - 1)->role == ROLE_WAITED ? ROLE_TEST
+                                                                                : ROLE_UNKNOWN;
 
-    struct stretch stretch =
-        survey(slot_comparison, slot_comparison->open_from, slot_comparison->count, rate_of);
+    struct stretch stretch = survey(comparison, comparison->open_from, comparison->count, rate_of);
     struct estimate guessed = {0};
 
     for (int64_t i = stretch.from; i < stretch.to; i++) {
-        struct span *span = span_at(slot_comparison, i);
-        struct estimate guess = guess_loss(slot_comparison, span);
+        struct span *span = span_at(comparison, i);
+        struct estimate guess = guess_loss(comparison, span);
 
         span->lost_s = guess.value;
         estimate_add(&guessed, guess);
     }
 
-    struct estimate lost = is_paired(&stretch) ? measure_loss(slot_comparison, &stretch) : guessed;
+    struct estimate lost = is_paired(&stretch) ? measure_loss(comparison, &stretch) : guessed;
     bool contradicted =
-        stretch.phase && stretch.held.seconds > 0 && learn_speed(slot_comparison, &stretch);
+        stretch.phase && stretch.held.seconds > 0 && learn_speed(comparison, &stretch);
 
     if (contradicted)
         widen_for_contradiction(&lost, guessed.value);
-    estimate_add(&slot_comparison->budget->lost_s, lost);
-    span_at(slot_comparison, slot_comparison->count - 1)->ends_stretch = true;
-    slot_comparison->open_from = slot_comparison->count;
+    estimate_add(&comparison->budget->lost_s, lost);
+    span_at(comparison, comparison->count - 1)->ends_stretch = true;
+    comparison->open_from = comparison->count;
     return contradicted;
 }
 
-static void learn_power(struct slot_comparison *slot_comparison, const struct stretch *stretch)
+static void learn_power(struct slot_comparison *comparison, const struct stretch *stretch)
 {
     const struct span *last = NULL;
 
     for (int64_t i = stretch->from; i < stretch->to; i++) {
-        const struct span *span = span_at(slot_comparison, i);
+        const struct span *span = span_at(comparison, i);
 
         if (isnan(watts_of(span)))
             continue;
         if (span->role == ROLE_TEST)
             curve_learn(&stretch->phase->power, span->rung, stretch->hold,
                         log(watts_of(span) / mean_of(stretch->held)),
-                        ratio_variance(slot_comparison->power_noise.variance, span->seconds,
+                        ratio_variance(comparison->power_noise.variance, span->seconds,
                                        stretch->held.seconds));
         if (span->role != ROLE_HOLD)
             continue;
         if (last)
-            noise_learn(&slot_comparison->power_noise, log(watts_of(span) / watts_of(last)),
+            noise_learn(&comparison->power_noise, log(watts_of(span) / watts_of(last)),
                         span->seconds / SLOT_S, last->seconds / SLOT_S);
         last = span;
     }
 }
 
 /* At the reference, the same work would have drawn its power for the time less the loss. */
-static struct estimate measure_saving(const struct slot_comparison *slot_comparison,
+static struct estimate measure_saving(const struct slot_comparison *comparison,
                                       const struct stretch *stretch)
 {
     struct estimate saved = {0};
     double compared_s = 0;
 
     for (int64_t i = stretch->from; i < stretch->to; i++) {
-        const struct span *span = span_at(slot_comparison, i);
+        const struct span *span = span_at(comparison, i);
 
-        if (span->rung == slot_comparison->phases->ladder->top || isnan(span->joules))
+        if (span->rung == comparison->phases->ladder->top || isnan(span->joules))
             continue;
         if (span->role > ROLE_TEST || !is_paired(stretch)) {
-            estimate_add(&saved, guess_saving(slot_comparison, span));
+            estimate_add(&saved, guess_saving(comparison, span));
             continue;
         }
         saved.value += mean_of(stretch->reference) * (span->seconds - span->lost_s) - span->joules;
@@ -294,84 +291,82 @@ static struct estimate measure_saving(const struct slot_comparison *slot_compari
     if (compared_s > 0)
         saved.variance =
             pow(mean_of(stretch->reference) * compared_s, 2) *
-            ratio_variance(slot_comparison->power_noise.variance + rate_variance(slot_comparison),
-                           compared_s, stretch->reference.seconds);
+            ratio_variance(comparison->power_noise.variance + rate_variance(comparison), compared_s,
+                           stretch->reference.seconds);
     return saved;
 }
 
 /* Books the oldest closed stretch if it ends before the span `limit`. */
-static bool book_energy(struct slot_comparison *slot_comparison, int64_t limit)
+static bool book_energy(struct slot_comparison *comparison, int64_t limit)
 {
-    int64_t last = slot_comparison->energy_from;
+    int64_t last = comparison->energy_from;
 
-    while (last < limit && !span_at(slot_comparison, last)->ends_stretch)
+    while (last < limit && !span_at(comparison, last)->ends_stretch)
         last++;
     if (last >= limit)
         return false;
 
-    struct stretch stretch =
-        survey(slot_comparison, slot_comparison->energy_from, last + 1, watts_of);
+    struct stretch stretch = survey(comparison, comparison->energy_from, last + 1, watts_of);
 
     if (stretch.phase && stretch.held.seconds > 0)
-        learn_power(slot_comparison, &stretch);
-    estimate_add(&slot_comparison->budget->saved_j, measure_saving(slot_comparison, &stretch));
-    slot_comparison->energy_from = last + 1;
-    slot_comparison->noted = MAX(slot_comparison->noted, slot_comparison->energy_from);
+        learn_power(comparison, &stretch);
+    estimate_add(&comparison->budget->saved_j, measure_saving(comparison, &stretch));
+    comparison->energy_from = last + 1;
+    comparison->noted = MAX(comparison->noted, comparison->energy_from);
     return true;
 }
 
-void slot_comparison_add(struct slot_comparison *slot_comparison, struct span span)
+void slot_comparison_add(struct slot_comparison *comparison, struct span span)
 {
-    if (slot_comparison->count - slot_comparison->open_from >= MOST_SPANS / 2)
-        slot_comparison_close(slot_comparison);
-    if (slot_comparison->count - slot_comparison->energy_from == MOST_SPANS)
-        book_energy(slot_comparison, slot_comparison->open_from);
+    if (comparison->count - comparison->open_from >= MOST_SPANS / 2)
+        slot_comparison_close(comparison);
+    if (comparison->count - comparison->energy_from == MOST_SPANS)
+        book_energy(comparison, comparison->open_from);
     span.joules = NAN;
-    *span_at(slot_comparison, slot_comparison->count++) = span;
-    slot_comparison->budget->watched_s += span.seconds;
+    *span_at(comparison, comparison->count++) = span;
+    comparison->budget->watched_s += span.seconds;
 }
 
 /* Whether the span's rate lies between what the two phases do at its state. */
-static bool lies_between(const struct slot_comparison *slot_comparison, const struct span *span,
+static bool lies_between(const struct slot_comparison *comparison, const struct span *span,
                          const struct phase *one, const struct phase *other)
 {
     double a = one->log_rate + one->speed.mean[span->rung];
     double b = other->log_rate + other->speed.mean[span->rung];
-    double slack =
-        3 * sqrt(ratio_variance(rate_variance(slot_comparison), span->seconds, 2 * SLOT_S));
+    double slack = 3 * sqrt(ratio_variance(rate_variance(comparison), span->seconds, 2 * SLOT_S));
 
     return one->signal == other->signal &&
            fabs(log(span->rate) - (a + b) / 2) <= fabs(a - b) / 2 + slack;
 }
 
-void slot_comparison_bridge(struct slot_comparison *slot_comparison, struct phase *next)
+void slot_comparison_bridge(struct slot_comparison *comparison, struct phase *next)
 {
-    int64_t at = slot_comparison->count - 1;
+    int64_t at = comparison->count - 1;
 
     /* It takes two samples at the reference to know a phase. After more, there was a third. */
-    if (at < 2 || !span_at(slot_comparison, at - 2)->ends_stretch ||
-        span_at(slot_comparison, at - 2)->role != ROLE_UNKNOWN)
+    if (at < 2 || !span_at(comparison, at - 2)->ends_stretch ||
+        span_at(comparison, at - 2)->role != ROLE_UNKNOWN)
         return;
 
-    struct span span = *span_at(slot_comparison, at - 2);
-    struct estimate booked = guess_loss(slot_comparison, &span);
-    const struct phase *last = phases_find(slot_comparison->phases, span.phase);
+    struct span span = *span_at(comparison, at - 2);
+    struct estimate booked = guess_loss(comparison, &span);
+    const struct phase *last = phases_find(comparison->phases, span.phase);
 
     /* If nothing changed at the reference, it may be the clock that now matters more. */
     if (last == next && span.rung != next->speed.top)
         curve_loosen(&next->speed, UPSET);
-    if (!last || last == next || !lies_between(slot_comparison, &span, last, next))
+    if (!last || last == next || !lies_between(comparison, &span, last, next))
         return;
     span.role = ROLE_WAITED;
 
-    struct estimate before = guess_loss(slot_comparison, &span);
+    struct estimate before = guess_loss(comparison, &span);
 
     span.phase = next->id;
 
-    struct estimate after = guess_loss(slot_comparison, &span);
+    struct estimate after = guess_loss(comparison, &span);
     double gap = after.value - before.value;
 
-    estimate_add(&slot_comparison->budget->lost_s,
+    estimate_add(&comparison->budget->lost_s,
                  (struct estimate){.value = (before.value + after.value) / 2 - booked.value,
                                    .variance = gap * gap / 8,
                                    .leaning = (before.leaning + after.leaning) / 2,
@@ -379,36 +374,36 @@ void slot_comparison_bridge(struct slot_comparison *slot_comparison, struct phas
                                    .above = MAX(before.above, after.above) - booked.above});
 }
 
-void slot_comparison_note_energy(struct slot_comparison *slot_comparison, int64_t from, int64_t to,
+void slot_comparison_note_energy(struct slot_comparison *comparison, int64_t from, int64_t to,
                                  double joules)
 {
     if (!(joules >= 0 && isfinite(joules)) || to <= from)
         return;
-    for (; slot_comparison->noted < slot_comparison->count; slot_comparison->noted++) {
-        struct span *span = span_at(slot_comparison, slot_comparison->noted);
+    for (; comparison->noted < comparison->count; comparison->noted++) {
+        struct span *span = span_at(comparison, comparison->noted);
 
         if (span->to > to)
             break;
         if (span->to == to) {
             span->joules = joules;
-            slot_comparison->watts = joules / span->seconds;
-            slot_comparison->metered |= joules > 0;
+            comparison->watts = joules / span->seconds;
+            comparison->metered |= joules > 0;
         }
     }
-    while (book_energy(slot_comparison, MIN(slot_comparison->noted, slot_comparison->open_from)))
+    while (book_energy(comparison, MIN(comparison->noted, comparison->open_from)))
         continue;
 }
 
-struct budget slot_comparison_outlook(const struct slot_comparison *slot_comparison)
+struct budget slot_comparison_outlook(const struct slot_comparison *comparison)
 {
-    struct budget budget = *slot_comparison->budget;
+    struct budget budget = *comparison->budget;
 
-    for (int64_t i = slot_comparison->energy_from; i < slot_comparison->count; i++) {
-        const struct span *span = span_at(slot_comparison, i);
+    for (int64_t i = comparison->energy_from; i < comparison->count; i++) {
+        const struct span *span = span_at(comparison, i);
 
-        if (i >= slot_comparison->open_from)
-            estimate_add(&budget.lost_s, guess_loss(slot_comparison, span));
-        estimate_add(&budget.saved_j, guess_saving(slot_comparison, span));
+        if (i >= comparison->open_from)
+            estimate_add(&budget.lost_s, guess_loss(comparison, span));
+        estimate_add(&budget.saved_j, guess_saving(comparison, span));
     }
     return budget;
 }

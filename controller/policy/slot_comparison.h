@@ -45,18 +45,18 @@ struct slot_comparison {
     double watts; /* the latest */
 };
 
-void slot_comparison_start(struct slot_comparison *slot_comparison, struct phases *phases,
+void slot_comparison_start(struct slot_comparison *comparison, struct phases *phases,
                            struct budget *budget);
-void slot_comparison_add(struct slot_comparison *slot_comparison, struct span span);
+void slot_comparison_add(struct slot_comparison *comparison, struct span span);
 /* Returns whether the stretch contradicted its phase's curves, which then start again. */
-bool slot_comparison_close(struct slot_comparison *slot_comparison);
+bool slot_comparison_close(struct slot_comparison *comparison);
 /* A phase has begun. The span across the change was booked at its worst case, and is now known to
  * have lost something between what the two phases lose. */
-void slot_comparison_bridge(struct slot_comparison *slot_comparison, struct phase *next);
-void slot_comparison_note_energy(struct slot_comparison *slot_comparison, int64_t from, int64_t to,
+void slot_comparison_bridge(struct slot_comparison *comparison, struct phase *next);
+void slot_comparison_note_energy(struct slot_comparison *comparison, int64_t from, int64_t to,
                                  double joules);
 
-/* The account, with what is not yet booked taken from the curves. */
-struct budget slot_comparison_outlook(const struct slot_comparison *slot_comparison);
+/* The budget, with what is not yet booked taken from the curves. */
+struct budget slot_comparison_outlook(const struct slot_comparison *comparison);
 
 #endif

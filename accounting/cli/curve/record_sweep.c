@@ -153,7 +153,7 @@ int sweep_run(char **command, const char *output, const char *sys_root)
 
     sweep.command = command;
     sweep.path = output;
-    if (local_config(&sweep.config, NULL, sys_root, &err) < 0)
+    if (local_config(&sweep.config, NULL, NULL, sys_root, &err) < 0)
         return fail(&err);
     child_prepare(&sweep.child);
     /* A reader that has gone must not leave the CPUs slow. The command keeps the default. */

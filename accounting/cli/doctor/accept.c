@@ -78,7 +78,7 @@ int accept_main(const struct accept_options *options, const char *config_path, c
                               duration < LEAST_DURATION || duration > MOST_DURATION))
         return usage_error(program, "--duration is \"%s\", not a time from 3s to 1h",
                            options->duration);
-    if (local_config_as(&config, config_path, node, sys_root, &err) < 0)
+    if (local_config(&config, config_path, node, sys_root, &err) < 0)
         return fail(&err);
     return test_node(&config, options, duration, json);
 }

@@ -17,11 +17,6 @@ double recorded_figure(const json_t *object, const char *key)
     return json_is_number(json_object_get(object, key)) ? jget_number(object, key) : NAN;
 }
 
-const char *recorded_text(const json_t *object, const char *key)
-{
-    return jget_text(object, key) ? jget_text(object, key) : "?";
-}
-
 static json_t *checks_of(json_t *report, const char *name)
 {
     json_t *back_ends = json_object_get(report, "back_ends");
@@ -40,7 +35,7 @@ static json_t *checks_of(json_t *report, const char *name)
 static void add_once(json_t *names, const char *name)
 {
     for (size_t i = 0; i < json_array_size(names); i++) {
-        if (strcmp(json_string_value(json_array_get(names, i)), name) == 0)
+        if (strcmp(jat_text(names, i), name) == 0)
             return;
     }
     json_array_append_new(names, json_string(name));

@@ -42,9 +42,8 @@ struct topic {
 /* `fix` may be NULL. Meters of one back end with the same finding share it. */
 void conclude(const struct topic *topic, enum outcome outcome, const char *fix, const char *fmt,
               ...) PRINTF_LIKE(4, 5);
-/* A member of the record: NAN, or "?", if it is absent. */
+/* A member of the record: NAN if it is absent. */
 double recorded_figure(const json_t *object, const char *key);
-const char *recorded_text(const json_t *object, const char *key);
 
 void judge_meters(const json_t *record, json_t *report);
 void judge_clock(const json_t *clock, json_t *report);

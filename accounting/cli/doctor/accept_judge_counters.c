@@ -105,18 +105,18 @@ void judge_clock(const json_t *clock, json_t *report)
     if (jhas(clock, "no_control"))
         conclude(&topic, OUTCOME_NOT_CHECKED, NULL,
                  "A job on the whole node would get no frequency control: %s.",
-                 recorded_text(clock, "no_control"));
+                 text_or(clock, "no_control", "?"));
     else if (jhas(clock, "reason"))
         conclude(&topic, OUTCOME_NOT_CHECKED, NULL, "The clock cannot be measured: %s.",
-                 recorded_text(clock, "reason"));
+                 text_or(clock, "reason", "?"));
     else if (jhas(clock, "refused"))
         conclude(&topic, OUTCOME_FAIL, NO_DVFS, "The limit could not be set: %s.",
-                 recorded_text(clock, "refused"));
+                 text_or(clock, "refused", "?"));
     else
         check_changes(clock, &topic);
     if (jhas(clock, "not_restored"))
         conclude(&restoring, OUTCOME_FAIL, "run sjouled --restore",
-                 "The limit could not be put back: %s.", recorded_text(clock, "not_restored"));
+                 "The limit could not be put back: %s.", text_or(clock, "not_restored", "?"));
 }
 
 /* By the event that fares worst, of those that count when they are alone. */
@@ -142,7 +142,7 @@ static void check_user_share(const json_t *events, const struct topic *topic)
                     : "set Counters=no, or have those who profile pass --energy-counters=off",
              "A user's perf stat counts %s for %.0f%% of the time beside sjoule's counters, and "
              "for %.0f%% without them.",
-             recorded_text(worst, "name"), 100 * jget_number(worst, "beside"),
+             text_or(worst, "name", "?"), 100 * jget_number(worst, "beside"),
              100 * jget_number(worst, "alone"));
 }
 
@@ -161,7 +161,7 @@ void judge_perf(const json_t *perf, json_t *report)
 
         conclude(&own, denied ? OUTCOME_NOT_CHECKED : OUTCOME_FAIL,
                  denied ? "run this as root" : fix, "sjoule cannot count a job's events: %s.",
-                 recorded_text(perf, "reason"));
+                 text_or(perf, "reason", "?"));
         conclude(&user, OUTCOME_NOT_CHECKED, NULL,
                  "So a user's perf stat was not tried beside it.");
     } else {

@@ -66,7 +66,7 @@ static void check_readings(const struct judge *judge, struct meter *meter)
 
     if (jhas(meter->recorded, "fault")) {
         conclude(&topic, OUTCOME_FAIL, DISTRUST, "It failed during the test: %s.",
-                 recorded_text(meter->recorded, "fault"));
+                 text_or(meter->recorded, "fault", "?"));
         return;
     }
     if (levels->is_too_slow) {
@@ -265,9 +265,9 @@ static void check_unused(const struct judge *judge)
     const struct topic all = {judge->report, "meters", "found", NULL};
 
     for (EACH_ITEM(sensor, json_object_get(judge->record, "unused"))) {
-        const struct topic topic = {judge->report, recorded_text(sensor, "back_end"), "readings",
-                                    recorded_text(sensor, "name")};
-        const char *reason = recorded_text(sensor, "reason");
+        const struct topic topic = {judge->report, text_or(sensor, "back_end", "?"), "readings",
+                                    text_or(sensor, "name", "?")};
+        const char *reason = text_or(sensor, "reason", "?");
 
         if (jget_bool(sensor, "denied"))
             conclude(&topic, OUTCOME_NOT_CHECKED, "run this as root", "This user may not read it.");
@@ -309,8 +309,8 @@ static json_t *summarize(const struct meter *meter)
 static void check_alone(const struct judge *judge, struct meter *meter, const json_t *recorded)
 {
     *meter = (struct meter){.recorded = recorded,
-                            .name = recorded_text(recorded, "name"),
-                            .back_end = recorded_text(recorded, "back_end")};
+                            .name = text_or(recorded, "name", "?"),
+                            .back_end = text_or(recorded, "back_end", "?")};
     levels_find(judge->record, recorded, &meter->levels);
     json_array_append_new(json_object_get(judge->report, "meters"), summarize(meter));
     check_readings(judge, meter);

@@ -106,8 +106,7 @@ static struct mean read_level(const json_t *readings, const struct meter_info *i
     double count = 0, changes = 0, sum = 0, squares = 0, before = NAN;
 
     for (size_t i = 0; i < json_array_size(readings); i++) {
-        double watts =
-            json_number_value(json_array_get(json_array_get(readings, i), READING_WATTS));
+        double watts = jat_number(json_array_get(readings, i), READING_WATTS);
         int64_t at = time_of(readings, i) - info->delay_us;
 
         if (!(watts > 0) || at < window->from || at > window->to)

@@ -27,8 +27,7 @@ static void print_meter(const struct table *table, const json_t *meter)
     char figure[FIGURE_SIZE];
 
     for (int i = 0; i < NAME_COLUMNS; i++)
-        table_cell(table, jhas(meter, names[i]) ? jget_text(meter, names[i]) : "", widths[i],
-                   false);
+        table_cell(table, text_or(meter, names[i], ""), widths[i], false);
     for (int i = 0; i < 2 * PHASE_COUNT; i++) {
         const json_t *level = json_object_get(meter, accept_phases[i / 2].name);
         const char *key = figures[i % 2];
@@ -46,12 +45,8 @@ static void print_meters(const json_t *meters)
     };
     const struct table table = {stdout, TABLE_ALIGNED, NULL, true};
 
-    for (size_t row = 0; row < COUNT_OF(titles); row++) {
-        for (int i = 0; i < COLUMNS; i++)
-            table_cell(&table, titles[row][i], widths[i], i == COLUMNS - 1);
-    }
-    for (int i = 0; i < COLUMNS; i++)
-        table_rule(&table, widths[i], i == COLUMNS - 1);
+    table_row(&table, titles[0], widths, COLUMNS);
+    table_header(&table, titles[1], widths, COLUMNS);
     for (size_t i = 0; i < json_array_size(meters); i++)
         print_meter(&table, json_array_get(meters, i));
     putchar('\n');
@@ -64,10 +59,9 @@ static void print_check(const json_t *check)
     char label[32];
 
     for (size_t i = 0; i < json_array_size(meters); i++)
-        format_into(text + strlen(text), sizeof text / 2 - strlen(text), "%s%s",
-                    json_string_value(json_array_get(meters, i)),
-                    i + 1 < json_array_size(meters) ? ", " : ": ");
-    format_into(text + strlen(text), sizeof text - strlen(text), "%s", jget_text(check, "message"));
+        format_append(text, sizeof text / 2, "%s%s", jat_text(meters, i),
+                      i + 1 < json_array_size(meters) ? ", " : ": ");
+    format_append(text, sizeof text, "%s", jget_text(check, "message"));
     format_into(label, sizeof label, "  %-13s", in_words(check, "status"));
     print_folded(stdout, label, text);
     if (jhas(check, "fix"))

@@ -17,7 +17,7 @@
 
 #define LONGEST_SLEEP (50 * MILLISECOND)
 #define STEP_TITLE "slurmstepd: ["
-#define ACTION_RUN \
+#define DRAIN_ADVICE \
     "drain it with `scontrol update NodeName=%s State=DRAIN Reason=sjoule`, wait for its jobs " \
     "to end, and run this again"
 
@@ -54,7 +54,7 @@ int trial_check_idle(const struct config *config, struct errmsg *err)
         close(search.root_fd);
     }
     if (search.found || dir_has_files(config->run_dir, "jobs"))
-        return errmsg_set(err, "jobs are running on this node; " ACTION_RUN, config->node);
+        return errmsg_set(err, "jobs are running on this node; " DRAIN_ADVICE, config->node);
     return 0;
 }
 
@@ -142,7 +142,8 @@ int trial_wait(struct trial *trial, int64_t time, struct errmsg *err)
         if (interrupted)
             return errmsg_set(err, "the test was interrupted");
         if (dir_has_files(trial->config->run_dir, "jobs"))
-            return errmsg_set(err, "a job began on this node, so the test has stopped; " ACTION_RUN,
+            return errmsg_set(err,
+                              "a job began on this node, so the test has stopped; " DRAIN_ADVICE,
                               trial->config->node);
         if (keep_load(trial, err) < 0)
             return -1;

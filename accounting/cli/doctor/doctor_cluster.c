@@ -70,8 +70,7 @@ static bool name_nodes(struct exam *exam, enum verdict verdict, const char *what
     if (count == 0)
         return false;
     for (size_t i = 0; i < MIN(count, (size_t)NAMES_SHOWN); i++)
-        format_into(names + strlen(names), sizeof names - strlen(names), " %s",
-                    json_string_value(json_array_get(nodes, i)));
+        format_append(names, sizeof names, " %s", jat_text(nodes, i));
     finding(exam, "nodes", verdict, "%zu %s:%s%s", count, what, names,
             count > NAMES_SHOWN ? " and more, which --json lists" : "");
     json_object_set(json_array_get(exam->findings, json_array_size(exam->findings) - 1), "nodes",
@@ -142,8 +141,7 @@ void check_cluster(struct exam *exam)
     json_auto_t *rows = status ? fetch_pages("nodes", filter, &err) : NULL;
 
     if (rows) {
-        compare_with_slurm(
-            exam, rows, jhas(status, "server_version") ? jget_text(status, "server_version") : "");
+        compare_with_slurm(exam, rows, text_or(status, "server_version", ""));
     } else {
         finding(exam, "nodes", VERDICT_FAIL, "%s", err.text);
         mend(exam, "run this as an admin, with the server up");

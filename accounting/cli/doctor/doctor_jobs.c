@@ -27,7 +27,7 @@ static void name_jobs(struct exam *exam, enum verdict verdict, const char *what,
 
     json_object_foreach (ids, id, value) {
         if (json_array_size(list) < IDS_SHOWN)
-            format_into(strchr(shown, '\0'), sizeof shown - strlen(shown), " %s", id);
+            format_append(shown, sizeof shown, " %s", id);
         json_array_append_new(list, json_integer(strtoll(id, NULL, 10)));
     }
 
@@ -62,12 +62,10 @@ static void note_waiting(void *context, const char *name)
 
 void check_waiting_jobs(struct exam *exam)
 {
-    int fd = rundir_connect(exam->config.run_dir);
-    struct waiting waiting = {exam->config.run_dir, mono_us() - (fd >= 0 ? TAKEN_WITHIN : 0),
+    bool listens = rundir_has_listener(exam->config.run_dir);
+    struct waiting waiting = {exam->config.run_dir, mono_us() - (listens ? TAKEN_WITHIN : 0),
                               json_object()};
 
-    if (fd >= 0)
-        close(fd);
     rundir_list(waiting.dir, "inbox", note_waiting, &waiting);
     waiting.dir = exam->config.spool_dir;
     rundir_list(waiting.dir, "inbox", note_waiting, &waiting);

@@ -60,9 +60,7 @@ static void check_names(struct exam *exam, const char *key, const char *list, co
 
 static void add_name(char *list, const char *name)
 {
-    size_t length = strlen(list);
-
-    format_into(list + length, NAME_LIST - length, "%s%s", length ? ", " : "", name);
+    format_append(list, NAME_LIST, "%s%s", list[0] ? ", " : "", name);
 }
 
 static void check_used_meters(struct exam *exam, const struct node *node)

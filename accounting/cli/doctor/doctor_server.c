@@ -49,8 +49,7 @@ static void check_schema(struct exam *exam, const json_t *reply)
     int schema = (int)jget_int(health, "schema");
 
     if (!health) {
-        finding(exam, "schema", VERDICT_FAIL, "%s",
-                jhas(reply, "database_fault") ? jget_text(reply, "database_fault") : "no answer");
+        finding(exam, "schema", VERDICT_FAIL, "%s", text_or(reply, "database_fault", "no answer"));
         mend(exam,
              "on the server, start PostgreSQL, run %s once as its superuser, and check "
              "Database in sjoule.conf",
@@ -120,8 +119,8 @@ static void check_one_server(struct exam *exam, const char *server)
         explain_silence(exam, &err);
         return;
     }
-    finding(exam, "server", VERDICT_OK, "sjouledbd %s at %s",
-            jhas(reply, "server_version") ? jget_text(reply, "server_version") : "", server);
+    finding(exam, "server", VERDICT_OK, "sjouledbd %s at %s", text_or(reply, "server_version", ""),
+            server);
     if (user_lookup(config.collector_user, &collector_uid, &err) < 0 ||
         collector_uid != jget_int(reply, "collector_uid")) {
         finding(exam, "server", VERDICT_FAIL,

@@ -7,6 +7,7 @@
 #include "common/slurm/conf.h"
 #include "common/slurm/plugstack.h"
 #include "common/spawn.h"
+#include "common/text.h"
 #include "common/util.h"
 
 #include <errno.h>
@@ -143,14 +144,6 @@ static void check_prolog(struct exam *exam, const char *shown)
     }
 }
 
-static bool is_within(const char *path, const char *folder)
-{
-    size_t length = strlen(folder);
-
-    return length > 1 && strncmp(path, folder, length) == 0 &&
-           (!path[length] || path[length] == '/');
-}
-
 /* Each job then gets these folders anew, and its steps would leave their events in its own. */
 static void check_private_folders(struct exam *exam, const char *shown)
 {
@@ -165,7 +158,7 @@ static void check_private_folders(struct exam *exam, const char *shown)
         return;
     slurm_file_value("job_container.conf", "Dirs", folders, sizeof folders);
     while (list_next(&rest, folder, sizeof folder)) {
-        if (!is_within(exam->config.run_dir, folder))
+        if (strlen(folder) <= 1 || !path_is_within(exam->config.run_dir, folder))
             continue;
         finding(exam, "prolog", VERDICT_FAIL,
                 "%s gives each job a %s of its own, so its steps cannot reach RunDir, %s", kind,

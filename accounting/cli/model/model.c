@@ -157,7 +157,7 @@ static int predict(const struct model_kind *kind, const json_t *model, const cha
             putchar('\n');
         }
         for (size_t i = 0; i < json_array_size(file.notes); i++)
-            fprintf(stderr, "sjoule: %s\n", json_string_value(json_array_get(file.notes, i)));
+            fprintf(stderr, "sjoule: %s\n", jat_text(file.notes, i));
     }
     json_decref(file.notes);
     free(values);

@@ -110,8 +110,7 @@ static void report(const struct recorder *recorder, const struct model_options *
                   host_power_scope(recorder->node), "loaded_cpus", cpus);
 
     if (options->json) {
-        print_json(stdout, summary);
-        putchar('\n');
+        print_json_line(stdout, summary);
     } else {
         printf("Recorded %d rows of %s power; the meters missed %d more.\n"
                "sjoule model power fit makes a model of them.\n",
@@ -154,7 +153,7 @@ int model_record(const struct model_options *options)
     struct config config;
     struct errmsg err;
 
-    if (local_config(&config, options->config_path, options->sys_root, &err) < 0 ||
+    if (local_config(&config, options->config_path, NULL, options->sys_root, &err) < 0 ||
         !(recorder.node = measure_open_node(&config, &err)))
         return fail(&err);
 

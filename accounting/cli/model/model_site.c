@@ -55,9 +55,8 @@ static void print_type(const json_t *type)
         char text[200];
 
         format_into(text, sizeof text, "%s%s%s: %s, version %s", jget_text(item, "kind"),
-                    jhas(item, "basis") ? " from " : "",
-                    jhas(item, "basis") ? jget_text(item, "basis") : "", jget_text(item, "method"),
-                    jget_text(item, "version"));
+                    jhas(item, "basis") ? " from " : "", text_or(item, "basis", ""),
+                    jget_text(item, "method"), jget_text(item, "version"));
         print_folded(stdout, "  Model    ", text);
     }
     for (EACH_ITEM(item, json_object_get(type, "doubts")))

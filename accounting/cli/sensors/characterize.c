@@ -181,12 +181,9 @@ static void suggest(json_t *lines, const json_t *meters, const char *key, const 
     char line[MOST_METERS * 64] = "";
 
     for (EACH_ITEM(meter, meters)) {
-        size_t length = strlen(line);
-
         if (jget_bool(meter, "used") && jget_number(meter, figure) >= least)
-            format_into(line + length, sizeof line - length, "%s%c%s:%.0f%s", length ? "" : key,
-                        length ? ',' : '=', jget_text(meter, "name"),
-                        scale * jget_number(meter, figure), unit);
+            format_append(line, sizeof line, "%s%c%s:%.0f%s", *line ? "" : key, *line ? ',' : '=',
+                          jget_text(meter, "name"), scale * jget_number(meter, figure), unit);
     }
     if (*line)
         json_array_append_new(lines, json_string(line));
@@ -212,8 +209,7 @@ static void print_excess(const json_t *meter, const char *key, const char *label
 
     if (jhas(meter, key))
         print_fact(label, "%+.1f W idle, %+.1f W loaded: %s%s", jget_number(excess, "idle_w"),
-                   jget_number(excess, "loaded_w"),
-                   jhas(excess, "meter") ? jget_text(excess, "meter") : "", what);
+                   jget_number(excess, "loaded_w"), text_or(excess, "meter", ""), what);
 }
 
 static void write_text(const struct view *views, const json_t *report)
@@ -240,7 +236,7 @@ static void write_text(const struct view *views, const json_t *report)
                      "time that it takes to start and to end.");
     puts(json_array_size(lines) ? "For sjoule.conf:" : "Nothing measured here needs correcting.");
     for (size_t i = 0; i < json_array_size(lines); i++)
-        puts(json_string_value(json_array_get(lines, i)));
+        puts(jat_text(lines, i));
 }
 
 static int run(const struct config *config, const struct characterize_options *options,

@@ -36,7 +36,7 @@ static const struct syntax syntax = {
     .wraps_command = true,
 };
 
-enum { COLUMNS = 5, MOST_CYCLES = 1000 };
+enum { MOST_CYCLES = 1000 };
 
 static const char *measured_by(const struct meter_info *info)
 {
@@ -65,7 +65,7 @@ static json_t *describe_meter(const struct node *node, const struct sensor *sens
     if (ledger->meters[index].info.parent >= 0)
         jset_text(meter, "inside", ledger->meters[ledger->meters[index].info.parent].info.name);
     if (!isnan(watts[index]))
-        json_object_set_new(meter, "power_w", json_real(round(10 * watts[index]) / 10));
+        jset_real(meter, "power_w", round(10 * watts[index]) / 10);
     else
         jset_text(meter, "note",
                   node->meters[index].failing ? node->meters[index].fault.text
@@ -116,34 +116,23 @@ static json_t *describe_node(struct node *node)
     return report;
 }
 
-/* A row of NULL is the rule under the titles. A width of 0 ends the columns. */
-static void print_row(const char *const *cells, const int *widths)
-{
-    const struct table table = {stdout, TABLE_ALIGNED, NULL, true};
-
-    for (int i = 0; widths[i]; i++) {
-        if (cells)
-            table_cell(&table, cells[i] ? cells[i] : "", widths[i], !widths[i + 1]);
-        else
-            table_rule(&table, widths[i], !widths[i + 1]);
-    }
-}
-
 static void print_meters(const json_t *meters)
 {
-    static const int widths[COLUMNS + 1] = {-20, -10, -8, -20, 9};
+    static const int widths[] = {-20, -10, -8, -20, 9};
+    const struct table table = {.out = stdout, .trim = true};
 
-    print_row((const char *[]){"Meter", "Back end", "Measures", "Inside", "Power"}, widths);
-    print_row(NULL, widths);
+    table_header(&table, (const char *[]){"Meter", "Back end", "Measures", "Inside", "Power"},
+                 widths, COUNT_OF(widths));
     for (EACH_ITEM(meter, meters)) {
         char figure[FIGURE_SIZE];
         const char *power = jget_bool(meter, "used") ? "unknown" : "unused";
 
         if (jhas(meter, "power_w"))
             power = show_power(figure, jget_number(meter, "power_w"));
-        print_row((const char *[]){jget_text(meter, "name"), jget_text(meter, "back_end"),
+        table_row(&table,
+                  (const char *[]){jget_text(meter, "name"), jget_text(meter, "back_end"),
                                    jget_text(meter, "measures"), jget_text(meter, "inside"), power},
-                  widths);
+                  widths, COUNT_OF(widths));
         if (jhas(meter, "note"))
             print_folded(stdout, "  ", jget_text(meter, "note"));
     }
@@ -151,20 +140,22 @@ static void print_meters(const json_t *meters)
 
 static void print_gpus(const json_t *gpus)
 {
-    static const int widths[COLUMNS] = {3, -44, -17, 5};
+    static const int widths[] = {3, -44, -17, 5};
+    const struct table table = {.out = stdout, .trim = true};
 
     putchar('\n');
-    print_row((const char *[]){"GPU", "Device", "Meter", "Share"}, widths);
-    print_row(NULL, widths);
+    table_header(&table, (const char *[]){"GPU", "Device", "Meter", "Share"}, widths,
+                 COUNT_OF(widths));
     for (EACH_ITEM(gpu, gpus)) {
         char number[FIGURE_SIZE];
         char share[FIGURE_SIZE];
 
         format_into(number, sizeof number, "%zu", INDEX_OF(gpu));
         format_into(share, sizeof share, "%.0f%%", 100 * jget_number(gpu, "share"));
-        print_row((const char *[]){number, jget_text(gpu, "name"), jget_text(gpu, "meter"),
+        table_row(&table,
+                  (const char *[]){number, jget_text(gpu, "name"), jget_text(gpu, "meter"),
                                    jhas(gpu, "meter") ? share : ""},
-                  widths);
+                  widths, COUNT_OF(widths));
     }
 }
 
@@ -199,12 +190,10 @@ static int list_sensors(const struct config *config, bool json)
 
     json_auto_t *report = describe_node(node);
 
-    if (json) {
-        print_json(stdout, report);
-        putchar('\n');
-    } else {
+    if (json)
+        print_json_line(stdout, report);
+    else
         print_node(report);
-    }
     node_close(node);
     return EXIT_SUCCESS;
 }
@@ -247,7 +236,7 @@ int sensors_main(int argc, char **argv)
         return usage_error(argv[0], "a command, --phase and --cycles go with --characterize");
     if (line.given[CAPTURE] && line.given[CHARACTERIZE])
         return usage_error(argv[0], "give --capture or --characterize, not both");
-    if (local_config(&config, line.given['f'], line.given[OPTION_SYSROOT], &err) < 0)
+    if (local_config(&config, line.given['f'], NULL, line.given[OPTION_SYSROOT], &err) < 0)
         return fail(&err);
     if (line.given[CAPTURE])
         return capture(&config, line.given[CAPTURE], wave.json);

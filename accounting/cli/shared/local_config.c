@@ -3,13 +3,8 @@
 #include <errno.h>
 #include <unistd.h>
 
-int local_config(struct config *config, const char *path, const char *sys_root, struct errmsg *err)
-{
-    return local_config_as(config, path, NULL, sys_root, err);
-}
-
-int local_config_as(struct config *config, const char *path, const char *node, const char *sys_root,
-                    struct errmsg *err)
+int local_config(struct config *config, const char *path, const char *node, const char *sys_root,
+                 struct errmsg *err)
 {
     if (config_load(config, path, node, err) < 0 &&
         (path || access(config->path, F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR)))

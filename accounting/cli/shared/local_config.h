@@ -4,10 +4,9 @@
 
 #include "common/config.h"
 
-/* Unless `path` names it, a config file need not exist. `sys_root` is --sysroot, or NULL. */
-int local_config(struct config *config, const char *path, const char *sys_root, struct errmsg *err);
-/* The same for the node that Slurm calls `node`, unless that is NULL. */
-int local_config_as(struct config *config, const char *path, const char *node, const char *sys_root,
-                    struct errmsg *err);
+/* Unless `path` names it, a config file need not exist. `node` is Slurm's name for this machine,
+ * and `sys_root` is --sysroot. Each may be NULL. */
+int local_config(struct config *config, const char *path, const char *node, const char *sys_root,
+                 struct errmsg *err);
 
 #endif

@@ -55,9 +55,9 @@ static int choose_fields(char fields[FIELDS_SIZE], struct errmsg *err)
     format_into(fields, FIELDS_SIZE, "%s", SACCT_FIELDS);
     while (fscanf(known, "%63s", name) == 1) {
         if (list_contains(SACCT_NEWER_FIELDS, name))
-            format_into(fields + strlen(fields), FIELDS_SIZE - strlen(fields), ",%s", name);
+            format_append(fields, FIELDS_SIZE, ",%s", name);
     }
-    format_into(fields + strlen(fields), FIELDS_SIZE - strlen(fields), ",JobName");
+    format_append(fields, FIELDS_SIZE, ",JobName");
     fclose(known);
     return 0;
 }

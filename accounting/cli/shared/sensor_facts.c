@@ -22,8 +22,7 @@ static const struct {
 
 void set_figure(json_t *object, const char *key, double value)
 {
-    json_object_set_new(object, key,
-                        isfinite(value) ? json_real(round(value * 1e6) / 1e6) : json_null());
+    jset_real_or_null(object, key, round(value * 1e6) / 1e6);
 }
 
 void set_update_interval(json_t *object, struct update_interval update)
@@ -61,7 +60,7 @@ void print_notes(const json_t *notes)
 {
     fputs(json_array_size(notes) ? "\n" : "", stdout);
     for (size_t i = 0; i < json_array_size(notes); i++)
-        print_folded(stdout, "", json_string_value(json_array_get(notes, i)));
+        print_folded(stdout, "", jat_text(notes, i));
 }
 
 void print_update_interval(struct update_interval update)

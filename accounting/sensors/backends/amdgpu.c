@@ -166,11 +166,8 @@ static void add_gpus(struct sensor_list *list, const struct sensor *sensor, int 
 
         if (!gpu)
             return;
-
-        size_t length = strlen(gpu->name);
-
         if (partitions > 1)
-            format_into(gpu->name + length, sizeof gpu->name - length, "/%d", i);
+            format_append(gpu->name, sizeof gpu->name, "/%d", i);
         gpu->partitions = partitions;
         gpu->slice = (card_meter < 0 ? 1.0 : 0.5) / partitions;
         if (card_meter >= 0)

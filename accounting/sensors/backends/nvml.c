@@ -1,10 +1,10 @@
 /* nvml.c - NVIDIA's GPUs, their MIG instances, and Grace Hopper modules */
 #include "accounting/sensors/gpu/inspect.h"
-#include "common/nvml_library.h"
 #include "accounting/sensors/gpu/nvml_pipes.h"
 #include "accounting/sensors/sensor.h"
 #include "accounting/sensors/sysfs.h"
 #include "common/blocking_call.h"
+#include "common/nvml_library.h"
 
 #include "common/clock.h"
 #include "common/text.h"
@@ -156,7 +156,7 @@ static void adopt(struct sensor_list *list, struct sensor *sensor, const struct 
 static void add_gpus(struct sensor_list *list, struct nvml *nvml, unsigned count)
 {
     struct description *descriptions[MOST_METERS] = {NULL};
-    struct blocking_call *blocking_calls[MOST_METERS] = {NULL};
+    struct blocking_call *calls[MOST_METERS] = {NULL};
     int64_t deadline = mono_us() + DESCRIBE_PATIENCE;
     char name[32];
     char path[32];
@@ -174,14 +174,14 @@ static void add_gpus(struct sensor_list *list, struct nvml *nvml, unsigned count
         descriptions[i] = xcalloc(1, sizeof *descriptions[i]);
         descriptions[i]->nvml = nvml;
         descriptions[i]->index = i;
-        blocking_calls[i] = blocking_call_create(name, describe, free, descriptions[i]);
-        blocking_call_start(blocking_calls[i]);
+        calls[i] = blocking_call_create(name, describe, free, descriptions[i]);
+        blocking_call_start(calls[i]);
     }
     for (unsigned i = 0; i < count; i++) {
-        bool answered = blocking_calls[i] && blocking_call_wait(blocking_calls[i], deadline);
+        bool answered = calls[i] && blocking_call_wait(calls[i], deadline);
 
         adopt(list, &list->items[i], answered ? descriptions[i] : NULL);
-        blocking_call_release(blocking_calls[i]);
+        blocking_call_release(calls[i]);
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/file.h"
+#include "common/json_struct.h"
 #include "common/util.h"
 
 #include <signal.h>
@@ -198,44 +199,26 @@ enum motion activity_read(struct activity_probe *probe, struct process_table *ta
     return census.stopped == census.living ? MOTION_STOPPED : MOTION_RUNNING;
 }
 
+static const struct struct_member probe_members[] = {
+    MEMBERS(activity_probe, daemon, daemon_born, last_sum_us, cpu_us, first_mem_mb, first_limit),
+    MEMBER_AS(activity_probe, cgroup.job_inode, "job_inode"),
+    {0}};
+static const struct struct_member path_members[] = {
+    MEMBERS(step_cgroup, usage, freezer, procs, cpus, job, tasks, memory), {0}};
+
 json_t *activity_save(const struct activity_probe *probe)
 {
-    json_t *saved = json_pack("{si sI sI sI}", "daemon", probe->daemon, "daemon_born",
-                              (json_int_t)probe->daemon_born, "last_sum_us",
-                              (json_int_t)probe->last_sum_us, "cpu_us", (json_int_t)probe->cpu_us);
+    const struct step_cgroup *cgroup = &probe->cgroup;
+    json_t *saved = struct_save(probe_members, probe, json_object());
 
-    jset_text(saved, "usage", probe->cgroup.usage);
-    jset_text(saved, "freezer", probe->cgroup.freezer);
-    jset_text(saved, "procs", probe->cgroup.procs);
-    jset_text(saved, "cpus", probe->cgroup.cpus);
-    jset_text(saved, "job", probe->cgroup.job);
-    jset_text(saved, "tasks", probe->cgroup.tasks);
-    jset_text(saved, "memory", probe->cgroup.memory);
-    jset_int(saved, "job_inode", probe->cgroup.job_inode);
-    jset_int(saved, "first_mem_mb", probe->first_mem_mb);
-    jset_int(saved, "first_limit", probe->first_limit);
+    /* A path that is empty is saved too. */
+    for (const struct struct_member *path = path_members; path->key; path++)
+        jset_text(saved, path->key, (const char *)cgroup + path->offset);
     return saved;
-}
-
-static void restore_path(char *path, const json_t *saved, const char *key)
-{
-    format_into(path, CGROUP_PATH, "%s", jget_text(saved, key) ? jget_text(saved, key) : "");
 }
 
 void activity_restore(struct activity_probe *probe, const json_t *saved)
 {
-    probe->daemon = (pid_t)jget_int(saved, "daemon");
-    probe->daemon_born = jget_int(saved, "daemon_born");
-    probe->last_sum_us = jget_int(saved, "last_sum_us");
-    probe->cpu_us = jget_int(saved, "cpu_us");
-    restore_path(probe->cgroup.usage, saved, "usage");
-    restore_path(probe->cgroup.freezer, saved, "freezer");
-    restore_path(probe->cgroup.procs, saved, "procs");
-    restore_path(probe->cgroup.cpus, saved, "cpus");
-    restore_path(probe->cgroup.job, saved, "job");
-    restore_path(probe->cgroup.tasks, saved, "tasks");
-    restore_path(probe->cgroup.memory, saved, "memory");
-    probe->cgroup.job_inode = jget_int(saved, "job_inode");
-    probe->first_mem_mb = jget_int(saved, "first_mem_mb");
-    probe->first_limit = jget_int(saved, "first_limit");
+    struct_load(probe_members, probe, saved);
+    struct_load(path_members, &probe->cgroup, saved);
 }
