@@ -6,10 +6,22 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+struct path format_path(const char *fmt, ...)
+{
+    struct path path;
+    va_list args;
+
+    va_start(args, fmt);
+    vsnprintf(path.text, sizeof path.text, fmt, args);
+    va_end(args);
+    return path;
+}
 
 ssize_t file_read_at(int dir_fd, const char *path, char *out, size_t size)
 {
@@ -107,12 +119,9 @@ int dir_make_private(const char *path, mode_t mode, struct errmsg *err)
 
 bool dir_has_files(const char *parent, const char *name)
 {
-    char path[PATH_MAX];
     bool found = false;
 
-    format_into(path, sizeof path, "%s/%s", parent, name);
-
-    DIR *dir = opendir(path);
+    DIR *dir = opendir(PATH_OF("%s/%s", parent, name));
 
     for (const struct dirent *entry; dir && !found && (entry = readdir(dir));)
         found = entry->d_name[0] != '.';

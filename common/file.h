@@ -4,8 +4,16 @@
 
 #include "common/errmsg.h"
 
+#include <limits.h>
 #include <stdbool.h>
 #include <sys/types.h>
+
+/* PATH_OF(fmt, ...) is a formatted path, cut to PATH_MAX, that lasts until its statement ends. */
+#define PATH_OF(...) (format_path(__VA_ARGS__).text)
+struct path {
+    char text[PATH_MAX];
+};
+struct path format_path(const char *fmt, ...) PRINTF_LIKE(1, 2);
 
 /* Reads up to size - 1 bytes and ends them with a NUL. Returns their number, or -1 with errno
  * set. Never waits for the writer of a FIFO. */

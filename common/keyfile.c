@@ -91,7 +91,7 @@ static int split_line(char *line, keyfile_fn *take, void *context, struct errmsg
 
 int keyfile_read(const char *path, keyfile_fn *take, void *context, struct errmsg *err)
 {
-    FILE *file = fopen(path, "re");
+    AUTO_FCLOSE FILE *file = fopen(path, "re");
     char line[LONGEST_LINE] = "";
     unsigned number = 0;
     int result;
@@ -104,7 +104,6 @@ int keyfile_read(const char *path, keyfile_fn *take, void *context, struct errms
         if (result > 0 && split_line(line, take, context, err) < 0)
             result = -1;
     } while (result > 0);
-    fclose(file);
     if (result < 0) {
         errmsg_prefix(err, "%s:%u", path, number);
         text_make_printable(err->text);

@@ -149,11 +149,10 @@ int nvml_processes(const struct nvml *nvml, void *device, struct nvml_process *p
 {
     unsigned room = *count;
     /* Should a driver write wider records here too, it overruns nothing. */
-    struct nvml_process *wide = xcalloc(room, WIDEST_PROCESS);
+    AUTO_FREE struct nvml_process *wide = xcalloc(room, WIDEST_PROCESS);
     int result = NVML_CALL(nvml, processes, device, count, wide);
 
     *count = result == NVML_OK ? MIN(*count, room) : 0;
     memcpy(processes, wide, *count * sizeof *processes);
-    free(wide);
     return result;
 }

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/text.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,6 +44,23 @@ void *xgrow(void *items, size_t count, size_t size)
 char *xstrdup(const char *text)
 {
     return checked(strdup(text));
+}
+
+void free_at(void *pointer)
+{
+    int saved = errno;
+
+    free(*(void **)pointer);
+    errno = saved;
+}
+
+void fclose_at(FILE **stream)
+{
+    int saved = errno;
+
+    if (*stream)
+        fclose(*stream);
+    errno = saved;
 }
 
 bool format_into(char *out, size_t size, const char *fmt, ...)

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -53,6 +54,13 @@ void *xrealloc(void *memory, size_t count, size_t size) __attribute__((returns_n
 /* Makes room for an item after the first `count`, in an array that only this call allocates. */
 void *xgrow(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
 char *xstrdup(const char *text) __attribute__((returns_nonnull));
+
+/* For a local pointer, which must be initialised: it is released when it leaves its scope, unless
+ * it is NULL, and errno is kept. The second is for a stream whose close cannot lose data. */
+#define AUTO_FREE __attribute__((cleanup(free_at)))
+#define AUTO_FCLOSE __attribute__((cleanup(fclose_at)))
+void free_at(void *pointer);
+void fclose_at(FILE **stream);
 
 /* snprintf() that returns false if the text was cut. */
 bool format_into(char *out, size_t size, const char *fmt, ...) PRINTF_LIKE(3, 4);

@@ -2,6 +2,7 @@
 #include "spank/plugin.h"
 
 #include "common/clock.h"
+#include "common/file.h"
 #include "common/parse.h"
 #include "common/protocol/rundir.h"
 #include "common/slurm/conf.h"
@@ -123,12 +124,10 @@ void job_add_flags(spank_t spank, const struct config *config, struct hook_event
 /* The next job must start at full speed, even if the collector is dead or frozen. */
 static void restore_frequencies(const struct config *config, uint32_t job_id)
 {
-    char journal[PATH_MAX];
     char flag[32];
 
-    format_into(journal, sizeof journal, "%s/cpufreq/%u", config->run_dir, job_id);
     format_into(flag, sizeof flag, "--restore=%u", job_id);
-    if (access(journal, F_OK) < 0)
+    if (access(PATH_OF("%s/cpufreq/%u", config->run_dir, job_id), F_OK) < 0)
         return;
 
     const char *const argv[] = {SJOULED_PATH, flag,         "--config", config->path,

@@ -188,14 +188,12 @@ static void put_gpus(spank_t spank)
 static void put_cgroups(spank_t spank)
 {
     static char text[2 * LONGEST_MEMBERSHIP];
-    char path[32];
     pid_t task = 0;
 
     if (file_read("/proc/self/cgroup", text, LONGEST_MEMBERSHIP) <= 0)
         memcpy(text, step.cgroups, sizeof step.cgroups);
     if (step.id != STEP_EXTERN && spank_get_item(spank, S_TASK_PID, &task) == ESPANK_SUCCESS) {
-        format_into(path, sizeof path, "/proc/%d/cgroup", task);
-        file_read(path, text + strlen(text), LONGEST_MEMBERSHIP);
+        file_read(PATH_OF("/proc/%d/cgroup", task), text + strlen(text), LONGEST_MEMBERSHIP);
     }
     hook_event_put(&event, "cgroups", text, sizeof text);
     hook_event_put_int(&event, "freezes", step.freezes);

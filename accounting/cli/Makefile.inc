@@ -1,5 +1,5 @@
 libcli_a_SOURCES = \
-	%D%/accounts.c %D%/accounts.h \
+	%D%/accounts.c \
 	%D%/bill.c \
 	%D%/commands.h \
 	%D%/compare.c \
@@ -15,10 +15,10 @@ libcli_a_SOURCES = \
 	%D%/run.c \
 	%D%/summary.c \
 	%D%/tariff.c \
-	%D%/curve/record_sweep.c %D%/curve/record_sweep.h \
+	%D%/curve/record_sweep.c \
 	%D%/curve/replay_sweep.c \
 	%D%/doctor/accept.c %D%/doctor/accept.h \
-	%D%/doctor/accept_capture.c %D%/doctor/accept_capture.h \
+	%D%/doctor/accept_capture.c \
 	%D%/doctor/accept_clock.c \
 	%D%/doctor/accept_judge.c %D%/doctor/accept_judge.h \
 	%D%/doctor/accept_judge_counters.c \
@@ -26,7 +26,7 @@ libcli_a_SOURCES = \
 	%D%/doctor/accept_levels.c %D%/doctor/accept_levels.h \
 	%D%/doctor/accept_meters.c \
 	%D%/doctor/accept_perf.c \
-	%D%/doctor/accept_report.c %D%/doctor/accept_report.h \
+	%D%/doctor/accept_report.c \
 	%D%/doctor/accept_trial.c %D%/doctor/accept_trial.h \
 	%D%/doctor/doctor.c %D%/doctor/doctor.h \
 	%D%/doctor/doctor_cluster.c \

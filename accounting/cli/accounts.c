@@ -1,7 +1,7 @@
+/* accounts.c - copy sacctmgr's tree to the server */
 /* accounts.c - sjoule accounts: copy sacctmgr's tree now */
-#include "accounting/cli/accounts.h"
-
 #include "accounting/cli/commands.h"
+
 #include "common/slurm/sacctmgr.h"
 #include "common/util.h"
 

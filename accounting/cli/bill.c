@@ -1,7 +1,6 @@
 /* bill.c - sjoule bill: a month's charges by account, and closing the month */
 #include "accounting/reports/bill_report.h"
 
-#include "accounting/cli/accounts.h"
 #include "accounting/cli/commands.h"
 #include "accounting/cli/shared/sacct_history.h"
 #include "accounting/formats/sacct_file.h"
@@ -42,7 +41,6 @@ static int find_missing(json_t *jobs, bool fits, void *context, struct errmsg *e
     struct billing *billing = context;
     json_auto_t *reply = link_ask(&billing->link, "missing", json_pack("{sO}", "rows", jobs), err);
     const json_t *places = json_object_get(reply, "missing");
-    char start[FIGURE_SIZE];
 
     (void)fits; /* a job without its steps always does */
     if (!reply)
@@ -50,7 +48,7 @@ static int find_missing(json_t *jobs, bool fits, void *context, struct errmsg *e
     for (size_t i = 0; i < json_array_size(places); i++) {
         json_t *job = json_array_get(jobs, (size_t)jat_int(places, i));
 
-        jset_text(job, "start", show_time(start, jget_int(job, "start_s")));
+        jset_text(job, "start", show_time(FIGURE, jget_int(job, "start_s")));
         json_object_del(job, "line");
         json_object_del(job, "steps");
         json_array_append(billing->missing, job);
@@ -64,7 +62,7 @@ static int ask_sacct(struct billing *billing, struct errmsg *err)
         return -1;
 
     struct sacct_file *file = sacct_file_open("-", err);
-    FILE *history = file ? history_open(err) : NULL;
+    AUTO_FCLOSE FILE *history = file ? history_open(err) : NULL;
     int got = history ? 1 : -1;
     json_t *job;
 
@@ -77,8 +75,6 @@ static int ask_sacct(struct billing *billing, struct errmsg *err)
     billing->missing = json_array();
     if (got == 0)
         got = history_each_batch(history, find_missing, billing, err);
-    if (history)
-        fclose(history);
     sacct_file_close(file);
     return got;
 }

@@ -3,6 +3,7 @@
 #define SJOULE_COMMANDS_H
 
 #include "accounting/cli/shared/options.h"
+#include "accounting/reports/server_link.h"
 
 int list_main(int argc, char **argv); /* with no subcommand */
 int summary_main(int argc, char **argv);
@@ -25,7 +26,13 @@ int run_main(int argc, char **argv);
 int sensors_main(int argc, char **argv);
 int trace_main(int argc, char **argv);
 
+/* `sjoule curve --sweep`. `output` and `sys_root` may be NULL. */
+int sweep_run(char **command, const char *output, const char *sys_root);
+
 /* A line for each, for --help. */
 void commands_print(FILE *out);
+
+/* For the link's cluster. Returns the counts of "accounts" and "coordinators", or NULL. */
+json_t *accounts_sync(struct link *link, struct errmsg *err);
 
 #endif

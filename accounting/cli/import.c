@@ -198,7 +198,6 @@ static void print_counts(const struct import *import)
         {"never_started", "passed over: never started"},
     };
     double jobs = jget_number(import->counts, "read");
-    char energy[FIGURE_SIZE];
 
     if (import->json) {
         jset_real_or_null(import->counts, "energy_j",
@@ -209,7 +208,7 @@ static void print_counts(const struct import *import)
         return;
     }
     printf("Read %.0f ended job%s with %s%s\n", jobs, plural(jobs),
-           import->energy_j > 0 ? show_energy(energy, import->energy_j) : "no energy",
+           import->energy_j > 0 ? show_energy(FIGURE, import->energy_j) : "no energy",
            import->dry_run ? "; stored nothing" : "");
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
         if (jget_int(import->counts, lines[i][0]) > 0 || (i == 0 && !import->dry_run))
@@ -235,7 +234,7 @@ static int find_source(struct import *import, const char *path, struct errmsg *e
 static int run(struct import *import, const char *path)
 {
     struct errmsg err;
-    FILE *history = find_source(import, path, &err) == 0 ? history_open(&err) : NULL;
+    AUTO_FCLOSE FILE *history = find_source(import, path, &err) == 0 ? history_open(&err) : NULL;
 
     import->counts = json_pack("{si}", "read", 0);
     import->uids = json_object();
@@ -246,8 +245,6 @@ static int run(struct import *import, const char *path)
 
     if (good)
         print_counts(import);
-    if (history)
-        fclose(history);
     json_decref(import->counts);
     json_decref(import->uids);
     json_decref(import->unfinished);

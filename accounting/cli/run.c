@@ -94,9 +94,6 @@ static void write_text(FILE *out, const struct result *result)
     const struct tally *used = &result->used;
     double uj = (double)tally_total(used);
     json_t *phases = json_object_get(result->phases, "phases");
-    char energy[FIGURE_SIZE];
-    char power[FIGURE_SIZE];
-    char percent[FIGURE_SIZE];
 
     fprintf(out, "sjoule: the whole machine for %.3f s, exit status %d\n",
             (double)used->span_us / SECOND, result->status);
@@ -104,14 +101,14 @@ static void write_text(FILE *out, const struct result *result)
         fputs("  Energy     unknown: no meter counted any; see sjoule sensors\n", out);
         return;
     }
-    fprintf(out, "  Energy     %s, mean %s (%s, %s, %s%% covered)\n", show_energy(energy, uj / 1e6),
-            show_power(power, uj / (double)MAX(used->span_us, 1)), tally_source(used),
+    fprintf(out, "  Energy     %s, mean %s (%s, %s, %s%% covered)\n", show_energy(FIGURE, uj / 1e6),
+            show_power(FIGURE, uj / (double)MAX(used->span_us, 1)), tally_source(used),
             strcmp(tally_scope(used), "node") == 0 ? "whole node" : "parts only",
-            show_percent(percent, coverage_pct(used)));
+            show_percent(FIGURE, coverage_pct(used)));
     for (int i = 0; used->known != 1U << COMPONENT_OTHER && i < COMPONENT_COUNT; i++) {
         if (used->known & 1U << i)
             fprintf(out, "    %-8s %-10s %3.0f%%\n", components[i].title,
-                    show_energy(energy, (double)used->uj[i] / 1e6),
+                    show_energy(FIGURE, (double)used->uj[i] / 1e6),
                     100 * (double)used->uj[i] / MAX(uj, 1));
     }
     if (jhas(result->phases, "cei_gflop_per_j"))
@@ -125,7 +122,7 @@ static void write_text(FILE *out, const struct result *result)
         fputs("  No meter could be read, so this is a model of the machine's CPU load.\n", out);
     else if (used->estimated_uj > 0)
         fprintf(out, "  %s of it is estimated, for time in which a meter was silent.\n",
-                show_energy(energy, (double)used->estimated_uj / 1e6));
+                show_energy(FIGURE, (double)used->estimated_uj / 1e6));
     if (json_array_size(phases) > 1 || jhas(json_array_get(phases, 0), "dropped_marks")) {
         fputc('\n', out);
         print_phases(out, phases);

@@ -126,11 +126,9 @@ static double estimate_error_pct(const struct summary *summary)
 
 static void write_estimate(FILE *out, const struct tally *used, double error_pct)
 {
-    char energy[FIGURE_SIZE];
-
     if (100 * used->estimated_uj > tally_total(used) && error_pct > 0)
         fprintf(out, "  Estimated  %s of that, +-%.0f%%\n",
-                show_energy(energy, (double)used->estimated_uj / 1e6), error_pct);
+                show_energy(FIGURE, (double)used->estimated_uj / 1e6), error_pct);
 }
 
 static void write_interval(FILE *out, const json_t *local)
@@ -205,9 +203,6 @@ static void write_text(FILE *out, const struct summary *summary)
     double joules = (double)tally_total(&figures.used) / 1e6;
     const char *plural = figures.nnodes == 1 ? "" : "s";
     char name[32] = "";
-    char a[FIGURE_SIZE];
-    char b[FIGURE_SIZE];
-    char c[FIGURE_SIZE];
 
     if (!summary->local && !summary->remote) {
         fprintf(out, "sjoule: job %" PRId64 ": no figures yet; try sjoule -j %" PRId64 " later\n",
@@ -218,12 +213,13 @@ static void write_text(FILE *out, const struct summary *summary)
     text_make_printable(name);
     fprintf(out, "sjoule: job %" PRId64 "%s%s%s, %" PRId64 " node%s, %s\n", summary->job_id,
             name[0] ? " (" : "", name, name[0] ? ")" : "", figures.nnodes, plural,
-            show_elapsed(a, llround(figures.elapsed_s)));
+            show_elapsed(FIGURE, llround(figures.elapsed_s)));
     if (figures.used.known)
-        fprintf(out, "  Energy     %s, mean %s (%s, %s, %s%% covered)\n", show_energy(a, joules),
-                show_power(b, joules / MAX(figures.elapsed_s, 1e-6)), tally_source(&figures.used),
-                strcmp(tally_scope(&figures.used), "node") == 0 ? "whole nodes" : "parts only",
-                show_percent(c, figures.coverage_pct));
+        fprintf(
+            out, "  Energy     %s, mean %s (%s, %s, %s%% covered)\n", show_energy(FIGURE, joules),
+            show_power(FIGURE, joules / MAX(figures.elapsed_s, 1e-6)), tally_source(&figures.used),
+            strcmp(tally_scope(&figures.used), "node") == 0 ? "whole nodes" : "parts only",
+            show_percent(FIGURE, figures.coverage_pct));
     else
         fputs("  Energy     unknown: no meter gave a reading\n", out);
     write_estimate(out, &figures.used, estimate_error_pct(summary));

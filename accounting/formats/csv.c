@@ -304,7 +304,7 @@ void csv_close(struct csv *csv)
 
 int csv_add_other_columns(struct csv *csv)
 {
-    struct cells *header = xcalloc(1, sizeof *header);
+    AUTO_FREE struct cells *header = xcalloc(1, sizeof *header);
     int named = csv->layout.count;
 
     cells_split(header, csv->header, csv->delimiter);
@@ -329,7 +329,6 @@ int csv_add_other_columns(struct csv *csv)
         if (!taken && length > 0)
             csv->columns[csv->layout.count++].names = place->name;
     }
-    free(header);
     return csv->layout.count;
 }
 

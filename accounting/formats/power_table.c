@@ -111,14 +111,13 @@ static int read_row(void *context, struct errmsg *err)
 
 static double most_plausible_watts(const struct power_table *table)
 {
-    double *sorted = xcalloc(table->count, sizeof *sorted);
+    AUTO_FREE double *sorted = xcalloc(table->count, sizeof *sorted);
 
     memcpy(sorted, table->watts, table->count * sizeof *sorted);
     stats_quantile(sorted, table->count, 0);
 
     double usual_w = sorted[(size_t)(USUAL_SHARE * (double)(table->count - 1))];
 
-    free(sorted);
     return SPIKE_FACTOR * usual_w;
 }
 
@@ -148,7 +147,7 @@ static void drop_spikes(const struct reader *reader)
 static void number_workloads(const struct reader *reader)
 {
     struct power_table *table = reader->table;
-    int *number = xcalloc(json_object_size(reader->workloads), sizeof *number);
+    AUTO_FREE int *number = xcalloc(json_object_size(reader->workloads), sizeof *number);
     size_t dealt = 0;
 
     for (size_t i = 0; i < table->count; i++) {
@@ -162,12 +161,11 @@ static void number_workloads(const struct reader *reader)
     if (dealt > 0 && reader->file->to_fit)
         add_note(reader->file->notes,
                  "Rows of the workload idle: %zu. They are scored among the others.", dealt);
-    free(number);
 }
 
 static void find_series(struct power_table *table, const double *times)
 {
-    double *steps = xcalloc(table->count, sizeof *steps);
+    AUTO_FREE double *steps = xcalloc(table->count, sizeof *steps);
     size_t count = 0;
 
     for (size_t i = 1; i < table->count; i++) {
@@ -182,7 +180,6 @@ static void find_series(struct power_table *table, const double *times)
 
         table->rows[i].depth = follows ? table->rows[i - 1].depth + 1 : 0;
     }
-    free(steps);
 }
 
 static int read_rows(struct reader *reader, struct errmsg *err)

@@ -2,7 +2,7 @@
 #include "accounting/formats/training.h"
 
 #include "accounting/formats/number.h"
-#include "accounting/models/leak.h"
+#include "accounting/models/runtime_fit.h"
 #include "common/parse.h"
 #include "common/util.h"
 
@@ -257,8 +257,8 @@ static void merge_column(double *column, size_t stride, const size_t *next, size
 static void merge_jobs(const struct reader *reader)
 {
     const struct runtime_table *table = reader->table;
-    size_t *next = xcalloc(table->count, sizeof *next); /* of the same job, or 0 */
-    double *scratch = xcalloc(table->count, sizeof *scratch);
+    AUTO_FREE size_t *next = xcalloc(table->count, sizeof *next); /* of the same job, or 0 */
+    AUTO_FREE double *scratch = xcalloc(table->count, sizeof *scratch);
     size_t merged = 0;
 
     for (size_t row = table->count; row-- > 0;) {
@@ -278,8 +278,6 @@ static void merge_jobs(const struct reader *reader)
     if (merged > 0 && reader->file->to_fit)
         add_note(reader->file->notes, "%zu rows are merged into %zu jobs.", table->count,
                  table->count - merged);
-    free(scratch);
-    free(next);
 }
 
 static void drop_column(const struct reader *reader, int column, const char *why)
@@ -311,7 +309,7 @@ static void drop_wordy_columns(const struct reader *reader)
 static void keep_whole_jobs(const struct reader *reader)
 {
     struct runtime_table *table = reader->table;
-    int *number = xcalloc((size_t)table->apps, sizeof *number);
+    AUTO_FREE int *number = xcalloc((size_t)table->apps, sizeof *number);
     size_t kept = 0;
     size_t lacking = 0;
     size_t too_fast = 0;
@@ -344,7 +342,6 @@ static void keep_whole_jobs(const struct reader *reader)
                  "Jobs with more cycles than their cores can run in their time: %zu. Check "
                  "cores and peak_ghz.",
                  too_fast);
-    free(number);
 }
 
 static int read_rows(struct reader *reader, struct errmsg *err)

@@ -1,6 +1,6 @@
 libledger_a_SOURCES = \
 	%D%/allocation.c %D%/allocation.h \
-	%D%/apportion.c %D%/apportion.h \
+	%D%/apportion.c \
 	%D%/counter.c %D%/counter.h \
 	%D%/counter_state.c \
 	%D%/floor.c %D%/floor.h \

@@ -1,4 +1,5 @@
-#include "accounting/ledger/apportion.h"
+/* apportion.c - split an integer by weights, with nothing lost to rounding */
+#include "accounting/ledger/split.h"
 
 #include "common/util.h"
 

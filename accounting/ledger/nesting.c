@@ -1,7 +1,7 @@
 #include "accounting/ledger/nesting.h"
 
-#include "accounting/ledger/apportion.h"
 #include "accounting/ledger/gpu_share.h"
+#include "accounting/ledger/split.h"
 #include "common/util.h"
 
 /* How long a part may run ahead of its whole before the excess is taken for sensor error. */

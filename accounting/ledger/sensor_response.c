@@ -71,7 +71,7 @@ static int by_size(const void *a, const void *b)
 static int64_t common_length(const struct series *energy, const struct marks *marks, size_t kind,
                              int64_t update)
 {
-    int64_t *lengths = xcalloc(marks->count + 1, sizeof *lengths);
+    AUTO_FREE int64_t *lengths = xcalloc(marks->count + 1, sizeof *lengths);
     size_t count = 0;
 
     for (size_t i = kind; i < marks->count; i += 2) {
@@ -83,7 +83,6 @@ static int64_t common_length(const struct series *energy, const struct marks *ma
 
     int64_t length = lengths[count * 3 / 4] / 20 * 19;
 
-    free(lengths);
     return length;
 }
 

@@ -1,6 +1,5 @@
 #include "accounting/ledger/split.h"
 
-#include "accounting/ledger/apportion.h"
 #include "common/util.h"
 
 #include <stdlib.h>

@@ -27,4 +27,8 @@ int64_t split_share(const struct split *split, size_t party);
 /* How many parties had a claim, the last included. */
 size_t split_claimants(const struct split *split);
 
+/* Adds to each shares[i] its part of amount. The parts add up to amount, and a weight of 0 gets 0.
+ * If no weight is positive, the last share gets it all. */
+void apportion(int64_t amount, const double *weights, size_t count, int64_t *shares);
+
 #endif

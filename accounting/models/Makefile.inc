@@ -4,7 +4,7 @@ libfeatures_a_SOURCES += \
 	%D%/contrast.c %D%/contrast.h \
 	%D%/core_use.c %D%/core_use.h \
 	%D%/forest.c %D%/forest.h \
-	%D%/leak.c %D%/leak.h \
+	%D%/leak.c \
 	%D%/module.c \
 	%D%/power_fit.c %D%/power_fit.h \
 	%D%/runtime.c %D%/runtime.h \

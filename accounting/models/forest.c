@@ -49,7 +49,7 @@ static double shortened(double value)
 struct forest_bins *forest_bins_create(const double *features, size_t count, int width)
 {
     struct forest_bins *bins = xcalloc(1, sizeof *bins);
-    double *sorted = xcalloc(count, sizeof *sorted);
+    AUTO_FREE double *sorted = xcalloc(count, sizeof *sorted);
     size_t stride = (size_t)width;
 
     bins->width = width;
@@ -74,7 +74,6 @@ struct forest_bins *forest_bins_create(const double *features, size_t count, int
             bins->of[i * stride + f] = (unsigned char)bin;
         }
     }
-    free(sorted);
     return bins;
 }
 
@@ -163,7 +162,7 @@ static void grow_node(struct grower *grower, size_t *rows, size_t count)
 void forest_grow(struct forest *forest, const struct forest_bins *bins, const double *targets,
                  const size_t *rows, size_t count)
 {
-    struct grower *grower = xcalloc(1, sizeof *grower);
+    AUTO_FREE struct grower *grower = xcalloc(1, sizeof *grower);
     size_t drawn = MIN(count, (size_t)MOST_DRAWN);
 
     *forest = (struct forest){
@@ -182,7 +181,6 @@ void forest_grow(struct forest *forest, const struct forest_bins *bins, const do
         grow_node(grower, grower->drawn, drawn);
     }
     gsl_rng_free(grower->random);
-    free(grower);
 }
 
 void forest_clear(struct forest *forest)

@@ -2,6 +2,7 @@
 #include "accounting/models/calibration.h"
 #include "accounting/models/core_use.h"
 #include "accounting/node/loop.h"
+#include "common/file.h"
 #include "common/parse.h"
 #include "common/util.h"
 
@@ -194,12 +195,10 @@ static void add_process(const struct process *process, void *context)
 {
     struct thread_list *list = context;
     char app[APP_NAME];
-    char path[32];
     uint64_t tid;
 
-    format_into(path, sizeof path, "/proc/%d/task", process->pid);
-
-    DIR *tasks = list->count < MOST_THREADS ? opendir(path) : NULL;
+    DIR *tasks =
+        list->count < MOST_THREADS ? opendir(PATH_OF("/proc/%d/task", process->pid)) : NULL;
 
     if (!tasks)
         return;

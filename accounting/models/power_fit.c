@@ -93,7 +93,7 @@ static void add_products(const struct study *study, struct fold *fold, int delay
 static void sum_fold(const struct study *study, struct fold *fold)
 {
     const struct power_table *table = study->table;
-    double *watts = xcalloc(fold->count, sizeof *watts);
+    AUTO_FREE double *watts = xcalloc(fold->count, sizeof *watts);
 
     for (size_t i = 0; i < fold->count; i++) {
         watts[i] = table->watts[fold->rows[i]];
@@ -108,7 +108,6 @@ static void sum_fold(const struct study *study, struct fold *fold)
     }
     fold->idle_w = stats_quantile(watts, fold->count, 0.01);
     fold->peak_w = stats_quantile(watts, fold->count, 0.999);
-    free(watts);
 }
 
 /* A term is of use if nine rows in ten have it and it varies. */

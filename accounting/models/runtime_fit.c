@@ -225,9 +225,9 @@ static void score_method(const struct study *study, enum runtime_method method)
 {
     const struct runtime_table *table = study->table;
     struct runtime_score *score = &study->fit->scores[method];
-    double *differences = xcalloc((size_t)table->apps, sizeof *differences);
-    double *jobs = xcalloc((size_t)table->apps, sizeof *jobs);
-    double *constant = xcalloc((size_t)table->apps, sizeof *constant);
+    AUTO_FREE double *differences = xcalloc((size_t)table->apps, sizeof *differences);
+    AUTO_FREE double *jobs = xcalloc((size_t)table->apps, sizeof *jobs);
+    AUTO_FREE double *constant = xcalloc((size_t)table->apps, sizeof *constant);
     struct interval quantiles[2];
     double constant_sum = 0;
     double difference_sum = 0;
@@ -256,9 +256,6 @@ static void score_method(const struct study *study, enum runtime_method method)
     score->median = quantiles[0];
     score->p90 = quantiles[1];
     score->ranks = stats_signed_ranks(differences, (size_t)table->apps);
-    free(constant);
-    free(jobs);
-    free(differences);
 }
 
 static void score_groups(const struct study *study)

@@ -40,4 +40,8 @@ struct runtime_fit {
 int runtime_fit(const struct runtime_table *table, progress_fn *progress, struct runtime_fit *out,
                 struct errmsg *err);
 
+/* Whether a column is a time, a core-time, or another figure per second, whatever its title. A
+ * model that learnt from it would score well, and would never find a job slow. */
+bool leak_shows_time(const struct runtime_table *table, int column);
+
 #endif

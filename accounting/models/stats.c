@@ -87,8 +87,8 @@ static double chance_of_at_most(const size_t *ranks, size_t count, size_t sum)
 struct signed_ranks stats_signed_ranks(const double *differences, size_t count)
 {
     struct signed_ranks result = {0};
-    double *kept = xcalloc(count, sizeof *kept);
-    size_t *ranks = xcalloc(count, sizeof *ranks);
+    AUTO_FREE double *kept = xcalloc(count, sizeof *kept);
+    AUTO_FREE size_t *ranks = xcalloc(count, sizeof *ranks);
     size_t positive = 0;
     size_t n = 0;
 
@@ -113,14 +113,12 @@ struct signed_ranks stats_signed_ranks(const double *differences, size_t count)
         fmin(1, 2 * chance_of_at_most(ranks, n, MIN(positive, n * (n + 1) - positive)));
     memcpy(kept, differences, count * sizeof *kept);
     result.hodges_lehmann = hodges_lehmann(kept, count);
-    free(ranks);
-    free(kept);
     return result;
 }
 
 void stats_holm(double *p_values, size_t count)
 {
-    size_t *order = xcalloc(count, sizeof *order);
+    AUTO_FREE size_t *order = xcalloc(count, sizeof *order);
     double highest = 0;
 
     gsl_sort_index(order, p_values, 1, count);
@@ -128,7 +126,6 @@ void stats_holm(double *p_values, size_t count)
         highest = fmax(highest, fmin(1, (double)(count - i) * p_values[order[i]]));
         p_values[order[i]] = highest;
     }
-    free(order);
 }
 
 struct grouped {
@@ -157,10 +154,10 @@ static double repeated_quantile(const struct grouped *sorted, const size_t *time
 void stats_bootstrap(const double *values, const int *group_of, size_t count, int groups,
                      const double *shares, struct interval *out, size_t share_count)
 {
-    struct grouped *sorted = xcalloc(count, sizeof *sorted);
-    size_t *sizes = xcalloc((size_t)groups, sizeof *sizes);
-    size_t *times = xcalloc((size_t)groups, sizeof *times);
-    double *draws = xcalloc(share_count * RESAMPLES, sizeof *draws);
+    AUTO_FREE struct grouped *sorted = xcalloc(count, sizeof *sorted);
+    AUTO_FREE size_t *sizes = xcalloc((size_t)groups, sizeof *sizes);
+    AUTO_FREE size_t *times = xcalloc((size_t)groups, sizeof *times);
+    AUTO_FREE double *draws = xcalloc(share_count * RESAMPLES, sizeof *draws);
     gsl_rng *random = gsl_rng_alloc(gsl_rng_taus2);
 
     for (size_t i = 0; i < count; i++) {
@@ -190,8 +187,4 @@ void stats_bootstrap(const double *values, const int *group_of, size_t count, in
         out[k].high = stats_quantile(&draws[k * RESAMPLES], RESAMPLES, 0.975);
     }
     gsl_rng_free(random);
-    free(draws);
-    free(times);
-    free(sizes);
-    free(sorted);
 }

@@ -16,6 +16,6 @@ libnode_a_SOURCES = \
 	%D%/perf_counters.c %D%/perf_counters.h \
 	%D%/power_model.c %D%/power_model.h \
 	%D%/power_prior.c %D%/power_prior.h \
-	%D%/sampling.c %D%/sampling.h \
+	%D%/sampling.c \
 	%D%/step_watch.c \
 	%D%/wiring.c %D%/wiring.h

@@ -28,11 +28,9 @@ static bool names_node(const char *line, const char *node)
     if (!value)
         return false;
 
-    char *list = xcalloc(length + 1, 1);
-    bool found = hostlist_find(memcpy(list, value, length), node, &count) >= 0;
+    AUTO_FREE char *list = xcalloc(length + 1, 1);
 
-    free(list);
-    return found;
+    return hostlist_find(memcpy(list, value, length), node, &count) >= 0;
 }
 
 static void take_slurm_line(void *context, const char *line)
@@ -185,7 +183,7 @@ static void merge(const struct scan *scan, struct gres_conf *conf)
 
 void gres_conf_read(const char *slurm_conf, const char *node, struct gres_conf *conf)
 {
-    struct scan *scan = xcalloc(1, sizeof *scan);
+    AUTO_FREE struct scan *scan = xcalloc(1, sizeof *scan);
     char copy[PATH_MAX];
 
     format_into(copy, sizeof copy, "%s", slurm_conf);
@@ -210,7 +208,6 @@ void gres_conf_read(const char *slurm_conf, const char *node, struct gres_conf *
     if (strcasecmp(autodetect, "off") != 0)
         format_into(conf->autodetect, sizeof conf->autodetect, "%s", autodetect);
     conf->links_instances = strverscmp(SLURM_RELEASE, "23.02") < 0;
-    free(scan);
 }
 
 bool gres_conf_equal(const struct gres_conf *a, const struct gres_conf *b)

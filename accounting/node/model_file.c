@@ -86,14 +86,13 @@ static json_t *load(const char *path, struct errmsg *err)
         return NULL;
     }
 
-    char *text = xcalloc(LARGEST_FILE, 1);
+    AUTO_FREE char *text = xcalloc(LARGEST_FILE, 1);
     size_t size = fread(text, 1, LARGEST_FILE, file);
 
     if (ferror(file))
         errmsg_set(err, "%s", strerror(errno));
     else if (!(body = json_loadb(text, size, JSON_REJECT_DUPLICATES, &error)))
         errmsg_set(err, "this is no model, or a damaged one: line %d: %s", error.line, error.text);
-    free(text);
     fclose(file);
     return body;
 }

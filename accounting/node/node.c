@@ -1,7 +1,6 @@
 #include "accounting/node/node.h"
 
 #include "accounting/node/lookup.h"
-#include "accounting/node/sampling.h"
 #include "accounting/node/wiring.h"
 #include "accounting/sensors/reader.h"
 #include "accounting/sensors/survey.h"

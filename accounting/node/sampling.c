@@ -1,4 +1,5 @@
-#include "accounting/node/sampling.h"
+/* sampling.c - read all of a node's sources at one moment */
+#include "accounting/node/wiring.h"
 
 #include "accounting/sensors/reader.h"
 #include "accounting/sensors/survey.h"

@@ -237,7 +237,7 @@ static void remember_absent(struct node *node)
 
 void wiring_update(struct node *node)
 {
-    struct before *before = xcalloc(1, sizeof *before);
+    AUTO_FREE struct before *before = xcalloc(1, sizeof *before);
     struct meter_info infos[MOST_METERS];
     double idle_w;
 
@@ -265,5 +265,4 @@ void wiring_update(struct node *node)
     ledger_destroy(fresh);
     for (int i = 0; i < before->count; i++)
         reader_destroy(before->sources[i].reader);
-    free(before);
 }

@@ -10,7 +10,7 @@ libfeatures_a_SOURCES += \
 	%D%/mark_stream.c %D%/mark_stream.h \
 	%D%/marked.c %D%/marked.h \
 	%D%/module.c \
-	%D%/noise.c %D%/noise.h \
+	%D%/noise.c \
 	%D%/phase_rows.c %D%/phase_rows.h \
 	%D%/segment.c %D%/segment.h \
 	%D%/time_shares.c %D%/time_shares.h \

@@ -172,7 +172,7 @@ static void widen_if_crowded(struct auto_phases *finder)
 static void make_room(struct auto_phases *finder)
 {
     struct segment *cells = finder->cells;
-    size_t *starts = xcalloc(finder->count + 1, sizeof *starts);
+    AUTO_FREE size_t *starts = xcalloc(finder->count + 1, sizeof *starts);
     size_t segments = find_change_points(cells, finder->count, starts);
     size_t fresh = finder->count - finder->window / 4;
     size_t kept = 0;
@@ -190,7 +190,6 @@ static void make_room(struct auto_phases *finder)
     memmove(cells + kept, cells + fresh, (finder->count - fresh) * sizeof *cells);
     finder->count = kept + finder->count - fresh;
     widen_if_crowded(finder);
-    free(starts);
 }
 
 static struct segment as_sample(const struct segment *filling)
@@ -247,8 +246,8 @@ static void find_waiting_phases(struct auto_phases *finder)
     if (finder->phases)
         return;
 
-    struct segment *cells = xcalloc(finder->count + 1, sizeof *cells);
-    size_t *starts = xcalloc(finder->count + 1, sizeof *starts);
+    AUTO_FREE struct segment *cells = xcalloc(finder->count + 1, sizeof *cells);
+    AUTO_FREE size_t *starts = xcalloc(finder->count + 1, sizeof *starts);
 
     for (size_t i = 0; i < finder->count; i++)
         cells[i] = finder->cells[i];
@@ -256,8 +255,6 @@ static void find_waiting_phases(struct auto_phases *finder)
     finder->phases = xcalloc(finder->phase_count + 1, sizeof *finder->phases);
     for (size_t i = 0; i < finder->phase_count; i++)
         finder->phases[i] = joined(cells, starts[i], starts[i + 1]);
-    free(starts);
-    free(cells);
 }
 
 json_t *auto_phases_take_settled(struct auto_phases *finder)

@@ -1,6 +1,5 @@
 #include "accounting/phases/change_points.h"
 
-#include "accounting/phases/noise.h"
 #include "common/clock.h"
 #include "common/util.h"
 
@@ -244,7 +243,7 @@ static void drop_passages(struct cutting *cutting)
     struct range last = {0, 0}; /* the latest level that stays */
     size_t begun = 0;           /* where what followed it began */
     size_t kept = 0;
-    size_t *stays = xcalloc(cutting->count + 1, sizeof *stays);
+    AUTO_FREE size_t *stays = xcalloc(cutting->count + 1, sizeof *stays);
 
     for (size_t i = 0; i < cutting->count; i++) {
         struct range here = range_of(cutting, i);
@@ -275,7 +274,6 @@ static void drop_passages(struct cutting *cutting)
         cutting->starts[i] = stays[i];
     cutting->starts[kept] = cutting->cell_count;
     cutting->count = kept;
-    free(stays);
 }
 
 /* A filtered sensor shows a step as a ramp, and the step was where that begins. */

@@ -2,6 +2,7 @@
 
 #include "accounting/phases/phase_rows.h"
 #include "accounting/phases/work.h"
+#include "common/file.h"
 #include "common/protocol/marks.h"
 #include "common/util.h"
 
@@ -14,13 +15,12 @@
 int command_open_marks(void)
 {
     int ends[2];
-    char path[64];
 
     if (pipe2(ends, O_NONBLOCK | O_CLOEXEC) < 0)
         return -1;
     close(ends[1]);
-    format_into(path, sizeof path, "/proc/%d/fd/%d", getpid(), ends[0]);
-    set_own_variables(MARKS_NAMES(MARKS_PATH_VARIABLE), path);
+    set_own_variables(MARKS_NAMES(MARKS_PATH_VARIABLE),
+                      PATH_OF("/proc/%d/fd/%d", getpid(), ends[0]));
     set_own_variables(MARKS_NAMES(MARKS_FD_VARIABLE), NULL);
     return ends[0];
 }

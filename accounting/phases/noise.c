@@ -1,4 +1,5 @@
-#include "accounting/phases/noise.h"
+/* noise.c - how much a signal varies where nothing changes, judged from samples that have steps */
+#include "accounting/phases/change_points.h"
 
 #include "common/clock.h"
 #include "common/util.h"
@@ -105,7 +106,7 @@ static double without_spike(const double *values, size_t count, size_t at, doubl
 
 size_t noise_judge(struct segment *cells, size_t count, enum signal signal)
 {
-    double *values = xcalloc(2 * count, sizeof *values);
+    AUTO_FREE double *values = xcalloc(2 * count, sizeof *values);
     double *scratch = values + count;
     size_t known = gather(cells, count, signal, 1, values);
     size_t timed = 0;
@@ -136,7 +137,6 @@ size_t noise_judge(struct segment *cells, size_t count, enum signal signal)
         cells[i].levels[signal].noise = here * here * (double)hold;
         seen++;
     }
-    free(values);
     return hold;
 }
 

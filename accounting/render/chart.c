@@ -79,7 +79,6 @@ static void begin_plot(FILE *out, const char *about, size_t width, double top, c
 
 static void draw_column(FILE *out, const json_t *column, size_t place, double top_j)
 {
-    char energy[FIGURE_SIZE];
     double y = 100;
 
     for (size_t layer = 1; layer < json_array_size(column); layer++) {
@@ -92,7 +91,7 @@ static void draw_column(FILE *out, const json_t *column, size_t place, double to
                 layer - 1, place, y, height);
         fputs("<title>", out);
         html_text(out, jat_text(column, 0));
-        fprintf(out, ": %s</title></rect>\n", show_energy(energy, size_at(column, layer)));
+        fprintf(out, ": %s</title></rect>\n", show_energy(FIGURE, size_at(column, layer)));
     }
 }
 

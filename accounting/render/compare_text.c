@@ -14,29 +14,26 @@ static const char *const keys[] = {"a_j", "b_j", "difference_j", "runtime_j", "p
 
 static const char *show_change(char out[FIGURE_SIZE], double joules)
 {
-    char size[FIGURE_SIZE];
-
     /* What rounding leaves of a part that is nothing. */
     if (fabs(joules) < 1e-6)
         return show_energy(out, 0);
-    format_into(out, FIGURE_SIZE, "%c%s", joules < 0 ? '-' : '+', show_energy(size, fabs(joules)));
+    format_into(out, FIGURE_SIZE, "%c%s", joules < 0 ? '-' : '+',
+                show_energy(FIGURE, fabs(joules)));
     return out;
 }
 
 static void print_side(FILE *out, const char *label, const json_t *side)
 {
     size_t runs = json_array_size(json_object_get(side, "job_ids"));
-    char figures[3][FIGURE_SIZE];
     char count[FIGURE_SIZE] = "";
     char text[SENTENCE];
 
     if (runs > 1)
         format_into(count, sizeof count, ", mean of %zu runs", runs);
     format_into(text, sizeof text, "%s%s: %s in %s at %s (%s)", jget_text(side, "name"), count,
-                show_energy(figures[0], jget_number(side, "energy_j")),
-                show_span(figures[1], jget_number(side, "elapsed_s")),
-                show_power(figures[2], jget_number(side, "mean_power_w")),
-                jget_text(side, "source"));
+                show_energy(FIGURE, jget_number(side, "energy_j")),
+                show_span(FIGURE, jget_number(side, "elapsed_s")),
+                show_power(FIGURE, jget_number(side, "mean_power_w")), jget_text(side, "source"));
     text_make_printable(text);
     print_folded(out, label, text);
 }
@@ -45,22 +42,21 @@ static void print_verdict(FILE *out, const json_t *total, const json_t *noise)
 {
     double difference = jget_number(total, "difference_j");
     double before = jget_number(total, "a_j");
-    char figures[3][FIGURE_SIZE];
     char share[FIGURE_SIZE] = "";
     char text[SENTENCE];
 
     if (before > 0)
         format_into(share, sizeof share, " (%+.1f%%)", 100 * difference / before);
     format_into(text, sizeof text, "B took %s %s%s: %s by its runtime, and %s by its power.",
-                show_energy(figures[0], fabs(difference)), difference > 0 ? "more" : "less", share,
-                show_change(figures[1], jget_number(total, "runtime_j")),
-                show_change(figures[2], jget_number(total, "power_j")));
+                show_energy(FIGURE, fabs(difference)), difference > 0 ? "more" : "less", share,
+                show_change(FIGURE, jget_number(total, "runtime_j")),
+                show_change(FIGURE, jget_number(total, "power_j")));
     print_folded(out, "", difference == 0 ? "Both took the same energy." : text);
     if (json_is_object(noise))
         format_into(text, sizeof text,
                     "That %s the noise between runs, of +-%s at 95%% confidence.",
                     jget_bool(noise, "exceeded") ? "exceeds" : "is within",
-                    show_energy(figures[0], jget_number(noise, "margin_j")));
+                    show_energy(FIGURE, jget_number(noise, "margin_j")));
     print_folded(out, "",
                  json_is_object(noise)
                      ? text
@@ -98,7 +94,6 @@ static void print_row(const struct table *table, const char *name, const json_t 
 static void print_cautions(FILE *out, const json_t *a, const json_t *b)
 {
     double coverage = MIN(jget_number(a, "coverage_pct"), jget_number(b, "coverage_pct"));
-    char figure[FIGURE_SIZE];
 
     if (!jtext_is(a, "scope", jget_text(b, "scope")))
         fputs("Caution: one side's figures are of whole nodes, and the other's of parts only.\n",
@@ -108,7 +103,7 @@ static void print_cautions(FILE *out, const json_t *a, const json_t *b)
     if (coverage < 99)
         fprintf(out,
                 "Caution: a run is only %s%% covered, and the rest of its energy is missing.\n",
-                show_percent(figure, coverage));
+                show_percent(FIGURE, coverage));
     if (jget_bool(a, "running") || jget_bool(b, "running"))
         fputs("Caution: a job is still running.\n", out);
 }

@@ -65,7 +65,7 @@ const char *plural(double count)
 
 void html_text(FILE *out, const char *text)
 {
-    char *safe = xstrdup(text ? text : "");
+    AUTO_FREE char *safe = xstrdup(text ? text : "");
 
     text_make_printable(safe);
     for (const char *at = safe; *at; at++) {
@@ -74,7 +74,6 @@ void html_text(FILE *out, const char *text)
         else
             fputc(*at, out);
     }
-    free(safe);
 }
 
 static void element(FILE *out, const char *open, const char *text, const char *close)

@@ -25,7 +25,6 @@ const char *show_dvfs(char line[DVFS_LINE], const json_t *evidence, double energ
     double without_s = MAX(elapsed_s - lost_s, 1e-6);
     double limit_pct = 100 / MAX(jget_number(evidence, "keep"), 0.5) - 100 + 1e-9;
     char saving[96] = "saving not measured";
-    char energy[FIGURE_SIZE];
 
     if (!jget_bool(evidence, "applied")) {
         format_into(line, DVFS_LINE, "not applied: %s",
@@ -35,7 +34,7 @@ const char *show_dvfs(char line[DVFS_LINE], const json_t *evidence, double energ
     if (jhas(evidence, "saved_j"))
         format_into(
             saving, sizeof saving, "%s %s (%.0f%% +-%.0f)", saved_j < 0 ? "cost" : "saved",
-            show_energy(energy, fabs(saved_j)), 100 * fabs(saved_j) / without_j,
+            show_energy(FIGURE, fabs(saved_j)), 100 * fabs(saved_j) / without_j,
             ceil(100 * margin(evidence, "saved_low_j", "saved_j", "saved_high_j") / without_j));
     format_into(line, DVFS_LINE, "%s, %.1f%% +-%.1f slower (limit %.*g%%)", saving,
                 100 * lost_s / without_s,
@@ -85,7 +84,6 @@ void print_dvfs_clocks(FILE *out, const json_t *evidence)
     json_auto_t *left = json_copy(json_object_get(evidence, "time_at"));
     double total = 0;
     char line[200] = "";
-    char cap[FIGURE_SIZE];
 
     for (EACH_ITEM(item, left))
         total += jget_number(item, "seconds");
@@ -102,7 +100,7 @@ void print_dvfs_clocks(FILE *out, const json_t *evidence)
         if (jget_number(most, "seconds") < 0.005 * total)
             break;
         format_append(line, sizeof line, "%s%s %.0f%%", shown ? ", " : "",
-                      show_cap(cap, jget_int(most, "khz")),
+                      show_cap(FIGURE, jget_int(most, "khz")),
                       100 * jget_number(most, "seconds") / total);
         json_array_remove(left, place);
     }

@@ -40,7 +40,6 @@ void print_cei(FILE *out, const char *label, const json_t *cei)
 {
     const char *precision = jget_text(cei, "precision");
     long long peers = jget_int(cei, "peers");
-    char figure[FIGURE_SIZE];
     char rank[LONGEST_PATH] = "";
     char text[2 * LONGEST_PATH];
 
@@ -48,7 +47,7 @@ void print_cei(FILE *out, const char *label, const json_t *cei)
         format_into(rank, sizeof rank, ", above %.0f%% of %lld other %s%sjob%s on %s",
                     floor(jget_number(cei, "above_pct")), peers, precision ? precision : "",
                     precision ? " " : "", peers == 1 ? "" : "s", jget_text(cei, "hardware"));
-    format_into(text, sizeof text, "%s GFLOP/J (%s%s%s), %s%s", show_cei(figure, cei),
+    format_into(text, sizeof text, "%s GFLOP/J (%s%s%s), %s%s", show_cei(FIGURE, cei),
                 jget_text(cei, "flops_source"), precision ? ", " : "", precision ? precision : "",
                 jget_text(cei, "cei_tier"), rank);
     print_folded(out, label, text);
@@ -87,9 +86,9 @@ static int by_start(const void *a, const void *b)
 void sort_phases(json_t *rows)
 {
     size_t count = json_array_size(rows);
-    json_t **sorted = xcalloc(count + 1, sizeof(json_t *));
-    const json_t **parents = xcalloc(count + 1, sizeof(json_t *));
-    size_t *path = xcalloc(count + 1, sizeof *path);
+    AUTO_FREE json_t **sorted = xcalloc(count + 1, sizeof(json_t *));
+    AUTO_FREE const json_t **parents = xcalloc(count + 1, sizeof(json_t *));
+    AUTO_FREE size_t *path = xcalloc(count + 1, sizeof *path);
 
     for (size_t i = 0; i < count; i++)
         sorted[i] = json_incref(json_array_get(rows, i));
@@ -108,9 +107,6 @@ void sort_phases(json_t *rows)
             next++;
         }
     }
-    free(path);
-    free(parents);
-    free(sorted);
 }
 
 static double inclusive(const json_t *row, const char *key, const char *own_key)
@@ -200,7 +196,6 @@ static void print_notes(FILE *out, const json_t *rows)
 {
     double resolution_s = 0;
     char text[2 * LONGEST_PATH];
-    char figure[FIGURE_SIZE];
 
     for (EACH_ITEM(row, rows)) {
         double work = jget_number(row, "work");
@@ -220,7 +215,7 @@ static void print_notes(FILE *out, const json_t *rows)
     format_into(text, sizeof text,
                 "Shorter than the readings resolve (%s apart): the time is right, but the power "
                 "is that of its surroundings.",
-                show_span(figure, resolution_s));
+                show_span(FIGURE, resolution_s));
     if (resolution_s > 0)
         print_folded(out, "~ ", text);
 }
@@ -229,7 +224,7 @@ void print_phases(FILE *out, json_t *rows)
 {
     const struct table table = {.out = out, .trim = true};
     size_t count = json_array_size(rows);
-    struct line *lines = xcalloc(count + 1, sizeof *lines);
+    AUTO_FREE struct line *lines = xcalloc(count + 1, sizeof *lines);
     int widths[COLUMNS] = {0};
     double all_j = 0;
 
@@ -256,5 +251,4 @@ void print_phases(FILE *out, json_t *rows)
         }
     }
     print_notes(out, rows);
-    free(lines);
 }

@@ -77,7 +77,6 @@ void plot_power(FILE *out, const json_t *power, int rows, const char *strip)
     const json_t *watts = json_object_get(power, "power_w");
     double seconds = jget_number(power, "duration_s");
     double most = 0;
-    char label[FIGURE_SIZE];
     char line[PLOT_COLUMNS];
 
     for (size_t i = 0; i < PLOT_COLUMNS; i++)
@@ -92,11 +91,11 @@ void plot_power(FILE *out, const json_t *power, int rows, const char *strip)
             length = line[i] == ' ' ? length : i + 1;
         }
         fprintf(out, "%*s |%.*s\n", LABEL_WIDTH,
-                (rows - row) % 2 ? show_power(label, most * (row + 1) / rows) : "", length, line);
+                (rows - row) % 2 ? show_power(FIGURE, most * (row + 1) / rows) : "", length, line);
     }
     if (strip)
         fprintf(out, "%*s |%.*s\n", LABEL_WIDTH, "Phase", PLOT_COLUMNS, strip);
     fprintf(out, "%*s  %-*s", LABEL_WIDTH, "", PLOT_COLUMNS / 2, "0");
-    fprintf(out, "%-*s", PLOT_COLUMNS / 4, show_offset(label, seconds / 2, seconds));
-    fprintf(out, "%*s\n", PLOT_COLUMNS / 4, show_offset(label, seconds, seconds));
+    fprintf(out, "%-*s", PLOT_COLUMNS / 4, show_offset(FIGURE, seconds / 2, seconds));
+    fprintf(out, "%*s\n", PLOT_COLUMNS / 4, show_offset(FIGURE, seconds, seconds));
 }

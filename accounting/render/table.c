@@ -82,7 +82,7 @@ static void end_cell(const struct table *table, bool last)
 static void print_cell(const struct table *table, const char *text, int width, bool last,
                        enum overflow overflow)
 {
-    char *safe = is_plain(text) ? NULL : xstrdup(text);
+    AUTO_FREE char *safe = is_plain(text) ? NULL : xstrdup(text);
 
     if (safe) {
         text_make_printable(safe);
@@ -95,7 +95,6 @@ static void print_cell(const struct table *table, const char *text, int width, b
     else
         fputs_unlocked(text, table->out);
     end_cell(table, last);
-    free(safe);
 }
 
 void table_cell(const struct table *table, const char *text, int width, bool last)
@@ -150,7 +149,7 @@ void print_json_line(FILE *out, const json_t *value)
 
 void print_folded(FILE *out, const char *label, const char *text)
 {
-    char *safe = xstrdup(text);
+    AUTO_FREE char *safe = xstrdup(text);
     size_t indent = strlen(label);
     size_t column = indent;
 
@@ -167,5 +166,4 @@ void print_folded(FILE *out, const char *label, const char *text)
         word += length;
     }
     fputc('\n', out);
-    free(safe);
 }

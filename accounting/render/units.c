@@ -48,24 +48,20 @@ const char *show_kwh(char out[FIGURE_SIZE], double joules)
 
 const char *show_mass(char out[FIGURE_SIZE], double grams)
 {
-    char amount[FIGURE_SIZE];
-
     if (grams >= 999.5)
         format_into(out, FIGURE_SIZE, grams >= 1e6 ? "%.2f t" : "%.2f kg",
                     grams / (grams >= 1e6 ? 1e6 : 1e3));
     else if (grams >= 10)
         format_into(out, FIGURE_SIZE, "%.0f g", grams);
     else
-        format_into(out, FIGURE_SIZE, "%s g", show_amount(amount, grams));
+        format_into(out, FIGURE_SIZE, "%s g", show_amount(FIGURE, grams));
     return out;
 }
 
 const char *show_energy(char out[FIGURE_SIZE], double joules)
 {
-    char kwh[FIGURE_SIZE];
-
     if (joules >= JOULES_PER_KWH / 100)
-        format_into(out, FIGURE_SIZE, "%s kWh", show_kwh(kwh, joules));
+        format_into(out, FIGURE_SIZE, "%s kWh", show_kwh(FIGURE, joules));
     else if (joules >= 999.5)
         format_into(out, FIGURE_SIZE, "%.2f kJ", joules / 1000);
     else

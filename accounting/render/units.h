@@ -8,6 +8,9 @@
 
 enum { FIGURE_SIZE = 40 };
 
+/* A fresh `out`, for a figure that is used at once. */
+#define FIGURE ((char[FIGURE_SIZE]){0})
+
 /* As sacct shows energy: 999, 1K, 1.50K, 4.58M. */
 const char *show_scaled(char out[FIGURE_SIZE], double value);
 /* The same in one unit of "KMGTP", or in none for a blank. */

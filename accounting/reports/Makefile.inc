@@ -3,7 +3,7 @@ libreports_a_SOURCES = \
 	%D%/bill_page.c \
 	%D%/bill_report.c %D%/bill_report.h \
 	%D%/compare_report.c %D%/compare_report.h \
-	%D%/comparison.c %D%/comparison.h \
+	%D%/comparison.c \
 	%D%/dvfs_report.c %D%/dvfs_report.h \
 	%D%/eff_page.c \
 	%D%/eff_report.c %D%/eff_report.h \

@@ -85,7 +85,6 @@ static void find_idle_gpus(const json_t *job, struct piece *piece)
     double idle = 1 - jget_number(gpus, "busy_pct") / 100;
     double quiet = jget_int(job, "runs") == 1 ? quiet_start(timeline) : 0;
     bool one = jget_int(gpus, "held") - jget_int(gpus, "never_used") == 1;
-    char span[FIGURE_SIZE];
 
     piece->kind = "idle_gpus";
     piece->at_stake_j = jget_number(gpus, "idle_j");
@@ -93,7 +92,7 @@ static void find_idle_gpus(const json_t *job, struct piece *piece)
         one ? "GPU in use was" : "GPUs in use were", 100 * idle);
     if (quiet >= idle / 2 && quiet <= idle + 0.1) {
         say(&piece->evidence, ", mostly in the first %s",
-            show_elapsed(span, llround(quiet * jget_number(timeline, "duration_s"))));
+            show_elapsed(FIGURE, llround(quiet * jget_number(timeline, "duration_s"))));
         say(&piece->remedy,
             "Prepare the data in a CPU job, and start this one with --dependency=afterok.");
     } else {
@@ -108,7 +107,6 @@ static void find_ghost(const json_t *job, struct piece *piece)
 {
     const json_t *ghost = json_array_get(json_object_get(job, "ghosts"), 0);
     bool open = jtext_is(ghost, "state", "open");
-    char watts[FIGURE_SIZE];
 
     if (!ghost)
         return;
@@ -125,7 +123,7 @@ static void find_ghost(const json_t *job, struct piece *piece)
     else
         say(&piece->evidence, "a GPU");
     say(&piece->evidence, " of %s, %s %s above idle", jget_text(ghost, "node"),
-        open ? "still drawing" : "which drew", show_power(watts, jget_number(ghost, "excess_w")));
+        open ? "still drawing" : "which drew", show_power(FIGURE, jget_number(ghost, "excess_w")));
     say(&piece->remedy,
         "End its processes and reset its clocks before the job ends. See sjoule ghost.");
 }

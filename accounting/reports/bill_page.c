@@ -25,27 +25,26 @@ static void add_line(struct sheet *sheet, const json_t *bill, const json_t *line
 {
     const json_t *total = json_object_get(bill, "total");
     double kwh = jget_number(total, "total_j") / JOULES_PER_KWH;
-    char figure[FIGURE_SIZE];
 
     sheet_add(sheet, name ? name : "(none)");
     if (shown[COUNT_OF(extras)]) {
-        sheet_add(sheet, show_member_in(figure, line, "job_j", JOULES_PER_KWH, kwh));
+        sheet_add(sheet, show_member_in(FIGURE, line, "job_j", JOULES_PER_KWH, kwh));
     } else {
-        sheet_add(sheet, show_member_in(figure, line, "jobs", 1, INFINITY));
-        sheet_add(sheet, show_member_in(figure, line, "node_hours", 1,
+        sheet_add(sheet, show_member_in(FIGURE, line, "jobs", 1, INFINITY));
+        sheet_add(sheet, show_member_in(FIGURE, line, "node_hours", 1,
                                         10 * jget_number(total, "node_hours")));
     }
     for (size_t i = 0; i < COUNT_OF(extras); i++) {
         if (shown[i])
-            sheet_add(sheet, show_member_in(figure, line, extras[i].key, JOULES_PER_KWH, kwh));
+            sheet_add(sheet, show_member_in(FIGURE, line, extras[i].key, JOULES_PER_KWH, kwh));
     }
     sheet_add(sheet, jget_number(line, "total_j") != 0
-                         ? show_member_in(figure, line, "total_j", JOULES_PER_KWH, kwh)
+                         ? show_member_in(FIGURE, line, "total_j", JOULES_PER_KWH, kwh)
                          : "");
-    sheet_add(sheet, show_member_in(figure, line, "cost", 1, MIN(jget_number(total, "cost"), 1.0)));
-    sheet_add(sheet, show_member_in(figure, line, "carbon_g", 1000,
+    sheet_add(sheet, show_member_in(FIGURE, line, "cost", 1, MIN(jget_number(total, "cost"), 1.0)));
+    sheet_add(sheet, show_member_in(FIGURE, line, "carbon_g", 1000,
                                     jget_number(total, "carbon_g") / 1000));
-    sheet_add(sheet, show_share(figure, jget_number(line, "estimated_j"),
+    sheet_add(sheet, show_share(FIGURE, jget_number(line, "estimated_j"),
                                 jget_number(line, "job_j") + jget_number(line, "adjustment_j")));
 }
 
@@ -130,12 +129,10 @@ void bill_print_missing(const struct document *document, const json_t *bill)
 
 void bill_print(const struct document *document, const json_t *bill)
 {
-    char month[FIGURE_SIZE];
-
     document_begin(
         document, say(&(struct phrase){0}, "Bill of cluster %s", jget_text(bill, "cluster")),
         say(&(struct phrase){0}, "%s (%s), %s%s",
-            show_slurm_time(month, jget_int(bill, "since_s"), "%B %Y", 0), jget_text(bill, "zone"),
+            show_slurm_time(FIGURE, jget_int(bill, "since_s"), "%B %Y", 0), jget_text(bill, "zone"),
             jhas(bill, "closed") ? "closed " : "still open", text_or(bill, "closed", "")));
     if (json_array_size(json_object_get(bill, "accounts"))) {
         print_accounts(document, bill);

@@ -3,7 +3,6 @@
 #include "accounting/render/compare_text.h"
 #include "accounting/render/phase_text.h"
 #include "accounting/render/table.h"
-#include "accounting/reports/comparison.h"
 #include "accounting/reports/run_queries.h"
 #include "common/util.h"
 

@@ -14,4 +14,8 @@ struct compare_request {
 
 int compare_report(const struct compare_request *request, struct errmsg *err);
 
+/* Each side has a "name" and "runs": rows of the request phase_runs that have energy, each with its
+ * "phases". docs/phases.md lists the result's members. */
+json_t *comparison_make(const json_t *a, const json_t *b);
+
 #endif

@@ -1,4 +1,5 @@
-#include "accounting/reports/comparison.h"
+/* comparison.c - two sets of runs side by side, as `sjoule compare --json` prints them */
+#include "accounting/reports/compare_report.h"
 
 #include "accounting/models/contrast.h"
 #include "common/util.h"

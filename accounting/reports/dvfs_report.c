@@ -12,14 +12,13 @@
 
 static void print_csv_text(FILE *out, const char *text)
 {
-    char *safe = xstrdup(text ? text : "");
+    AUTO_FREE char *safe = xstrdup(text ? text : "");
 
     text_make_printable(safe);
     fputc('"', out);
     for (const char *at = safe; *at; at++)
         fprintf(out, *at == '"' ? "\"%c" : "%c", *at);
     fputc('"', out);
-    free(safe);
 }
 
 static void print_log(FILE *out, const json_t *decisions)

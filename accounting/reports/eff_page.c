@@ -13,11 +13,9 @@ enum { PLOT_HEIGHT = 4 };
 /* In kWh if the job's energy is. */
 static const char *show_part(char out[FIGURE_SIZE], double joules, const json_t *job)
 {
-    char kwh[FIGURE_SIZE];
-
     if (jget_number(job, "energy_j") < JOULES_PER_KWH / 100)
         return show_energy(out, joules);
-    format_into(out, FIGURE_SIZE, "%s kWh", show_kwh(kwh, joules));
+    format_into(out, FIGURE_SIZE, "%s kWh", show_kwh(FIGURE, joules));
     return out;
 }
 
@@ -25,7 +23,6 @@ static void print_title(const struct document *document, const json_t *job)
 {
     struct phrase title = {0};
     struct phrase facts = {0};
-    char elapsed[FIGURE_SIZE];
 
     say(&title, "Job %s", jget_text(job, "id"));
     if (jhas(job, "job_name"))
@@ -37,7 +34,7 @@ static void print_title(const struct document *document, const json_t *job)
         say(&facts, ", %s", jget_text(job, "state"));
     if (jget_int(job, "jobs") == 1 && jget_int(job, "exit_code") != 0)
         say(&facts, " (exit code %.0f)", jget_number(job, "exit_code"));
-    say(&facts, ", %s%s", show_elapsed(elapsed, llround(jget_number(job, "elapsed_s"))),
+    say(&facts, ", %s%s", show_elapsed(FIGURE, llround(jget_number(job, "elapsed_s"))),
         !jget_bool(job, "final")    ? " so far"
         : jget_int(job, "runs") > 1 ? " in all"
                                     : "");
@@ -48,7 +45,6 @@ static void print_holdings(const struct document *document, const json_t *job)
 {
     double gpus = jget_number(json_object_get(job, "gpus"), "held");
     struct phrase line = {0};
-    char hours[FIGURE_SIZE];
 
     if (jget_int(job, "runs") == 1) {
         if (gpus > 0)
@@ -71,7 +67,7 @@ static void print_holdings(const struct document *document, const json_t *job)
             jget_text(state, "state"));
     document_fact(
         document, "Runs",
-        say(&line, "; %s node-hours", show_amount(hours, jget_number(job, "node_hours"))));
+        say(&line, "; %s node-hours", show_amount(FIGURE, jget_number(job, "node_hours"))));
 }
 
 static const char *say_provenance(struct phrase *phrase, const json_t *job)
@@ -96,7 +92,6 @@ static void print_energy(const struct document *document, const json_t *job)
 {
     double energy_j = jget_number(job, "energy_j");
     struct phrase line = {0};
-    char figure[FIGURE_SIZE];
 
     if (!jhas(job, "energy_j")) {
         document_fact(document, "Energy",
@@ -107,9 +102,9 @@ static void print_energy(const struct document *document, const json_t *job)
                                                             : "no node has reported yet")));
         return;
     }
-    say(&line, "%s", show_energy(figure, energy_j));
+    say(&line, "%s", show_energy(FIGURE, energy_j));
     if (jget_number(job, "elapsed_s") > 0)
-        say(&line, ", mean %s%s", show_power(figure, energy_j / jget_number(job, "elapsed_s")),
+        say(&line, ", mean %s%s", show_power(FIGURE, energy_j / jget_number(job, "elapsed_s")),
             jget_int(job, "jobs") > 1 ? " a run" : "");
     document_fact(document, "Energy",
                   say(&line, " (%s)", say_provenance(&(struct phrase){0}, job)));
@@ -197,13 +192,12 @@ static void print_parts(const struct document *document, const json_t *job)
 static void print_cei(const struct document *document, const json_t *cei)
 {
     struct phrase line = {0};
-    char figure[FIGURE_SIZE];
 
     if (!jhas(cei, "cei_gflop_per_j")) {
         document_fact(document, "CEI", "unknown: no FLOPs were counted or declared");
         return;
     }
-    say(&line, "%s GFLOP/J (%s", show_amount(figure, jget_number(cei, "cei_gflop_per_j")),
+    say(&line, "%s GFLOP/J (%s", show_amount(FIGURE, jget_number(cei, "cei_gflop_per_j")),
         jget_text(cei, "flops_source"));
     if (jhas(cei, "precision"))
         say(&line, ", %s", jget_text(cei, "precision"));
@@ -219,7 +213,6 @@ static void print_runtime(const struct document *document, const json_t *job)
 {
     const json_t *runtime = json_object_get(job, "runtime");
     struct phrase line = {0};
-    char figure[FIGURE_SIZE];
 
     if (jhas(runtime, "not_judged") || !jhas(runtime, "run_eff")) {
         say(&line, "not judged: %s",
@@ -231,7 +224,7 @@ static void print_runtime(const struct document *document, const json_t *job)
             jget_number(runtime, "run_eff"));
         if (jget_int(job, "runs") == 1)
             say(&line, " (predicted %s)",
-                show_elapsed(figure, llround(jget_number(runtime, "pred_elapsed_s"))));
+                show_elapsed(FIGURE, llround(jget_number(runtime, "pred_elapsed_s"))));
         if (jget_int(job, "runs") == 1 && jhas(runtime, "efficiency"))
             say(&line, ", cores %.0f%% used", 100 * jget_number(runtime, "efficiency"));
         if (jhas(runtime, "slow_cause"))
@@ -244,8 +237,6 @@ static void print_verdicts(const struct document *document, const json_t *job)
 {
     struct phrase footprint = {0};
     char line[DVFS_LINE] = "not asked for";
-    char energy[FIGURE_SIZE];
-    char share[FIGURE_SIZE];
 
     if (say_footprint(&footprint, job)[0])
         document_fact(document, "Footprint", footprint.text);
@@ -255,8 +246,8 @@ static void print_verdicts(const struct document *document, const json_t *job)
         document_fact(
             document, "Idle GPUs",
             say(&(struct phrase){0}, "%s, %s of the job's energy",
-                show_part(energy, jget_number(job, "idle_gpu_j"), job),
-                show_share(share, jget_number(job, "idle_gpu_j"), jget_number(job, "energy_j"))));
+                show_part(FIGURE, jget_number(job, "idle_gpu_j"), job),
+                show_share(FIGURE, jget_number(job, "idle_gpu_j"), jget_number(job, "energy_j"))));
     print_cei(document, json_object_get(job, "cei"));
     print_runtime(document, job);
     if (jhas(job, "dvfs"))
@@ -268,7 +259,6 @@ static void print_verdicts(const struct document *document, const json_t *job)
 static void print_advice(const struct document *document, const json_t *job)
 {
     const json_t *advice = json_object_get(job, "advice");
-    char energy[FIGURE_SIZE];
 
     if (!json_array_size(advice)) {
         document_fact(document, "Advice",
@@ -284,7 +274,7 @@ static void print_advice(const struct document *document, const json_t *job)
     for (EACH_ITEM(piece, advice))
         document_item(document, INDEX_OF(piece) + 1,
                       say(&(struct phrase){0}, "%s: %s. %s", jget_text(piece, "evidence"),
-                          show_part(energy, jget_number(piece, "at_stake_j"), job),
+                          show_part(FIGURE, jget_number(piece, "at_stake_j"), job),
                           jget_text(piece, "try")));
 }
 
@@ -307,27 +297,26 @@ static void plot_timeline(FILE *out, const json_t *timeline)
 static void draw_tiles(FILE *out, const json_t *job)
 {
     json_auto_t *tiles = json_array();
-    char figure[FIGURE_SIZE];
 
     if (jhas(job, "energy_j"))
         json_array_append_new(
-            tiles, json_pack("[ss]", show_energy(figure, jget_number(job, "energy_j")),
+            tiles, json_pack("[ss]", show_energy(FIGURE, jget_number(job, "energy_j")),
                              say(&(struct phrase){0}, "energy, %s", jget_text(job, "source"))));
     if (jhas(job, "energy_j") && jget_number(job, "elapsed_s") > 0)
         json_array_append_new(tiles,
                               json_pack("[ss]",
-                                        show_power(figure, jget_number(job, "energy_j") /
+                                        show_power(FIGURE, jget_number(job, "energy_j") /
                                                                jget_number(job, "elapsed_s")),
                                         "mean power"));
     if (jhas(job, "cost"))
         json_array_append_new(tiles, json_pack("[ss]",
                                                say(&(struct phrase){0}, "%s %s",
-                                                   show_amount(figure, jget_number(job, "cost")),
+                                                   show_amount(FIGURE, jget_number(job, "cost")),
                                                    text_or(job, "currency", "")),
                                                "cost"));
     if (jhas(job, "carbon_g"))
         json_array_append_new(
-            tiles, json_pack("[ss]", show_mass(figure, jget_number(job, "carbon_g")), "CO2e"));
+            tiles, json_pack("[ss]", show_mass(FIGURE, jget_number(job, "carbon_g")), "CO2e"));
     chart_tiles(out, tiles);
 }
 

@@ -190,7 +190,6 @@ static void print_footer(FILE *out, const json_t *rows, const json_t *fleet)
     double watts = 0;
     char line[600];
     char watching[400] = "";
-    char power[FIGURE_SIZE];
     char money[FIGURE_SIZE] = "";
     double cost;
 
@@ -209,7 +208,7 @@ static void print_footer(FILE *out, const json_t *rows, const json_t *fleet)
         format_into(money, sizeof money, " or %.2f %s", cost, text_or(fleet, "currency", ""));
     format_into(line, sizeof line,
                 "%d open: %s above idle, %.1f kWh%s a day.%s Ghost energy is charged to no job.",
-                open, show_power(power, watts), watts * 24 / 1000, money, watching);
+                open, show_power(FIGURE, watts), watts * 24 / 1000, money, watching);
     print_folded(out, "", line);
     for (EACH_ITEM(row, rows)) {
         if (is_open(row) && jtext_is(row, "kind", "ghost") && !jtext_is(row, "cause", "unknown") &&
@@ -233,7 +232,7 @@ static int by_urgency(const void *a, const void *b)
 /* The open ones by their waste, and then the others from the latest back. */
 static json_t *choose(const json_t *rows, const char *nodes)
 {
-    json_t **items = xcalloc(json_array_size(rows), sizeof(json_t *));
+    AUTO_FREE json_t **items = xcalloc(json_array_size(rows), sizeof(json_t *));
     json_t *chosen = json_array();
     size_t count = 0;
     long hosts;
@@ -246,7 +245,6 @@ static json_t *choose(const json_t *rows, const char *nodes)
     qsort(items, count, sizeof(json_t *), by_urgency);
     for (size_t i = 0; i < count; i++)
         json_array_append(chosen, items[i]);
-    free(items);
     return chosen;
 }
 

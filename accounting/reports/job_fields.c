@@ -359,7 +359,6 @@ static const char *group_name(gid_t gid)
     static struct {
         gid_t gid;
         bool known;
-        char name[FIGURE_SIZE];
     } seen[64];
     size_t slot = gid % COUNT_OF(seen);
 

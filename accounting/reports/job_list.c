@@ -180,21 +180,19 @@ static int by_keys(const void *a, const void *b, void *context)
 
 static void print_held(struct printer *printer)
 {
-    size_t *places = xcalloc(printer->count + 1, sizeof *places);
+    AUTO_FREE size_t *places = xcalloc(printer->count + 1, sizeof *places);
 
     for (size_t i = 0; i < printer->count; i++)
         places[i] = i;
     qsort_r(places, printer->count, sizeof *places, by_keys, printer);
     for (size_t i = 0; i < printer->count; i++)
         print_job(printer, &printer->held[places[i]]);
-    free(places);
 }
 
 static void explain_nothing(struct printer *printer)
 {
     const struct listing *listing = printer->listing;
     char since[FIGURE_SIZE];
-    char until[FIGURE_SIZE];
     char what[256];
 
     show_time(since, listing->since);
@@ -206,7 +204,7 @@ static void explain_nothing(struct printer *printer)
         format_into(what, sizeof what, "no jobs found at %s (see -S and -E)", since);
     else
         format_into(what, sizeof what, "no jobs found from %s to %s", since,
-                    show_time(until, listing->until));
+                    show_time(FIGURE, listing->until));
     explain_empty(&listing->output, &printer->link, listing->filter, what);
     if (jhas(listing->filter, "sluids"))
         fputs("sjoule: before Slurm 25.11, it learns SLUIDs only from sjoule import\n",

@@ -57,14 +57,13 @@ const char *show_share(char out[FIGURE_SIZE], double part, double whole)
 const char *say_footprint(struct phrase *phrase, const json_t *figures)
 {
     bool priced = jhas(figures, "cost");
-    char figure[FIGURE_SIZE];
 
     if (priced)
-        say(phrase, "%s %s", show_amount(figure, jget_number(figures, "cost")),
+        say(phrase, "%s %s", show_amount(FIGURE, jget_number(figures, "cost")),
             text_or(figures, "currency", ""));
     if (jhas(figures, "carbon_g"))
         say(phrase, "%s%s CO2e", priced ? ", " : "",
-            show_mass(figure, jget_number(figures, "carbon_g")));
+            show_mass(FIGURE, jget_number(figures, "carbon_g")));
     if ((priced || jhas(figures, "carbon_g")) && jhas(figures, "pue"))
         say(phrase, " (with PUE %.2f)", jget_number(figures, "pue"));
     return phrase->text;
@@ -76,18 +75,17 @@ void say_scope(struct phrase *phrase, const json_t *total)
     double imported_j = jget_number(total, "imported_j");
     double parts_j = jget_number(total, "parts_j");
     double own_j = all_j - imported_j;
-    char share[FIGURE_SIZE];
 
     if (own_j > 0 && parts_j >= 0.99 * own_j)
         say(phrase, "Parts only: CPU, memory and GPU meters. ");
     else if (own_j > 0 && parts_j > 0.01 * own_j)
         say(phrase, "Whole-node figures, but for %s of the jobs' energy from meters of parts. ",
-            show_share(share, parts_j, all_j));
+            show_share(FIGURE, parts_j, all_j));
     else if (own_j > 0)
         say(phrase, "Whole-node figures. ");
     if (imported_j > 0)
         say(phrase, "%s of the jobs' energy is imported from sacct, with unknown scope. ",
-            show_share(share, imported_j, all_j));
+            show_share(FIGURE, imported_j, all_j));
 }
 
 void say_tariffs(struct phrase *phrase, const json_t *head)

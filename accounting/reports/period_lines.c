@@ -62,7 +62,7 @@ static void place_period(struct report *report, json_t **rows, size_t count)
 static void place_rows(struct report *report, const json_t *list)
 {
     size_t count = json_array_size(list);
-    json_t **rows = xcalloc(count + 1, sizeof(json_t *));
+    AUTO_FREE json_t **rows = xcalloc(count + 1, sizeof(json_t *));
 
     for (size_t i = 0; i < count; i++)
         rows[i] = json_array_get(list, i);
@@ -73,7 +73,6 @@ static void place_rows(struct report *report, const json_t *list)
             next++;
         place_period(report, rows + first, next - first);
     }
-    free(rows);
 }
 
 /* By the same 1% rule as a job's. */

@@ -22,24 +22,22 @@ void report_draw_tiles(const struct report *report)
     const json_t *whole = total ? total : jobs;
     double energy_j = jget_number(whole, "energy_j");
     json_auto_t *tiles = json_array();
-    char figure[FIGURE_SIZE];
-    char share[FIGURE_SIZE];
 
     if (energy_j > 0)
         add_tile(
             tiles,
-            show_member_in(figure, whole, "energy_j", JOULES_PER_KWH, energy_j / JOULES_PER_KWH),
+            show_member_in(FIGURE, whole, "energy_j", JOULES_PER_KWH, energy_j / JOULES_PER_KWH),
             "kWh",
             say(&(struct phrase){0}, "energy, %s estimated",
-                show_share(share, jget_number(whole, "estimated_j"), energy_j)));
+                show_share(FIGURE, jget_number(whole, "estimated_j"), energy_j)));
     if (jhas(whole, "cost"))
-        add_tile(tiles, show_member_in(figure, whole, "cost", 1, jget_number(whole, "cost")),
+        add_tile(tiles, show_member_in(FIGURE, whole, "cost", 1, jget_number(whole, "cost")),
                  jget_text(report->head, "currency"), "cost");
     if (jhas(whole, "carbon_g"))
-        add_tile(tiles, show_mass(figure, jget_number(whole, "carbon_g")), "", "CO2e");
+        add_tile(tiles, show_mass(FIGURE, jget_number(whole, "carbon_g")), "", "CO2e");
     add_tile(tiles, say(&(struct phrase){0}, "%.0f", jget_number(jobs, "jobs")), "", "jobs begun");
     if (total && energy_j > 0)
-        add_tile(tiles, show_share(figure, energy_j - jget_number(jobs, "energy_j"), energy_j), "",
+        add_tile(tiles, show_share(FIGURE, energy_j - jget_number(jobs, "energy_j"), energy_j), "",
                  "of the energy went to no job");
     chart_tiles(report->document.out, tiles);
 }
@@ -47,7 +45,6 @@ void report_draw_tiles(const struct report *report)
 static void draw_rows(const struct report *report)
 {
     json_auto_t *bars = json_array();
-    char energy[FIGURE_SIZE];
 
     for (EACH_ITEM(row, report->rows)) {
         const char *name = jget_text(row, "name");
@@ -57,7 +54,7 @@ static void draw_rows(const struct report *report)
             json_array_append_new(bars,
                                   json_pack("[sfs]", name && name[0] ? name : "(none)",
                                             jget_number(row, "energy_j"),
-                                            show_energy(energy, jget_number(row, "energy_j"))));
+                                            show_energy(FIGURE, jget_number(row, "energy_j"))));
     }
     if (json_array_size(bars) < 2 || jhas(report->head, "per"))
         return;

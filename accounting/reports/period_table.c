@@ -54,7 +54,6 @@ void report_begin(const struct report *report, const char *subject)
     const char *until = jget_text(head, "until");
     struct phrase title = {0};
     struct phrase period = {0};
-    char month[FIGURE_SIZE];
 
     if (subject)
         say(&title, "%s on %s", subject, json_array_size(clusters) ? "" : "all clusters");
@@ -67,7 +66,7 @@ void report_begin(const struct report *report, const char *subject)
     say_list(&title, ", partition ", json_object_get(report->filter, "partitions"));
     say_list(&title, ", tag ", json_object_get(report->filter, "tags"));
     if (jget_bool(head, "one_month"))
-        say(&period, "%s%s", show_month(month, jget_int(head, "since_s"), "%B %Y"),
+        say(&period, "%s%s", show_month(FIGURE, jget_int(head, "since_s"), "%B %Y"),
             jget_int(head, "until_s") > time(NULL) ? " so far" : "");
     else
         say(&period, "%.*s to %.*s", date_length(since), since, date_length(until), until);
@@ -103,7 +102,6 @@ static void add_titles(struct sheet *sheet, const struct report *report,
 {
     struct phrase axis = {0};
     struct phrase per = {0};
-    char month[FIGURE_SIZE];
 
     say(&axis, "%s", jget_text(report->head, "by"));
     say(&per, "%s", layout->period ? jget_text(report->head, "per") : "");
@@ -129,7 +127,7 @@ static void add_titles(struct sheet *sheet, const struct report *report,
     if (layout->scope)
         sheet_column(sheet, "Scope", SHEET_FIGURE);
     if (layout->change)
-        sheet_column(sheet, show_month(month, jget_int(report->head, "since_s") - 1, "vs %b"),
+        sheet_column(sheet, show_month(FIGURE, jget_int(report->head, "since_s") - 1, "vs %b"),
                      SHEET_FIGURE);
 }
 
@@ -231,16 +229,15 @@ static void print_time(const struct report *report)
     double fleet = 10 * jget_number(head, "fleet_node_hours");
     bool recent = jget_int(head, "until_s") > time(NULL) - 3600;
     struct phrase note = {0};
-    char figure[FIGURE_SIZE];
 
     if (!jhas(head, "coverage_pct"))
         return;
-    say(&note, "Of %s node-hours, ", show_member_in(figure, head, "fleet_node_hours", 1, fleet));
+    say(&note, "Of %s node-hours, ", show_member_in(FIGURE, head, "fleet_node_hours", 1, fleet));
     say(&note, "%s were powered down%s and ",
-        show_member_in(figure, head, "down_node_hours", 1, fleet),
+        show_member_in(FIGURE, head, "down_node_hours", 1, fleet),
         recent ? " or are yet to be reported," : "");
     say(&note, "%s have no readings (%g%% covered).",
-        show_member_in(figure, head, "unread_node_hours", 1, fleet),
+        show_member_in(FIGURE, head, "unread_node_hours", 1, fleet),
         floor(10 * jget_number(head, "coverage_pct")) / 10);
     document_note(&report->document, note.text);
 }
@@ -250,7 +247,6 @@ void report_print_notes(const struct report *report)
     const json_t *jobs = json_object_get(report->totals, "jobs");
     double saved_j = jget_number(jobs, "dvfs_saved_j");
     struct phrase notes = {0};
-    char figure[FIGURE_SIZE];
 
     if (!json_object_size(report->totals))
         return;
@@ -268,10 +264,10 @@ void report_print_notes(const struct report *report)
     say_tariffs(&notes, report->head);
     if (jget_number(jobs, "adjustment_j") != 0)
         say(&notes, "The jobs' energy includes %s kWh that came late for closed months. ",
-            show_kwh(figure, jget_number(jobs, "adjustment_j")));
+            show_kwh(FIGURE, jget_number(jobs, "adjustment_j")));
     if (saved_j != 0)
         say(&notes, "echo-dvfs %s %s. ", saved_j > 0 ? "saved" : "cost",
-            show_energy(figure, fabs(saved_j)));
+            show_energy(FIGURE, fabs(saved_j)));
     if (!jget_bool(report->head, "sees_all"))
         say(&notes, "These are only the jobs that you may see.");
     document_note(&report->document, notes.text);

@@ -101,7 +101,6 @@ static void print_trend(const struct report *report, const json_t *months)
                                          "Ghost", "CEI", "RunEff",      "Estimated"};
     bool several = json_array_size(json_object_get(report->head, "clusters")) != 1;
     struct sheet sheet = {0};
-    char figure[FIGURE_SIZE];
     double kwh = 0;
 
     for (EACH_ITEM(month, months))
@@ -115,14 +114,14 @@ static void print_trend(const struct report *report, const json_t *months)
         sheet_add(&sheet, say(&(struct phrase){0}, "%.7s", jget_text(month, "month")));
         if (several)
             sheet_add(&sheet, jget_text(month, "cluster"));
-        sheet_add(&sheet, show_member_in(figure, month, "jobs", 1, INFINITY));
-        sheet_add(&sheet, show_member_in(figure, month, "energy_j", JOULES_PER_KWH, kwh));
-        sheet_add(&sheet, show_member_in(figure, month, "site_median_j", JOULES_PER_KWH, kwh));
-        sheet_add(&sheet, show_member_in(figure, month, "idle_gpu_j", JOULES_PER_KWH, kwh));
-        sheet_add(&sheet, show_member_in(figure, month, "ghost_j", JOULES_PER_KWH, kwh));
-        sheet_add(&sheet, show_member_in(figure, month, "median_cei_gflop_per_j", 1, 0));
-        sheet_add(&sheet, show_member_in(figure, month, "median_run_eff", 1, 1));
-        sheet_add(&sheet, show_share(figure, jget_number(month, "estimated_j"),
+        sheet_add(&sheet, show_member_in(FIGURE, month, "jobs", 1, INFINITY));
+        sheet_add(&sheet, show_member_in(FIGURE, month, "energy_j", JOULES_PER_KWH, kwh));
+        sheet_add(&sheet, show_member_in(FIGURE, month, "site_median_j", JOULES_PER_KWH, kwh));
+        sheet_add(&sheet, show_member_in(FIGURE, month, "idle_gpu_j", JOULES_PER_KWH, kwh));
+        sheet_add(&sheet, show_member_in(FIGURE, month, "ghost_j", JOULES_PER_KWH, kwh));
+        sheet_add(&sheet, show_member_in(FIGURE, month, "median_cei_gflop_per_j", 1, 0));
+        sheet_add(&sheet, show_member_in(FIGURE, month, "median_run_eff", 1, 1));
+        sheet_add(&sheet, show_share(FIGURE, jget_number(month, "estimated_j"),
                                      jget_number(month, "energy_j")));
     }
     document_heading(&report->document, "Trend");
@@ -136,14 +135,13 @@ static void print_standing(const struct report *report, const json_t *month)
 {
     double median_j = jget_number(month, "site_median_j");
     struct phrase note = {0};
-    char times[FIGURE_SIZE];
 
     if (median_j > 0 && jhas(month, "energy_j"))
         say(&note,
             "In %.7s this was %s times the median user's energy, and more than that of "
             "%.0f to %.0f%% of the users. ",
             jget_text(month, "month"),
-            show_amount(times, jget_number(month, "energy_j") / median_j),
+            show_amount(FIGURE, jget_number(month, "energy_j") / median_j),
             MIN(jget_number(month, "above_pct"), 80.0),
             MIN(jget_number(month, "above_pct"), 80.0) + 20);
     else

@@ -58,22 +58,20 @@ static void draw_strip(json_t *phases, const json_t *spans, double duration_s,
 static void print_head(FILE *out, const json_t *run)
 {
     char text[512];
-    char figures[3][FIGURE_SIZE];
 
     format_into(text, sizeof text, "Job %lld (%s), %s, %d node%s, %s",
                 (long long)jget_int(run, "job_id"), text_or(run, "job_name", "unnamed"),
                 text_or(run, "state", "state unknown"), (int)jget_int(run, "nnodes"),
                 jget_int(run, "nnodes") == 1 ? "" : "s",
-                show_span(figures[0], jget_number(run, "elapsed_s")));
+                show_span(FIGURE, jget_number(run, "elapsed_s")));
     text_make_printable(text);
     print_folded(out, "", text);
     if (jhas(run, "energy_j"))
         format_into(text, sizeof text, "%s, mean %s (%s, %s, %s%% covered)",
-                    show_energy(figures[0], jget_number(run, "energy_j")),
-                    show_power(figures[1], jget_number(run, "mean_power_w")),
-                    jget_text(run, "source"),
+                    show_energy(FIGURE, jget_number(run, "energy_j")),
+                    show_power(FIGURE, jget_number(run, "mean_power_w")), jget_text(run, "source"),
                     jtext_is(run, "scope", "node") ? "whole nodes" : "parts only",
-                    show_percent(figures[2], jget_number(run, "coverage_pct")));
+                    show_percent(FIGURE, jget_number(run, "coverage_pct")));
     print_folded(out, "Energy     ", jhas(run, "energy_j") ? text : "unknown");
     if (jhas(run, "cei"))
         print_cei(out, "CEI        ", json_object_get(run, "cei"));

@@ -171,16 +171,13 @@ int select_texts(json_t *filter, const char *key, const char *list, struct errms
 
 int select_clusters(json_t *filter, const char *list, struct errmsg *err)
 {
-    char *names = xstrdup(list);
+    AUTO_FREE char *names = xstrdup(list);
 
     for (char *at = names; *at; at++)
         *at = (char)tolower((unsigned char)*at);
     jset_bool(filter, "all_clusters", strcmp(names, "all") == 0 || strcmp(names, "-1") == 0);
 
-    int result = select_texts(filter, "clusters", names, err);
-
-    free(names);
-    return result;
+    return select_texts(filter, "clusters", names, err);
 }
 
 int select_groups(json_t *filter, const char *list, struct errmsg *err)

@@ -15,7 +15,7 @@ libsensors_a_SOURCES = \
 	%D%/gpu/gpu_metrics.c %D%/gpu/gpu_metrics.h \
 	%D%/gpu/inspect.c %D%/gpu/inspect.h \
 	%D%/gpu/nvml_pipes.c %D%/gpu/nvml_pipes.h \
-	%D%/gpu/nvml_report.c %D%/gpu/nvml_report.h \
+	%D%/gpu/nvml_report.c \
 	%D%/os_counts.c %D%/os_counts.h \
 	%D%/overlap.c %D%/overlap.h \
 	%D%/perf/pmu.c %D%/perf/pmu.h \

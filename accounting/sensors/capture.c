@@ -1,7 +1,7 @@
 #include "accounting/sensors/capture.h"
 
 #include "accounting/sensors/anonymize.h"
-#include "accounting/sensors/gpu/nvml_report.h"
+#include "accounting/sensors/gpu/inspect.h"
 #include "accounting/sensors/sysfs.h"
 #include "common/blocking_call.h"
 #include "common/clock.h"
@@ -138,11 +138,10 @@ static int save(struct capture *capture, const char *name, const char *bytes, si
     if (!bytes)
         return 0;
 
-    char *clean = capture->is_anonymous ? anonymize_file(name, bytes, &size) : NULL;
+    AUTO_FREE char *clean = capture->is_anonymous ? anonymize_file(name, bytes, &size) : NULL;
     FILE *file = fopen(path, "we");
     bool written = file && fwrite(clean ? clean : bytes, 1, size, file) == size;
 
-    free(clean);
     if (!file || fclose(file) != 0 || !written)
         return errmsg_set(err, "cannot write %s: %s", path, strerror(errno));
     capture->saved++;

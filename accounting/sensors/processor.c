@@ -62,10 +62,10 @@ static void identify(const char *line, struct processor *out)
 void processor_describe(int root_fd, struct processor *out)
 {
     int fd = openat(root_fd, "proc/cpuinfo", O_RDONLY | O_CLOEXEC);
-    FILE *file = fd >= 0 ? fdopen(fd, "r") : fopen("/proc/cpuinfo", "re");
+    AUTO_FCLOSE FILE *file = fd >= 0 ? fdopen(fd, "r") : fopen("/proc/cpuinfo", "re");
     uint64_t packages = 0;
     long cores_each = 0;
-    char *line = NULL;
+    AUTO_FREE char *line = NULL;
     size_t room = 0;
 
     *out = (struct processor){0};
@@ -81,9 +81,6 @@ void processor_describe(int root_fd, struct processor *out)
         else
             identify(line, out);
     }
-    free(line);
-    if (file)
-        fclose(file);
 
     /* Arm lists neither sockets nor cores. */
     if (out->cpus == 0)

@@ -35,10 +35,7 @@ bool sysfs_is_local(int fd)
 
 bool sysfs_has(int root_fd, const char *folder, const char *file)
 {
-    char path[PATH_MAX];
-
-    format_into(path, sizeof path, "%s/%s", folder, file);
-    return faccessat(root_fd, path, F_OK, 0) == 0;
+    return faccessat(root_fd, PATH_OF("%s/%s", folder, file), F_OK, 0) == 0;
 }
 
 bool sysfs_text(int root_fd, const char *folder, const char *file, char *text, size_t size)
@@ -80,7 +77,7 @@ bool sysfs_number(int root_fd, const char *folder, const char *file, uint64_t *v
 void sysfs_each(int root_fd, const char *folder, const char *pattern,
                 void (*visit)(void *context, const char *path), void *context)
 {
-    struct dirent **entries = NULL;
+    AUTO_FREE struct dirent **entries = NULL;
     int count = scandirat(root_fd, folder, &entries, NULL, versionsort);
     char path[PATH_MAX];
 
@@ -90,7 +87,6 @@ void sysfs_each(int root_fd, const char *folder, const char *pattern,
             visit(context, path);
         free(entries[i]);
     }
-    free(entries);
 }
 
 static void keep_first(void *first, const char *path)
@@ -102,11 +98,9 @@ static void keep_first(void *first, const char *path)
 bool sysfs_first(int root_fd, const char *folder, const char *subfolder, const char *pattern,
                  char *name, size_t size)
 {
-    char path[PATH_MAX];
     char first[NAME_MAX + 1] = "";
 
-    format_into(path, sizeof path, "%s/%s", folder, subfolder);
-    sysfs_each(root_fd, path, pattern, keep_first, first);
+    sysfs_each(root_fd, PATH_OF("%s/%s", folder, subfolder), pattern, keep_first, first);
     return format_into(name, size, "%s", first) && first[0];
 }
 
@@ -152,11 +146,9 @@ void pci_format(uint64_t address, char *text, size_t size)
 
 uint64_t pci_of_device(int root_fd, const char *folder)
 {
-    char path[PATH_MAX];
     char text[1024];
 
-    format_into(path, sizeof path, "%s/uevent", folder);
-    file_read_at(root_fd, path, text, sizeof text);
+    file_read_at(root_fd, PATH_OF("%s/uevent", folder), text, sizeof text);
 
     const char *slot = strstr(text, "PCI_SLOT_NAME=");
 

@@ -163,11 +163,10 @@ static json_t *ask_one(const struct config *config, const char *server, json_t *
     int fd = connect_to(&address, deadline, err);
 
     if (fd >= 0) {
-        char *body = exchange(fd, &frame, deadline, err);
+        AUTO_FREE char *body = exchange(fd, &frame, deadline, err);
 
         if (body)
             reply = open_reply(config, body, request, server_uid, err);
-        free(body);
         close(fd);
     }
     free(frame.bytes);
@@ -219,8 +218,8 @@ json_t *ask_collector(const struct config *config, const char *type, json_t *req
 
     jset_text(request, "type", type);
 
-    char *line = json_dumps(request, JSON_PLAIN);
-    char *answer = xcalloc(WIRE_MOST_PAYLOAD, 1);
+    AUTO_FREE char *line = json_dumps(request, JSON_PLAIN);
+    AUTO_FREE char *answer = xcalloc(WIRE_MOST_PAYLOAD, 1);
     int fd = rundir_connect(config->run_dir);
 
     if (fd >= 0 && send_all(fd, line, strlen(line), deadline) == 0 &&
@@ -238,8 +237,6 @@ json_t *ask_collector(const struct config *config, const char *type, json_t *req
                    strerror(failure));
     if (fd >= 0)
         close(fd);
-    free(answer);
-    free(line);
     json_decref(request);
     errno = failure;
     return reply;

@@ -78,11 +78,8 @@ int64_t hook_event_int(const struct hook_event *event, const char *key, int64_t 
 int hook_event_load(struct hook_event *event, const char *run_dir, const char *folder,
                     const char *name)
 {
-    char path[PATH_MAX];
-
-    format_into(path, sizeof path, "%s/%s/%s", run_dir, folder, name);
-
-    ssize_t length = file_read(path, event->bytes, EVENT_SIZE);
+    ssize_t length =
+        file_read(PATH_OF("%s/%s/%s", run_dir, folder, name), event->bytes, EVENT_SIZE);
 
     event->length = length < 0 ? 0 : (size_t)length;
     return length < 0 ? -1 : 0;
@@ -97,11 +94,8 @@ int rundir_list(const char *run_dir, const char *folder,
                 void (*visit)(void *context, const char *name), void *context)
 {
     struct dirent **entries;
-    char path[PATH_MAX];
 
-    format_into(path, sizeof path, "%s/%s", run_dir, folder);
-
-    int count = scandir(path, &entries, is_published, alphasort);
+    int count = scandir(PATH_OF("%s/%s", run_dir, folder), &entries, is_published, alphasort);
 
     if (count < 0)
         return -1;
@@ -125,13 +119,12 @@ const char *boot_id(void)
 int rundir_create(const char *run_dir, struct errmsg *err)
 {
     const char *const folders[] = {"inbox", "jobs", "marks"};
-    char path[PATH_MAX];
 
     if (dir_make_private(run_dir, 0755, err) < 0)
         return errmsg_prefix(err, "RunDir");
     for (size_t i = 0; i < COUNT_OF(folders); i++) {
-        format_into(path, sizeof path, "%s/%s", run_dir, folders[i]);
-        if (dir_make_private(path, strcmp(folders[i], "marks") == 0 ? 0711 : 0700, err) < 0)
+        if (dir_make_private(PATH_OF("%s/%s", run_dir, folders[i]),
+                             strcmp(folders[i], "marks") == 0 ? 0711 : 0700, err) < 0)
             return errmsg_prefix(err, "RunDir");
     }
     return 0;
@@ -194,11 +187,7 @@ int rundir_post_with_copy(const char *run_dir, const char *spool_dir,
 
 bool rundir_read_link(const char *run_dir, const char *name, char *target, size_t size)
 {
-    char path[PATH_MAX];
-
-    format_into(path, sizeof path, "%s/%s", run_dir, name);
-
-    ssize_t length = readlink(path, target, size - 1);
+    ssize_t length = readlink(PATH_OF("%s/%s", run_dir, name), target, size - 1);
 
     target[MAX(length, 0)] = '\0';
     return length > 0;
@@ -218,13 +207,11 @@ int rundir_link(const char *run_dir, const char *name, const char *target)
 int rundir_remember(const char *run_dir, const struct hook_event *start, struct errmsg *err)
 {
     const char *step = hook_event_get(start, "step");
-    char jobs[PATH_MAX];
     char name[48];
 
-    format_into(jobs, sizeof jobs, "%s/jobs", run_dir);
     format_into(name, sizeof name, "%s%s%s", hook_event_get(start, "job_id"), step ? "." : "",
                 step ? step : "");
-    return file_publish(jobs, name, start->bytes, start->length, err);
+    return file_publish(PATH_OF("%s/jobs", run_dir), name, start->bytes, start->length, err);
 }
 
 bool rundir_recall_job(const char *run_dir, uint32_t job_id, struct hook_event *start)
@@ -237,13 +224,11 @@ bool rundir_recall_job(const char *run_dir, uint32_t job_id, struct hook_event *
 
 static void remove_files_of(const char *run_dir, const char *folder, uint32_t job_id)
 {
-    char path[PATH_MAX];
     char id[16];
 
-    format_into(path, sizeof path, "%s/%s", run_dir, folder);
     format_into(id, sizeof id, "%" PRIu32, job_id);
 
-    DIR *dir = opendir(path);
+    DIR *dir = opendir(PATH_OF("%s/%s", run_dir, folder));
     int dir_fd = dir ? dirfd(dir) : -1;
 
     for (const struct dirent *entry; dir_fd >= 0 && (entry = readdir(dir));) {
@@ -288,30 +273,22 @@ int rundir_open_marks(const char *run_dir, uint32_t job_id, int64_t part)
 
 void rundir_forget_step(const char *run_dir, uint32_t job_id, int64_t step)
 {
-    char path[PATH_MAX];
-
-    format_into(path, sizeof path, "%s/jobs/%" PRIu32 ".%" PRId64, run_dir, job_id, step);
-    unlink(path);
+    unlink(PATH_OF("%s/jobs/%" PRIu32 ".%" PRId64, run_dir, job_id, step));
 }
 
 void rundir_set_ready(const char *run_dir, bool ready)
 {
-    char path[PATH_MAX];
     struct errmsg ignored; /* without it, a prolog only waits a little longer */
 
-    format_into(path, sizeof path, "%s/ready", run_dir);
     if (ready)
         file_publish(run_dir, "ready", "", 0, &ignored);
     else
-        unlink(path);
+        unlink(PATH_OF("%s/ready", run_dir));
 }
 
 bool rundir_is_ready(const char *run_dir)
 {
-    char path[PATH_MAX];
-
-    format_into(path, sizeof path, "%s/ready", run_dir);
-    return access(path, F_OK) == 0;
+    return access(PATH_OF("%s/ready", run_dir), F_OK) == 0;
 }
 
 static int open_socket(const char *run_dir, bool listening)

@@ -82,7 +82,7 @@ json_t *wire_open(const struct config *config, const char *credential, uid_t *se
                   struct errmsg *err)
 {
     munge_ctx_t munge = munge_for(config);
-    void *payload = NULL;
+    AUTO_FREE void *payload = NULL;
     int length = 0;
     json_t *message = NULL;
     munge_err_t code = munge_decode(credential, munge, &payload, &length, sender, NULL);
@@ -99,7 +99,6 @@ json_t *wire_open(const struct config *config, const char *credential, uid_t *se
         message = NULL;
     }
     munge_ctx_destroy(munge);
-    free(payload);
     return message;
 }
 

@@ -25,7 +25,7 @@ struct source {
 static char *next_line(FILE *file)
 {
     char *line = NULL;
-    char *piece = NULL;
+    AUTO_FREE char *piece = NULL;
     size_t room = 0;
     size_t length = 0;
     bool continues = true;
@@ -42,7 +42,6 @@ static char *next_line(FILE *file)
         length += size;
         line[length] = '\0';
     }
-    free(piece);
     return line;
 }
 

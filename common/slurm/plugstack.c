@@ -1,6 +1,7 @@
 #include "common/slurm/plugstack.h"
 
 #include "common/config.h"
+#include "common/file.h"
 #include "common/slurm/conf.h"
 #include "common/util.h"
 
@@ -15,7 +16,6 @@ enum { MOST_STACK_FILES = 64, MOST_ARGUMENTS = 128 };
 static void take_stack_line(char *line, const char *file, glob_t *files, struct stack_entry *entry)
 {
     static const char blanks[] = " \t\r\n";
-    char pattern[PATH_MAX];
     char *rest;
 
     line[strcspn(line, "#")] = '\0';
@@ -28,9 +28,8 @@ static void take_stack_line(char *line, const char *file, glob_t *files, struct 
     if (strcmp(kind, "include") == 0) {
         const char *slash = strrchr(file, '/');
 
-        format_into(pattern, sizeof pattern, "%.*s%s",
-                    path[0] != '/' && slash ? (int)(slash + 1 - file) : 0, file, path);
-        glob(pattern, GLOB_APPEND, NULL, files);
+        glob(PATH_OF("%.*s%s", path[0] != '/' && slash ? (int)(slash + 1 - file) : 0, file, path),
+             GLOB_APPEND, NULL, files);
     } else if (strcmp(strrchr(path, '/') ? strrchr(path, '/') + 1 : path, "sjoule.so") == 0) {
         entry->count++;
         entry->required = strcmp(kind, "required") == 0;
@@ -48,20 +47,17 @@ static void take_stack_line(char *line, const char *file, glob_t *files, struct 
 void plugstack_read(const char *path, struct stack_entry *entry)
 {
     glob_t files;
-    char *line = NULL;
+    AUTO_FREE char *line = NULL;
     size_t room = 0;
 
     glob(path, GLOB_NOCHECK, NULL, &files);
     for (size_t i = 0; i < MIN(files.gl_pathc, MOST_STACK_FILES); i++) {
         const char *name = files.gl_pathv[i];
-        FILE *file = fopen(name, "re");
+        AUTO_FCLOSE FILE *file = fopen(name, "re");
 
         while (file && getline(&line, &room, file) > 0)
             take_stack_line(line, name, &files, entry);
-        if (file)
-            fclose(file);
     }
-    free(line);
     globfree(&files);
 }
 

@@ -41,11 +41,9 @@ static int run_into(const char *const argv[], int64_t timeout, FILE *out, FILE *
 FILE *run_slurm_tool(const char *const argv[], int64_t timeout, struct errmsg *err)
 {
     FILE *out = tmpfile();
-    FILE *complaints = tmpfile();
+    AUTO_FCLOSE FILE *complaints = tmpfile();
     int result = run_into(argv, timeout, out, complaints, err);
 
-    if (complaints)
-        fclose(complaints);
     if (out && result < 0)
         fclose(out);
     return result < 0 ? NULL : out;
@@ -80,8 +78,8 @@ static void add_coordinators(json_t *rows, const char *account, char *rest)
 static int read_lines(const char *const argv[], void (*add)(json_t *, const char *, char *),
                       json_t *rows, struct errmsg *err)
 {
-    FILE *in = run_slurm_tool(argv, MINUTE, err);
-    char *line = NULL;
+    AUTO_FCLOSE FILE *in = run_slurm_tool(argv, MINUTE, err);
+    AUTO_FREE char *line = NULL;
     size_t room = 0;
 
     if (!in)
@@ -96,8 +94,6 @@ static int read_lines(const char *const argv[], void (*add)(json_t *, const char
         if (rest)
             add(rows, account, rest);
     }
-    free(line);
-    fclose(in);
     return 0;
 }
 

@@ -54,10 +54,9 @@ int group_lookup(const char *group, gid_t *gid, struct errmsg *err)
     if (numeric_id(group, gid))
         return 0;
 
-    char *buffer = xcalloc(GROUP_ENTRY, 1);
+    AUTO_FREE char *buffer = xcalloc(GROUP_ENTRY, 1);
 
     getgrnam_r(group, &entry, buffer, GROUP_ENTRY, &found);
-    free(buffer);
     if (!found)
         return errmsg_set(err, "this machine has no group \"%s\"", group);
     *gid = entry.gr_gid;
@@ -76,12 +75,11 @@ bool user_in_group(uid_t uid, gid_t gid)
     if (!found)
         return false;
 
-    gid_t *groups = xcalloc(MOST_GROUPS, sizeof *groups);
+    AUTO_FREE gid_t *groups = xcalloc(MOST_GROUPS, sizeof *groups);
 
     if (getgrouplist(entry.pw_name, entry.pw_gid, groups, &count) >= 0) {
         for (int i = 0; i < count; i++)
             member |= groups[i] == gid;
     }
-    free(groups);
     return member;
 }

@@ -1,6 +1,7 @@
-#include "accounting/cli/curve/record_sweep.h"
-
+/* record_sweep.c - run a command at each CPU frequency, and write the file that `sjoule curve`
+ * reads */
 #include "accounting/cli/commands.h"
+
 #include "accounting/cli/shared/child.h"
 #include "accounting/cli/shared/local_config.h"
 #include "accounting/node/measure.h"

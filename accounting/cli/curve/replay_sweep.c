@@ -1,7 +1,6 @@
 /* replay_sweep.c - sjoule curve: fit a sweep, and replay the frequency policy against it */
 #include "accounting/cli/commands.h"
 
-#include "accounting/cli/curve/record_sweep.h"
 #include "accounting/cli/shared/sensor_facts.h"
 #include "accounting/formats/csv.h"
 #include "accounting/formats/sweep_file.h"
@@ -186,12 +185,10 @@ static void write_points(const struct study *study)
            "IPC");
     for (int i = study->sweep.count - 1; i >= 0; i--) {
         const struct sweep_point *point = &study->sweep.points[i];
-        char span[FIGURE_SIZE];
-        char energy[FIGURE_SIZE];
 
         printf("%8g %5d %10s %10s %8.1f%% %8.1f%%", ghz_at(study, i), point->runs[SWEEP_TIME_S],
-               show_span(span, point->mean[SWEEP_TIME_S]),
-               show_energy(energy, point->mean[SWEEP_ENERGY_J]),
+               show_span(FIGURE, point->mean[SWEEP_TIME_S]),
+               show_energy(FIGURE, point->mean[SWEEP_ENERGY_J]),
                100 * sweep_slowdown(&study->sweep, i), 100 * sweep_saving(&study->sweep, i));
         if (!isnan(ipc_at(study, i)))
             printf(" %5.2f", ipc_at(study, i));

@@ -1,9 +1,7 @@
 #include "accounting/cli/doctor/accept.h"
 
 #include "accounting/cli/commands.h"
-#include "accounting/cli/doctor/accept_capture.h"
 #include "accounting/cli/doctor/accept_judge.h"
-#include "accounting/cli/doctor/accept_report.h"
 #include "accounting/cli/doctor/accept_trial.h"
 #include "accounting/cli/shared/local_config.h"
 #include "accounting/render/table.h"

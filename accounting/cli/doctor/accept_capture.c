@@ -1,4 +1,5 @@
-#include "accounting/cli/doctor/accept_capture.h"
+/* accept_capture.c - a trial's record, saved beside the node's sensor files */
+#include "accounting/cli/doctor/accept_trial.h"
 
 #include "accounting/sensors/anonymize.h"
 #include "accounting/sensors/capture.h"
@@ -22,11 +23,10 @@ static void anonymize_messages(json_t *object)
         if (!json_is_string(value))
             continue;
 
-        char *text = xstrdup(json_string_value(value));
+        AUTO_FREE char *text = xstrdup(json_string_value(value));
 
         anonymize_paths(text);
         json_string_set(value, text);
-        free(text);
     }
 }
 

@@ -28,6 +28,9 @@ extern const struct accept_phase {
 /* Returns the report that `--json` prints. */
 json_t *accept_judge(const json_t *record);
 
+/* Prints that report as text. */
+void accept_print(const json_t *report);
+
 /* For the parts of the judge. */
 enum outcome { OUTCOME_PASS, OUTCOME_NOT_CHECKED, OUTCOME_FAIL };
 

@@ -38,8 +38,8 @@ static struct change usual_change(const json_t *clock, enum direction direction)
 {
     const json_t *changes = json_object_get(clock, "changes");
     size_t count = json_array_size(changes);
-    double *clocks = xcalloc(count + 1, sizeof *clocks);
-    double *times = xcalloc(count + 1, sizeof *times);
+    AUTO_FREE double *clocks = xcalloc(count + 1, sizeof *clocks);
+    AUTO_FREE double *times = xcalloc(count + 1, sizeof *times);
     size_t known = 0;
 
     for (size_t i = direction; i < count; i += 2) {
@@ -58,8 +58,6 @@ static struct change usual_change(const json_t *clock, enum direction direction)
 
     struct change usual = {median_of(clocks, known), median_of(times, known)};
 
-    free(clocks);
-    free(times);
     return usual;
 }
 

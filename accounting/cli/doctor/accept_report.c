@@ -1,6 +1,6 @@
-#include "accounting/cli/doctor/accept_report.h"
-
+/* accept_report.c - the acceptance test's verdicts as text */
 #include "accounting/cli/doctor/accept_judge.h"
+
 #include "accounting/render/table.h"
 #include "accounting/render/units.h"
 #include "common/text.h"
@@ -24,7 +24,6 @@ static void print_meter(const struct table *table, const json_t *meter)
 {
     static const char *const names[NAME_COLUMNS] = {"name", "back_end", "inside"};
     static const char *const figures[] = {"counter_w", "power_w"};
-    char figure[FIGURE_SIZE];
 
     for (int i = 0; i < NAME_COLUMNS; i++)
         table_cell(table, text_or(meter, names[i], ""), widths[i], false);
@@ -32,7 +31,7 @@ static void print_meter(const struct table *table, const json_t *meter)
         const json_t *level = json_object_get(meter, accept_phases[i / 2].name);
         const char *key = figures[i % 2];
 
-        table_cell(table, jhas(level, key) ? show_power(figure, jget_number(level, key)) : "",
+        table_cell(table, jhas(level, key) ? show_power(FIGURE, jget_number(level, key)) : "",
                    widths[NAME_COLUMNS + i], NAME_COLUMNS + i == COLUMNS - 1);
     }
 }

@@ -27,6 +27,11 @@ int trial_check_idle(const struct config *config, struct errmsg *err);
 json_t *trial_run(const struct config *config, int64_t duration, const char *const *command,
                   struct errmsg *err);
 
+/* `folder` must be new or empty. The record's messages lose their paths. */
+int accept_save(const struct config *config, json_t *record, const char *folder,
+                struct errmsg *err);
+json_t *accept_load(const char *folder, struct errmsg *err);
+
 /* For the stages. */
 int trial_start_load(struct trial *trial, struct errmsg *err);
 /* Keeps the load going meanwhile. Fails if it breaks, a signal comes or a job begins. */

@@ -119,7 +119,7 @@ static void compare_with_slurm(struct exam *exam, json_t *rows, const char *vers
                             json_array_get(lists, 4),
                             .version = version,
                             .patience_s = 3 * exam->config.checkpoint_interval / SECOND};
-    char *listing = xcalloc(LISTING_SIZE, 1);
+    AUTO_FREE char *listing = xcalloc(LISTING_SIZE, 1);
     struct errmsg err;
 
     for (EACH_ITEM(row, rows))
@@ -130,7 +130,6 @@ static void compare_with_slurm(struct exam *exam, json_t *rows, const char *vers
     } else {
         take_census(exam, &census, listing);
     }
-    free(listing);
 }
 
 void check_cluster(struct exam *exam)

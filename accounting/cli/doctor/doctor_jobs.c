@@ -81,7 +81,7 @@ void check_waiting_jobs(struct exam *exam)
 static void expect_jobs(const struct config *config, FILE *listing, json_t *ids)
 {
     int64_t latest = (wall_us() - 3 * config->checkpoint_interval) / SECOND;
-    char *line = NULL;
+    AUTO_FREE char *line = NULL;
     size_t room = 0;
     uint64_t number;
 
@@ -96,7 +96,6 @@ static void expect_jobs(const struct config *config, FILE *listing, json_t *ids)
             (!config->partitions[0] || list_contains(config->partitions, partition)))
             jset_bool(ids, id, true);
     }
-    free(line);
 }
 
 static int find_missing(const struct config *config, json_t *ids, size_t *expected,

@@ -54,7 +54,7 @@ static void resolve_plugin(const char *shown, char *plugin, size_t size)
 
 static void check_release(struct exam *exam, const char *plugin, const char *slurm_version)
 {
-    char *bytes = xcalloc(LARGEST_PLUGIN, 1);
+    AUTO_FREE char *bytes = xcalloc(LARGEST_PLUGIN, 1);
     ssize_t size = file_read(plugin, bytes, LARGEST_PLUGIN);
     const char *mark =
         size > 0 ? memmem(bytes, (size_t)size, SJOULE_PLUGIN_MARK, strlen(SJOULE_PLUGIN_MARK))
@@ -74,7 +74,6 @@ static void check_release(struct exam *exam, const char *plugin, const char *slu
     } else {
         finding(exam, "plugin", VERDICT_OK, "%s, built for Slurm %.8s", plugin, release);
     }
-    free(bytes);
 }
 
 static bool same_file(const char *a, const char *b)
@@ -199,7 +198,7 @@ static void check_names(struct exam *exam, const char *shown)
 
 void check_slurm(struct exam *exam)
 {
-    char *shown = xcalloc(OUTPUT_SIZE, 1);
+    AUTO_FREE char *shown = xcalloc(OUTPUT_SIZE, 1);
     struct errmsg err;
     bool answered = spawn_capture((const char *const[]){"scontrol", "show", "config", NULL},
                                   SLURM_TIMEOUT, shown, OUTPUT_SIZE, &err) == 0;
@@ -214,5 +213,4 @@ void check_slurm(struct exam *exam)
         check_private_folders(exam, shown);
         check_names(exam, shown);
     }
-    free(shown);
 }

@@ -5,6 +5,7 @@
 #include "accounting/render/table.h"
 #include "accounting/reports/server_link.h"
 #include "accounting/sensors/perf/pmu.h"
+#include "common/file.h"
 #include "common/util.h"
 
 #include <errno.h>
@@ -188,18 +189,16 @@ static json_t *learn(const struct model_kind *kind, const struct lesson *lesson,
     FILE *rows = options->export ? fopen(options->export, "we") : tmpfile();
     json_t *report = NULL;
     json_t *model = NULL;
-    char path[32];
 
     if (!rows) {
         errmsg_set(err, "cannot write %s: %s", options->export ? options->export : "a file in /tmp",
                    strerror(errno));
         return NULL;
     }
-    format_into(path, sizeof path, "/proc/self/fd/%d", fileno(rows));
     if (write_rows(kind, lesson, rows, err) == 0)
-        model =
-            model_fit_file(kind, options->export ? options->export : path,
-                           kind == &runtime_kind ? lesson->variety : NULL, options, &report, err);
+        model = model_fit_file(
+            kind, options->export ? options->export : PATH_OF("/proc/self/fd/%d", fileno(rows)),
+            kind == &runtime_kind ? lesson->variety : NULL, options, &report, err);
     fclose(rows);
     if (!model)
         return NULL;
@@ -284,7 +283,7 @@ int model_fit_site(const struct model_kind *kind, const struct model_options *op
     if (!types)
         return fail(&err);
 
-    struct lesson *lessons = xcalloc(2 * json_array_size(types), sizeof *lessons);
+    AUTO_FREE struct lesson *lessons = xcalloc(2 * json_array_size(types), sizeof *lessons);
     size_t count = list_lessons(kind, types, lessons);
     bool to_one_file = options->output || options->export;
 
@@ -296,6 +295,5 @@ int model_fit_site(const struct model_kind *kind, const struct model_options *op
         status = fail_with("-o and --export hold one type of node; choose it with --node-type");
     else
         status = learn_all(kind, lessons, to_one_file ? 1 : count, options);
-    free(lessons);
     return status;
 }

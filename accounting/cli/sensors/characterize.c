@@ -242,13 +242,11 @@ static void write_text(const struct view *views, const json_t *report)
 static int run(const struct config *config, const struct characterize_options *options,
                struct view *views, struct errmsg *err)
 {
-    char span[FIGURE_SIZE];
-
     if (open_views(config, views, err) < 0)
         return -1;
     if (isatty(STDERR_FILENO))
         fprintf(stderr, "Switching a load on and off for about %s. Keep other work away.\n",
-                show_span(span, (2.0 * options->cycles + 2) * (double)options->phase_us / 1e6));
+                show_span(FIGURE, (2.0 * options->cycles + 2) * (double)options->phase_us / 1e6));
 
     int restarted = wave_run(options, views, views[ON_CHIP].node ? VIEW_COUNT : 1, err);
 
@@ -272,12 +270,11 @@ int characterize_run(const struct config *config, const struct characterize_opti
         .cycles = options->cycles > 0 ? options->cycles : USUAL_CYCLES,
         .command = options->command && options->command[0] ? options->command : NULL,
     };
-    struct view *views = xcalloc(VIEW_COUNT, sizeof *views);
+    AUTO_FREE struct view *views = xcalloc(VIEW_COUNT, sizeof *views);
     struct errmsg err;
     int status = run(config, &filled, views, &err) < 0 ? fail(&err) : EXIT_SUCCESS;
 
     for (int which = 0; which < VIEW_COUNT; which++)
         node_close(views[which].node);
-    free(views);
     return status;
 }

@@ -1,6 +1,7 @@
 #include "accounting/cli/shared/child.h"
 
 #include "common/clock.h"
+#include "common/file.h"
 #include "common/util.h"
 
 #include <errno.h>
@@ -70,14 +71,12 @@ static int fork_and_exec(struct child *child, char *const argv[])
 static bool is_missing_from_path(const char *name)
 {
     const char *folders = getenv("PATH");
-    char path[PATH_MAX];
 
     if (!folders || strchr(name, '/'))
         return false;
     for (size_t length;; folders += length + 1) {
         length = strcspn(folders, ":");
-        format_into(path, sizeof path, "%.*s%s%s", (int)length, folders, length ? "/" : "", name);
-        if (access(path, F_OK) == 0)
+        if (access(PATH_OF("%.*s%s%s", (int)length, folders, length ? "/" : "", name), F_OK) == 0)
             return false;
         if (!folders[length])
             return true;

@@ -25,7 +25,7 @@ static int cannot_keep(struct errmsg *err)
  * guess. Only a line that ends with that ends a row. */
 static void mend_rows(FILE *in, FILE *out, const char *delimiter)
 {
-    char *line = NULL;
+    AUTO_FREE char *line = NULL;
     size_t room = 0;
 
     while (getline(&line, &room, in) > 0) {
@@ -41,13 +41,13 @@ static void mend_rows(FILE *in, FILE *out, const char *delimiter)
         else
             fprintf(out, "%.*s?", (int)strcspn(rest, "\n"), rest);
     }
-    free(line);
 }
 
 /* sacct refuses a field that it does not have, so it is asked which it has. */
 static int choose_fields(char fields[FIELDS_SIZE], struct errmsg *err)
 {
-    FILE *known = run_slurm_tool((const char *const[]){"sacct", "--helpformat", NULL}, MINUTE, err);
+    AUTO_FCLOSE FILE *known =
+        run_slurm_tool((const char *const[]){"sacct", "--helpformat", NULL}, MINUTE, err);
     char name[64];
 
     if (!known)
@@ -58,7 +58,6 @@ static int choose_fields(char fields[FIELDS_SIZE], struct errmsg *err)
             format_append(fields, FIELDS_SIZE, ",%s", name);
     }
     format_append(fields, FIELDS_SIZE, ",JobName");
-    fclose(known);
     return 0;
 }
 
@@ -91,7 +90,7 @@ int history_from_sacct(const struct link *link, int64_t since, int64_t until, bo
     format_into(delimiter, sizeof delimiter, "~%" PRIx64 "~", (uint64_t)random_id());
     setenv("SLURM_TIME_FORMAT", "%s", 1);
 
-    FILE *raw = run_slurm_tool(argv, HOUR, err);
+    AUTO_FCLOSE FILE *raw = run_slurm_tool(argv, HOUR, err);
     FILE *mended = raw ? history_open(err) : NULL;
     int result = mended ? 0 : -1;
 
@@ -102,8 +101,6 @@ int history_from_sacct(const struct link *link, int64_t since, int64_t until, bo
             result = cannot_keep(err);
         fclose(mended);
     }
-    if (raw)
-        fclose(raw);
     return result;
 }
 
@@ -129,7 +126,7 @@ int history_each_batch(FILE *history,
 {
     int result = fseek(history, 0, SEEK_SET) < 0 ? cannot_keep(err) : 0;
     json_auto_t *batch = json_array();
-    char *line = NULL;
+    AUTO_FREE char *line = NULL;
     size_t room = 0;
     size_t size = 0;
 
@@ -146,6 +143,5 @@ int history_each_batch(FILE *history,
             size += (size_t)length;
         }
     }
-    free(line);
     return result;
 }

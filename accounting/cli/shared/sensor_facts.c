@@ -65,33 +65,29 @@ void print_notes(const json_t *notes)
 
 void print_update_interval(struct update_interval update)
 {
-    char span[FIGURE_SIZE];
-
     if (isnan(update.seconds))
         print_fact("Updates", "unknown: the value changes too seldom");
     else
-        print_fact("Updates", "every %s%s", show_span(span, update.seconds),
+        print_fact("Updates", "every %s%s", show_span(FIGURE, update.seconds),
                    update.at_most ? " or sooner: the readings are too far apart to tell" : "");
 }
 
 void print_response(const struct response *response)
 {
     bool measured = response->verdict == RESPONSE_MEASURED;
-    char a[FIGURE_SIZE];
-    char b[FIGURE_SIZE];
 
     if (!isnan(response->idle_w))
-        print_fact("Levels", "%s idle, %s loaded", show_power(a, response->idle_w),
-                   show_power(b, response->loaded_w));
+        print_fact("Levels", "%s idle, %s loaded", show_power(FIGURE, response->idle_w),
+                   show_power(FIGURE, response->loaded_w));
     if (measured) {
         print_fact("Delay", "%s until a change shows; its energy lags by %s",
-                   show_span(a, response->delay_s), show_span(b, response->lag_s));
-        print_fact("Rise, fall", "%s, %s (10%% to 90%%)", show_span(a, response->rise_s),
-                   show_span(b, response->fall_s));
+                   show_span(FIGURE, response->delay_s), show_span(FIGURE, response->lag_s));
+        print_fact("Rise, fall", "%s, %s (10%% to 90%%)", show_span(FIGURE, response->rise_s),
+                   show_span(FIGURE, response->fall_s));
     } else {
         print_fact("Response", "unknown: %s", verdicts[response->verdict].meaning);
     }
     if (!isnan(response->shortest_phase_s))
-        print_fact("Shortest phase", "%s%s", show_span(a, response->shortest_phase_s),
+        print_fact("Shortest phase", "%s%s", show_span(FIGURE, response->shortest_phase_s),
                    measured ? "" : ", or more if it filters");
 }

@@ -275,7 +275,6 @@ static void write_json(const struct trace *trace)
 static void write_energy(const struct trace *trace, const struct recording_summary *summary)
 {
     char a[FIGURE_SIZE];
-    char b[FIGURE_SIZE];
 
     show_energy(a, summary->energy_j);
     if (summary->integrated_s == 0)
@@ -284,13 +283,13 @@ static void write_energy(const struct trace *trace, const struct recording_summa
         print_fact("Energy", "%s, from integrated power", a);
     else
         print_fact("Energy", "%s, from the counter and %s of integrated power", a,
-                   show_span(b, summary->integrated_s));
+                   show_span(FIGURE, summary->integrated_s));
     print_fact("Power", "%s mean, %s peak", show_power(a, summary->mean_w),
-               show_power(b, summary->peak_w));
+               show_power(FIGURE, summary->peak_w));
     if (!isnan(trace->idle_floor_w))
         print_fact("Above idle", "%s over a floor of %s",
                    show_energy(a, above_idle_j(trace, summary)),
-                   show_power(b, trace->idle_floor_w));
+                   show_power(FIGURE, trace->idle_floor_w));
     if (!isnan(summary->gflop_per_j))
         print_fact("CEI", "%.4g GFLOP/J (%s)", summary->gflop_per_j,
                    cei_tier(summary->gflop_per_j, NULL));
@@ -302,8 +301,6 @@ static void write_device(const struct trace *trace, const struct device *device)
     const struct recording_summary *summary = &device->summary;
     char title[2 * TRACE_NAME + 4];
     char gaps[FIGURE_SIZE] = "";
-    char a[FIGURE_SIZE];
-    char b[FIGURE_SIZE];
     bool has_model = *device->model && strcmp(device->model, device->name) != 0;
 
     format_into(title, sizeof title, "%s%s%s", device->name, has_model ? ": " : "",
@@ -312,8 +309,8 @@ static void write_device(const struct trace *trace, const struct device *device)
     if (summary->gaps > 0)
         format_into(gaps, sizeof gaps, ", with %lld gap%s", (long long)summary->gaps,
                     summary->gaps == 1 ? "" : "s");
-    print_fact("Duration", "%s, %s%% covered%s", show_span(a, summary->duration_s),
-               show_percent(b, summary->coverage_pct), gaps);
+    print_fact("Duration", "%s, %s%% covered%s", show_span(FIGURE, summary->duration_s),
+               show_percent(FIGURE, summary->coverage_pct), gaps);
     if (isnan(summary->energy_j))
         print_fact("Energy", "unknown: no two readings show any");
     else

@@ -174,20 +174,16 @@ double trace_ghost_floor(const struct trace_ghost *ghost)
 void trace_ghost_print(const struct trace_ghost *ghost)
 {
     size_t count = json_array_size(ghost->anomalies);
-    char a[FIGURE_SIZE];
-    char b[FIGURE_SIZE];
-    char c[FIGURE_SIZE];
-    char d[FIGURE_SIZE];
 
     for (size_t i = 0; i < MIN(count, MOST_SHOWN); i++) {
         const json_t *item = json_array_get(ghost->anomalies, i);
 
         print_fact(jtext_is(item, "kind", "ghost") ? "Ghost" : "Desync",
                    "%s to %s: %s above the floor, %s",
-                   show_elapsed(a, (int64_t)jget_number(item, "start_s")),
-                   show_elapsed(b, (int64_t)jget_number(item, "end_s")),
-                   show_power(c, jget_number(item, "excess_w")),
-                   show_energy(d, jget_number(item, "excess_j")));
+                   show_elapsed(FIGURE, (int64_t)jget_number(item, "start_s")),
+                   show_elapsed(FIGURE, (int64_t)jget_number(item, "end_s")),
+                   show_power(FIGURE, jget_number(item, "excess_w")),
+                   show_energy(FIGURE, jget_number(item, "excess_j")));
     }
     if (count > MOST_SHOWN)
         print_fact("", "and %ld more; --json has the first %d",

@@ -17,7 +17,6 @@ static void add_channel(void *context, const char *label_path)
     struct sensor_list *list = context;
     char label[32];
     char name[32];
-    char path[SENSOR_PATH];
 
     file_read_at(list->root_fd, label_path, label, sizeof label);
 
@@ -26,9 +25,8 @@ static void add_channel(void *context, const char *label_path)
     if (socket < 0)
         return;
     format_into(name, sizeof name, "socket-%d", socket);
-    format_into(path, sizeof path, "%.*s_input", (int)(strrchr(label_path, '_') - label_path),
-                label_path);
-    sensor_add(list, COMPONENT_CPU, socket, name, path);
+    sensor_add(list, COMPONENT_CPU, socket, name,
+               PATH_OF("%.*s_input", (int)(strrchr(label_path, '_') - label_path), label_path));
 }
 
 static void add_device(void *context, const char *hwmon)

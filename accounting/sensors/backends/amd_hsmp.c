@@ -2,20 +2,19 @@
 #include "accounting/sensors/sensor.h"
 #include "accounting/sensors/sysfs.h"
 
+#include "common/file.h"
 #include "common/util.h"
 
 static void add_socket(void *context, const char *hwmon)
 {
     struct sensor_list *list = context;
     char name[32];
-    char path[SENSOR_PATH];
 
     if (!sysfs_text_is(list->root_fd, hwmon, "name", "amd_hsmp_hwmon"))
         return;
     /* No file names the socket. The driver registers them in order. */
     format_into(name, sizeof name, "hsmp-%d", list->count);
-    format_into(path, sizeof path, "%s/power1_input", hwmon);
-    sensor_add(list, COMPONENT_CPU, list->count, name, path);
+    sensor_add(list, COMPONENT_CPU, list->count, name, PATH_OF("%s/power1_input", hwmon));
 }
 
 static void amd_hsmp_find(struct sensor_list *list, const struct config *config)

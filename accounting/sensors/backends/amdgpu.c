@@ -3,6 +3,7 @@
 #include "accounting/sensors/sensor.h"
 #include "accounting/sensors/sysfs.h"
 
+#include "common/file.h"
 #include "common/util.h"
 
 #include <errno.h>
@@ -14,7 +15,6 @@ static void add_card(void *context, const char *card)
 {
     struct sensor_list *list = context;
     char device[SENSOR_PATH];
-    char path[SENSOR_PATH];
     char hwmon[32];
     uint64_t id;
 
@@ -30,9 +30,9 @@ static void add_card(void *context, const char *card)
         if (pci && list->items[i].pci == pci)
             return;
     }
-    format_into(path, sizeof path, "%s/gpu_metrics", device);
 
-    struct sensor *sensor = sensor_add(list, COMPONENT_GPU, 0, "", path);
+    struct sensor *sensor =
+        sensor_add(list, COMPONENT_GPU, 0, "", PATH_OF("%s/gpu_metrics", device));
 
     if (!sensor)
         return;

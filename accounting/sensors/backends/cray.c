@@ -2,6 +2,7 @@
 #include "accounting/sensors/sensor.h"
 #include "accounting/sensors/sysfs.h"
 
+#include "common/file.h"
 #include "common/parse.h"
 #include "common/text.h"
 #include "common/util.h"
@@ -19,7 +20,6 @@ static bool add_counter(struct sensor_list *list, enum component component, int 
     char stem[32] = "";
     char energy[48];
     char power[48];
-    char path[SENSOR_PATH];
 
     if (component != COMPONENT_OTHER)
         format_into(stem, sizeof stem, "%s_", name);
@@ -30,9 +30,9 @@ static bool add_counter(struct sensor_list *list, enum component component, int 
 
     if (!has_energy && !sysfs_has(list->root_fd, COUNTERS, power))
         return false;
-    format_into(path, sizeof path, COUNTERS "/%s", has_energy ? energy : power);
 
-    struct sensor *sensor = sensor_add(list, component, unit, name, path);
+    struct sensor *sensor = sensor_add(list, component, unit, name,
+                                       PATH_OF(COUNTERS "/%s", has_energy ? energy : power));
 
     if (sensor) {
         sensor->info.ceiling_w = MAX(sensor->info.ceiling_w, CEILING_W);

@@ -2,6 +2,7 @@
 #include "accounting/sensors/sensor.h"
 #include "accounting/sensors/sysfs.h"
 
+#include "common/file.h"
 #include "common/util.h"
 
 /* The tiles (i915_gt0) and the package (xe's second channel) are inside the card. The package
@@ -12,14 +13,12 @@ static void add_card(void *context, const char *hwmon)
     int root_fd = list->root_fd;
     const char *file =
         sysfs_has(root_fd, hwmon, "energy1_input") ? "energy1_input" : "energy2_input";
-    char path[SENSOR_PATH];
 
     if (!sysfs_text_is(root_fd, hwmon, "name", "i915") &&
         !sysfs_text_is(root_fd, hwmon, "name", "xe"))
         return;
-    format_into(path, sizeof path, "%s/%s", hwmon, file);
 
-    struct sensor *sensor = sensor_add(list, COMPONENT_GPU, 0, "", path);
+    struct sensor *sensor = sensor_add(list, COMPONENT_GPU, 0, "", PATH_OF("%s/%s", hwmon, file));
 
     if (!sensor)
         return;

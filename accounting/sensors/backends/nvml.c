@@ -7,6 +7,7 @@
 #include "common/nvml_library.h"
 
 #include "common/clock.h"
+#include "common/file.h"
 #include "common/text.h"
 #include "common/util.h"
 
@@ -159,13 +160,12 @@ static void add_gpus(struct sensor_list *list, struct nvml *nvml, unsigned count
     struct blocking_call *calls[MOST_METERS] = {NULL};
     int64_t deadline = mono_us() + DESCRIBE_PATIENCE;
     char name[32];
-    char path[32];
 
     for (unsigned i = 0; i < count; i++) {
         format_into(name, sizeof name, "gpu%u", i);
-        format_into(path, sizeof path, "nvml/%u", i);
 
-        struct sensor *sensor = sensor_add(list, COMPONENT_GPU, (int)i, name, path);
+        struct sensor *sensor =
+            sensor_add(list, COMPONENT_GPU, (int)i, name, PATH_OF("nvml/%u", i));
 
         sensor->handle = nvml;
         sensor->index = i;

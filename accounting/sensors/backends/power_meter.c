@@ -2,6 +2,7 @@
 
 #include "accounting/sensors/sysfs.h"
 #include "common/clock.h"
+#include "common/file.h"
 #include "common/util.h"
 
 #include <string.h>
@@ -32,12 +33,10 @@ bool power_meter_describe(int root_fd, const char *hwmon, struct power_meter *me
 struct sensor *power_meter_add(struct sensor_list *list, const struct power_meter *meter,
                                enum component component, const char *name)
 {
-    char path[SENSOR_PATH];
     uint64_t mean_ms;
 
-    format_into(path, sizeof path, "%s/power1_average", meter->folder);
-
-    struct sensor *sensor = sensor_add(list, component, meter->socket, name, path);
+    struct sensor *sensor = sensor_add(list, component, meter->socket, name,
+                                       PATH_OF("%s/power1_average", meter->folder));
 
     if (!sensor || !sysfs_number(list->root_fd, meter->folder, "power1_average_interval", &mean_ms))
         return sensor;

@@ -3,6 +3,7 @@
 #include "accounting/sensors/sensor.h"
 #include "accounting/sensors/sysfs.h"
 
+#include "common/file.h"
 #include "common/util.h"
 
 #include <string.h>
@@ -51,7 +52,6 @@ static void add_zone(void *context, const char *zone)
     char top_name[32];
     char name[32];
     char label[80];
-    char path[SENSOR_PATH];
 
     format_into(top_zone, sizeof top_zone, "%.*s",
                 (int)(second_colon ? (size_t)(second_colon - zone) : strlen(zone)), zone);
@@ -65,11 +65,10 @@ static void add_zone(void *context, const char *zone)
 
     format_into(label, sizeof label, "%s%s", name,
                 second_colon && socket >= 0 ? strchr(top_name, '-') : "");
-    format_into(path, sizeof path, "%s/energy_uj", zone);
 
     /* A dram zone is listed under its package, but is no part of the package's figure. */
-    struct sensor *sensor =
-        sensor_add(list, is_dram ? COMPONENT_MEM : COMPONENT_CPU, socket, label, path);
+    struct sensor *sensor = sensor_add(list, is_dram ? COMPONENT_MEM : COMPONENT_CPU, socket, label,
+                                       PATH_OF("%s/energy_uj", zone));
 
     if (!sensor)
         return;

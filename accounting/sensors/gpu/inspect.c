@@ -104,12 +104,11 @@ struct gpu_inspection gpu_inspect(const struct sensor *sensor)
 
 bool gpus_are_released(const char *run_dir)
 {
-    char path[PATH_MAX];
     char text[32];
     const char *cursor = text;
     uint64_t since;
 
-    format_into(path, sizeof path, "%s/" RELEASE_FILE, run_dir);
-    return file_read(path, text, sizeof text) > 0 && scan_u64(&cursor, &since) &&
-           mono_us() >= (int64_t)since && mono_us() - (int64_t)since < RELEASE_TIME;
+    return file_read(PATH_OF("%s/" RELEASE_FILE, run_dir), text, sizeof text) > 0 &&
+           scan_u64(&cursor, &since) && mono_us() >= (int64_t)since &&
+           mono_us() - (int64_t)since < RELEASE_TIME;
 }

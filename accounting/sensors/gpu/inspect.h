@@ -5,6 +5,8 @@
 #include "accounting/sensors/sensor.h"
 #include "common/json_struct.h"
 
+#include <stdio.h>
+
 /* While this file in RunDir is less than RELEASE_TIME old, NVML is not opened. */
 #define RELEASE_FILE "gpus-released"
 #define RELEASE_TIME (10 * MINUTE)
@@ -31,5 +33,8 @@ struct gpu_inspection gpu_inspection_empty(void);
 struct gpu_inspection gpu_inspect(const struct sensor *sensor);
 
 bool gpus_are_released(const char *run_dir);
+
+/* Writes all that NVML tells, or its result for a call that fails, for a bug report. Can block. */
+void nvml_report(const char *library, FILE *out);
 
 #endif

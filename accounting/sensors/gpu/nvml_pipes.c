@@ -1,7 +1,7 @@
 #include "accounting/sensors/gpu/nvml_pipes.h"
 
-#include "common/nvml_library.h"
 #include "common/clock.h"
+#include "common/nvml_library.h"
 #include "common/util.h"
 
 #include <stdatomic.h>
@@ -70,7 +70,7 @@ static void examine(const struct nvml *nvml, void *device, struct counter_of_pip
 static bool find_activity(const struct nvml *nvml, void *const samples[2],
                           double shares[PIPE_COUNT])
 {
-    struct nvml_gpm_request *request = xcalloc(1, sizeof *request);
+    AUTO_FREE struct nvml_gpm_request *request = xcalloc(1, sizeof *request);
 
     request->version = GPM_VERSION;
     request->count = PIPE_COUNT;
@@ -86,7 +86,6 @@ static bool find_activity(const struct nvml *nvml, void *const samples[2],
         shares[i] = is_told ? MIN(request->metrics[i].value / 100, 1) : 0;
         is_known &= is_told || i == FP64_TENSOR || i == INTEGER_TENSOR;
     }
-    free(request);
     shares[ANY_TENSOR] = MAX(shares[ANY_TENSOR] - shares[FP64_TENSOR] - shares[INTEGER_TENSOR], 0);
     return is_known;
 }

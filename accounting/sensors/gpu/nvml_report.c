@@ -1,4 +1,5 @@
-#include "accounting/sensors/gpu/nvml_report.h"
+/* nvml_report.c - all that sjoule can learn from NVML, as text for a bug report */
+#include "accounting/sensors/gpu/inspect.h"
 
 #include "common/nvml_library.h"
 #include "common/util.h"

@@ -173,14 +173,13 @@ int64_t cgroup_memory_limit(const struct step_cgroup *cgroup)
 /* It is opened each time, since on v1 an open list that is read again within a second is stale. */
 static void read_list(const char *path, void (*visit)(pid_t pid, void *context), void *context)
 {
-    FILE *file = fopen(path, "re");
+    AUTO_FCLOSE FILE *file = fopen(path, "re");
     char line[32];
 
     if (!file)
         return;
     while (fgets(line, sizeof line, file))
         visit((pid_t)strtol(line, NULL, 10), context);
-    fclose(file);
 }
 
 bool cgroup_list(const struct step_cgroup *cgroup, void (*visit)(pid_t pid, void *context),

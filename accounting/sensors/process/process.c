@@ -115,31 +115,24 @@ void process_name(pid_t pid, char *name, size_t size)
 static bool is_in_namespace(const char *process, int64_t namespace)
 {
     struct stat status;
-    char path[PATH_MAX];
 
-    format_into(path, sizeof path, "/proc/%s/ns/pid", process);
-    return stat(path, &status) == 0 && (int64_t)status.st_ino == namespace;
+    return stat(PATH_OF("/proc/%s/ns/pid", process), &status) == 0 &&
+           (int64_t)status.st_ino == namespace;
 }
 
 /* NSpid lists a process's pids from our namespace inwards. */
 static pid_t innermost_pid(const char *process)
 {
-    char path[PATH_MAX];
-    char *line = NULL;
+    AUTO_FREE char *line = NULL;
     size_t room = 0;
     pid_t pid = 0;
 
-    format_into(path, sizeof path, "/proc/%s/status", process);
-
-    FILE *file = fopen(path, "re");
+    AUTO_FCLOSE FILE *file = fopen(PATH_OF("/proc/%s/status", process), "re");
 
     while (file && !pid && getline(&line, &room, file) > 0) {
         if (strncmp(line, "NSpid:\t", strlen("NSpid:\t")) == 0)
             pid = (pid_t)strtol(strrchr(line, '\t'), NULL, 10);
     }
-    free(line);
-    if (file)
-        fclose(file);
     return pid;
 }
 
