@@ -1,8 +1,8 @@
 /* accept_capture.c - a trial's record, saved beside the node's sensor files */
 #include "accounting/cli/doctor/accept_trial.h"
 
-#include "accounting/sensors/anonymize.h"
-#include "accounting/sensors/capture.h"
+#include "accounting/sensors/capture/anonymize.h"
+#include "accounting/sensors/capture/capture.h"
 #include "common/util.h"
 
 #include <errno.h>
