@@ -5,14 +5,14 @@ libbase_la_SOURCES = \
 	%D%/config.c %D%/config.h \
 	%D%/errmsg.c %D%/errmsg.h \
 	%D%/file.c %D%/file.h \
-	%D%/keyfile.c %D%/keyfile.h \
+	%D%/keyfile.c \
 	%D%/parse.c %D%/parse.h \
 	%D%/protocol/dvfs_request.c %D%/protocol/dvfs_request.h \
 	%D%/protocol/marks.h \
 	%D%/protocol/rundir.c %D%/protocol/rundir.h \
 	%D%/slurm/conf.c %D%/slurm/conf.h \
 	%D%/slurm/hostlist.c %D%/slurm/hostlist.h \
-	%D%/slurm/lines.c %D%/slurm/lines.h \
+	%D%/slurm/lines.c \
 	%D%/spawn.c %D%/spawn.h \
 	%D%/text.c %D%/text.h \
 	%D%/util.c %D%/util.h

@@ -2,7 +2,6 @@
 
 #include "common/back_ends.h"
 #include "common/clock.h"
-#include "common/keyfile.h"
 #include "common/parse.h"
 #include "common/text.h"
 #include "common/util.h"

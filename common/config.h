@@ -100,4 +100,11 @@ struct address {
 /* HOST, HOST:PORT or [IPv6]:PORT. */
 bool address_parse(const char *text, struct address *address);
 
+typedef int keyfile_fn(void *context, const char *key, const char *value, struct errmsg *err);
+
+/* Calls take for each Key=Value line, and stops at the first error, which gains "FILE:LINE: ".
+ * Accepts LF, CRLF or CR, a byte-order mark, blanks around either part, a value in quotes, and
+ * comments from # on; \# is a plain #. */
+int keyfile_read(const char *path, keyfile_fn *take, void *context, struct errmsg *err);
+
 #endif

@@ -17,6 +17,12 @@
     (item = json_array_get(array, INDEX_OF(item))); \
     INDEX_OF(item)++
 #define INDEX_OF(item) (*(size_t *)item##_index)
+/* The same for json_object_foreach(). */
+#define EACH_MEMBER(value, object) \
+    json_t *value, *value##_iter = json_object_iter((json_t *)(object)); \
+    (value = json_object_iter_value(value##_iter)); \
+    value##_iter = json_object_iter_next((json_t *)(object), value##_iter)
+#define KEY_OF(value) json_object_iter_key(value##_iter)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 int64_t jget_int(const json_t *object, const char *key);
@@ -40,5 +46,8 @@ void jset_real_or_null(json_t *object, const char *key, double value);
 void jset_bool(json_t *object, const char *key, bool value);
 /* Takes any bytes, and mends those that are not UTF-8. NULL sets nothing. */
 void jset_text(json_t *object, const char *key, const char *text);
+/* Each adds the value that json_pack() makes of the rest. */
+#define jappend_pack(array, ...) json_array_append_new(array, json_pack(__VA_ARGS__))
+#define jset_pack(object, key, ...) json_object_set_new(object, key, json_pack(__VA_ARGS__))
 
 #endif

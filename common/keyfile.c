@@ -1,4 +1,5 @@
-#include "common/keyfile.h"
+/* keyfile.c - read Key=Value lines, however an editor saved them */
+#include "common/config.h"
 
 #include "common/text.h"
 #include "common/util.h"

@@ -1,4 +1,4 @@
-sjoule_slurm_SOURCES = %D%/slurm_facts.c %D%/slurm_facts.h %D%/slurm_query.c
+sjoule_slurm_SOURCES = %D%/slurm_query.c
 sjoule_slurm_LDADD = $(COMMON_LIBS) $(SLURM_LIBS)
 
 sjoule_la_SOURCES = \

@@ -1,7 +1,7 @@
 /* slurm_query.c - ask slurmctld about one job or one node and print the answer as JSON, or have it
  * drain a node, or warn or cancel a job.
  * A program of its own, because libslurm exits on errors and is tied to one Slurm release. */
-#include "spank/slurm_facts.h"
+#include "common/json.h"
 
 #include "common/json.h"
 #include "common/parse.h"
@@ -9,6 +9,7 @@
 #include "common/util.h"
 
 #include <errno.h>
+#include <pwd.h>
 #include <signal.h>
 #include <slurm/slurm.h>
 #include <slurm/slurm_errno.h>
@@ -18,15 +19,66 @@
 
 /* A job's details grow with its nodes, and each of them would ask. */
 enum { LONGEST_TEXT = 256, MOST_DETAILED_NODES = 256 };
+enum { LONGEST_FACT = 1024, LONGEST_NODE_LIST = 8192, SHORT_NODE_LIST = 512 };
 
-static void put_text(json_t *out, const char *key, const char *text)
+static void put_text(json_t *out, const char *key, const char *text, size_t most)
 {
-    char cut[LONGEST_TEXT + 1];
+    char cut[LONGEST_FACT + 1];
 
     if (text && text[0]) {
-        format_into(cut, sizeof cut, "%s", text);
+        format_into(cut, most + 1, "%s", text);
         jset_text(out, key, cut);
     }
+}
+
+static void put_number(json_t *facts, const char *key, long long number)
+{
+    char text[24];
+
+    format_into(text, sizeof text, "%lld", number);
+    jset_text(facts, key, text);
+}
+
+/* Takes a node's details, such as "gpu:a100:2(IDX:0-1),nic(CNT:1),gpu:v100:1(IDX:3)". */
+static void put_gpus(json_t *facts, const char *details)
+{
+    char list[LONGEST_FACT] = "";
+
+    while (details && *details) {
+        size_t length = strcspn(details, ")");
+        const char *indices = memmem(details, length, "(IDX:", strlen("(IDX:"));
+
+        if (indices && strncmp(details, "gpu:", strlen("gpu:")) == 0) {
+            indices += strlen("(IDX:");
+            format_append(list, sizeof list, "%s%.*s", list[0] ? "," : "",
+                          (int)(details + length - indices), indices);
+        }
+        details += length + strspn(details + length, "),");
+    }
+    put_text(facts, "gpus", list, LONGEST_FACT);
+}
+
+/* What a prolog would be told of the job: an object of strings, under the keys of a start event.
+ * GPUs are there if the record has details. */
+static json_t *job_facts(const slurm_job_info_t *job, uint32_t node_index)
+{
+    const struct passwd *user = job->user_name ? NULL : getpwuid(job->user_id);
+    json_t *facts = json_object();
+
+    put_number(facts, "restart", job->restart_cnt);
+    if (job->het_job_id)
+        put_number(facts, "het_job_id", job->het_job_id);
+    if (job->time_limit < NO_VAL)
+        put_number(facts, "deadline_s", job->end_time);
+    put_text(facts, "user_name", user ? user->pw_name : job->user_name, LONGEST_FACT);
+    put_text(facts, "account", job->account, LONGEST_FACT);
+    put_text(facts, "partition", job->partition, LONGEST_FACT);
+    put_text(facts, "comment", job->comment, LONGEST_FACT);
+    if (job->nodes && strlen(job->nodes) <= (node_index <= 1 ? LONGEST_NODE_LIST : SHORT_NODE_LIST))
+        jset_text(facts, "nodelist", job->nodes);
+    if (node_index < job->gres_detail_cnt)
+        put_gpus(facts, job->gres_detail_str[node_index]);
+    return facts;
 }
 
 static const char *final_state(uint32_t state)
@@ -123,8 +175,8 @@ static void describe_run(const slurm_job_info_t *job, json_t *out)
 static void describe_job(const slurm_job_info_t *job, uint64_t restart, json_t *out)
 {
     jset_int(out, "uid", job->user_id);
-    put_text(out, "name", job->name);
-    put_text(out, "qos", job->qos);
+    put_text(out, "name", job->name, LONGEST_TEXT);
+    put_text(out, "qos", job->qos, LONGEST_TEXT);
     if (job->array_job_id && job->array_task_id != NO_VAL) {
         jset_int(out, "array_job_id", job->array_job_id);
         jset_int(out, "array_task_id", job->array_task_id);
@@ -195,8 +247,6 @@ static int query_job(uint32_t job_id, const uint64_t *restart, json_t *out)
 static int print_facts(uint32_t job_id, uint32_t node_index)
 {
     const slurm_job_info_t *job = load_job(job_id, SHOW_ALL);
-    const json_t *value;
-    const char *key;
 
     if (job && job->num_nodes <= MOST_DETAILED_NODES && job->gres_total && job->gres_total[0])
         job = load_job(job_id, SHOW_ALL | SHOW_DETAIL);
@@ -206,8 +256,8 @@ static int print_facts(uint32_t job_id, uint32_t node_index)
     json_auto_t *facts = job_facts(job, node_index);
 
     putchar('\0');
-    json_object_foreach (facts, key, value)
-        printf("%s=%s%c", key, json_string_value(value), '\0');
+    for (EACH_MEMBER(value, facts))
+        printf("%s=%s%c", KEY_OF(value), json_string_value(value), '\0');
     putchar('\0');
     return 0;
 }

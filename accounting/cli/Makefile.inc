@@ -23,7 +23,7 @@ libcli_a_SOURCES = \
 	%D%/doctor/accept_judge.c %D%/doctor/accept_judge.h \
 	%D%/doctor/accept_judge_counters.c \
 	%D%/doctor/accept_judge_meters.c \
-	%D%/doctor/accept_levels.c %D%/doctor/accept_levels.h \
+	%D%/doctor/accept_levels.c \
 	%D%/doctor/accept_meters.c \
 	%D%/doctor/accept_perf.c \
 	%D%/doctor/accept_report.c \
@@ -35,16 +35,15 @@ libcli_a_SOURCES = \
 	%D%/doctor/doctor_server.c \
 	%D%/doctor/doctor_slurm.c \
 	%D%/model/model.c %D%/model/model.h \
-	%D%/model/model_loads.c %D%/model/model_loads.h \
+	%D%/model/model_loads.c \
 	%D%/model/model_power.c \
 	%D%/model/model_record.c \
 	%D%/model/model_runtime.c \
 	%D%/model/model_site.c \
 	%D%/sensors/characterize.c %D%/sensors/characterize.h \
 	%D%/sensors/sensors.c \
-	%D%/sensors/square_wave.c %D%/sensors/square_wave.h \
+	%D%/sensors/square_wave.c \
 	%D%/shared/child.c %D%/shared/child.h \
-	%D%/shared/local_config.c %D%/shared/local_config.h \
 	%D%/shared/options.c %D%/shared/options.h \
 	%D%/shared/sacct_history.c %D%/shared/sacct_history.h \
 	%D%/shared/sensor_facts.c %D%/shared/sensor_facts.h \

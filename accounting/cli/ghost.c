@@ -62,11 +62,8 @@ int ghost_main(int argc, char **argv)
     const struct command_line line = read_command_line(&syntax, argc, argv, filter);
     const struct ghost_request request = {line.output, filter, line.given['N'], line.given[BY]};
     struct errmsg err;
-    int status = EXIT_SUCCESS;
 
     if (line.count > 0)
-        status = usage_error(argv[0], "unexpected argument \"%s\"", line.operands[0]);
-    else if (ghost_report(&request, &err) < 0)
-        status = fail(&err);
-    return status;
+        return usage_error(argv[0], "unexpected argument \"%s\"", line.operands[0]);
+    return ghost_report(&request, &err) < 0 ? fail(&err) : EXIT_SUCCESS;
 }

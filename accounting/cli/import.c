@@ -74,9 +74,9 @@ static const char *run_key(struct phrase *key, const json_t *job)
 
 static void name_job(const json_t *job, const char *finding)
 {
-    print_folded(stderr, "sjoule: ",
-                 say(&(struct phrase){0}, "line %.0f, job %s: %s", jget_number(job, "line"),
-                     jget_text(job, "id"), finding));
+    print_folded(
+        stderr, "sjoule: ",
+        SAY("line %.0f, job %s: %s", jget_number(job, "line"), jget_text(job, "id"), finding));
 }
 
 static int take_job(struct import *import, json_t *job, FILE *history, struct errmsg *err)
@@ -143,13 +143,10 @@ static int ask_for_last_rows(struct import *import, FILE *history, struct errmsg
 
 static int read_history(struct import *import, const char *path, FILE *history, struct errmsg *err)
 {
-    const char *key;
-    const json_t *job;
-
     if (read_jobs(import, path ? path : "-", false, history, err) < 0 ||
         (!path && ask_for_last_rows(import, history, err) < 0))
         return -1;
-    json_object_foreach (import->unfinished, key, job) {
+    for (EACH_MEMBER(job, import->unfinished)) {
         count(import, "unfinished", 1);
         if (jget_int(import->counts, "unfinished") <= MOST_NAMED)
             name_job(job,

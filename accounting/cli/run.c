@@ -2,7 +2,7 @@
 #include "accounting/cli/commands.h"
 
 #include "accounting/cli/shared/child.h"
-#include "accounting/cli/shared/local_config.h"
+#include "accounting/cli/shared/options.h"
 #include "accounting/node/measure.h"
 #include "accounting/phases/command_report.h"
 #include "accounting/render/dvfs_text.h"

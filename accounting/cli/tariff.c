@@ -30,18 +30,14 @@ static void print_sheet(const struct tariff *tariff, const json_t *rows)
     static const char *const keys[] = {"price_per_kwh", "pue", "intensity_g_per_kwh"};
     struct sheet sheet = {0};
 
-    sheet_column(&sheet, say(&(struct phrase){0}, "From (%s)", jget_text(tariff->site, "zone")),
-                 SHEET_LABEL);
-    sheet_column(&sheet, say(&(struct phrase){0}, "%s/kWh", jget_text(tariff->site, "currency")),
-                 SHEET_FIGURE);
+    sheet_column(&sheet, SAY("From (%s)", jget_text(tariff->site, "zone")), SHEET_LABEL);
+    sheet_column(&sheet, SAY("%s/kWh", jget_text(tariff->site, "currency")), SHEET_FIGURE);
     sheet_column(&sheet, "PUE", SHEET_FIGURE);
     sheet_column(&sheet, "g CO2e/kWh", SHEET_FIGURE);
     for (EACH_ITEM(row, rows)) {
         sheet_add(&sheet, jget_text(row, "from"));
         for (size_t i = 0; i < COUNT_OF(keys); i++)
-            sheet_add(&sheet, jhas(row, keys[i])
-                                  ? say(&(struct phrase){0}, "%g", jget_number(row, keys[i]))
-                                  : "");
+            sheet_add(&sheet, jhas(row, keys[i]) ? SAY("%g", jget_number(row, keys[i])) : "");
     }
     sheet_print(&sheet, stdout);
     sheet_clear(&sheet);

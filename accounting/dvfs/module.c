@@ -136,7 +136,7 @@ static void record_job(void *state, struct job *job, json_t *lists)
 {
     describe_job(state, job, lists);
     if (jhas(lists, "dvfs"))
-        json_object_set_new(lists, "dvfs", json_pack("[O]", json_object_get(lists, "dvfs")));
+        jset_pack(lists, "dvfs", "[O]", json_object_get(lists, "dvfs"));
     if (control_of(state, job))
         json_object_set_new(lists, "decisions", job_control_take_log(control_of(state, job)));
 }

@@ -4,7 +4,7 @@ libformats_a_SOURCES = \
 	%D%/datetime.c %D%/datetime.h \
 	%D%/job_export.c %D%/job_export.h \
 	%D%/job_state.c %D%/job_state.h \
-	%D%/moment.c %D%/moment.h \
+	%D%/moment.c \
 	%D%/number.c %D%/number.h \
 	%D%/otf2_archive.c \
 	%D%/perfetto.c \

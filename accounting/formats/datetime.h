@@ -28,4 +28,14 @@ int datetime_parse(struct datetime_column *column, const char *text, int64_t *us
 /* Z, UTC, +01, +0100, -05:30 or UTC+1, and nothing after it. */
 bool datetime_parse_zone(const char *text, int64_t *ahead_us);
 
+/* Unix seconds. The two differ in the hour that comes twice when the clocks go back. */
+struct moment {
+    int64_t early;
+    int64_t late;
+};
+
+/* Takes what datetime_parse() does, a month such as 2026-11, and Unix seconds. It refuses a date such as
+ * 01/02/2026, and a time that the clocks skipped. */
+int moment_parse(const char *text, struct moment *moment, struct errmsg *err);
+
 #endif

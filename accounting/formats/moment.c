@@ -1,6 +1,6 @@
-#include "accounting/formats/moment.h"
-
+/* moment.c - a date and time in a table, which is local unless it names its zone */
 #include "accounting/formats/datetime.h"
+
 #include "common/clock.h"
 #include "common/parse.h"
 #include "common/util.h"

@@ -94,9 +94,8 @@ static void end_location(struct archive *archive, const char *name, size_t group
 
     OTF2_EvtWriter_GetNumberOfEvents(archive->events, &count);
     OTF2_Archive_CloseEvtWriter(archive->file, archive->events);
-    json_array_append_new(archive->locations,
-                          json_pack("{ss sI sI}", "name", name, "group", (json_int_t)group,
-                                    "events", (json_int_t)count));
+    jappend_pack(archive->locations, "{ss sI sI}", "name", name, "group", (json_int_t)group,
+                 "events", (json_int_t)count);
 }
 
 static void write_power(struct archive *archive, const json_t *buckets)
@@ -117,17 +116,15 @@ static void write_power(struct archive *archive, const json_t *buckets)
 static void write_events(struct archive *archive, const json_t *run, json_t *nodes)
 {
     const struct region_walk walk = {enter, leave, archive};
-    const json_t *buckets;
-    const char *node;
     size_t group = ROOT;
 
     OTF2_Archive_OpenEvtFiles(archive->file);
     begin_location(archive);
     walk_regions(run, NULL, &walk);
     end_location(archive, "automatic phases", group);
-    json_object_foreach (nodes, node, buckets) {
+    for (EACH_MEMBER(buckets, nodes)) {
         begin_location(archive);
-        walk_regions(run, node, &walk);
+        walk_regions(run, KEY_OF(buckets), &walk);
         end_location(archive, "named phases", ++group);
         begin_location(archive);
         write_power(archive, buckets);
@@ -173,14 +170,12 @@ static void define_places(struct archive *archive, OTF2_GlobalDefWriter *out, co
                           json_t *nodes)
 {
     uint32_t group = ROOT;
-    const json_t *item;
-    const char *name;
     char title[32];
 
     format_into(title, sizeof title, "job %lld", (long long)jget_int(run, "job_id"));
     define_group(archive, out, group, title);
-    json_object_foreach (nodes, name, item)
-        define_group(archive, out, ++group, name);
+    for (EACH_MEMBER(item, nodes))
+        define_group(archive, out, ++group, KEY_OF(item));
     for (EACH_ITEM(location, archive->locations))
         OTF2_GlobalDefWriter_WriteLocation(
             out, INDEX_OF(location), string(archive, out, jget_text(location, "name")),
@@ -193,8 +188,6 @@ static void write_definitions(struct archive *archive, const json_t *run, json_t
 {
     OTF2_GlobalDefWriter *out = OTF2_Archive_GetGlobalDefWriter(archive->file);
     const OTF2_MetricMemberRef member = POWER;
-    const json_t *number;
-    const char *name;
 
 #if OTF2_VERSION_MAJOR >= 3
     OTF2_GlobalDefWriter_WriteClockProperties(
@@ -209,8 +202,8 @@ static void write_definitions(struct archive *archive, const json_t *run, json_t
     uint32_t unit = string(archive, out, "W");
 
     define_places(archive, out, run, nodes);
-    json_object_foreach (archive->regions, name, number) {
-        uint32_t title = string(archive, out, name);
+    for (EACH_MEMBER(number, archive->regions)) {
+        uint32_t title = string(archive, out, KEY_OF(number));
 
         OTF2_GlobalDefWriter_WriteRegion(out, (uint32_t)json_integer_value(number), title, title,
                                          blank, OTF2_REGION_ROLE_CODE, OTF2_PARADIGM_USER,

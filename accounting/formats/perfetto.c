@@ -61,16 +61,14 @@ void write_perfetto(FILE *out, const json_t *run)
 {
     struct track track = {.out = out, .is_first = true};
     json_auto_t *nodes = export_nodes(run);
-    const json_t *buckets;
-    const char *node;
     char title[64];
 
     format_into(title, sizeof title, "job %lld (%s)", (long long)jget_int(run, "job_id"),
                 text_or(run, "source", "no readings"));
     fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[", out);
     write_track(&track, run, title, NULL);
-    json_object_foreach (nodes, node, buckets) {
-        write_track(&track, run, node, node);
+    for (EACH_MEMBER(buckets, nodes)) {
+        write_track(&track, run, KEY_OF(buckets), KEY_OF(buckets));
         write_power(&track, buckets);
     }
     fputs("\n]}\n", out);

@@ -1,8 +1,8 @@
 #include "accounting/formats/sacct_file.h"
 
 #include "accounting/formats/csv.h"
+#include "accounting/formats/datetime.h"
 #include "accounting/formats/job_state.h"
-#include "accounting/formats/moment.h"
 #include "accounting/formats/number.h"
 #include "common/parse.h"
 #include "common/slurm/sluid.h"

@@ -1,7 +1,7 @@
 #include "accounting/formats/tariff_file.h"
 
 #include "accounting/formats/csv.h"
-#include "accounting/formats/moment.h"
+#include "accounting/formats/datetime.h"
 #include "common/parse.h"
 #include "common/util.h"
 

@@ -67,9 +67,8 @@ json_t *ghost_energy_moves(const struct ghost_energy *energy)
     json_t *moves = json_array();
 
     for (size_t i = 0; i < energy->move_count; i++)
-        json_array_append_new(moves, json_pack("{sI sI}", "quarter_s",
-                                               (json_int_t)energy->moves[i].quarter, "uj",
-                                               (json_int_t)energy->moves[i].uj));
+        jappend_pack(moves, "{sI sI}", "quarter_s", (json_int_t)energy->moves[i].quarter, "uj",
+                     (json_int_t)energy->moves[i].uj);
     return moves;
 }
 

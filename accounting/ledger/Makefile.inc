@@ -1,12 +1,11 @@
 libledger_a_SOURCES = \
 	%D%/allocation.c %D%/allocation.h \
-	%D%/apportion.c \
 	%D%/counter.c %D%/counter.h \
 	%D%/counter_state.c \
 	%D%/floor.c %D%/floor.h \
 	%D%/gap_fill.c %D%/gap_fill.h \
 	%D%/gpu_share.c %D%/gpu_share.h \
-	%D%/interval.c %D%/interval.h \
+	%D%/interval.c \
 	%D%/ledger.c %D%/ledger.h \
 	%D%/nesting.c %D%/nesting.h \
 	%D%/sensor_response.c %D%/sensor_response.h \

@@ -1,8 +1,8 @@
-#include "accounting/ledger/interval.h"
+/* interval.c - book one interval in which no holder changes. For ledger.c alone. */
+#include "accounting/ledger/nesting.h"
 
 #include "accounting/ledger/allocation.h"
 #include "accounting/ledger/gpu_share.h"
-#include "accounting/ledger/nesting.h"
 #include "accounting/ledger/split.h"
 #include "common/util.h"
 

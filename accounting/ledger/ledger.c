@@ -1,7 +1,7 @@
 /* ledger.c - keep the ledger's holders, and decide which interval closes next */
 #include "accounting/ledger/ledger.h"
 
-#include "accounting/ledger/interval.h"
+#include "accounting/ledger/nesting.h"
 #include "common/util.h"
 
 #include <stdlib.h>

@@ -31,4 +31,7 @@ bool nesting_matches_estimate(const struct ledger *ledger);
 void nesting_measure(struct ledger *ledger, int64_t from, int64_t to, double load,
                      struct nesting *out);
 
+/* interval.c, for ledger.c alone: books one interval in which no holder changes. */
+void interval_book(struct ledger *ledger, int64_t from, int64_t to);
+
 #endif

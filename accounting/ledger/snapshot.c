@@ -57,12 +57,10 @@ json_t *snapshot_ledger(const struct ledger *ledger)
     for (int i = 0; i < ledger->meter_count; i++) {
         const struct meter *meter = &ledger->meters[i];
 
-        json_object_set_new(meters, meter->info.name,
-                            json_pack("{so so sI sI sI}", "counter", counter_save(&meter->counter),
-                                      "energy", series_save(&meter->energy), "booked_uj",
-                                      (json_int_t)meter->booked_uj, "gap_end",
-                                      (json_int_t)meter->gap_end, "owed_uj",
-                                      (json_int_t)meter->owed_uj));
+        jset_pack(meters, meter->info.name, "{so so sI sI sI}", "counter",
+                  counter_save(&meter->counter), "energy", series_save(&meter->energy), "booked_uj",
+                  (json_int_t)meter->booked_uj, "gap_end", (json_int_t)meter->gap_end, "owed_uj",
+                  (json_int_t)meter->owed_uj);
         if (meter->filled_uj > 0)
             jset_int(json_object_get(meters, meter->info.name), "filled_uj", meter->filled_uj);
         jset_int(json_object_get(meters, meter->info.name), "component", meter->info.component);

@@ -8,6 +8,33 @@
  * part, and allocation takes over by degrees. */
 #define LEAST_ACTIVITY 0.05
 
+void apportion(int64_t amount, const double *weights, size_t count, int64_t *shares)
+{
+    size_t last = count - 1;
+    double total = 0;
+    double sum = 0;
+    int64_t given = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        if (weights[i] > 0) {
+            total += weights[i];
+            last = i;
+        }
+    }
+    /* Rounding the running sum, not each part, keeps errors from adding up. */
+    for (size_t i = 0; i < last; i++) {
+        if (!(weights[i] > 0))
+            continue;
+        sum += weights[i];
+
+        int64_t due = MIN(amount, (int64_t)((double)amount * (sum / total) + 0.5));
+
+        shares[i] += due - given;
+        given = due;
+    }
+    shares[last] += amount - given;
+}
+
 void split_create(struct split *split, size_t most_parties)
 {
     size_t room = most_parties + 1;

@@ -74,9 +74,8 @@ json_t *timeline_save(const struct timeline *timeline)
         for (int k = 0; k < used; k++)
             json_array_append_new(buckets,
                                   page->uj[k] < 0 ? json_null() : json_integer(page->uj[k]));
-        json_array_append_new(saved,
-                              json_pack("{sI sI so}", "offset_us", (json_int_t)page->offset_us,
-                                        "width_us", (json_int_t)page->width_us, "uj", buckets));
+        jappend_pack(saved, "{sI sI so}", "offset_us", (json_int_t)page->offset_us, "width_us",
+                     (json_int_t)page->width_us, "uj", buckets);
     }
     return saved;
 }

@@ -132,7 +132,7 @@ void calibration_take_news(struct calibration *calibration, const struct node *n
 
     jset_text(described, "meter_doubt", calibration->doubting ? calibration->doubt.text : NULL);
     if (!json_equal(described, calibration->told))
-        json_object_set_new(lists, "node_types", json_pack("[O]", described));
+        jset_pack(lists, "node_types", "[O]", described);
     json_decref(calibration->told);
     calibration->told = described;
     if (calibration->samples)

@@ -93,8 +93,7 @@ static void save(void *state, json_t *saved)
     for (EACH_LINKED(watched, &models->jobs))
         json_array_append_new(jobs, struct_save(watched_members, watched,
                                                 core_use_save(&watched->usage, json_object())));
-    json_object_set_new(saved, SAVED_KEY,
-                        json_pack("{so sO?}", "jobs", jobs, "model", models->model));
+    jset_pack(saved, SAVED_KEY, "{so sO?}", "jobs", jobs, "model", models->model);
 }
 
 static void close_module(void *state)

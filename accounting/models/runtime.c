@@ -73,8 +73,7 @@ json_t *runtime_model_save(const struct runtime_model *model)
     json_t *features = json_array();
 
     for (const struct feature *f = model->features; f < model->features + model->feature_count; f++)
-        json_array_append_new(
-            features, json_pack("{ss ss sf}", "of", f->of, "per", f->per, "typical", f->typical));
+        jappend_pack(features, "{ss ss sf}", "of", f->of, "per", f->per, "typical", f->typical);
     json_object_set_new(body, "features", features);
     json_object_set_new(body, "forest", forest_save(&model->forest));
     return body;

@@ -1,8 +1,9 @@
 #include "accounting/node/gres_conf.h"
 
+#include "common/file.h"
 #include "common/parse.h"
+#include "common/slurm/conf.h"
 #include "common/slurm/hostlist.h"
-#include "common/slurm/lines.h"
 #include "common/util.h"
 
 #include <libgen.h>
@@ -74,7 +75,6 @@ static void add_file(struct gres_conf *conf, const char *type, const char *path,
 static void add_files(struct gres_conf *conf, const char *type, const char *list, bool is_one_gpu)
 {
     int before = conf->count;
-    char path[PATH_MAX];
 
     while (*(list += strspn(list, ",")) && conf->count < MOST_GRES) {
         int stem = (int)strcspn(list, ",[");
@@ -83,8 +83,7 @@ static void add_files(struct gres_conf *conf, const char *type, const char *list
         int tail = close ? (int)strcspn(close + 1, ",") : 0;
 
         if (!close) {
-            format_into(path, sizeof path, "%.*s", stem, list);
-            add_file(conf, type, path, !is_one_gpu || conf->count == before);
+            add_file(conf, type, PATH_OF("%.*s", stem, list), !is_one_gpu || conf->count == before);
         }
         while (close && cursor < close) {
             const char *digits = ++cursor;
@@ -99,9 +98,10 @@ static void add_files(struct gres_conf *conf, const char *type, const char *list
             if (*cursor == '-' && (++cursor, !scan_u64(&cursor, &high)))
                 return;
             for (uint64_t i = 0; low <= high && i <= high - low && i < MOST_GRES; i++) {
-                format_into(path, sizeof path, "%.*s%0*llu%.*s", stem, list, width,
-                            (unsigned long long)low + i, tail, close + 1);
-                add_file(conf, type, path, !is_one_gpu || conf->count == before);
+                add_file(conf, type,
+                         PATH_OF("%.*s%0*llu%.*s", stem, list, width, (unsigned long long)low + i,
+                                 tail, close + 1),
+                         !is_one_gpu || conf->count == before);
             }
         }
         list = close ? close + 1 + tail : cursor + strcspn(cursor, ",");

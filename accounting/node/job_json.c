@@ -48,7 +48,7 @@ void job_record(struct jobs *jobs, struct job *job, json_t *lists)
     json_auto_t *counted = perf_counters_save(&job->counters);
 
     if (json_object_size(counted) > 0)
-        json_object_set_new(lists, "counters", json_pack("[{sO}]", "counted", counted));
+        jset_pack(lists, "counters", "[{sO}]", "counted", counted);
     job->counters.unrecorded = (struct pmu_counts){.running_us = 0};
     CALL_MODULES(&jobs->modules, record_job, job, lists);
 }
@@ -70,9 +70,8 @@ static json_t *save_job(const struct jobs *jobs, const struct job *job)
         return saved;
     json_object_set_new(saved, "held", snapshot_job(job->held));
     for (EACH_LINKED(step, &job->steps))
-        json_array_append_new(steps, json_pack("{so so so}", "held", snapshot_step(step->held),
-                                               "facts", step_facts_json(step), "probe",
-                                               activity_save(&step->probe)));
+        jappend_pack(steps, "{so so so}", "held", snapshot_step(step->held), "facts",
+                     step_facts_json(step), "probe", activity_save(&step->probe));
     CALL_MODULES(&jobs->modules, save_job, job, saved);
     return saved;
 }

@@ -24,8 +24,6 @@ static uint64_t mix(uint64_t hash, const char *text)
 /* It goes by values, since PostgreSQL and jq reorder members and respell numbers. */
 static uint64_t digest(uint64_t hash, const json_t *value) /* NOLINT(misc-no-recursion) */
 {
-    const char *key;
-    const json_t *item;
     uint64_t sum = 0;
     char number[32];
 
@@ -37,8 +35,8 @@ static uint64_t digest(uint64_t hash, const json_t *value) /* NOLINT(misc-no-rec
         return mix(hash, json_string_value(value));
     for (EACH_ITEM(element, value))
         hash = digest(hash, element);
-    json_object_foreach ((json_t *)value, key, item)
-        sum += strcmp(key, "checksum") == 0 ? 0 : digest(mix(hash, key), item);
+    for (EACH_MEMBER(item, value))
+        sum += strcmp(KEY_OF(item), "checksum") == 0 ? 0 : digest(mix(hash, KEY_OF(item)), item);
     return mix(hash + sum, json_is_true(value) ? "true" : "end");
 }
 

@@ -65,20 +65,17 @@ static bool is_absent(const struct node *node, const char *name, const json_t *s
  * time then lowers coverage, and its counter can still bridge the gap. */
 static int add_absent(const struct node *node, bool whole_node, struct meter_info *infos, int count)
 {
-    const char *name;
-    const json_t *saved;
-
     if (!jget_bool(node->remembered, "same_sensors"))
         return count;
-    json_object_foreach (json_object_get(node->remembered, "meters"), name, saved) {
+    for (EACH_MEMBER(saved, json_object_get(node->remembered, "meters"))) {
         enum component component = (enum component)(jget_int(saved, "component") % COMPONENT_COUNT);
 
         if (count == MOST_METERS || (component == COMPONENT_OTHER) != whole_node ||
-            !is_absent(node, name, saved))
+            !is_absent(node, KEY_OF(saved), saved))
             continue;
         infos[count] = (struct meter_info){
             .component = component, .parent = -1, .unit = (int)jget_int(saved, "unit")};
-        format_into(infos[count].name, sizeof infos[count].name, "%s", name);
+        format_into(infos[count].name, sizeof infos[count].name, "%s", KEY_OF(saved));
         count++;
     }
     return count;

@@ -236,9 +236,8 @@ static void add_segments(json_t *items, json_t *found, int64_t width, int64_t wa
         jset_int(phase, "end_us", jget_int(phase, "end_us") + wall_offset);
         if (INDEX_OF(phase) % SEGMENTS_IN_AN_ITEM == 0) {
             list = json_array();
-            json_array_append_new(
-                items, json_pack("{sI sI so}", "from_us", (json_int_t)jget_int(phase, "start_us"),
-                                 "resolution_us", (json_int_t)width, "list", list));
+            jappend_pack(items, "{sI sI so}", "from_us", (json_int_t)jget_int(phase, "start_us"),
+                         "resolution_us", (json_int_t)width, "list", list);
         }
         json_array_append(list, phase);
     }

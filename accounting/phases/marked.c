@@ -257,9 +257,8 @@ json_t *marked_save(const struct marked *marked)
     for (size_t i = 0; i < marked->marker_count; i++) {
         const struct marker *marker = &marked->markers[i];
 
-        json_array_append_new(markers,
-                              json_pack("[IIii]", (json_int_t)marker->process,
-                                        (json_int_t)marker->thread, marker->step, marker->name));
+        jappend_pack(markers, "[IIii]", (json_int_t)marker->process, (json_int_t)marker->thread,
+                     marker->step, marker->name);
     }
     return struct_save(members, marked,
                        json_pack("{so so so}", "names", phase_totals_save(&marked->names), "slices",

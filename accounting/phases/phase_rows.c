@@ -53,7 +53,7 @@ static void put_cei(json_t *row, double flops, const struct usage *used, int64_t
 
     jset_real_or_null(row, "flops", flops > 0 ? flops : NAN);
     jset_real_or_null(row, "cei_gflop_per_j", cei);
-    json_object_set_new(row, "cei_tier", json_pack("s?", cei_tier(cei, view->tiers)));
+    jset_pack(row, "cei_tier", "s?", cei_tier(cei, view->tiers));
 }
 
 static json_t *automatic_row(const json_t *phase, const struct usage *used, int64_t time,
@@ -148,7 +148,7 @@ static json_t *named_row(const json_t *totals, const json_t *total, bool declare
     put_cei(row, declares ? declared : view->knows_flops ? all.flops : 0, &all, time, view);
     jset_real_or_null(row, "work",
                       jget_number(total, "work") > 0 ? jget_number(total, "work") : NAN);
-    json_object_set_new(row, "work_unit", json_pack("s?", jget_text(total, "unit")));
+    jset_pack(row, "work_unit", "s?", jget_text(total, "unit"));
     jset_real_or_null(row, "resolution_s", (double)jget_int(total, "resolution_us") / SECOND);
     jset_bool(row, "resolved", time >= 2 * jget_int(total, "resolution_us") * MAX(calls, 1));
     if (!name[0])

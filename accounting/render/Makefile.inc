@@ -1,6 +1,6 @@
 librender_a_SOURCES = \
 	%D%/chart.c %D%/chart.h \
-	%D%/compare_text.c %D%/compare_text.h \
+	%D%/compare_text.c \
 	%D%/document.c %D%/document.h \
 	%D%/dvfs_text.c %D%/dvfs_text.h \
 	%D%/phase_text.c %D%/phase_text.h \

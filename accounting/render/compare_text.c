@@ -1,6 +1,6 @@
-#include "accounting/render/compare_text.h"
-
+/* compare_text.c - the report of `sjoule compare`, from its JSON */
 #include "accounting/render/phase_text.h"
+
 #include "accounting/render/table.h"
 #include "common/text.h"
 #include "common/util.h"

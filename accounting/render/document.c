@@ -88,7 +88,7 @@ void document_begin(const struct document *document, const char *title, const ch
     FILE *out = document->out;
 
     if (!document->html) {
-        print_folded(out, "", say(&(struct phrase){0}, "%s, %s", title, subtitle));
+        print_folded(out, "", SAY("%s, %s", title, subtitle));
         return;
     }
     fputs(page_head, out);
@@ -118,7 +118,7 @@ void document_heading(const struct document *document, const char *text)
 void document_fact(const struct document *document, const char *label, const char *text)
 {
     if (!document->html) {
-        print_folded(document->out, say(&(struct phrase){0}, "%-10s ", label), text);
+        print_folded(document->out, SAY("%-10s ", label), text);
         return;
     }
     element(document->out, "<p class=\"fact\"><b>", label, "</b>");
@@ -128,7 +128,7 @@ void document_fact(const struct document *document, const char *label, const cha
 void document_item(const struct document *document, size_t number, const char *text)
 {
     if (!document->html) {
-        print_folded(document->out, say(&(struct phrase){0}, "%zu. ", number), text);
+        print_folded(document->out, SAY("%zu. ", number), text);
         return;
     }
     fprintf(document->out, "<p class=\"item\"><b>%zu.</b>", number);
@@ -138,8 +138,8 @@ void document_item(const struct document *document, size_t number, const char *t
         bool flag = strncmp(text, "--", 2) == 0;
 
         length = *text == ' ' ? 1 : strcspn(text, " ");
-        element(document->out, flag ? "<span class=\"flag\">" : "",
-                say(&(struct phrase){0}, "%.*s", (int)length, text), flag ? "</span>" : "");
+        element(document->out, flag ? "<span class=\"flag\">" : "", SAY("%.*s", (int)length, text),
+                flag ? "</span>" : "");
     }
     fputs("</span></p>\n", document->out);
 }

@@ -1,5 +1,6 @@
 #include "accounting/render/phase_text.h"
 
+#include "accounting/render/document.h"
 #include "accounting/render/table.h"
 #include "common/util.h"
 
@@ -41,16 +42,15 @@ void print_cei(FILE *out, const char *label, const json_t *cei)
     const char *precision = jget_text(cei, "precision");
     long long peers = jget_int(cei, "peers");
     char rank[LONGEST_PATH] = "";
-    char text[2 * LONGEST_PATH];
 
     if (peers > 0)
         format_into(rank, sizeof rank, ", above %.0f%% of %lld other %s%sjob%s on %s",
                     floor(jget_number(cei, "above_pct")), peers, precision ? precision : "",
                     precision ? " " : "", peers == 1 ? "" : "s", jget_text(cei, "hardware"));
-    format_into(text, sizeof text, "%s GFLOP/J (%s%s%s), %s%s", show_cei(FIGURE, cei),
-                jget_text(cei, "flops_source"), precision ? ", " : "", precision ? precision : "",
-                jget_text(cei, "cei_tier"), rank);
-    print_folded(out, label, text);
+    print_folded(out, label,
+                 SAY("%s GFLOP/J (%s%s%s), %s%s", show_cei(FIGURE, cei),
+                     jget_text(cei, "flops_source"), precision ? ", " : "",
+                     precision ? precision : "", jget_text(cei, "cei_tier"), rank));
 }
 
 /* The row of the nearest phase that this one is inside, or NULL. */
@@ -195,7 +195,6 @@ static int fit_columns(const struct line *lines, size_t count, int widths[COLUMN
 static void print_notes(FILE *out, const json_t *rows)
 {
     double resolution_s = 0;
-    char text[2 * LONGEST_PATH];
 
     for (EACH_ITEM(row, rows)) {
         double work = jget_number(row, "work");
@@ -203,21 +202,21 @@ static void print_notes(FILE *out, const json_t *rows)
         if (is_blurred(row))
             resolution_s = MAX(resolution_s, jget_number(row, "resolution_s"));
         if (work > 0 && jhas(row, "inclusive_j")) {
-            format_into(text, sizeof text, "%s did %.6g %s, at %.3g J each.",
-                        jget_text(row, "phase"), work, text_or(row, "work_unit", "units"),
-                        jget_number(row, "inclusive_j") / work);
-            print_folded(out, "", text);
+            print_folded(out, "",
+                         SAY("%s did %.6g %s, at %.3g J each.", jget_text(row, "phase"), work,
+                             text_or(row, "work_unit", "units"),
+                             jget_number(row, "inclusive_j") / work));
         }
         if (jget_int(row, "dropped_marks") > 0)
             fprintf(out, "Marks dropped: %lld. libsjoule(3) says why a mark can be.\n",
                     (long long)jget_int(row, "dropped_marks"));
     }
-    format_into(text, sizeof text,
-                "Shorter than the readings resolve (%s apart): the time is right, but the power "
-                "is that of its surroundings.",
-                show_span(FIGURE, resolution_s));
     if (resolution_s > 0)
-        print_folded(out, "~ ", text);
+        print_folded(
+            out, "~ ",
+            SAY("Shorter than the readings resolve (%s apart): the time is right, but the power "
+                "is that of its surroundings.",
+                show_span(FIGURE, resolution_s)));
 }
 
 void print_phases(FILE *out, json_t *rows)

@@ -18,4 +18,7 @@ void print_cei(FILE *out, const char *label, const json_t *cei);
 /* 4.2 ms, 1.14 s or 01:02:03. */
 const char *show_span(char out[FIGURE_SIZE], double seconds);
 
+/* compare_text.c: the result of comparison_make(), by component and by phase. */
+void print_comparison(FILE *out, const json_t *comparison);
+
 #endif

@@ -1,5 +1,6 @@
 #include "accounting/render/plot.h"
 
+#include "accounting/render/document.h"
 #include "accounting/render/units.h"
 #include "common/util.h"
 
@@ -34,24 +35,22 @@ void plot_mark(struct plot *plot, double x, double y, char mark)
 
 void plot_print(const struct plot *plot, FILE *out, const char *x_unit, const char *y_unit)
 {
-    char label[32];
-
     for (int row = 0; row < PLOT_ROWS; row++) {
         double y = plot->y_most - (plot->y_most - plot->y_least) * row / (PLOT_ROWS - 1);
         int length = PLOT_COLUMNS;
 
         while (length > 0 && plot->cells[row][length - 1] == ' ')
             length--;
-        format_into(label, sizeof label, fabs(y) < 1e5 ? "%.1f%s" : "%.0e%s",
-                    fabs(y) < 0.05 ? 0 : y, y_unit);
-        fprintf(out, "%*s |%.*s\n", LABEL_WIDTH, row % 2 ? "" : label, length, plot->cells[row]);
+        fprintf(out, "%*s |%.*s\n", LABEL_WIDTH,
+                row % 2 ? ""
+                        : SAY(fabs(y) < 1e5 ? "%.1f%s" : "%.0e%s", fabs(y) < 0.05 ? 0 : y, y_unit),
+                length, plot->cells[row]);
     }
     fprintf(out, "%*s +", LABEL_WIDTH, "");
     for (int column = 0; column < PLOT_COLUMNS; column++)
         fputc('-', out);
-    format_into(label, sizeof label, "%g %s", plot->x_most, x_unit);
     fprintf(out, "\n%*s  %-*g%*s\n", LABEL_WIDTH, "", PLOT_COLUMNS / 2, plot->x_least,
-            PLOT_COLUMNS / 2, label);
+            PLOT_COLUMNS / 2, SAY("%g %s", plot->x_most, x_unit));
 }
 
 static const char *show_offset(char out[FIGURE_SIZE], double seconds, double whole)

@@ -1,5 +1,5 @@
 libreports_a_SOURCES = \
-	%D%/advice.c %D%/advice.h \
+	%D%/advice.c \
 	%D%/bill_page.c \
 	%D%/bill_report.c %D%/bill_report.h \
 	%D%/compare_report.c %D%/compare_report.h \

@@ -1,4 +1,5 @@
-#include "accounting/reports/advice.h"
+/* advice.c - what a job's owner could change, from explain_job() in sql/code/reports/eff.sql */
+#include "accounting/reports/eff_report.h"
 
 #include "accounting/render/document.h"
 #include "accounting/render/units.h"

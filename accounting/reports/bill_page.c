@@ -28,22 +28,20 @@ static void add_line(struct sheet *sheet, const json_t *bill, const json_t *line
 
     sheet_add(sheet, name ? name : "(none)");
     if (shown[COUNT_OF(extras)]) {
-        sheet_add(sheet, show_member_in(FIGURE, line, "job_j", JOULES_PER_KWH, kwh));
+        sheet_add_member(sheet, line, "job_j", JOULES_PER_KWH, kwh);
     } else {
-        sheet_add(sheet, show_member_in(FIGURE, line, "jobs", 1, INFINITY));
-        sheet_add(sheet, show_member_in(FIGURE, line, "node_hours", 1,
-                                        10 * jget_number(total, "node_hours")));
+        sheet_add_member(sheet, line, "jobs", 1, INFINITY);
+        sheet_add_member(sheet, line, "node_hours", 1, 10 * jget_number(total, "node_hours"));
     }
     for (size_t i = 0; i < COUNT_OF(extras); i++) {
         if (shown[i])
-            sheet_add(sheet, show_member_in(FIGURE, line, extras[i].key, JOULES_PER_KWH, kwh));
+            sheet_add_member(sheet, line, extras[i].key, JOULES_PER_KWH, kwh);
     }
     sheet_add(sheet, jget_number(line, "total_j") != 0
                          ? show_member_in(FIGURE, line, "total_j", JOULES_PER_KWH, kwh)
                          : "");
-    sheet_add(sheet, show_member_in(FIGURE, line, "cost", 1, MIN(jget_number(total, "cost"), 1.0)));
-    sheet_add(sheet, show_member_in(FIGURE, line, "carbon_g", 1000,
-                                    jget_number(total, "carbon_g") / 1000));
+    sheet_add_member(sheet, line, "cost", 1, MIN(jget_number(total, "cost"), 1.0));
+    sheet_add_member(sheet, line, "carbon_g", 1000, jget_number(total, "carbon_g") / 1000);
     sheet_add(sheet, show_share(FIGURE, jget_number(line, "estimated_j"),
                                 jget_number(line, "job_j") + jget_number(line, "adjustment_j")));
 }
@@ -112,8 +110,8 @@ void bill_print_missing(const struct document *document, const json_t *bill)
         document_note(document, "sjoule has every job that sacct has for this month.");
         return;
     }
-    document_heading(document, say(&(struct phrase){0}, "Jobs that sacct has and sjoule lacks: %zu",
-                                   json_array_size(missing)));
+    document_heading(document,
+                     SAY("Jobs that sacct has and sjoule lacks: %zu", json_array_size(missing)));
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         sheet_column(&sheet, columns[i][0], i == 0 || i == 3 ? SHEET_LABEL : SHEET_NAME);
     for (EACH_ITEM(job, missing)) {
@@ -122,18 +120,17 @@ void bill_print_missing(const struct document *document, const json_t *bill)
     }
     document_sheet(document, &sheet);
     sheet_clear(&sheet);
-    document_note(document, say(&(struct phrase){0}, "sjoule import -S %s-01 loads them%s.",
-                                jget_text(bill, "month"),
+    document_note(document, SAY("sjoule import -S %s-01 loads them%s.", jget_text(bill, "month"),
                                 jhas(bill, "closed") ? ", as late energy on the next bill" : ""));
 }
 
 void bill_print(const struct document *document, const json_t *bill)
 {
-    document_begin(
-        document, say(&(struct phrase){0}, "Bill of cluster %s", jget_text(bill, "cluster")),
-        say(&(struct phrase){0}, "%s (%s), %s%s",
-            show_slurm_time(FIGURE, jget_int(bill, "since_s"), "%B %Y", 0), jget_text(bill, "zone"),
-            jhas(bill, "closed") ? "closed " : "still open", text_or(bill, "closed", "")));
+    document_begin(document, SAY("Bill of cluster %s", jget_text(bill, "cluster")),
+                   SAY("%s (%s), %s%s",
+                       show_slurm_time(FIGURE, jget_int(bill, "since_s"), "%B %Y", 0),
+                       jget_text(bill, "zone"), jhas(bill, "closed") ? "closed " : "still open",
+                       text_or(bill, "closed", "")));
     if (json_array_size(json_object_get(bill, "accounts"))) {
         print_accounts(document, bill);
         print_terms(document, bill);

@@ -1,6 +1,5 @@
 #include "accounting/reports/compare_report.h"
 
-#include "accounting/render/compare_text.h"
 #include "accounting/render/phase_text.h"
 #include "accounting/render/table.h"
 #include "accounting/reports/run_queries.h"

@@ -67,7 +67,7 @@ static void add_phases(json_t *sums, const json_t *run, size_t side, double weig
         const char *name = jget_text(phase, "phase");
 
         if (!jhas(sums, name))
-            json_object_set_new(sums, name, json_pack("[ffff]", 0.0, 0.0, 0.0, 0.0));
+            jset_pack(sums, name, "[ffff]", 0.0, 0.0, 0.0, 0.0);
         for (size_t i = 0; i < 2; i++) {
             json_t *sum = json_array_get(json_object_get(sums, name), 2 * side + i);
 
@@ -81,20 +81,18 @@ static json_t *split_phases(const json_t *const runs[SIDES])
 {
     json_auto_t *sums = json_object();
     json_t *rows = json_array();
-    const char *name;
-    json_t *item;
 
     for (size_t side = 0; side < SIDES; side++) {
         for (EACH_ITEM(run, runs[side]))
             add_phases(sums, run, side, 1 / (double)json_array_size(runs[side]));
     }
-    json_object_foreach (sums, name, item) {
+    for (EACH_MEMBER(item, sums)) {
         struct spending sides[SIDES];
 
         json_unpack(item, "[ffff]", &sides[0].seconds, &sides[0].joules, &sides[1].seconds,
                     &sides[1].joules);
         if (sides[0].seconds + sides[1].seconds + sides[0].joules + sides[1].joules > 0)
-            json_array_append_new(rows, split_row(name, sides));
+            json_array_append_new(rows, split_row(KEY_OF(item), sides));
     }
     return rows;
 }

@@ -3,7 +3,6 @@
 #include "accounting/render/chart.h"
 #include "accounting/render/dvfs_text.h"
 #include "accounting/render/plot.h"
-#include "accounting/reports/advice.h"
 #include "common/util.h"
 
 #include <math.h>
@@ -127,10 +126,8 @@ static void add_gpus(json_t *parts, const json_t *job)
             say(&own, "busy %.0f%% of the time", jget_number(gpu, "busy_pct"));
         if (jget_int(job, "nnodes") > 1)
             say(&own, "%son %.30s", own.text[0] ? ", " : "", jget_text(gpu, "node"));
-        json_array_append_new(
-            parts,
-            json_pack("[sfsb]", say(&(struct phrase){0}, "GPU %.0f", jget_number(gpu, "index")),
-                      jget_number(gpu, "energy_j"), own.text, jget_bool(gpu, "never_used")));
+        jappend_pack(parts, "[sfsb]", SAY("GPU %.0f", jget_number(gpu, "index")),
+                     jget_number(gpu, "energy_j"), own.text, jget_bool(gpu, "never_used"));
         rest_j -= jget_number(gpu, "energy_j");
     }
     if (each || !gpus)
@@ -141,7 +138,7 @@ static void add_gpus(json_t *parts, const json_t *job)
         say(&remark, "%s%.0f of %.0f never used", remark.text[0] ? "; " : "",
             jget_number(gpus, "never_used"), jget_number(gpus, "held"));
     if (rest_j > 1e-3 * jget_number(job, "energy_j"))
-        json_array_append_new(parts, json_pack("[sfsb]", "GPUs", rest_j, remark.text, false));
+        jappend_pack(parts, "[sfsb]", "GPUs", rest_j, remark.text, false);
 }
 
 static json_t *list_parts(const json_t *job)
@@ -156,8 +153,7 @@ static json_t *list_parts(const json_t *job)
     add_gpus(parts, job);
     for (size_t i = 0; i < COUNT_OF(host); i++) {
         if (jhas(job, host[i][1]))
-            json_array_append_new(
-                parts, json_pack("[sfsb]", host[i][0], jget_number(job, host[i][1]), "", false));
+            jappend_pack(parts, "[sfsb]", host[i][0], jget_number(job, host[i][1]), "", false);
     }
     return parts;
 }
@@ -245,7 +241,7 @@ static void print_verdicts(const struct document *document, const json_t *job)
     if (jget_number(job, "idle_gpu_j") > 0)
         document_fact(
             document, "Idle GPUs",
-            say(&(struct phrase){0}, "%s, %s of the job's energy",
+            SAY("%s, %s of the job's energy",
                 show_part(FIGURE, jget_number(job, "idle_gpu_j"), job),
                 show_share(FIGURE, jget_number(job, "idle_gpu_j"), jget_number(job, "energy_j"))));
     print_cei(document, json_object_get(job, "cei"));
@@ -273,7 +269,7 @@ static void print_advice(const struct document *document, const json_t *job)
         fputs("Advice\n", document->out);
     for (EACH_ITEM(piece, advice))
         document_item(document, INDEX_OF(piece) + 1,
-                      say(&(struct phrase){0}, "%s: %s. %s", jget_text(piece, "evidence"),
+                      SAY("%s: %s. %s", jget_text(piece, "evidence"),
                           show_part(FIGURE, jget_number(piece, "at_stake_j"), job),
                           jget_text(piece, "try")));
 }
@@ -299,24 +295,20 @@ static void draw_tiles(FILE *out, const json_t *job)
     json_auto_t *tiles = json_array();
 
     if (jhas(job, "energy_j"))
-        json_array_append_new(
-            tiles, json_pack("[ss]", show_energy(FIGURE, jget_number(job, "energy_j")),
-                             say(&(struct phrase){0}, "energy, %s", jget_text(job, "source"))));
+        jappend_pack(tiles, "[ss]", show_energy(FIGURE, jget_number(job, "energy_j")),
+                     SAY("energy, %s", jget_text(job, "source")));
     if (jhas(job, "energy_j") && jget_number(job, "elapsed_s") > 0)
-        json_array_append_new(tiles,
-                              json_pack("[ss]",
-                                        show_power(FIGURE, jget_number(job, "energy_j") /
-                                                               jget_number(job, "elapsed_s")),
-                                        "mean power"));
+        jappend_pack(
+            tiles, "[ss]",
+            show_power(FIGURE, jget_number(job, "energy_j") / jget_number(job, "elapsed_s")),
+            "mean power");
     if (jhas(job, "cost"))
-        json_array_append_new(tiles, json_pack("[ss]",
-                                               say(&(struct phrase){0}, "%s %s",
-                                                   show_amount(FIGURE, jget_number(job, "cost")),
-                                                   text_or(job, "currency", "")),
-                                               "cost"));
+        jappend_pack(tiles, "[ss]",
+                     SAY("%s %s", show_amount(FIGURE, jget_number(job, "cost")),
+                         text_or(job, "currency", "")),
+                     "cost");
     if (jhas(job, "carbon_g"))
-        json_array_append_new(
-            tiles, json_pack("[ss]", show_mass(FIGURE, jget_number(job, "carbon_g")), "CO2e"));
+        jappend_pack(tiles, "[ss]", show_mass(FIGURE, jget_number(job, "carbon_g")), "CO2e");
     chart_tiles(out, tiles);
 }
 

@@ -1,7 +1,6 @@
 #include "accounting/reports/eff_report.h"
 
 #include "accounting/render/plot.h"
-#include "accounting/reports/advice.h"
 #include "accounting/reports/selection.h"
 #include "accounting/reports/server_link.h"
 #include "common/clock.h"
@@ -74,6 +73,5 @@ int eff_report(const struct eff_request *wish, struct errmsg *err)
 
     if (result == 0 && (json_array_size(jobs) != 1 || jhas(json_array_get(jobs, 0), "step")))
         result = errmsg_set(err, "give one whole job; sjoule -j %.40s lists these", wish->job);
-    result = result < 0 ? BAD_REQUEST : explain(json_array_get(jobs, 0), wish, err);
-    return result;
+    return result < 0 ? BAD_REQUEST : explain(json_array_get(jobs, 0), wish, err);
 }

@@ -3,6 +3,7 @@
 #define SJOULE_EFF_REPORT_H
 
 #include "accounting/reports/output.h"
+#include "common/json.h"
 
 struct eff_request {
     struct output output;
@@ -17,5 +18,11 @@ int eff_report(const struct eff_request *wish, struct errmsg *err);
 
 /* `job` is from explain_job(), with its "id" as it was asked for and its "advice". */
 void eff_print(const struct document *document, const json_t *job);
+
+/* Advice: at most three {kind, evidence, at_stake_j, try}, the weightiest first. What is under 5%
+ * of the job's energy is left out, but for a ghost that still burns. */
+json_t *advise(const json_t *job);
+/* Under 1 kJ, a job is told only of unused GPUs and of ghosts. */
+bool is_too_small_to_advise(const json_t *job);
 
 #endif

@@ -40,13 +40,12 @@ static json_t *join_pages(const json_t *pages)
             json_t *seconds = json_array_get(bucket, 1);
             json_t *joules = json_array_get(bucket, 2);
 
-            json_array_append_new(
-                json_object_get(timeline, "buckets"),
-                json_pack("{sO sO sO so?}", "start_s", json_array_get(bucket, 0), "duration_s",
-                          seconds, "energy_j", joules, "power_w",
-                          json_is_number(joules)
-                              ? json_real(json_number_value(joules) / json_number_value(seconds))
-                              : NULL));
+            jappend_pack(json_object_get(timeline, "buckets"), "{sO sO sO so?}", "start_s",
+                         json_array_get(bucket, 0), "duration_s", seconds, "energy_j", joules,
+                         "power_w",
+                         json_is_number(joules)
+                             ? json_real(json_number_value(joules) / json_number_value(seconds))
+                             : NULL);
         }
     }
     return timelines;

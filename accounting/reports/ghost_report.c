@@ -119,16 +119,12 @@ static json_t *sum_by(const json_t *rows, const char *by)
     const char *key = strcmp(by, "user") == 0 ? "user_name" : by;
     json_auto_t *sums = json_object();
     json_t *sorted = json_array();
-    const char *name;
-    json_t *row;
-    size_t index;
 
-    json_array_foreach (rows, index, row) {
+    for (EACH_ITEM(row, rows)) {
         if (!jtext_is(row, "kind", "ghost"))
             continue;
         if (!jhas(sums, text_or(row, key, "")))
-            json_object_set_new(sums, text_or(row, key, ""),
-                                json_pack("{ss}", by, text_or(row, key, "")));
+            jset_pack(sums, text_or(row, key, ""), "{ss}", by, text_or(row, key, ""));
 
         json_t *sum = json_object_get(sums, text_or(row, key, ""));
 
@@ -137,10 +133,12 @@ static json_t *sum_by(const json_t *rows, const char *by)
         add_to(sum, "excess_j", jget_number(row, "excess_j"));
         add_to(sum, "kwh_per_day", jget_number(row, "kwh_per_day"));
     }
-    json_object_foreach (sums, name, row) {
-        for (index = 0; index < json_array_size(sorted) &&
-                        jget_number(json_array_get(sorted, index), "excess_j") >=
-                            jget_number(row, "excess_j");)
+    for (EACH_MEMBER(row, sums)) {
+        size_t index = 0;
+
+        while (index < json_array_size(sorted) &&
+               jget_number(json_array_get(sorted, index), "excess_j") >=
+                   jget_number(row, "excess_j"))
             index++;
         json_array_insert(sorted, index, row);
     }
@@ -188,7 +186,6 @@ static void print_footer(FILE *out, const json_t *rows, const json_t *fleet)
     int open = 0;
     int hints = 0;
     double watts = 0;
-    char line[600];
     char watching[400] = "";
     char money[FIGURE_SIZE] = "";
     double cost;
@@ -206,10 +203,10 @@ static void print_footer(FILE *out, const json_t *rows, const json_t *fleet)
                     text_or(fleet, "unwatched", ""));
     if (daily_cost(rows, &cost))
         format_into(money, sizeof money, " or %.2f %s", cost, text_or(fleet, "currency", ""));
-    format_into(line, sizeof line,
-                "%d open: %s above idle, %.1f kWh%s a day.%s Ghost energy is charged to no job.",
-                open, show_power(FIGURE, watts), watts * 24 / 1000, money, watching);
-    print_folded(out, "", line);
+    print_folded(
+        out, "",
+        SAY("%d open: %s above idle, %.1f kWh%s a day.%s Ghost energy is charged to no job.", open,
+            show_power(FIGURE, watts), watts * 24 / 1000, money, watching));
     for (EACH_ITEM(row, rows)) {
         if (is_open(row) && jtext_is(row, "kind", "ghost") && !jtext_is(row, "cause", "unknown") &&
             hints++ < MOST_HINTS)

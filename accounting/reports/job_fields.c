@@ -238,9 +238,7 @@ int columns_parse_keys(struct columns *columns, const char *list, struct errmsg 
 
 void filter_ask(json_t *filter, const char *list, const char *name)
 {
-    if (!jhas(filter, list))
-        json_object_set_new(filter, list, json_array());
-    json_array_append_new(json_object_get(filter, list), json_string(name));
+    json_array_append_new(jlist(filter, list), json_string(name));
 }
 
 void columns_ask(const struct columns *columns, json_t *filter)

@@ -64,12 +64,11 @@ static void settle_jobs(struct listing *listing)
         json_object_del(filter, "uids");
     } else if (!jhas(filter, "users") && !listing->selectors && !jhas(filter, "nodes") &&
                listing->caller != 0) {
-        json_object_set_new(filter, "uids", json_pack("[I]", (json_int_t)listing->caller));
+        jset_pack(filter, "uids", "[I]", (json_int_t)listing->caller);
     }
     if (listing->limit_min[0] || listing->limit_min[1])
-        json_object_set_new(filter, "limit_min",
-                            json_pack("[II]", (json_int_t)listing->limit_min[0],
-                                      (json_int_t)listing->limit_min[listing->limit_min[1] > 0]));
+        jset_pack(filter, "limit_min", "[II]", (json_int_t)listing->limit_min[0],
+                  (json_int_t)listing->limit_min[listing->limit_min[1] > 0]);
 }
 
 int job_list_settle(struct listing *listing, struct errmsg *err)

@@ -11,8 +11,7 @@ enum { MOST_BARS = 10, MOST_COLUMNS = 1000, DAY_S = 86400 };
 
 static void add_tile(json_t *tiles, const char *figure, const char *unit, const char *caption)
 {
-    json_array_append_new(
-        tiles, json_pack("[ss]", say(&(struct phrase){0}, "%s %s", figure, unit), caption));
+    jappend_pack(tiles, "[ss]", SAY("%s %s", figure, unit), caption);
 }
 
 void report_draw_tiles(const struct report *report)
@@ -28,14 +27,14 @@ void report_draw_tiles(const struct report *report)
             tiles,
             show_member_in(FIGURE, whole, "energy_j", JOULES_PER_KWH, energy_j / JOULES_PER_KWH),
             "kWh",
-            say(&(struct phrase){0}, "energy, %s estimated",
+            SAY("energy, %s estimated",
                 show_share(FIGURE, jget_number(whole, "estimated_j"), energy_j)));
     if (jhas(whole, "cost"))
         add_tile(tiles, show_member_in(FIGURE, whole, "cost", 1, jget_number(whole, "cost")),
                  jget_text(report->head, "currency"), "cost");
     if (jhas(whole, "carbon_g"))
         add_tile(tiles, show_mass(FIGURE, jget_number(whole, "carbon_g")), "", "CO2e");
-    add_tile(tiles, say(&(struct phrase){0}, "%.0f", jget_number(jobs, "jobs")), "", "jobs begun");
+    add_tile(tiles, SAY("%.0f", jget_number(jobs, "jobs")), "", "jobs begun");
     if (total && energy_j > 0)
         add_tile(tiles, show_share(FIGURE, energy_j - jget_number(jobs, "energy_j"), energy_j), "",
                  "of the energy went to no job");
@@ -51,15 +50,14 @@ static void draw_rows(const struct report *report)
 
         if (jget_int(row, "depth") == 0 && jhas(row, "energy_j") &&
             json_array_size(bars) < MOST_BARS)
-            json_array_append_new(bars,
-                                  json_pack("[sfs]", name && name[0] ? name : "(none)",
-                                            jget_number(row, "energy_j"),
-                                            show_energy(FIGURE, jget_number(row, "energy_j"))));
+            jappend_pack(bars, "[sfs]", name && name[0] ? name : "(none)",
+                         jget_number(row, "energy_j"),
+                         show_energy(FIGURE, jget_number(row, "energy_j")));
     }
     if (json_array_size(bars) < 2 || jhas(report->head, "per"))
         return;
     document_heading(&report->document,
-                     say(&(struct phrase){0}, "Jobs' energy by %s%s", jget_text(report->head, "by"),
+                     SAY("Jobs' energy by %s%s", jget_text(report->head, "by"),
                          json_array_size(bars) == MOST_BARS ? ", the first ten" : ""));
     chart_bars(report->document.out, bars);
 }
@@ -93,7 +91,7 @@ static json_t *make_columns(const struct report *report)
                 joules[i] += jtext_is(line, "line", layers[i]) ? jget_number(line, "energy_j") : 0;
         }
         date[monthly ? 7 : 10] = '\0';
-        json_array_append_new(columns, json_pack("[sfff]", date, joules[0], joules[1], joules[2]));
+        jappend_pack(columns, "[sfff]", date, joules[0], joules[1], joules[2]);
         day.tm_mon += monthly;
     }
     return columns;
@@ -105,8 +103,7 @@ static void draw_periods(const struct report *report)
 
     if (json_array_size(columns) < 2)
         return;
-    document_heading(&report->document,
-                     say(&(struct phrase){0}, "Energy by %s", jget_text(report->head, "per")));
+    document_heading(&report->document, SAY("Energy by %s", jget_text(report->head, "per")));
     chart_columns(report->document.out, columns,
                   jget_bool(report->head, "ledger") ? "Jobs,Idle,Ghost" : "Jobs");
 }

@@ -48,11 +48,8 @@ static bool settle_axis(struct report *report, const struct report_request *requ
         return false;
     if (!jhas(filter, "users") && !narrowed && !request->all_users && !request->waste &&
         request->caller != 0) {
-        select_users(filter,
-                     caller ? caller->pw_name
-                            : say(&(struct phrase){0}, "%u", (unsigned)request->caller),
-                     &err);
-        json_object_set_new(filter, "uids", json_pack("[I]", (json_int_t)request->caller));
+        select_users(filter, caller ? caller->pw_name : SAY("%u", (unsigned)request->caller), &err);
+        jset_pack(filter, "uids", "[I]", (json_int_t)request->caller);
     }
 
     bool one_user =
@@ -128,7 +125,7 @@ static int run(struct report *report, const struct report_request *request, stru
         return -1;
     if (!jhas(report->totals, "jobs"))
         explain_empty(&report->output, &report->link, report->filter,
-                      say(&(struct phrase){0}, "no%s jobs ran from %s to %s",
+                      SAY("no%s jobs ran from %s to %s",
                           jget_bool(report->head, "ledger") ? "" : " such",
                           jget_text(report->head, "since"), jget_text(report->head, "until")));
     return 0;

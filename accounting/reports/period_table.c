@@ -139,20 +139,19 @@ static void add_figures(struct sheet *sheet, const struct layout *layout, const 
     char figure[FIGURE_SIZE];
 
     if (layout->jobs)
-        sheet_add(sheet, show_member_in(figure, line, "jobs", 1, INFINITY));
-    sheet_add(sheet,
-              show_member_in(figure, line, "node_hours", 1, 10 * jget_number(whole, "node_hours")));
-    sheet_add(sheet, show_member_in(figure, line, "energy_j", JOULES_PER_KWH, layout->kwh));
+        sheet_add_member(sheet, line, "jobs", 1, INFINITY);
+    sheet_add_member(sheet, line, "node_hours", 1, 10 * jget_number(whole, "node_hours"));
+    sheet_add_member(sheet, line, "energy_j", JOULES_PER_KWH, layout->kwh);
     if (layout->beside) {
-        sheet_add(sheet, show_member_in(figure, line, "idle_j", JOULES_PER_KWH, layout->kwh));
-        sheet_add(sheet, show_member_in(figure, line, "ghost_j", JOULES_PER_KWH, layout->kwh));
+        sheet_add_member(sheet, line, "idle_j", JOULES_PER_KWH, layout->kwh);
+        sheet_add_member(sheet, line, "ghost_j", JOULES_PER_KWH, layout->kwh);
     }
     format_into(figure, sizeof figure, "%.1f%%", 100 * energy_j / JOULES_PER_KWH / layout->kwh);
     if (layout->share)
         sheet_add(sheet, energy_j != 0 && layout->kwh > 0 ? figure : "");
-    sheet_add(sheet, show_member_in(figure, line, "cost", 1, jget_number(whole, "cost")));
-    sheet_add(sheet, show_member_in(figure, line, "carbon_g", layout->grams,
-                                    jget_number(whole, "carbon_g") / layout->grams));
+    sheet_add_member(sheet, line, "cost", 1, jget_number(whole, "cost"));
+    sheet_add_member(sheet, line, "carbon_g", layout->grams,
+                     jget_number(whole, "carbon_g") / layout->grams);
     sheet_add(sheet, jhas(line, "estimated_pct")
                          ? show_share(figure, jget_number(line, "estimated_j"), energy_j)
                          : "");
@@ -169,13 +168,11 @@ static void add_row(struct sheet *sheet, const struct report *report, const stru
     const char *name = jget_text(row, "name");
 
     if (layout->period)
-        sheet_add(sheet,
-                  say(&(struct phrase){0}, "%.*s", jtext_is(report->head, "per", "month") ? 7 : 10,
-                      jget_text(row, "period")));
+        sheet_add(sheet, SAY("%.*s", jtext_is(report->head, "per", "month") ? 7 : 10,
+                             jget_text(row, "period")));
     if (layout->name)
-        sheet_add(sheet, say(&(struct phrase){0}, "%*s%s",
-                             (int)jget_int(row, "depth") * (report->document.html ? 4 : 1), "",
-                             name && name[0] ? name : "(none)"));
+        sheet_add(sheet, SAY("%*s%s", (int)jget_int(row, "depth") * (report->document.html ? 4 : 1),
+                             "", name && name[0] ? name : "(none)"));
     add_figures(sheet, layout, row);
 }
 

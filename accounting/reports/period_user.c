@@ -49,8 +49,8 @@ static void print_waste(const struct report *report, const json_t *jobs, bool wi
         if (with_users)
             sheet_add(&sheet, jget_text(job, "user_name"));
         sheet_add(&sheet, jget_text(job, "job_name"));
-        sheet_add(&sheet, show_member_in(figure, job, "energy_j", JOULES_PER_KWH, kwh));
-        sheet_add(&sheet, show_member_in(figure, job, "waste_j", JOULES_PER_KWH, kwh));
+        sheet_add_member(&sheet, job, "energy_j", JOULES_PER_KWH, kwh);
+        sheet_add_member(&sheet, job, "waste_j", JOULES_PER_KWH, kwh);
         sheet_add(&sheet, jget_text(job, "source"));
         sheet_add(&sheet, jget_text(job, "cause"));
     }
@@ -89,9 +89,8 @@ static void draw_trend(const struct report *report, const json_t *months)
     json_auto_t *columns = json_array();
 
     for (EACH_ITEM(month, months))
-        json_array_append_new(
-            columns, json_pack("[sf]", say(&(struct phrase){0}, "%.7s", jget_text(month, "month")),
-                               jget_number(month, "energy_j")));
+        jappend_pack(columns, "[sf]", SAY("%.7s", jget_text(month, "month")),
+                     jget_number(month, "energy_j"));
     chart_columns(report->document.out, columns, "Jobs");
 }
 
@@ -111,16 +110,16 @@ static void print_trend(const struct report *report, const json_t *months)
     for (size_t i = 0; i < COUNT_OF(titles); i++)
         sheet_column(&sheet, titles[i], SHEET_FIGURE);
     for (EACH_ITEM(month, months)) {
-        sheet_add(&sheet, say(&(struct phrase){0}, "%.7s", jget_text(month, "month")));
+        sheet_add(&sheet, SAY("%.7s", jget_text(month, "month")));
         if (several)
             sheet_add(&sheet, jget_text(month, "cluster"));
-        sheet_add(&sheet, show_member_in(FIGURE, month, "jobs", 1, INFINITY));
-        sheet_add(&sheet, show_member_in(FIGURE, month, "energy_j", JOULES_PER_KWH, kwh));
-        sheet_add(&sheet, show_member_in(FIGURE, month, "site_median_j", JOULES_PER_KWH, kwh));
-        sheet_add(&sheet, show_member_in(FIGURE, month, "idle_gpu_j", JOULES_PER_KWH, kwh));
-        sheet_add(&sheet, show_member_in(FIGURE, month, "ghost_j", JOULES_PER_KWH, kwh));
-        sheet_add(&sheet, show_member_in(FIGURE, month, "median_cei_gflop_per_j", 1, 0));
-        sheet_add(&sheet, show_member_in(FIGURE, month, "median_run_eff", 1, 1));
+        sheet_add_member(&sheet, month, "jobs", 1, INFINITY);
+        sheet_add_member(&sheet, month, "energy_j", JOULES_PER_KWH, kwh);
+        sheet_add_member(&sheet, month, "site_median_j", JOULES_PER_KWH, kwh);
+        sheet_add_member(&sheet, month, "idle_gpu_j", JOULES_PER_KWH, kwh);
+        sheet_add_member(&sheet, month, "ghost_j", JOULES_PER_KWH, kwh);
+        sheet_add_member(&sheet, month, "median_cei_gflop_per_j", 1, 0);
+        sheet_add_member(&sheet, month, "median_run_eff", 1, 1);
         sheet_add(&sheet, show_share(FIGURE, jget_number(month, "estimated_j"),
                                      jget_number(month, "energy_j")));
     }
@@ -153,7 +152,7 @@ static void print_summary(const struct report *report, const json_t *months, con
 {
     const json_t *users = json_object_get(report->filter, "users");
 
-    report_begin(report, say(&(struct phrase){0}, "User %s", jat_text(users, 0)));
+    report_begin(report, SAY("User %s", jat_text(users, 0)));
     if (report->document.html)
         report_draw_tiles(report);
     report_print_table(report);

@@ -257,7 +257,7 @@ int select_range(json_t *filter, const char *key, const char *text, struct errms
 
     if (!good || (*at == '-' && (at++, !scan_count(&at, &most))) || *at || most < least)
         return errmsg_set(err, "\"%.40s\" is not a number or a range, such as 4 or 2-8", text);
-    json_object_set_new(filter, key, json_pack("[II]", (json_int_t)least, (json_int_t)most));
+    jset_pack(filter, key, "[II]", (json_int_t)least, (json_int_t)most);
     return 0;
 }
 

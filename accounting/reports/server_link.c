@@ -26,7 +26,7 @@ void link_choose_clusters(struct link *link, json_t *filter)
     if (jget_bool(filter, "all_clusters"))
         json_object_del(filter, "clusters");
     else if (link->local_only && link->cluster[0])
-        json_object_set_new(filter, "clusters", json_pack("[s]", link->cluster));
+        jset_pack(filter, "clusters", "[s]", link->cluster);
 }
 
 int link_choose_cluster(struct link *link, const char *chosen, struct errmsg *err)
@@ -61,13 +61,10 @@ json_t *link_ask(struct link *link, const char *type, json_t *request, struct er
     json_auto_t *reply = ask(link, type, request, err);
     json_t *row = json_array_get(json_object_get(reply, "rows"), 0);
 
-    if (jget_text(row, "refused")) {
-        errmsg_set(err, "%s", jget_text(row, "refused"));
-        row = NULL;
-    } else if (reply) {
-        row = row ? json_incref(row) : json_null();
-    }
-    return row;
+    if (!jget_text(row, "refused"))
+        return !reply ? NULL : row ? json_incref(row) : json_null();
+    errmsg_set(err, "%s", jget_text(row, "refused"));
+    return NULL;
 }
 
 json_t *link_fetch(struct link *link, const char *type, const json_t *filter, struct errmsg *err)

@@ -1,5 +1,6 @@
 #include "accounting/reports/unknown_names.h"
 
+#include "accounting/render/document.h"
 #include "accounting/render/table.h"
 #include "common/slurm/site.h"
 #include "common/text.h"
@@ -77,17 +78,17 @@ static void note_unknown(FILE *notes, struct link *link, const json_t *names, co
 {
     struct guess guess;
     struct errmsg err;
-    char line[300];
 
     for (size_t i = 0; i < MIN(json_array_size(names), (size_t)MOST_CHECKED); i++) {
         const char *name = jat_text(names, i);
 
         if (guess_name(link, of, name, &guess, &err) < 0 || guess.distance == 0)
             continue;
-        format_into(line, sizeof line, "no job%s has the %s \"%.60s\"%s%s%s",
-                    link->sees_all ? "" : " that you may see", of, name,
-                    guess.name[0] ? "; did you mean " : "", guess.name, guess.name[0] ? "?" : "");
-        print_folded(notes, "sjoule: ", line);
+        print_folded(notes, "sjoule: ",
+                     SAY("no job%s has the %s \"%.60s\"%s%s%s",
+                         link->sees_all ? "" : " that you may see", of, name,
+                         guess.name[0] ? "; did you mean " : "", guess.name,
+                         guess.name[0] ? "?" : ""));
     }
 }
 

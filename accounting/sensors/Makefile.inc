@@ -17,11 +17,11 @@ libsensors_a_SOURCES = \
 	%D%/gpu/inspect.c %D%/gpu/inspect.h \
 	%D%/gpu/nvml_pipes.c %D%/gpu/nvml_pipes.h \
 	%D%/os_counts.c %D%/os_counts.h \
-	%D%/overlap.c %D%/overlap.h \
+	%D%/overlap.c \
 	%D%/perf/pmu.c %D%/perf/pmu.h \
 	%D%/perf/pmu_events.c %D%/perf/pmu_events.h \
 	%D%/perf/pmu_group.c %D%/perf/pmu_group.h \
-	%D%/perf/pmu_task.c %D%/perf/pmu_task.h \
+	%D%/perf/pmu_task.c \
 	%D%/process/activity.c %D%/process/activity.h \
 	%D%/process/cgroup.c %D%/process/cgroup.h \
 	%D%/process/process.c %D%/process/process.h \

@@ -1,5 +1,6 @@
-#include "accounting/sensors/overlap.h"
-
+/* overlap.c - what contains what, so that no joule is counted twice. docs/hardware.md has the
+ * rules.
+ */
 #include "accounting/sensors/survey.h"
 
 #include <stddef.h>

@@ -1,6 +1,7 @@
 #include "accounting/sensors/sensor.h"
 
 #include "accounting/sensors/sysfs.h"
+#include "common/file.h"
 #include "common/parse.h"
 #include "common/text.h"
 #include "common/util.h"
@@ -77,10 +78,7 @@ struct gpu_device *sensor_add_gpu(struct sensor_list *list, const struct sensor 
 static void name_drm_file(const struct sensor *sensor, const char *stem, int partition, char *name,
                           size_t size)
 {
-    char pattern[32];
-
-    format_into(pattern, sizeof pattern, "%s[0-9]*", stem);
-    if (sysfs_first(sensor->root_fd, sensor->folder, "drm", pattern, name, size))
+    if (sysfs_first(sensor->root_fd, sensor->folder, "drm", PATH_OF("%s[0-9]*", stem), name, size))
         format_into(name, size, "%s%d", stem, number_after(name, stem) + partition);
 }
 

@@ -1,6 +1,5 @@
 #include "accounting/sensors/survey.h"
 
-#include "accounting/sensors/overlap.h"
 #include "accounting/sensors/search.h"
 #include "common/parse.h"
 #include "common/util.h"

@@ -28,4 +28,11 @@ bool survey_is_awaited(const struct survey *survey);
 /* Lists all sensors and GPUs, with overlaps resolved. */
 void survey_list(const struct survey *survey, struct sensor_list *list);
 
+/* Of sensors that measure the same thing, leaves the best in use and gives the others their reason.
+ * A GPU whose meter gives way is moved to the better one. The list has the best back end first. */
+void overlap_resolve(struct sensor_list *list);
+
+/* Sets info.parent of each sensor in use, as an index into the list, and info.has_cores. */
+void overlap_nest(struct sensor_list *list);
+
 #endif

@@ -207,19 +207,16 @@ int rundir_link(const char *run_dir, const char *name, const char *target)
 int rundir_remember(const char *run_dir, const struct hook_event *start, struct errmsg *err)
 {
     const char *step = hook_event_get(start, "step");
-    char name[48];
 
-    format_into(name, sizeof name, "%s%s%s", hook_event_get(start, "job_id"), step ? "." : "",
-                step ? step : "");
-    return file_publish(PATH_OF("%s/jobs", run_dir), name, start->bytes, start->length, err);
+    return file_publish(
+        PATH_OF("%s/jobs", run_dir),
+        PATH_OF("%s%s%s", hook_event_get(start, "job_id"), step ? "." : "", step ? step : ""),
+        start->bytes, start->length, err);
 }
 
 bool rundir_recall_job(const char *run_dir, uint32_t job_id, struct hook_event *start)
 {
-    char name[16];
-
-    format_into(name, sizeof name, "%" PRIu32, job_id);
-    return hook_event_load(start, run_dir, "jobs", name) == 0;
+    return hook_event_load(start, run_dir, "jobs", PATH_OF("%" PRIu32, job_id)) == 0;
 }
 
 static void remove_files_of(const char *run_dir, const char *folder, uint32_t job_id)

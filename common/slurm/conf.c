@@ -1,6 +1,5 @@
 #include "common/slurm/conf.h"
 
-#include "common/slurm/lines.h"
 #include "common/util.h"
 
 #include <limits.h>

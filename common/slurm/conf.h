@@ -12,4 +12,14 @@ bool slurm_conf_value(const char *key, char *value, size_t size);
 /* The same in another file of that folder. */
 bool slurm_file_value(const char *file, const char *key, char *value, size_t size);
 
+/* Calls take for each line of a file, without its comment, with continued lines joined and Include
+ * followed. A relative path is in `folder`. */
+void slurm_lines_read(const char *folder, const char *path,
+                      void (*take)(void *context, const char *line), void *context);
+
+/* Points to the value of a key, in any case, and stores its length. NULL if the line lacks it. */
+const char *slurm_line_find(const char *line, const char *key, size_t *length);
+/* The same as a copy, which is empty if the line lacks the key. */
+bool slurm_line_value(const char *line, const char *key, char *value, size_t size);
+
 #endif

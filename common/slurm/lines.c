@@ -1,4 +1,5 @@
-#include "common/slurm/lines.h"
+/* lines.c - the lines of Slurm's own configuration files, each a row of Key=Value words */
+#include "common/slurm/conf.h"
 
 #include "common/text.h"
 #include "common/util.h"

@@ -55,7 +55,7 @@ static void add_account(json_t *rows, const char *account, char *rest)
     const char *parent = strsep(&rest, "|");
 
     if (rest && !rest[0])
-        json_array_append_new(rows, json_pack("{ss ss}", "account", account, "parent", parent));
+        jappend_pack(rows, "{ss ss}", "account", account, "parent", parent);
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): it shares add_account()'s type */

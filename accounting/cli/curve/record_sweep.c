@@ -3,7 +3,7 @@
 #include "accounting/cli/commands.h"
 
 #include "accounting/cli/shared/child.h"
-#include "accounting/cli/shared/local_config.h"
+#include "accounting/cli/shared/options.h"
 #include "accounting/node/measure.h"
 #include "common/util.h"
 #include "controller/actuators/cpufreq.h"

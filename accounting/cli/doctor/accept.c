@@ -3,7 +3,7 @@
 #include "accounting/cli/commands.h"
 #include "accounting/cli/doctor/accept_judge.h"
 #include "accounting/cli/doctor/accept_trial.h"
-#include "accounting/cli/shared/local_config.h"
+#include "accounting/cli/shared/options.h"
 #include "accounting/render/table.h"
 #include "accounting/sensors/capture/capture.h"
 #include "common/parse.h"

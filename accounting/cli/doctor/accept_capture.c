@@ -16,10 +16,7 @@ enum { FORMAT = 1 };
 
 static void anonymize_messages(json_t *object)
 {
-    const char *key;
-    json_t *value;
-
-    json_object_foreach (object, key, value) {
+    for (EACH_MEMBER(value, object)) {
         if (!json_is_string(value))
             continue;
 
@@ -33,10 +30,8 @@ static void anonymize_messages(json_t *object)
 int accept_save(const struct config *config, json_t *record, const char *folder, struct errmsg *err)
 {
     char path[PATH_MAX];
-    const char *key;
-    json_t *part;
 
-    json_object_foreach (record, key, part) {
+    for (EACH_MEMBER(part, record)) {
         anonymize_messages(part);
         for (size_t i = 0; i < json_array_size(part); i++)
             anonymize_messages(json_array_get(part, i));
@@ -58,22 +53,16 @@ json_t *accept_load(const char *folder, struct errmsg *err)
 
     format_into(path, sizeof path, "%s/" RECORD_FILE, folder);
 
-    FILE *file = fopen(path, "re");
+    AUTO_FCLOSE FILE *file = fopen(path, "re");
+    json_auto_t *record = file ? json_loadf(file, 0, &error) : NULL;
 
-    if (!file) {
+    if (!file)
         errmsg_set(err, "cannot read %s: %s", path, strerror(errno));
-        return NULL;
-    }
-
-    json_t *record = json_loadf(file, 0, &error);
-
-    fclose(file);
-    if (jget_int(record, "format") == FORMAT)
-        return record;
-    if (record)
+    else if (!record)
+        errmsg_set(err, "%s is damaged: %s", path, error.text);
+    else if (jget_int(record, "format") != FORMAT)
         errmsg_set(err, "%s is not a capture of format %d", path, FORMAT);
     else
-        errmsg_set(err, "%s is damaged: %s", path, error.text);
-    json_decref(record);
+        return json_incref(record);
     return NULL;
 }

@@ -1,6 +1,7 @@
 /* accept_judge_counters.c - what the performance counters showed: the clock, and a user's share */
 #include "accounting/cli/doctor/accept_judge.h"
 
+#include "accounting/models/stats.h"
 #include "common/util.h"
 #include "controller/policy/schedule.h"
 
@@ -26,12 +27,6 @@ struct change {
     double took_ms;
 };
 
-static double median_of(double *values, size_t count)
-{
-    qsort(values, count, sizeof *values, ascending);
-    return count ? (values[(count - 1) / 2] + values[count / 2]) / 2 : NAN;
-}
-
 /* The mean clock in the first half of a hold lies between the old and the new, in proportion to
  * the time spent at each. That times a change with no need to read the counters while it lasts. */
 static struct change usual_change(const json_t *clock, enum direction direction)
@@ -56,7 +51,7 @@ static struct change usual_change(const json_t *clock, enum direction direction)
         times[known++] = MIN(MAX(at_old, 0), 1) * jget_number(change, "early_us") / MILLISECOND;
     }
 
-    struct change usual = {median_of(clocks, known), median_of(times, known)};
+    struct change usual = {stats_quantile(clocks, known, 0.5), stats_quantile(times, known, 0.5)};
 
     return usual;
 }

@@ -1,5 +1,5 @@
 /* accept_judge_meters.c - do the meters count, follow the load, and agree with each other? */
-#include "accounting/cli/doctor/accept_levels.h"
+#include "accounting/cli/doctor/accept_judge.h"
 
 #include "common/util.h"
 
@@ -297,11 +297,9 @@ static json_t *summarize(const struct meter *meter)
         const struct level *level = &meter->levels.phases[phase];
         bool is_settled = !meter->levels.is_too_slow;
 
-        json_object_set_new(
-            summary, accept_phases[phase].name,
-            json_pack("{so so}", "counter_w",
-                      tenths(is_settled && !level->has_gap ? level->counted.watts : NAN), "power_w",
-                      tenths(is_settled ? level->read.watts : NAN)));
+        jset_pack(summary, accept_phases[phase].name, "{so so}", "counter_w",
+                  tenths(is_settled && !level->has_gap ? level->counted.watts : NAN), "power_w",
+                  tenths(is_settled ? level->read.watts : NAN));
     }
     return summary;
 }

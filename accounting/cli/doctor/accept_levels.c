@@ -1,4 +1,5 @@
-#include "accounting/cli/doctor/accept_levels.h"
+/* accept_levels.c - a recorded meter's power in one phase, by its counter and by its readings */
+#include "accounting/cli/doctor/accept_judge.h"
 
 #include "accounting/ledger/counter.h"
 #include "common/clock.h"

@@ -66,14 +66,12 @@ static void add_reading(json_t *readings, int64_t at, const struct reading *read
 
     if (at < 0 || (count > 0 && at <= jat_int(json_array_get(readings, count - 1), READING_AT)))
         return;
-    json_array_append_new(
-        readings,
-        json_pack("[I o o I I]", (json_int_t)at,
-                  reading->has_energy ? json_integer((json_int_t)reading->raw_uj) : json_null(),
-                  reading->has_power && isfinite(reading->watts)
-                      ? json_real(round(reading->watts * 1e3) / 1e3)
-                      : json_null(),
-                  (json_int_t)reading->epoch, (json_int_t)reading->stamp_us));
+    jappend_pack(readings, "[I o o I I]", (json_int_t)at,
+                 reading->has_energy ? json_integer((json_int_t)reading->raw_uj) : json_null(),
+                 reading->has_power && isfinite(reading->watts)
+                     ? json_real(round(reading->watts * 1e3) / 1e3)
+                     : json_null(),
+                 (json_int_t)reading->epoch, (json_int_t)reading->stamp_us);
 }
 
 static void read_meters(struct recorder *recorder)

@@ -3,7 +3,6 @@
 
 #include "accounting/cli/shared/sensor_facts.h"
 #include "accounting/sensors/perf/pmu.h"
-#include "accounting/sensors/perf/pmu_task.h"
 #include "common/util.h"
 
 #include <errno.h>

@@ -1,6 +1,7 @@
 /* accept_report.c - the acceptance test's verdicts as text */
 #include "accounting/cli/doctor/accept_judge.h"
 
+#include "accounting/render/document.h"
 #include "accounting/render/table.h"
 #include "accounting/render/units.h"
 #include "common/text.h"
@@ -55,14 +56,12 @@ static void print_check(const json_t *check)
 {
     const json_t *meters = json_object_get(check, "meters");
     char text[4096] = "";
-    char label[32];
 
     for (size_t i = 0; i < json_array_size(meters); i++)
         format_append(text, sizeof text / 2, "%s%s", jat_text(meters, i),
                       i + 1 < json_array_size(meters) ? ", " : ": ");
     format_append(text, sizeof text, "%s", jget_text(check, "message"));
-    format_into(label, sizeof label, "  %-13s", in_words(check, "status"));
-    print_folded(stdout, label, text);
+    print_folded(stdout, SAY("  %-13s", in_words(check, "status")), text);
     if (jhas(check, "fix"))
         print_folded(stdout, "       to mend ", jget_text(check, "fix"));
 }

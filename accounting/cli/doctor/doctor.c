@@ -50,8 +50,7 @@ void finding(struct exam *exam, const char *check, enum verdict verdict, const c
 {
     va_list args;
 
-    json_array_append_new(exam->findings,
-                          json_pack("{ss ss}", "check", check, "status", verdicts[verdict]));
+    jappend_pack(exam->findings, "{ss ss}", "check", check, "status", verdicts[verdict]);
     va_start(args, fmt);
     add_text(exam, "message", fmt, args);
     va_end(args);
@@ -105,7 +104,6 @@ static int report(const struct exam *exam, bool json)
 {
     int faults = 0;
     int warnings = 0;
-    char label[32];
 
     for (EACH_ITEM(item, exam->findings)) {
         bool failed = jtext_is(item, "status", "fail");
@@ -114,9 +112,10 @@ static int report(const struct exam *exam, bool json)
         warnings += jtext_is(item, "status", "warn");
         if (json)
             continue;
-        format_into(label, sizeof label, "%-4s  %-10s ",
-                    failed ? "FAIL" : jget_text(item, "status"), jget_text(item, "check"));
-        print_folded(stdout, label, jget_text(item, "message"));
+        print_folded(stdout,
+                     SAY("%-4s  %-10s ", failed ? "FAIL" : jget_text(item, "status"),
+                         jget_text(item, "check")),
+                     jget_text(item, "message"));
         if (jhas(item, "fix"))
             print_folded(stdout, "         to mend ", jget_text(item, "fix"));
     }
@@ -133,15 +132,14 @@ static int report(const struct exam *exam, bool json)
 
 static int examine(const char *path, const char *node, const char *sysroot, bool cluster, bool json)
 {
-    struct exam exam = {.is_compute_node = true, .findings = json_array()};
+    json_auto_t *findings = json_array();
+    struct exam exam = {.is_compute_node = true, .findings = findings};
     struct errmsg err;
 
     /* With settings half read, the other checks would report faults that are not there. */
     if (check_config(&exam, path, node)) {
-        if (sysroot && config_set_path(&exam.config, "SysRoot", sysroot, &err) < 0) {
-            json_decref(exam.findings);
+        if (sysroot && config_set_path(&exam.config, "SysRoot", sysroot, &err) < 0)
             return usage_error("sjoule doctor", "%s", err.text);
-        }
         if (!cluster) {
             check_slurm(&exam);
             exam.is_compute_node |= sysroot != NULL;
@@ -154,11 +152,7 @@ static int examine(const char *path, const char *node, const char *sysroot, bool
             check_missing_jobs(&exam);
         }
     }
-
-    int status = report(&exam, json);
-
-    json_decref(exam.findings);
-    return status;
+    return report(&exam, json);
 }
 
 int doctor_main(int argc, char **argv)

@@ -1,6 +1,7 @@
 /* doctor_cluster.c - which of Slurm's nodes are silent, or run another version? */
 #include "accounting/cli/doctor/doctor.h"
 
+#include "accounting/render/document.h"
 #include "accounting/reports/server_link.h"
 #include "common/clock.h"
 #include "common/parse.h"
@@ -80,8 +81,6 @@ static bool name_nodes(struct exam *exam, enum verdict verdict, const char *what
 
 static void take_census(struct exam *exam, struct census *census, char *listing)
 {
-    char what[128];
-
     for (char *line; (line = strsep(&listing, "\n"));) {
         const char *node = strsep(&line, "|");
         const char *partition = strsep(&line, "|");
@@ -91,14 +90,14 @@ static void take_census(struct exam *exam, struct census *census, char *listing)
     }
     finding(exam, "nodes", VERDICT_OK, "%d report and are up to date; %d are down or off",
             census->good, census->off);
-    format_into(what, sizeof what, "up, but silent for over %d s", (int)census->patience_s);
-    if (name_nodes(exam, VERDICT_FAIL, what, census->silent))
+    if (name_nodes(exam, VERDICT_FAIL, SAY("up, but silent for over %d s", (int)census->patience_s),
+                   census->silent))
         mend(exam, "run sjoule doctor there as root. Without the service, a node is silent "
                    "from a boot until its first job");
     if (name_nodes(exam, VERDICT_WARN, "never heard from", census->unheard))
         mend(exam, "run a job there, or start sjouled as a service, and then sjoule doctor");
-    format_into(what, sizeof what, "not at the server's version, %s", census->version);
-    if (name_nodes(exam, VERDICT_WARN, what, census->outdated))
+    if (name_nodes(exam, VERDICT_WARN, SAY("not at the server's version, %s", census->version),
+                   census->outdated))
         mend(exam,
              "upgrade sjoule there and restart sjouled; until then their records still count");
 }

@@ -22,13 +22,11 @@ static void name_jobs(struct exam *exam, enum verdict verdict, const char *what,
 {
     json_t *list = json_array();
     char shown[IDS_SHOWN * 12] = "";
-    const json_t *value;
-    const char *id;
 
-    json_object_foreach (ids, id, value) {
+    for (EACH_MEMBER(value, ids)) {
         if (json_array_size(list) < IDS_SHOWN)
-            format_append(shown, sizeof shown, " %s", id);
-        json_array_append_new(list, json_integer(strtoll(id, NULL, 10)));
+            format_append(shown, sizeof shown, " %s", KEY_OF(value));
+        json_array_append_new(list, json_integer(strtoll(KEY_OF(value), NULL, 10)));
     }
 
     size_t count = json_array_size(list);
@@ -110,20 +108,18 @@ static int find_missing(const struct config *config, json_t *ids, size_t *expect
 
     setenv("SLURM_TIME_FORMAT", "%s", true);
 
-    FILE *listing = run_slurm_tool(sacct, LISTING_TIMEOUT, err);
+    AUTO_FCLOSE FILE *theirs = run_slurm_tool(sacct, LISTING_TIMEOUT, err);
 
-    if (!listing)
+    if (!theirs)
         return -1;
-    expect_jobs(config, listing, ids);
-    fclose(listing);
+    expect_jobs(config, theirs, ids);
     *expected = json_object_size(ids);
-    listing = run_slurm_tool(own, LISTING_TIMEOUT, err);
-    if (!listing)
-        return -1;
-    while (fscanf(listing, "%31s", id) == 1)
+
+    AUTO_FCLOSE FILE *ours = run_slurm_tool(own, LISTING_TIMEOUT, err);
+
+    while (ours && fscanf(ours, "%31s", id) == 1)
         json_object_del(ids, id);
-    fclose(listing);
-    return 0;
+    return ours ? 0 : -1;
 }
 
 void check_missing_jobs(struct exam *exam)

@@ -28,10 +28,7 @@ static bool check_munge(struct exam *exam)
         opened = wire_open(&exam->config, frame.bytes + WIRE_HEADER, &sender, &err);
         free(frame.bytes);
     }
-
-    bool works = opened != NULL;
-
-    if (works) {
+    if (opened) {
         finding(exam, "munge", VERDICT_OK, "credentials encode and decode");
     } else {
         finding(exam, "munge", VERDICT_FAIL, "%s", err.text);
@@ -40,7 +37,7 @@ static bool check_munge(struct exam *exam)
              "elsewhere, set MungeSocket in %s",
              exam->config.path);
     }
-    return works;
+    return opened != NULL;
 }
 
 static void check_schema(struct exam *exam, const json_t *reply)

@@ -1,6 +1,7 @@
 /* doctor_slurm.c - is Slurm set up to run the plugin? */
 #include "accounting/cli/doctor/doctor.h"
 
+#include "accounting/render/document.h"
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/parse.h"
@@ -25,11 +26,7 @@ enum { OUTPUT_SIZE = 128 * 1024, LARGEST_PLUGIN = 16 * 1024 * 1024 };
 /* The value of a "Key   = value" line of `scontrol show config`; empty if it is unset. */
 static const char *setting(const char *shown, const char *key, char *value, size_t size)
 {
-    char wanted[64];
-
-    format_into(wanted, sizeof wanted, "\n%s ", key);
-
-    const char *line = strstr(shown, wanted);
+    const char *line = strstr(shown, SAY("\n%s ", key));
     const char *start = line ? strstr(line, "= ") : NULL;
 
     value[0] = '\0';

@@ -145,7 +145,7 @@ static int predict(const struct model_kind *kind, const json_t *model, const cha
     const struct training_file file = {path, options->decimal_mark, false, json_array()};
     struct errmsg err;
     size_t count = 0;
-    double *values = kind->predict(model, &file, &count, &err);
+    AUTO_FREE double *values = kind->predict(model, &file, &count, &err);
     int status = values ? EXIT_SUCCESS : fail(&err);
 
     if (values && options->json) {
@@ -160,7 +160,6 @@ static int predict(const struct model_kind *kind, const json_t *model, const cha
             fprintf(stderr, "sjoule: %s\n", jat_text(file.notes, i));
     }
     json_decref(file.notes);
-    free(values);
     return status;
 }
 
@@ -170,17 +169,13 @@ static int use_model(const struct model_kind *kind, const char *path, const char
 {
     struct errmsg err;
     json_auto_t *model = model_read(path, kind->name, &err);
-    int status;
 
     if (!model)
         return fail(&err);
-    if (kind->check(model, &err) < 0) {
-        errmsg_prefix(&err, "%s", path);
-        status = fail(&err);
-    } else {
-        status = data ? predict(kind, model, data, options) : model_install(model, options);
-    }
-    return status;
+    if (kind->check(model, &err) == 0)
+        return data ? predict(kind, model, data, options) : model_install(model, options);
+    errmsg_prefix(&err, "%s", path);
+    return fail(&err);
 }
 
 enum action { LIST, FIT_SITE, FIT_FILE, PREDICT, INSTALL, RECORD, ACTIONS };

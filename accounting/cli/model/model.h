@@ -3,6 +3,7 @@
 #define SJOULE_CLI_MODEL_H
 
 #include "accounting/formats/training.h"
+#include "common/errmsg.h"
 
 struct model_options {
     const char *output;
@@ -49,5 +50,19 @@ int model_install(const json_t *model, const struct model_options *options);
 
 /* model_record.c */
 int model_record(const struct model_options *options);
+
+enum { LOAD_KINDS = 8 };
+
+struct loads;
+
+const char *load_kind_name(int kind);
+
+/* Starts a thread for each CPU that this process may use, all at rest. The disk load's file is made
+ * beside `path` and has no name. */
+struct loads *loads_start(const char *path, struct errmsg *err);
+/* `level` is the share of the CPUs to keep at that work. The last of them may work in part. */
+void loads_set(struct loads *loads, int kind, double level);
+int loads_cpus(const struct loads *loads);
+void loads_stop(struct loads *loads);
 
 #endif

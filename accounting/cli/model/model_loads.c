@@ -1,4 +1,5 @@
-#include "accounting/cli/model/model_loads.h"
+/* model_loads.c - the built-in mix of loads that a calibration is recorded under */
+#include "accounting/cli/model/model.h"
 
 #include "common/clock.h"
 #include "common/util.h"

@@ -2,8 +2,7 @@
 #include "accounting/cli/model/model.h"
 
 #include "accounting/cli/commands.h"
-#include "accounting/cli/model/model_loads.h"
-#include "accounting/cli/shared/local_config.h"
+#include "accounting/cli/shared/options.h"
 #include "accounting/node/measure.h"
 #include "accounting/render/table.h"
 #include "common/util.h"

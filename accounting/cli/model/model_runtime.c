@@ -3,6 +3,7 @@
 
 #include "accounting/models/runtime_fit.h"
 #include "accounting/node/model_file.h"
+#include "accounting/render/document.h"
 #include "common/util.h"
 
 #include <math.h>
@@ -21,13 +22,11 @@ static json_t *describe(enum runtime_method method, const struct runtime_score *
                   describe_interval(&score->median), "p90_factor", describe_interval(&score->p90));
 
     if (method != METHOD_CONSTANT)
-        json_object_set_new(described, "against_constant",
-                            json_pack("{sI sI sf sf sf sf sb}", "apps_better",
-                                      (json_int_t)score->ranks.below, "apps_worse",
-                                      (json_int_t)score->ranks.above, "hodges_lehmann_pct",
-                                      100 * expm1(score->ranks.hodges_lehmann), "p_value",
-                                      score->ranks.p_below, "p_holm", score->p_holm, "error_share",
-                                      score->error_share, "wins", score->wins));
+        jset_pack(described, "against_constant", "{sI sI sf sf sf sf sb}", "apps_better",
+                  (json_int_t)score->ranks.below, "apps_worse", (json_int_t)score->ranks.above,
+                  "hodges_lehmann_pct", 100 * expm1(score->ranks.hodges_lehmann), "p_value",
+                  score->ranks.p_below, "p_holm", score->p_holm, "error_share", score->error_share,
+                  "wins", score->wins);
     return described;
 }
 
@@ -42,11 +41,9 @@ static json_t *make_report(const struct runtime_table *table, const struct runti
             json_array_append_new(candidates, describe(method, &fit->scores[method]));
     }
     for (const struct importance *g = fit->groups; g < fit->groups + fit->group_count; g++)
-        json_array_append_new(
-            groups,
-            json_pack("{ss so so}", "group", g->group, "median_rise",
-                      model_number(g->median - fit->scores[METHOD_FOREST].median.value), "p90_rise",
-                      model_number(g->p90 - fit->scores[METHOD_FOREST].p90.value)));
+        jappend_pack(groups, "{ss so so}", "group", g->group, "median_rise",
+                     model_number(g->median - fit->scores[METHOD_FOREST].median.value), "p90_rise",
+                     model_number(g->p90 - fit->scores[METHOD_FOREST].p90.value));
     return json_pack("{sI si si ss so so sf sf sf sf}", "jobs", (json_int_t)table->count, "apps",
                      table->apps, "folds", fit->folds, "method",
                      runtime_method_names[model->method], "candidates", candidates, "groups",
@@ -76,11 +73,8 @@ static json_t *fit_runtime(const struct training_file *file, json_t **report, st
 
 static void print_interval(const json_t *interval)
 {
-    char text[64];
-
-    format_into(text, sizeof text, "%.2f (%.2f-%.2f)", jget_number(interval, "value"),
-                jget_number(interval, "low"), jget_number(interval, "high"));
-    printf(" %19s", text);
+    printf(" %19s", SAY("%.2f (%.2f-%.2f)", jget_number(interval, "value"),
+                        jget_number(interval, "low"), jget_number(interval, "high")));
 }
 
 static void print_candidates(const json_t *candidates)
@@ -90,16 +84,15 @@ static void print_candidates(const json_t *candidates)
          "--------- ------------------- ------------------- -------- ------- --------");
     for (EACH_ITEM(score, candidates)) {
         const json_t *test = json_object_get(score, "against_constant");
-        char won[48];
 
         printf("%-9s", jget_text(score, "method"));
         print_interval(json_object_get(score, "median_factor"));
         print_interval(json_object_get(score, "p90_factor"));
-        format_into(won, sizeof won, "%d/%d", (int)jget_int(test, "apps_better"),
-                    (int)(jget_int(test, "apps_better") + jget_int(test, "apps_worse")));
         if (test)
-            printf(" %8s %+6.1f%% %8.2g", won, jget_number(test, "hodges_lehmann_pct"),
-                   jget_number(test, "p_holm"));
+            printf(" %8s %+6.1f%% %8.2g",
+                   SAY("%d/%d", (int)jget_int(test, "apps_better"),
+                       (int)(jget_int(test, "apps_better") + jget_int(test, "apps_worse"))),
+                   jget_number(test, "hodges_lehmann_pct"), jget_number(test, "p_holm"));
         putchar('\n');
     }
     if (json_array_size(candidates) > 1)

@@ -53,12 +53,10 @@ static void print_type(const json_t *type)
            (long long)jget_int(jobs, "cpu_time"), (long long)jget_int(samples, "node"),
            (long long)jget_int(samples, "parts"));
     for (EACH_ITEM(item, json_object_get(type, "models"))) {
-        char text[200];
-
-        format_into(text, sizeof text, "%s%s%s: %s, version %s", jget_text(item, "kind"),
-                    jhas(item, "basis") ? " from " : "", text_or(item, "basis", ""),
-                    jget_text(item, "method"), jget_text(item, "version"));
-        print_folded(stdout, "  Model    ", text);
+        print_folded(stdout, "  Model    ",
+                     SAY("%s%s%s: %s, version %s", jget_text(item, "kind"),
+                         jhas(item, "basis") ? " from " : "", text_or(item, "basis", ""),
+                         jget_text(item, "method"), jget_text(item, "version")));
     }
     for (EACH_ITEM(item, json_object_get(type, "doubts")))
         print_folded(stdout, "  Warning  ", json_string_value(item));
@@ -137,17 +135,16 @@ int model_install(const json_t *model, const struct model_options *options)
         return fail(&err);
 
     json_auto_t *types = fetch_types(options->node_type, &err);
-    int status = EXIT_SUCCESS;
 
     if (types && json_array_size(types) != 1)
-        status = fail_with("give --node-type one of the types that sjoule model list shows");
-    else if (!types || install(model, jget_text(json_array_get(types, 0), "node_type"), &err) < 0)
-        status = fail(&err);
-    else if (options->json)
+        return fail_with("give --node-type one of the types that sjoule model list shows");
+    if (!types || install(model, jget_text(json_array_get(types, 0), "node_type"), &err) < 0)
+        return fail(&err);
+    if (options->json)
         print_under("version", json_object_get(model, "checksum"));
     else
         print_installed(model);
-    return status;
+    return EXIT_SUCCESS;
 }
 
 /* The database gives the same CSV that a user would, so one reader and one fit serve both. */
@@ -173,13 +170,14 @@ static int write_rows(const struct model_kind *kind, const struct lesson *lesson
 
     json_auto_t *rows =
         fetch_pages(kind == &power_kind ? "power_rows" : "runtime_rows", filter, err);
-    int result = rows ? 0 : -1;
 
+    if (!rows)
+        return -1;
     for (EACH_ITEM(row, rows))
         fprintf(out, "%s\n", jget_text(row, "line"));
-    if (rows && (fflush(out) != 0 || ferror(out)))
-        result = errmsg_set(err, "cannot write the rows: %s", strerror(errno));
-    return result;
+    if (fflush(out) != 0 || ferror(out))
+        return errmsg_set(err, "cannot write the rows: %s", strerror(errno));
+    return 0;
 }
 
 /* Returns the report, or NULL. */
@@ -278,7 +276,6 @@ int model_fit_site(const struct model_kind *kind, const struct model_options *op
 {
     struct errmsg err;
     json_auto_t *types = fetch_types(options->node_type, &err);
-    int status;
 
     if (!types)
         return fail(&err);
@@ -288,12 +285,9 @@ int model_fit_site(const struct model_kind *kind, const struct model_options *op
     bool to_one_file = options->output || options->export;
 
     if (count == 0)
-        status =
-            fail_with(kind == &power_kind ? "no metered node has sent samples of its power yet"
-                                          : "no job of ten seconds or more has been judged yet");
-    else if (to_one_file && lessons[0].node_type != lessons[count - 1].node_type)
-        status = fail_with("-o and --export hold one type of node; choose it with --node-type");
-    else
-        status = learn_all(kind, lessons, to_one_file ? 1 : count, options);
-    return status;
+        return fail_with(kind == &power_kind ? "no metered node has sent samples of its power yet"
+                                             : "no job of ten seconds or more has been judged yet");
+    if (to_one_file && lessons[0].node_type != lessons[count - 1].node_type)
+        return fail_with("-o and --export hold one type of node; choose it with --node-type");
+    return learn_all(kind, lessons, to_one_file ? 1 : count, options);
 }

@@ -1,7 +1,6 @@
 #include "accounting/cli/sensors/characterize.h"
 
 #include "accounting/cli/commands.h"
-#include "accounting/cli/sensors/square_wave.h"
 #include "accounting/cli/shared/sensor_facts.h"
 #include "accounting/render/table.h"
 #include "common/util.h"

@@ -2,6 +2,8 @@
 #ifndef SJOULE_CLI_CHARACTERIZE_H
 #define SJOULE_CLI_CHARACTERIZE_H
 
+#include "accounting/ledger/sensor_response.h"
+#include "accounting/node/node.h"
 #include "common/config.h"
 
 #include <stdbool.h>
@@ -17,5 +19,18 @@ struct characterize_options {
 
 /* Prints the report or the error, and returns the exit status. */
 int characterize_run(const struct config *config, const struct characterize_options *options);
+
+/* A node's meters, and how each answered. */
+struct view {
+    struct node *node;
+    struct updates updates[MOST_METERS];
+    struct response responses[MOST_METERS];
+};
+
+/* Fills in the responses of `count` views. A command is paused and continued. If it ends by itself
+ * within two phases, or no meter follows the pauses, it is started anew for each phase instead.
+ * Returns 1 in that case, else 0, or -1. */
+int wave_run(const struct characterize_options *options, struct view *views, int count,
+             struct errmsg *err);
 
 #endif

@@ -2,7 +2,7 @@
 #include "accounting/cli/commands.h"
 
 #include "accounting/cli/sensors/characterize.h"
-#include "accounting/cli/shared/local_config.h"
+#include "accounting/cli/shared/options.h"
 #include "accounting/node/host_power.h"
 #include "accounting/node/measure.h"
 #include "accounting/render/table.h"
@@ -147,14 +147,10 @@ static void print_gpus(const json_t *gpus)
     table_header(&table, (const char *[]){"GPU", "Device", "Meter", "Share"}, widths,
                  COUNT_OF(widths));
     for (EACH_ITEM(gpu, gpus)) {
-        char number[FIGURE_SIZE];
-        char share[FIGURE_SIZE];
-
-        format_into(number, sizeof number, "%zu", INDEX_OF(gpu));
-        format_into(share, sizeof share, "%.0f%%", 100 * jget_number(gpu, "share"));
         table_row(&table,
-                  (const char *[]){number, jget_text(gpu, "name"), jget_text(gpu, "meter"),
-                                   jhas(gpu, "meter") ? share : ""},
+                  (const char *[]){
+                      SAY("%zu", INDEX_OF(gpu)), jget_text(gpu, "name"), jget_text(gpu, "meter"),
+                      jhas(gpu, "meter") ? SAY("%.0f%%", 100 * jget_number(gpu, "share")) : ""},
                   widths, COUNT_OF(widths));
     }
 }

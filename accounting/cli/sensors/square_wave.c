@@ -1,4 +1,5 @@
-#include "accounting/cli/sensors/square_wave.h"
+/* square_wave.c - drive a square wave, and watch meters while it runs */
+#include "accounting/cli/sensors/characterize.h"
 
 #include "accounting/cli/shared/switched_load.h"
 #include "common/util.h"

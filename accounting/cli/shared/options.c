@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* In the order of their WITH_ bits. Every command has the last. */
 static const struct argp_option *const shared_options[] = {
@@ -172,4 +173,13 @@ int64_t plain_job_operand(const char *command, const struct command_line *line)
     if (line->count != 1 || !parse_u64(line->operands[0], &job_id) || job_id > UINT32_MAX)
         exit(usage_error(command, "give one job by its plain number, as JobIDRaw shows it"));
     return (int64_t)job_id;
+}
+
+int local_config(struct config *config, const char *path, const char *node, const char *sys_root,
+                 struct errmsg *err)
+{
+    if (config_load(config, path, node, err) < 0 &&
+        (path || access(config->path, F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR)))
+        return -1;
+    return sys_root ? config_set_path(config, "SysRoot", sys_root, err) : 0;
 }

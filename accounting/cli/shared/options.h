@@ -3,6 +3,7 @@
 #define SJOULE_OPTIONS_H
 
 #include "accounting/reports/output.h"
+#include "common/config.h"
 
 #include <argp.h>
 
@@ -64,5 +65,10 @@ int fail(const struct errmsg *err);
 int report_status(const char *command, int result, const struct errmsg *err);
 /* Flushes stdout. Returns `status`, or EXIT_FAILURE if the output could not be written. */
 int finish(int status);
+
+/* Unless `path` names it, a config file need not exist. `node` is Slurm's name for this machine,
+ * and `sys_root` is --sysroot. Each may be NULL. */
+int local_config(struct config *config, const char *path, const char *node, const char *sys_root,
+                 struct errmsg *err);
 
 #endif

@@ -1,5 +1,6 @@
 #include "accounting/cli/shared/sensor_facts.h"
 
+#include "accounting/render/document.h"
 #include "accounting/render/table.h"
 #include "common/util.h"
 
@@ -45,15 +46,13 @@ void set_response(json_t *object, const struct response *response)
 
 void print_fact(const char *label, const char *fmt, ...)
 {
-    char margin[32];
     char text[512];
     va_list args;
 
     va_start(args, fmt);
     vsnprintf(text, sizeof text, fmt, args);
     va_end(args);
-    format_into(margin, sizeof margin, "  %-16s", label);
-    print_folded(stdout, margin, text);
+    print_folded(stdout, SAY("  %-16s", label), text);
 }
 
 void print_notes(const json_t *notes)

@@ -239,12 +239,12 @@ static json_t *describe_device(const struct trace *trace, const struct device *d
     set_figure(object, "duration_s", summary->duration_s);
     set_figure(object, "energy_j", summary->energy_j);
     set_figure(object, "coverage_pct", summary->coverage_pct);
-    json_object_set_new(object, "method", json_pack("s?", method_of(summary)));
+    jset_pack(object, "method", "s?", method_of(summary));
     set_figure(object, "integrated_s", summary->integrated_s);
     set_figure(object, "mean_power_w", summary->mean_w);
     set_figure(object, "peak_power_w", summary->peak_w);
     set_figure(object, "cei", summary->gflop_per_j);
-    json_object_set_new(object, "cei_tier", json_pack("s?", cei_tier(summary->gflop_per_j, NULL)));
+    jset_pack(object, "cei_tier", "s?", cei_tier(summary->gflop_per_j, NULL));
     set_update_interval(object, summary->update);
     set_figure(object, "idle_floor_w",
                isnan(trace->idle_floor_w) ? trace_ghost_floor(&device->ghost)
@@ -299,13 +299,12 @@ static void write_energy(const struct trace *trace, const struct recording_summa
 static void write_device(const struct trace *trace, const struct device *device)
 {
     const struct recording_summary *summary = &device->summary;
-    char title[2 * TRACE_NAME + 4];
     char gaps[FIGURE_SIZE] = "";
     bool has_model = *device->model && strcmp(device->model, device->name) != 0;
 
-    format_into(title, sizeof title, "%s%s%s", device->name, has_model ? ": " : "",
-                has_model ? device->model : "");
-    print_folded(stdout, "", title);
+    print_folded(
+        stdout, "",
+        SAY("%s%s%s", device->name, has_model ? ": " : "", has_model ? device->model : ""));
     if (summary->gaps > 0)
         format_into(gaps, sizeof gaps, ", with %lld gap%s", (long long)summary->gaps,
                     summary->gaps == 1 ? "" : "s");

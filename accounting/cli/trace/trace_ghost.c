@@ -49,15 +49,12 @@ static void take_episodes(struct trace_ghost *ghost, enum episode_state least)
         if (json_array_size(ghost->anomalies) == MOST_KEPT)
             ghost->left_out++;
         else
-            json_array_append_new(
-                ghost->anomalies,
-                json_pack(
-                    "{ss sf sf sf sf sf}", "kind", anomaly_names[kind], "start_s",
-                    (double)episode->start / SECOND, "end_s", (double)episode->until / SECOND,
-                    "excess_j", (double)episode->excess_uj / 1e6, "excess_w",
-                    round(1e3 * (double)episode->excess_uj / (double)MAX(episode->counted_us, 1)) /
-                        1e3,
-                    "floor_w", round(1e3 * episode->floor_w) / 1e3));
+            jappend_pack(
+                ghost->anomalies, "{ss sf sf sf sf sf}", "kind", anomaly_names[kind], "start_s",
+                (double)episode->start / SECOND, "end_s", (double)episode->until / SECOND,
+                "excess_j", (double)episode->excess_uj / 1e6, "excess_w",
+                round(1e3 * (double)episode->excess_uj / (double)MAX(episode->counted_us, 1)) / 1e3,
+                "floor_w", round(1e3 * episode->floor_w) / 1e3);
         episode_clear(episode);
     }
 }

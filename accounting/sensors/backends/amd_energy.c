@@ -46,16 +46,17 @@ static void amd_energy_find(struct sensor_list *list, const struct config *confi
 /* The package of a NUMA node's first CPU, or -1. */
 static int package_of_numa_node(int root_fd, int numa_node)
 {
-    char folder[SENSOR_PATH];
     char cpus[32];
     uint64_t package;
 
-    format_into(folder, sizeof folder, "sys/devices/system/node/node%d", numa_node);
-    if (!sysfs_text(root_fd, folder, "cpulist", cpus, sizeof cpus))
+    if (!sysfs_text(root_fd, PATH_OF("sys/devices/system/node/node%d", numa_node), "cpulist", cpus,
+                    sizeof cpus))
         return -1;
-    format_into(folder, sizeof folder, "sys/devices/system/cpu/cpu%d/topology",
-                number_after(cpus, ""));
-    return sysfs_number(root_fd, folder, "physical_package_id", &package) ? (int)package : -1;
+    return sysfs_number(root_fd,
+                        PATH_OF("sys/devices/system/cpu/cpu%d/topology", number_after(cpus, "")),
+                        "physical_package_id", &package)
+               ? (int)package
+               : -1;
 }
 
 /* Some versions of the driver read socket N on NUMA node N, which may lie in another socket. */

@@ -30,22 +30,19 @@ struct gpu_inspection gpu_inspection_empty(void)
 
 static void describe_process(unsigned pid, struct gpu_inspection *out)
 {
-    char path[40];
     char text[4096];
     struct passwd entry;
     struct passwd *found = NULL;
 
     out->pid = pid;
-    format_into(path, sizeof path, "/proc/%u/comm", pid);
 
-    ssize_t length = file_read(path, text, sizeof text);
+    ssize_t length = file_read(PATH_OF("/proc/%u/comm", pid), text, sizeof text);
 
     if (length > 0) {
         text[length - 1] = '\0';
         format_into(out->command, sizeof out->command, "%s", text);
     }
-    format_into(path, sizeof path, "/proc/%u/status", pid);
-    file_read(path, text, sizeof text);
+    file_read(PATH_OF("/proc/%u/status", pid), text, sizeof text);
 
     /* The kernel escapes line ends in the name above it. */
     const char *line = strstr(text, "\nUid:");

@@ -7,6 +7,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 /* The first four are counted all the time. The others take turns on the spare counters. */
 enum pmu_event {
@@ -54,5 +55,19 @@ int pmu_follow(struct pmu *pmu, const char *cgroup);
 /* Also moves the rotating sets on, when their turn is over. An event that others kept off the
  * counters since the last call is not known, and catches up when it is counted again. */
 void pmu_read(struct pmu *pmu, int64_t now, struct pmu_counts *counts);
+
+enum { PMU_TASK_EVENTS = 4 };
+
+/* The hardware events that `perf stat` counts by default, as it spells them. */
+extern const char *const pmu_task_names[PMU_TASK_EVENTS];
+
+struct pmu_task {
+    int fds[PMU_TASK_EVENTS]; /* -1 for an event that the kernel refused */
+};
+
+void pmu_task_open(struct pmu_task *task, pid_t pid);
+/* Stores the share of the process's running time in which each event counted, from 0 to 1. It is
+ * NAN for an event that was refused, and if the process never ran. */
+void pmu_task_close(struct pmu_task *task, double shares[PMU_TASK_EVENTS]);
 
 #endif

@@ -1,4 +1,5 @@
-#include "accounting/sensors/perf/pmu_task.h"
+/* pmu_task.c - count one process as a user's `perf stat` does, to see whether that gets its turn */
+#include "accounting/sensors/perf/pmu.h"
 
 #include <linux/perf_event.h>
 #include <math.h>
