@@ -7,7 +7,6 @@
 #include "common/errmsg.h"
 
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 
 enum { CONFIG_TEXT = 1024, CONFIG_NAME = 256 };

@@ -5,7 +5,6 @@
 
 #include "common/errmsg.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 
 enum {

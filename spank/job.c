@@ -4,12 +4,10 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/parse.h"
-#include "common/protocol/rundir.h"
 #include "common/slurm/conf.h"
 #include "common/spawn.h"
 #include "common/util.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>

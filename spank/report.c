@@ -6,8 +6,6 @@
 #include "common/spawn.h"
 #include "common/util.h"
 
-#include <stdio.h>
-
 /* `sjoule summary` gives up by itself a little sooner. */
 #define REPORT_DEADLINE (1900 * MILLISECOND)
 

@@ -4,7 +4,6 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/protocol/marks.h"
-#include "common/protocol/rundir.h"
 #include "common/util.h"
 
 #include <slurm/slurm.h>

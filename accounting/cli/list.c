@@ -4,7 +4,6 @@
 #include "accounting/reports/job_list.h"
 #include "accounting/reports/selection.h"
 #include "common/parse.h"
-#include "common/util.h"
 
 #include <ctype.h>
 #include <stdlib.h>

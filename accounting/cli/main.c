@@ -5,7 +5,6 @@
 #include "common/util.h"
 
 #include <locale.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

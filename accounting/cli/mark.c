@@ -4,7 +4,6 @@
 #include "accounting/marks/channel.h"
 #include "common/util.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 enum { END = OPTION_OWN, FLOPS, WORK, PRECISION, UNIT };

@@ -4,7 +4,6 @@
 #include "accounting/reports/period_report.h"
 #include "accounting/reports/selection.h"
 #include "common/parse.h"
-#include "common/util.h"
 
 #include <string.h>
 #include <strings.h>

@@ -2,13 +2,10 @@
 #include "accounting/cli/commands.h"
 
 #include "accounting/cli/shared/child.h"
-#include "accounting/cli/shared/options.h"
 #include "accounting/node/measure.h"
 #include "accounting/phases/command_report.h"
 #include "accounting/render/dvfs_text.h"
 #include "accounting/render/phase_text.h"
-#include "accounting/render/table.h"
-#include "accounting/render/units.h"
 #include "common/parse.h"
 #include "common/protocol/dvfs_request.h"
 #include "common/util.h"

@@ -1,11 +1,8 @@
 /* summary.c - a job's energy in a few lines; the plugin appends this to the job's output */
 #include "accounting/cli/commands.h"
-#include "accounting/reports/output.h"
 
 #include "accounting/ledger/tally.h"
 #include "accounting/render/dvfs_text.h"
-#include "accounting/render/table.h"
-#include "accounting/render/units.h"
 #include "common/clock.h"
 #include "common/protocol/client.h"
 #include "common/slurm/site.h"

@@ -2,7 +2,6 @@
 #include "accounting/cli/commands.h"
 #include "accounting/formats/tariff_file.h"
 #include "accounting/reports/selection.h"
-#include "accounting/reports/server_link.h"
 #include "common/util.h"
 
 #include <stdlib.h>

@@ -34,8 +34,8 @@ struct moment {
     int64_t late;
 };
 
-/* Takes what datetime_parse() does, a month such as 2026-11, and Unix seconds. It refuses a date such as
- * 01/02/2026, and a time that the clocks skipped. */
+/* Takes what datetime_parse() does, a month such as 2026-11, and Unix seconds. It refuses a date
+ * such as 01/02/2026, and a time that the clocks skipped. */
 int moment_parse(const char *text, struct moment *moment, struct errmsg *err);
 
 #endif

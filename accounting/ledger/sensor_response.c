@@ -1,6 +1,5 @@
 #include "accounting/ledger/sensor_response.h"
 
-#include "common/clock.h"
 #include "common/util.h"
 
 #include <math.h>

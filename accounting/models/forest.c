@@ -7,7 +7,6 @@
 #include <gsl/gsl_rng.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { BINS = 64, MOST_LEAVES = 80, LEAST_LEAF = 3, MOST_DRAWN = 4096 };
 

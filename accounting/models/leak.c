@@ -1,7 +1,6 @@
 /* leak.c - tell a column that was worked out from the elapsed time, whatever its title */
 #include "accounting/models/runtime_fit.h"
 
-#include "accounting/models/stats.h"
 #include "common/util.h"
 
 #include <math.h>

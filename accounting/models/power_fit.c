@@ -7,7 +7,6 @@
 #include <gsl/gsl_linalg.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { LEAST_ROWS = 10, LEAST_WORKLOADS = 3, STRETCHES = 5, MOST_FOLDS = 20, NONE = -1 };
 enum { TAUS = 4, SIDE = POWER_INPUTS + 1 /* the watts come last */ };

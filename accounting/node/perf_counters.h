@@ -4,7 +4,6 @@
 #define SJOULE_PERF_COUNTERS_H
 
 #include "accounting/sensors/perf/pmu.h"
-#include "common/json.h"
 
 struct job;
 struct jobs;

@@ -1,7 +1,6 @@
 /* step_watch.c - follow running steps between their hooks */
 #include "accounting/node/jobs.h"
 
-#include "common/file.h"
 #include "common/parse.h"
 #include "common/util.h"
 

@@ -7,7 +7,6 @@
 #include "common/util.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* CPU time and GPUs' activity are read no more often. */
 #define NARROWEST_SAMPLE (100 * MILLISECOND)

@@ -5,7 +5,6 @@
 #include "common/text.h"
 #include "common/util.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 void marked_init(struct marked *marked, int64_t start)

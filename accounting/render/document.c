@@ -4,7 +4,6 @@
 #include "common/util.h"
 
 #include <stdarg.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const char page_head[] =

@@ -5,7 +5,6 @@
 #include "common/util.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { MOST_CLOCKS = 4 };
 

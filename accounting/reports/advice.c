@@ -1,8 +1,6 @@
 /* advice.c - what a job's owner could change, from explain_job() in sql/code/reports/eff.sql */
 #include "accounting/reports/eff_report.h"
 
-#include "accounting/render/document.h"
-#include "accounting/render/units.h"
 #include "common/util.h"
 
 #include <math.h>

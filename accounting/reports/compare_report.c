@@ -1,7 +1,6 @@
 #include "accounting/reports/compare_report.h"
 
 #include "accounting/render/phase_text.h"
-#include "accounting/render/table.h"
 #include "accounting/reports/run_queries.h"
 #include "common/util.h"
 

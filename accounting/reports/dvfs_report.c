@@ -3,12 +3,9 @@
 #include "accounting/reports/server_link.h"
 
 #include "accounting/render/dvfs_text.h"
-#include "accounting/render/table.h"
 #include "common/text.h"
 #include "common/util.h"
 #include "controller/policy/evidence.h"
-
-#include <stdlib.h>
 
 static void print_csv_text(FILE *out, const char *text)
 {

@@ -5,7 +5,6 @@
 #include "accounting/reports/server_link.h"
 #include "common/clock.h"
 #include "common/slurm/site.h"
-#include "common/util.h"
 
 #define POLL_PAUSE (500 * MILLISECOND)
 

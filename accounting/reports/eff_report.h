@@ -3,7 +3,6 @@
 #define SJOULE_EFF_REPORT_H
 
 #include "accounting/reports/output.h"
-#include "common/json.h"
 
 struct eff_request {
     struct output output;

@@ -2,7 +2,6 @@
 
 #include "accounting/formats/job_export.h"
 #include "accounting/render/phase_text.h"
-#include "accounting/render/table.h"
 #include "accounting/reports/run_queries.h"
 #include "common/parse.h"
 #include "common/util.h"

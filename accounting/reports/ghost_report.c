@@ -2,8 +2,6 @@
 
 #include "accounting/reports/server_link.h"
 
-#include "accounting/render/table.h"
-#include "accounting/render/units.h"
 #include "common/slurm/hostlist.h"
 #include "common/util.h"
 

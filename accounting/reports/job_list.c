@@ -3,7 +3,6 @@
 #include "accounting/reports/server_link.h"
 #include "accounting/reports/unknown_names.h"
 
-#include "accounting/render/units.h"
 #include "common/slurm/hostlist.h"
 #include "common/util.h"
 

@@ -2,7 +2,6 @@
 
 #include "accounting/reports/selection.h"
 #include "accounting/reports/unknown_names.h"
-#include "common/util.h"
 
 #include <pwd.h>
 

@@ -2,13 +2,9 @@
 
 #include "accounting/render/phase_text.h"
 #include "accounting/render/plot.h"
-#include "accounting/render/table.h"
 #include "accounting/reports/run_queries.h"
 #include "common/text.h"
 #include "common/util.h"
-
-#include <math.h>
-#include <string.h>
 
 static const char keys[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 

@@ -6,9 +6,6 @@
 #include "common/slurm/site.h"
 #include "common/util.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 int link_open(struct link *link, struct errmsg *err)
 {
     link->local_only = true;

@@ -1,7 +1,5 @@
 #include "accounting/reports/unknown_names.h"
 
-#include "accounting/render/document.h"
-#include "accounting/render/table.h"
 #include "common/slurm/site.h"
 #include "common/text.h"
 #include "common/util.h"

@@ -3,8 +3,6 @@
  */
 #include "accounting/sensors/survey.h"
 
-#include <stddef.h>
-
 /* NOLINTBEGIN(bugprone-macro-parentheses): it declares `each` */
 #define EACH_USED(each, list) \
     struct sensor *each = next_used(list, NULL); \

@@ -1,7 +1,6 @@
 #include "accounting/sensors/reader.h"
 
 #include "common/blocking_call.h"
-#include "common/clock.h"
 #include "common/util.h"
 
 #include <errno.h>

@@ -19,9 +19,8 @@ void policy_log(struct policy *policy, int64_t at, const char *action, int rung,
         policy->logged >= FREELY_LOGGED + (int)(policy->budget.watched_s / 60))
         return;
     policy->logged++;
-    json_array_append_new(policy->log, json_pack("{sI ss si si ss}", "at_us", (json_int_t)at,
-                                                 "action", action, "khz", policy->ladder.khz[rung],
-                                                 "phase", phase ? phase->id : 0, "detail", detail));
+    jappend_pack(policy->log, "{sI ss si si ss}", "at_us", (json_int_t)at, "action", action, "khz",
+                 policy->ladder.khz[rung], "phase", phase ? phase->id : 0, "detail", detail);
 }
 
 json_t *policy_take_log(struct policy *policy)
@@ -75,8 +74,8 @@ static json_t *describe_times(const struct policy *policy)
 
     for (int rung = 0; rung <= policy->ladder.top; rung++)
         if (policy->seconds_at[rung] > 0)
-            json_array_append_new(times, json_pack("{si sf}", "khz", policy->ladder.khz[rung],
-                                                   "seconds", policy->seconds_at[rung]));
+            jappend_pack(times, "{si sf}", "khz", policy->ladder.khz[rung], "seconds",
+                         policy->seconds_at[rung]);
     return times;
 }
 

@@ -1,6 +1,5 @@
 #include "accounting/cli/doctor/accept.h"
 
-#include "accounting/cli/commands.h"
 #include "accounting/cli/doctor/accept_judge.h"
 #include "accounting/cli/doctor/accept_trial.h"
 #include "accounting/cli/shared/options.h"

@@ -6,7 +6,6 @@
 #include "controller/policy/schedule.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* The delivered clock, as a share of a low limit. A limit rounds down to the hardware's steps. */
 #define LEAST_OF_LIMIT 0.85

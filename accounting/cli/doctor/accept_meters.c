@@ -3,7 +3,6 @@
 
 #include "accounting/cli/doctor/accept_judge.h"
 #include "accounting/cli/shared/sensor_facts.h"
-#include "accounting/node/host_power.h"
 #include "common/parse.h"
 #include "common/util.h"
 

@@ -9,7 +9,6 @@
 #include "common/spawn.h"
 #include "common/util.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define SLURM_TIMEOUT MINUTE

@@ -1,7 +1,6 @@
 /* model_record.c - record this node's power under the built-in loads, as a file to fit */
 #include "accounting/cli/model/model.h"
 
-#include "accounting/cli/commands.h"
 #include "accounting/cli/shared/options.h"
 #include "accounting/node/measure.h"
 #include "accounting/render/table.h"

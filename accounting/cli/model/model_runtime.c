@@ -7,7 +7,6 @@
 #include "common/util.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 static json_t *describe_interval(const struct interval *interval)
 {

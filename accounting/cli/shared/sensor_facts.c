@@ -2,7 +2,6 @@
 
 #include "accounting/render/document.h"
 #include "accounting/render/table.h"
-#include "common/util.h"
 
 #include <math.h>
 #include <stdarg.h>

@@ -7,7 +7,6 @@
 #include "common/parse.h"
 #include "common/util.h"
 
-#include <limits.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>

@@ -3,7 +3,6 @@
 
 #include <linux/perf_event.h>
 #include <math.h>
-#include <stdint.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 

@@ -1,13 +1,11 @@
 #include "accounting/sensors/process/activity.h"
 
 #include "common/clock.h"
-#include "common/file.h"
 #include "common/json_struct.h"
 #include "common/util.h"
 
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* A slurmstepd that is dead but not reaped shows this much later, and so does an old process that
  * is moved into a step. */

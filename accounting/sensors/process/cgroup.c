@@ -4,7 +4,6 @@
 #include "common/util.h"
 
 #include <fts.h>
-#include <limits.h>
 #include <mntent.h>
 #include <stdio.h>
 #include <stdlib.h>

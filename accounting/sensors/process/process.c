@@ -1,12 +1,10 @@
 #include "accounting/sensors/process/process.h"
 
 #include "common/clock.h"
-#include "common/file.h"
 #include "common/parse.h"
 #include "common/util.h"
 
 #include <dirent.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
