@@ -32,7 +32,7 @@ libcommon_a_SOURCES = \
 	%D%/protocol/wire.c %D%/protocol/wire.h \
 	%D%/queue.c %D%/queue.h \
 	%D%/slurm/helper.c %D%/slurm/helper.h \
-	%D%/slurm/plugstack.c %D%/slurm/plugstack.h \
+	%D%/slurm/plugstack.c \
 	%D%/slurm/sacctmgr.c %D%/slurm/sacctmgr.h \
 	%D%/slurm/site.c %D%/slurm/site.h \
 	%D%/slurm/sluid.c %D%/slurm/sluid.h

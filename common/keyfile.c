@@ -5,7 +5,6 @@
 #include "common/util.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
 enum { LONGEST_LINE = 4096 };

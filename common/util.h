@@ -17,6 +17,11 @@
     __typeof__(*TAILQ_FIRST(head)) *item = TAILQ_FIRST(head); \
     item; \
     item = TAILQ_NEXT(item, link)
+/* for (EACH_OF(item, array, count)) points at each item in turn. An empty array may be NULL. */
+#define EACH_OF(item, array, count) \
+    __typeof__(*(array)) *item = (array); \
+    (item) && (item) < (array) + (count); \
+    item++
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* These evaluate each argument once, so a clock may be one. */

@@ -13,7 +13,6 @@
 #include <signal.h>
 #include <slurm/slurm.h>
 #include <slurm/slurm_errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -17,7 +17,7 @@ libcli_a_SOURCES = \
 	%D%/tariff.c \
 	%D%/curve/record_sweep.c \
 	%D%/curve/replay_sweep.c \
-	%D%/doctor/accept.c %D%/doctor/accept.h \
+	%D%/doctor/accept.c \
 	%D%/doctor/accept_capture.c \
 	%D%/doctor/accept_clock.c \
 	%D%/doctor/accept_judge.c %D%/doctor/accept_judge.h \

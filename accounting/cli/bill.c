@@ -40,13 +40,12 @@ static int find_missing(json_t *jobs, bool fits, void *context, struct errmsg *e
 {
     struct billing *billing = context;
     json_auto_t *reply = link_ask(&billing->link, "missing", json_pack("{sO}", "rows", jobs), err);
-    const json_t *places = json_object_get(reply, "missing");
 
     (void)fits; /* a job without its steps always does */
     if (!reply)
         return -1;
-    for (size_t i = 0; i < json_array_size(places); i++) {
-        json_t *job = json_array_get(jobs, (size_t)jat_int(places, i));
+    for (EACH_ITEM(place, json_object_get(reply, "missing"))) {
+        json_t *job = json_array_get(jobs, (size_t)json_integer_value(place));
 
         jset_text(job, "start", show_time(FIGURE, jget_int(job, "start_s")));
         json_object_del(job, "line");

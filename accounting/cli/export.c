@@ -2,7 +2,6 @@
 #include "accounting/cli/commands.h"
 
 #include "accounting/reports/export_report.h"
-#include "accounting/reports/run_queries.h"
 #include "common/util.h"
 
 static const struct argp_option options[] = {

@@ -4,8 +4,6 @@
 #include "accounting/marks/channel.h"
 #include "common/util.h"
 
-#include <stdlib.h>
-
 enum { END = OPTION_OWN, FLOPS, WORK, PRECISION, UNIT };
 
 static const struct argp_option options[] = {

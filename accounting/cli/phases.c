@@ -2,7 +2,6 @@
 #include "accounting/cli/commands.h"
 
 #include "accounting/reports/phase_report.h"
-#include "accounting/reports/run_queries.h"
 #include "common/util.h"
 
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 
 #include "accounting/cli/shared/child.h"
 #include "accounting/node/measure.h"
-#include "accounting/phases/command_report.h"
+#include "accounting/phases/phase_rows.h"
 #include "accounting/render/dvfs_text.h"
 #include "accounting/render/phase_text.h"
 #include "common/parse.h"
@@ -128,8 +128,7 @@ static void write_text(FILE *out, const struct result *result)
 
 static void warn_of_faults(const struct sensor_list *sensors)
 {
-    for (const struct sensor *sensor = sensors->items; sensor < sensors->items + sensors->count;
-         sensor++) {
+    for (EACH_OF(sensor, sensors->items, sensors->count)) {
         struct errmsg warning = sensor->unused;
 
         errmsg_prefix(&warning, "%s is not used", sensor->info.name);

@@ -10,8 +10,6 @@
 #include "common/errmsg.h"
 #include "common/json.h"
 
-#include <stdbool.h>
-
 struct csv_unit {
     const char *name; /* NULL ends a list; case counts only between such as mW and MW */
     double scale;

@@ -1,4 +1,4 @@
-/* datetime.h - the dates and times of one column of a file */
+/* datetime.h - the dates and times of one column of a file, or of one cell */
 #ifndef SJOULE_DATETIME_H
 #define SJOULE_DATETIME_H
 

@@ -53,11 +53,6 @@ struct reader {
     size_t room;
 };
 
-static double *figures_of(const struct runtime_table *table, size_t row)
-{
-    return &table->figures[row * (size_t)table->width];
-}
-
 /* "L2 Misses" becomes l2_misses. */
 static void name_figure(const char *title, char name[FIGURE_NAME])
 {
@@ -166,8 +161,8 @@ static int read_counters(struct reader *reader, double *figures, struct errmsg *
  * and a counter that the job lacks so far in place of one that it has. */
 static bool goes_on(const struct runtime_table *table, size_t first, size_t row)
 {
-    const double *figures = figures_of(table, row);
-    const double *start = figures_of(table, first);
+    const double *figures = runtime_figures(table, row);
+    const double *start = runtime_figures(table, first);
     bool adds = false;
     bool lacks = false;
 
@@ -178,7 +173,7 @@ static bool goes_on(const struct runtime_table *table, size_t first, size_t row)
         bool had = false;
 
         for (size_t earlier = first; earlier < row; earlier++)
-            had |= !isnan(figures_of(table, earlier)[i]);
+            had |= !isnan(runtime_figures(table, earlier)[i]);
         adds |= !had && !isnan(figures[i]);
         lacks |= had && isnan(figures[i]);
     }
@@ -196,8 +191,8 @@ static size_t find_job(struct reader *reader, size_t row)
                        goes_on(table, reader->job[row - 1], row)
                    ? reader->job[row - 1]
                    : row;
-    format_into(key, sizeof key, "%d %g %s", table->app[row], figures_of(table, row)[FIGURE_CORES],
-                id);
+    format_into(key, sizeof key, "%d %g %s", table->app[row],
+                runtime_figures(table, row)[FIGURE_CORES], id);
     if (!json_object_get(reader->ids, key))
         json_object_set_new_nocheck(reader->ids, key, json_integer((json_int_t)row));
     return (size_t)jget_int(reader->ids, key);
@@ -211,7 +206,7 @@ static int read_row(void *context, struct errmsg *err)
 
     make_room(reader);
 
-    double *figures = figures_of(table, table->count);
+    double *figures = runtime_figures(table, table->count);
 
     for (int i = 0; i < (reader->file->to_fit ? APP : TIME); i++) {
         if (*csv_text(reader->csv, i) != '<' &&
@@ -286,7 +281,7 @@ static void drop_column(const struct reader *reader, int column, const char *why
 
     add_note(reader->file->notes, "The column %s is not used: %s.", table->names[column], why);
     for (size_t row = 0; row < table->count; row++)
-        figures_of(table, row)[column] = NAN;
+        runtime_figures(table, row)[column] = NAN;
 }
 
 static void drop_leaking_columns(const struct reader *reader)
@@ -316,7 +311,7 @@ static void keep_whole_jobs(const struct reader *reader)
 
     table->apps = 0;
     for (size_t row = 0; row < table->count; row++) {
-        double efficiency = figures_of(table, row)[FIGURE_IDEAL_S] / table->time_s[row];
+        double efficiency = runtime_figures(table, row)[FIGURE_IDEAL_S] / table->time_s[row];
         int *app = &number[table->app[row]];
 
         if (reader->job[row] != row)
@@ -327,7 +322,7 @@ static void keep_whole_jobs(const struct reader *reader)
         }
         too_fast += efficiency > 1.1;
         *app = *app ? *app : ++table->apps;
-        memmove(figures_of(table, kept), figures_of(table, row),
+        memmove(runtime_figures(table, kept), runtime_figures(table, row),
                 (size_t)table->width * sizeof(double));
         table->time_s[kept] = table->time_s[row];
         table->app[kept++] = *app - 1;

@@ -115,11 +115,8 @@ static int check_header(const struct csv *csv, struct errmsg *err)
     char lacking[128] = "";
 
     for (size_t i = 0; i < COUNT_OF(needed); i++) {
-        size_t used = strlen(lacking);
-
         if (!needed[i].there)
-            format_into(lacking + used, sizeof lacking - used, "%s%s", used ? ", " : "",
-                        needed[i].name);
+            format_append(lacking, sizeof lacking, "%s%s", lacking[0] ? ", " : "", needed[i].name);
     }
     if (!lacking[0])
         return 0;
@@ -399,11 +396,8 @@ static int put_sluids(const struct sacct_file *file, json_t *job, struct errmsg 
 
         if (text[0] && (!scan_sluid(&text, &sluid) || text[0]))
             return refuse(file, column, "a SLUID, which is an s and 13 letters or digits", err);
-        if (sluid && !jhas(job, "sluids"))
-            json_object_set_new(job, "sluids", json_array());
         if (sluid)
-            json_array_append_new(json_object_get(job, "sluids"),
-                                  json_string(show_sluid(shown, sluid)));
+            json_array_append_new(jlist(job, "sluids"), json_string(show_sluid(shown, sluid)));
     }
     return 0;
 }
@@ -506,10 +500,9 @@ static int next_row(struct sacct_file *file, json_t **job, struct errmsg *err)
         if (got < 0)
             break;
     }
-    if (got >= 0 && csv_was_cut(file->csv)) {
-        errmsg_set(err, "a row seems cut short; if it is the last and is whole, end its line");
-        got = csv_cause(file->csv, csv_line(file->csv), err);
-    }
+    if (got >= 0 && csv_was_cut(file->csv))
+        got = csv_fail(file->csv, err,
+                       "a row seems cut short; if it is the last and is whole, end its line");
     if (got < 0) {
         json_decref(*job);
         *job = NULL;

@@ -33,10 +33,8 @@ static bool continues(const json_t *row, const json_t *job)
 /* Files of windows that overlap have a row twice. */
 static bool has_row(const json_t *job, const json_t *row)
 {
-    const json_t *resizes = json_object_get(job, "resizes_s");
-
-    for (size_t i = 0; i < json_array_size(resizes); i++) {
-        if (jat_int(resizes, i) == jget_int(row, "end_s"))
+    for (EACH_ITEM(resize, json_object_get(job, "resizes_s"))) {
+        if (json_integer_value(resize) == jget_int(row, "end_s"))
             return true;
     }
     return jget_int(job, "end_s") == jget_int(row, "end_s");
@@ -99,9 +97,7 @@ static void join(json_t *job, json_t *row)
 
     jset_int(row, "start_s", jget_int(job, "end_s"));
     jset_int(row, "elapsed_s", MAX(jget_int(row, "elapsed_s") - repeated_s, (int64_t)0));
-    if (!jhas(job, "resizes_s"))
-        json_object_set_new(job, "resizes_s", json_array());
-    json_array_append(json_object_get(job, "resizes_s"), json_object_get(row, "start_s"));
+    json_array_append(jlist(job, "resizes_s"), json_object_get(row, "start_s"));
     if (jhas(row, "end_s")) {
         jset_int(job, "node_s", held_node_s(job) + held_node_s(row));
         jset_int(job, "elapsed_s", jget_int(job, "elapsed_s") + jget_int(row, "elapsed_s"));

@@ -188,7 +188,9 @@ json_t *tariff_file_read(const char *path, const char *currency, char decimal_ma
                                       .decimal_mark = decimal_mark,
                                       .whole = true,
                                       .wanted = "from, and any of price, pue and intensity"};
-    struct reader reader = {csv_open(path, &layout, err), json_array(), json_object(), 0};
+    json_auto_t *rows = json_array();
+    json_auto_t *lines = json_object();
+    struct reader reader = {csv_open(path, &layout, err), rows, lines, 0};
     int got = reader.csv ? 1 : -1;
 
     if (got > 0 && check_header(reader.csv, currency, err) < 0)
@@ -200,9 +202,5 @@ json_t *tariff_file_read(const char *path, const char *currency, char decimal_ma
         got = csv_cause(reader.csv, 0, err);
     }
     csv_close(reader.csv);
-    json_decref(reader.lines);
-    if (got == 0)
-        return reader.rows;
-    json_decref(reader.rows);
-    return NULL;
+    return got == 0 ? json_incref(rows) : NULL;
 }

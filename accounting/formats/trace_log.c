@@ -1,7 +1,6 @@
 #include "accounting/formats/trace_log.h"
 
 #include "accounting/formats/cells.h"
-#include "accounting/formats/csv.h"
 #include "accounting/formats/datetime.h"
 #include "accounting/formats/number.h"
 #include "common/clock.h"
@@ -291,11 +290,10 @@ static struct device *find_device(struct trace_log *log, struct errmsg *err)
             return &log->devices[index];
         }
     }
-    if (log->device_count == MOST_TRACE_DEVICES) {
-        errmsg_set(err, "\"%.40s\" makes more than %d devices; is that column a row number?", name,
-                   MOST_TRACE_DEVICES);
-        return NULL;
-    }
+    if (log->device_count == MOST_TRACE_DEVICES)
+        return errmsg_null(err,
+                           "\"%.40s\" makes more than %d devices; is that column a row number?",
+                           name, MOST_TRACE_DEVICES);
     log->latest = log->device_count++;
     log->devices = xrealloc(log->devices, (size_t)log->device_count, sizeof *log->devices);
     log->devices[log->latest] = (struct device){.last_at = INT64_MIN};

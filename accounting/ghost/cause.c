@@ -64,9 +64,7 @@ static struct blamed_job last_tenant(const struct gpu_history *history, int64_t 
 {
     const struct tenant *last = NULL;
 
-    for (size_t i = 0; i < history->tenant_count; i++) {
-        const struct tenant *tenant = &history->tenants[i];
-
+    for (EACH_OF(tenant, history->tenants, history->tenant_count)) {
         if (tenant->from < latest && tenant->until >= earliest &&
             (uid == ABSENT || uid == tenant->uid) && (!last || tenant->until >= last->until))
             last = tenant;

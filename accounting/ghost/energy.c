@@ -12,9 +12,7 @@ static bool is_held(const struct ledger *ledger, const struct allocation *alloca
     /* Any job can be using an APU's cores, or GPUs that Slurm does not allocate. */
     bool open_to_all = meter->has_cores || (ledger->shape.gpus == 0 && !allocation->has_gpus);
 
-    for (size_t i = 0; i < allocation->job_count; i++) {
-        const struct job_hold *hold = &allocation->jobs[i];
-
+    for (EACH_OF(hold, allocation->jobs, allocation->job_count)) {
         if (open_to_all || hold->whole_node ||
             gpu_share_sum(gpus->slice, &hold->job->gpus, NULL) > 0)
             return true;

@@ -150,9 +150,7 @@ static void weigh_by_cycles(struct allocation *allocation, int64_t from, int64_t
     double cycles = 0;
     double cpu_us = 0;
 
-    for (size_t i = 0; i < allocation->job_count; i++) {
-        const struct job_hold *hold = &allocation->jobs[i];
-
+    for (EACH_OF(hold, allocation->jobs, allocation->job_count)) {
         if (!(in_zone(hold->cpu_us, -1) > 0))
             continue;
         if (!series_knows(&hold->job->cycles, from))
@@ -181,9 +179,7 @@ static void weigh_gpu_holders(struct allocation *allocation)
             all_known &= allocation->jobs[k].job->gpu_weight ||
                          !idset_meets(&job->gpus, &allocation->jobs[k].job->gpus);
     }
-    for (size_t i = 0; i < allocation->job_count; i++) {
-        struct job_hold *hold = &allocation->jobs[i];
-
+    for (EACH_OF(hold, allocation->jobs, allocation->job_count)) {
         hold->gpu_weight = all_known ? MAX(hold->job->gpu_weight, 1U) : 1;
         gpu_share_count(&hold->job->gpus, hold->gpu_weight, allocation->gpu_holders);
     }
@@ -213,9 +209,7 @@ void allocation_survey(const struct ledger *ledger, int64_t from, int64_t to,
             count_holders(&job->cores, holders);
     }
     weigh_gpu_holders(out);
-    for (size_t i = 0; i < out->job_count; i++) {
-        struct job_hold *hold = &out->jobs[i];
-
+    for (EACH_OF(hold, out->jobs, out->job_count)) {
         survey_job(ledger, out, holders, hold);
         survey_steps(out, hold, from, to);
         out->most_steps = MAX(out->most_steps, hold->step_count);

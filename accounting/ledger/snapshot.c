@@ -33,11 +33,9 @@ json_t *snapshot_floors(const struct ledger *ledger)
 {
     json_t *saved = json_object();
 
-    for (int i = 0; i < ledger->meter_count; i++) {
-        const struct meter *meter = &ledger->meters[i];
-
+    for (EACH_OF(meter, ledger->meters, ledger->meter_count)) {
         if (meter->floor.known && !meter->floor.configured)
-            json_object_set_new(saved, meter->info.name, json_real(meter->floor.watts));
+            jset_real(saved, meter->info.name, meter->floor.watts);
     }
     return saved;
 }
@@ -54,9 +52,7 @@ json_t *snapshot_ledger(const struct ledger *ledger)
     json_t *meters = json_object();
     json_t *gpus = json_object();
 
-    for (int i = 0; i < ledger->meter_count; i++) {
-        const struct meter *meter = &ledger->meters[i];
-
+    for (EACH_OF(meter, ledger->meters, ledger->meter_count)) {
         jset_pack(meters, meter->info.name, "{so so sI sI sI}", "counter",
                   counter_save(&meter->counter), "energy", series_save(&meter->energy), "booked_uj",
                   (json_int_t)meter->booked_uj, "gap_end", (json_int_t)meter->gap_end, "owed_uj",
@@ -82,8 +78,7 @@ json_t *snapshot_ledger(const struct ledger *ledger)
 
 void restore_ledger(struct ledger *ledger, const json_t *saved)
 {
-    for (int i = 0; i < ledger->meter_count; i++) {
-        struct meter *meter = &ledger->meters[i];
+    for (EACH_OF(meter, ledger->meters, ledger->meter_count)) {
         const json_t *item = json_object_get(json_object_get(saved, "meters"), meter->info.name);
 
         counter_restore(&meter->counter, json_object_get(item, "counter"));

@@ -64,8 +64,7 @@ json_t *timeline_save(const struct timeline *timeline)
 {
     json_t *saved = json_array();
 
-    for (size_t i = 0; i < timeline->count; i++) {
-        const struct timeline_page *page = &timeline->pages[i];
+    for (EACH_OF(page, timeline->pages, timeline->count)) {
         json_t *buckets = json_array();
         int used = TIMELINE_BUCKETS;
 

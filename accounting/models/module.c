@@ -2,7 +2,6 @@
 #include "accounting/models/calibration.h"
 #include "accounting/models/core_use.h"
 #include "accounting/node/loop.h"
-#include "common/file.h"
 #include "common/parse.h"
 #include "common/util.h"
 
@@ -134,18 +133,18 @@ static void keep_model(struct models *models, struct node *node)
 
 static struct watched *watched_for(struct models *models, struct node *node, const struct job *job)
 {
-    struct watched *watched;
-
-    TAILQ_FOREACH (watched, &models->jobs, link) {
-        if (watched->part == job->held->label)
-            return watched;
+    for (EACH_LINKED(known, &models->jobs)) {
+        if (known->part == job->held->label)
+            return known;
     }
     /* Started by systemd, the collector learns its node's and cluster's names from a job. */
     if (!models->has_seen_a_job)
         calibration_forget_told(&models->calibration);
     models->has_seen_a_job = true;
     node_search_soon(node);
-    watched = add_watched(models, job->held->label);
+
+    struct watched *watched = add_watched(models, job->held->label);
+
     watched->usage.looked_at = job->held->start;
     watched->look_at = job->held->start + SHORTEST_PERIOD;
     return watched;

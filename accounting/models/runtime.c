@@ -28,9 +28,7 @@ const char *runtime_bind(struct runtime_model *model, const struct runtime_table
 {
     const char *lacking = NULL;
 
-    for (int i = 0; i < model->feature_count; i++) {
-        struct feature *feature = &model->features[i];
-
+    for (EACH_OF(feature, model->features, model->feature_count)) {
         feature->of_column = column_of(table, feature->of);
         feature->per_column = column_of(table, feature->per);
         if (feature->of_column < 0)
@@ -72,7 +70,7 @@ json_t *runtime_model_save(const struct runtime_model *model)
 
     json_t *features = json_array();
 
-    for (const struct feature *f = model->features; f < model->features + model->feature_count; f++)
+    for (EACH_OF(f, model->features, model->feature_count))
         jappend_pack(features, "{ss ss sf}", "of", f->of, "per", f->per, "typical", f->typical);
     json_object_set_new(body, "features", features);
     json_object_set_new(body, "forest", forest_save(&model->forest));

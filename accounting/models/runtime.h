@@ -52,7 +52,7 @@ struct runtime_model {
     struct forest forest; /* gives the logarithm of the efficiency */
 };
 
-static inline const double *runtime_figures(const struct runtime_table *table, size_t job)
+static inline double *runtime_figures(const struct runtime_table *table, size_t job)
 {
     return &table->figures[job * (size_t)table->width];
 }

@@ -32,7 +32,7 @@ static int list_gpus(const struct sensor_list *list, const struct sensor_ops *ve
                      bool whole_cards, struct gpu_order *order)
 {
     order->count = 0;
-    for (const struct gpu_device *gpu = list->gpus; gpu < list->gpus + list->gpu_count; gpu++) {
+    for (EACH_OF(gpu, list->gpus, list->gpu_count)) {
         if ((!vendor || list->items[gpu->sensor].ops == vendor) &&
             !(whole_cards ? gpu->is_instance : gpu->has_instances))
             append(order, gpu);
@@ -115,7 +115,7 @@ static int follow_files(const struct sensor_list *list, const struct gres_conf *
 {
     int found = 0;
 
-    for (const struct gres_gpu *record = conf->gpus; record < conf->gpus + conf->count; record++) {
+    for (EACH_OF(record, conf->gpus, conf->count)) {
         const struct gpu_device *match = NULL;
 
         for (int i = 0; i < list->gpu_count && !match; i++)
@@ -144,7 +144,7 @@ static bool is_listed(const struct gpu_order *order, const struct gpu_device *gp
 static void fill_by_type(const struct gres_conf *conf, const struct gpu_order *detected,
                          struct gpu_order *order)
 {
-    for (const struct gres_gpu *record = conf->gpus; record < conf->gpus + conf->count; record++) {
+    for (EACH_OF(record, conf->gpus, conf->count)) {
         const struct gpu_device *match = NULL;
 
         for (int i = 0; i < detected->count && !match; i++) {

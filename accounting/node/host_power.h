@@ -4,7 +4,7 @@
 
 #include "accounting/ledger/series.h"
 #include "accounting/node/power_model.h"
-#include "accounting/sensors/os_counts.h"
+#include "accounting/sensors/processor.h"
 #include "common/meter_info.h"
 
 struct node;

@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -75,33 +74,25 @@ int model_check(const json_t *body, const char *kind, struct errmsg *err)
 
 static json_t *load(const char *path, struct errmsg *err)
 {
-    FILE *file = fopen(path, "re");
+    AUTO_FCLOSE FILE *file = fopen(path, "re");
+    AUTO_FREE char *text = file ? xcalloc(LARGEST_FILE, 1) : NULL;
+    size_t size = file ? fread(text, 1, LARGEST_FILE, file) : 0;
     json_error_t error;
     json_t *body = NULL;
 
-    if (!file) {
-        errmsg_set(err, "%s", strerror(errno));
-        return NULL;
-    }
-
-    AUTO_FREE char *text = xcalloc(LARGEST_FILE, 1);
-    size_t size = fread(text, 1, LARGEST_FILE, file);
-
-    if (ferror(file))
+    if (!file || ferror(file))
         errmsg_set(err, "%s", strerror(errno));
     else if (!(body = json_loadb(text, size, JSON_REJECT_DUPLICATES, &error)))
         errmsg_set(err, "this is no model, or a damaged one: line %d: %s", error.line, error.text);
-    fclose(file);
     return body;
 }
 
 json_t *model_read(const char *path, const char *kind, struct errmsg *err)
 {
-    json_t *body = load(path, err);
+    json_auto_t *body = load(path, err);
 
     if (body && model_check(body, kind, err) == 0)
-        return body;
-    json_decref(body);
+        return json_incref(body);
     errmsg_prefix(err, "%s", path);
     return NULL;
 }

@@ -113,9 +113,7 @@ void node_rename(struct node *node, const char *name)
 /* Whether all of its meters are there and at work, so that a search is unlikely to find news. */
 static bool is_settled(const struct node *node)
 {
-    for (int i = 0; i < node->ledger->meter_count; i++) {
-        const struct node_meter *source = &node->meters[i];
-
+    for (EACH_OF(source, node->meters, node->ledger->meter_count)) {
         if (!source->sensor || source->sensor->ops == &sensor_awaited || source->failing)
             return false;
     }

@@ -5,9 +5,6 @@
 #include "accounting/ledger/ledger.h"
 #include "accounting/node/estimator.h"
 #include "accounting/node/gpu_order.h"
-#include "accounting/sensors/processor.h"
-#include "accounting/sensors/sensor.h"
-#include "common/config.h"
 
 struct reader;
 struct survey;

@@ -2,7 +2,6 @@
 
 #include "accounting/node/jobs.h"
 #include "accounting/node/node.h"
-#include "common/file.h"
 #include "common/util.h"
 #include "controller/actuators/cpufreq.h"
 

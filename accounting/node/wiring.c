@@ -48,9 +48,7 @@ static bool is_absent(const struct node *node, const char *name, const json_t *s
 
     if (json_array_size(json_object_get(saved, "energy")) == 0)
         return false;
-    for (int i = 0; i < node->sensors.count; i++) {
-        const struct sensor *sensor = &node->sensors.items[i];
-
+    for (EACH_OF(sensor, node->sensors.items, node->sensors.count)) {
         if (strcmp(sensor->info.name, name) == 0
                 ? sensor_is_used(sensor) || !sensor->faulty
                 : sensor_is_used(sensor) && sensor->ops != &sensor_awaited &&
@@ -208,7 +206,7 @@ static void note_before(struct node *node, struct before *before)
 /* Those that node_open() finds are for its caller to report. */
 static void log_late_faults(const struct sensor_list *list, const struct before *before)
 {
-    for (const struct sensor *sensor = list->items; sensor < list->items + list->count; sensor++) {
+    for (EACH_OF(sensor, list->items, list->count)) {
         bool is_news = sensor->faulty && before->count > 0;
 
         for (int i = 0; i < MOST_METERS && is_news; i++)

@@ -3,7 +3,7 @@ libfeatures_a_SOURCES += \
 	%D%/automatic.c %D%/automatic.h \
 	%D%/burst.c %D%/burst.h \
 	%D%/change_points.c %D%/change_points.h \
-	%D%/command_report.c %D%/command_report.h \
+	%D%/command_report.c \
 	%D%/gauges.c %D%/gauges.h \
 	%D%/job_phases.c %D%/job_phases.h \
 	%D%/mark_pipe.c %D%/mark_pipe.h \

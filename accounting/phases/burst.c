@@ -79,12 +79,9 @@ int64_t burst_resolution(const struct ledger *ledger, int64_t at)
     const int64_t finest_estimate = 100 * MILLISECOND;
     int64_t coarsest = 0;
 
-    for (int i = 0; i < ledger->meter_count; i++) {
-        const struct meter *meter = &ledger->meters[i];
-
+    for (EACH_OF(meter, ledger->meters, ledger->meter_count))
         coarsest = MAX(coarsest, meter->info.estimated
                                      ? MAX(spacing_at(&ledger->samples, at), finest_estimate)
                                      : MAX(spacing_at(&meter->energy, at), meter->info.update_us));
-    }
     return coarsest;
 }

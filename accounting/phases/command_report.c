@@ -1,6 +1,6 @@
-#include "accounting/phases/command_report.h"
-
+/* command_report.c - the marks and the phases of a command that `sjoule run` measures */
 #include "accounting/phases/phase_rows.h"
+
 #include "accounting/phases/work.h"
 #include "common/file.h"
 #include "common/protocol/marks.h"

@@ -253,12 +253,9 @@ json_t *marked_save(const struct marked *marked)
 {
     json_t *markers = json_array();
 
-    for (size_t i = 0; i < marked->marker_count; i++) {
-        const struct marker *marker = &marked->markers[i];
-
+    for (EACH_OF(marker, marked->markers, marked->marker_count))
         jappend_pack(markers, "[IIii]", (json_int_t)marker->process, (json_int_t)marker->thread,
                      marker->step, marker->name);
-    }
     return struct_save(members, marked,
                        json_pack("{so so so}", "names", phase_totals_save(&marked->names), "slices",
                                  time_shares_save(&marked->time_shares), "markers", markers));

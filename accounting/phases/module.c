@@ -4,7 +4,6 @@
 #include "accounting/phases/mark_pipe.h"
 #include "common/util.h"
 
-#include <stdlib.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
@@ -224,9 +223,9 @@ static void take_event(void *state, const struct job_event *event, struct job *j
     } else if (tracked && event->kind == JOB_END) {
         read_gauges(job, tracked, loop_now(phases->loop));
     }
-    TAILQ_FOREACH (job, &phases->loop->jobs.all, link) {
-        if (job_is_running(job) && tracked_of(phases, job))
-            job_phases_set_shared(tracked_of(phases, job)->phases, event->at, is_shared);
+    for (EACH_LINKED(other, &phases->loop->jobs.all)) {
+        if (job_is_running(other) && tracked_of(phases, other))
+            job_phases_set_shared(tracked_of(phases, other)->phases, event->at, is_shared);
     }
     choose_gpus_to_count(phases);
 }

@@ -1,8 +1,8 @@
-/* phase_rows.h - one machine's phases as reports show them, with the columns of sjoule.phases */
+/* phase_rows.h - one machine's phases, or a command's, with the columns of sjoule.phases */
 #ifndef SJOULE_PHASE_ROWS_H
 #define SJOULE_PHASE_ROWS_H
 
-#include "common/json.h"
+#include "accounting/ledger/tally.h"
 
 #define UNMARKED_NAME "(unmarked)"
 
@@ -21,5 +21,14 @@ json_t *phase_rows_each(const json_t *phases, const struct phase_view *view);
 json_t *phase_rows_grouped(const json_t *phases, const struct phase_view *view);
 /* Of the totals that marked_take_totals() gave. */
 json_t *phase_rows_named(const json_t *totals, const struct phase_view *view);
+
+/* Makes a pipe for a command's marks, and puts that in the environment, so it comes before any
+ * thread is started. Returns the end to read, or -1. */
+int command_open_marks(void);
+
+/* From the lists of a job that began at `start`: "phases" and "auto_phases", with the columns of
+ * the views of those names, and "flops", "flops_source", "cei_gflop_per_j" and "cei_tier". */
+json_t *command_report(const json_t *lists, const struct tally *used, int64_t start,
+                       const char *cei_tiers);
 
 #endif

@@ -102,8 +102,7 @@ json_t *segment_save(const struct segment *segment)
 {
     json_t *levels = json_array();
 
-    for (const struct level *level = segment->levels; level < segment->levels + SIGNAL_COUNT;
-         level++)
+    for (EACH_OF(level, segment->levels, SIGNAL_COUNT))
         json_array_append_new(
             levels, level->weight > 0 ? json_pack("[fff]", level->weight, level->sum, level->noise)
                                       : json_null());

@@ -174,12 +174,9 @@ json_t *time_shares_save(const struct time_shares *shares)
 {
     json_t *claims = json_array();
 
-    for (size_t i = 0; i < shares->count; i++) {
-        const struct claim *claim = &shares->claims[i];
-
+    for (EACH_OF(claim, shares->claims, shares->count))
         jappend_pack(claims, "[IIIii]", (json_int_t)claim->from, (json_int_t)claim->to,
                      (json_int_t)claim->ns, claim->name, claim->is_edge);
-    }
     return json_pack("{so sI sb so sI}", "claims", claims, "open_from",
                      (json_int_t)shares->open_from, "open_is_edge", shares->open_is_edge, "spans",
                      json_deep_copy(shares->spans), "span_count", (json_int_t)shares->span_count);

@@ -7,7 +7,6 @@
 #include "common/util.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_SPELLINGS = 4 * MOST_NAMES, DEEPEST = 2 * MARK_DEPTH };
@@ -59,15 +58,14 @@ static int resolve(struct phase_totals *names, const char *path)
     int place = UNMARKED;
 
     for (int depth = 0; *path && depth < DEEPEST && strlen(text) < MARK_TEXT; depth++) {
-        size_t used = strlen(text);
         int parent = place;
 
         path += *path == '/';
         format_into(name, sizeof name, "%.*s", (int)strcspn(path, "/"), path);
         path += strcspn(path, "/");
         text_make_printable(name);
-        format_into(text + used, sizeof text - used, "%s%s", used ? "/" : "",
-                    name[0] && strcmp(name, UNMARKED_NAME) != 0 ? name : "(unnamed)");
+        format_append(text, sizeof text, "%s%s", text[0] ? "/" : "",
+                      name[0] && strcmp(name, UNMARKED_NAME) != 0 ? name : "(unnamed)");
         place = place_of(names, text);
         if (place < 0 && names->count > MOST_NAMES)
             return overflow(names);
@@ -113,7 +111,7 @@ json_t *phase_totals_take(struct phase_totals *names, int64_t wall_offset)
 {
     json_t *list = json_array();
 
-    for (struct phase_name *name = names->items; name < names->items + names->count; name++) {
+    for (EACH_OF(name, names->items, names->count)) {
         if (!name->has_news)
             continue;
         json_array_append_new(list, describe(name, wall_offset));
@@ -127,7 +125,7 @@ json_t *phase_totals_save(const struct phase_totals *names)
 {
     json_t *list = json_array();
 
-    for (const struct phase_name *name = names->items; name < names->items + names->count; name++) {
+    for (EACH_OF(name, names->items, names->count)) {
         json_t *item = describe(name, 0);
 
         jset_int(item, "parent", name->parent);

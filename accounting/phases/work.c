@@ -220,9 +220,8 @@ static void add_described(struct work_book *book, const json_t *items, bool as_o
 
         for (int i = 0; i < WORK_FIGURES; i++)
             work.of[i] = jget_number(item, keys[i]);
-        if (jhas(item, "declared_precision"))
-            format_into(work.precision, sizeof work.precision, "%s",
-                        jget_text(item, "declared_precision"));
+        format_into(work.precision, sizeof work.precision, "%s",
+                    text_or(item, "declared_precision", ""));
         add(book, as_one ? NO_STEP : jget_int(item, "step"), &work, 1);
     }
 }

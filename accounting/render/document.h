@@ -19,7 +19,7 @@ struct phrase {
 /* Appends, as far as there is room, and returns the whole text. */
 const char *say(struct phrase *phrase, const char *fmt, ...) PRINTF_LIKE(2, 3);
 /* A fresh phrase, for text that is used at once. */
-#define SAY(...) say(&(struct phrase){0}, __VA_ARGS__)
+#define SAY(...) say(&(struct phrase){""}, __VA_ARGS__)
 const char *plural(double count);
 
 /* In plain text the two make one line. */

@@ -1,7 +1,6 @@
 #include "accounting/render/phase_text.h"
 
 #include "accounting/render/document.h"
-#include "accounting/render/table.h"
 #include "common/util.h"
 
 #include <math.h>

@@ -20,7 +20,7 @@ libreports_a_SOURCES = \
 	%D%/period_table.c \
 	%D%/period_user.c \
 	%D%/phase_report.c %D%/phase_report.h \
-	%D%/run_queries.c %D%/run_queries.h \
+	%D%/run_queries.c \
 	%D%/selection.c %D%/selection.h \
 	%D%/selection_time.c \
 	%D%/server_link.c %D%/server_link.h \

@@ -11,10 +11,8 @@ static const struct {
 
 static bool has_extra(const json_t *bill, const char *key)
 {
-    const json_t *accounts = json_object_get(bill, "accounts");
-
-    for (size_t i = 0; i < json_array_size(accounts); i++) {
-        if (jget_number(json_array_get(accounts, i), key) != 0)
+    for (EACH_ITEM(account, json_object_get(bill, "accounts"))) {
+        if (jget_number(account, key) != 0)
             return true;
     }
     return false;

@@ -1,7 +1,7 @@
 #include "accounting/reports/compare_report.h"
 
 #include "accounting/render/phase_text.h"
-#include "accounting/reports/run_queries.h"
+#include "accounting/reports/server_link.h"
 #include "common/util.h"
 
 #include <string.h>
@@ -71,14 +71,12 @@ int compare_report(const struct compare_request *request, struct errmsg *err)
 
     json_array_extend(runs, json_object_get(a, "runs"));
     json_array_extend(runs, json_object_get(b, "runs"));
+    if (!b || fetch_phases(&link, runs, request->automatic, err) < 0)
+        return -1;
 
-    int result = b ? fetch_phases(&link, runs, request->automatic, err) : -1;
+    json_auto_t *comparison = comparison_make(a, b);
 
-    if (result == 0) {
-        json_auto_t *comparison = comparison_make(a, b);
-
-        (request->output.form == FORM_JSON ? print_json_line
-                                           : print_comparison)(request->output.out, comparison);
-    }
-    return result;
+    (request->output.form == FORM_JSON ? print_json_line : print_comparison)(request->output.out,
+                                                                             comparison);
+    return 0;
 }

@@ -72,7 +72,6 @@ static void print_holdings(const struct document *document, const json_t *job)
 static const char *say_provenance(struct phrase *phrase, const json_t *job)
 {
     const json_t *gpus = json_object_get(job, "gpus");
-    char figure[FIGURE_SIZE];
 
     if (jtext_is(job, "source", "imported"))
         return say(phrase, "imported from sacct");
@@ -81,10 +80,10 @@ static const char *say_provenance(struct phrase *phrase, const json_t *job)
     say(phrase, "%s", jget_text(job, "source"));
     if (jtext_is(job, "source", "estimated") && jhas(job, "estimate_error_j"))
         say(phrase, " +-%s",
-            show_share(figure, jget_number(job, "estimate_error_j"), jget_number(job, "energy_j")));
+            show_share(FIGURE, jget_number(job, "estimate_error_j"), jget_number(job, "energy_j")));
     return say(phrase, ", %s, %s%% covered",
                jtext_is(job, "scope", "node") ? "whole nodes" : "parts only",
-               show_percent(figure, jget_number(job, "coverage_pct")));
+               show_percent(FIGURE, jget_number(job, "coverage_pct")));
 }
 
 static void print_energy(const struct document *document, const json_t *job)

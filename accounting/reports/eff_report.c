@@ -40,28 +40,26 @@ static json_t *fetch(json_t *request, const struct eff_request *wish, struct err
     }
     if (!json_is_null(job))
         return job;
-    errmsg_set(err, "job %s has not started under sjoule%s", wish->job,
-               wish->user      ? ", or is not that user's"
-               : link.sees_all ? ""
-                               : ", or is not yours");
-    return NULL;
+    return errmsg_null(err, "job %s has not started under sjoule%s", wish->job,
+                       wish->user      ? ", or is not that user's"
+                       : link.sees_all ? ""
+                                       : ", or is not yours");
 }
 
 static int explain(json_t *request, const struct eff_request *wish, struct errmsg *err)
 {
     struct document document;
     json_auto_t *job = fetch(request, wish, err);
-    int result = job ? output_open(&wish->output, &document, err) : -1;
 
-    if (result == 0) {
-        jset_text(job, "id", wish->job);
-        json_object_set_new(job, "advice", advise(job));
-        if (wish->output.form == FORM_JSON)
-            print_json_line(document.out, job);
-        else
-            eff_print(&document, job);
-    }
-    return result;
+    if (!job || output_open(&wish->output, &document, err) < 0)
+        return -1;
+    jset_text(job, "id", wish->job);
+    json_object_set_new(job, "advice", advise(job));
+    if (wish->output.form == FORM_JSON)
+        print_json_line(document.out, job);
+    else
+        eff_print(&document, job);
+    return 0;
 }
 
 int eff_report(const struct eff_request *wish, struct errmsg *err)

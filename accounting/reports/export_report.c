@@ -2,7 +2,7 @@
 
 #include "accounting/formats/job_export.h"
 #include "accounting/render/phase_text.h"
-#include "accounting/reports/run_queries.h"
+#include "accounting/reports/server_link.h"
 #include "common/parse.h"
 #include "common/util.h"
 

@@ -157,10 +157,9 @@ static const struct field *find_field(const char *name, struct errmsg *err)
             return &fields[i];
     }
     while (name[0] && list_next(&others, other, sizeof other)) {
-        if (strncasecmp(name, other, strlen(name)) == 0) {
-            errmsg_set(err, "sjoule does not record sacct's field %s; ask sacct for it", other);
-            return NULL;
-        }
+        if (strncasecmp(name, other, strlen(name)) == 0)
+            return errmsg_null(err, "sjoule does not record sacct's field %s; ask sacct for it",
+                               other);
     }
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         if (text_distance(name, fields[i].name) < text_distance(name, nearest->name))
@@ -357,6 +356,7 @@ static const char *group_name(gid_t gid)
     static struct {
         gid_t gid;
         bool known;
+        char name[FIGURE_SIZE];
     } seen[64];
     size_t slot = gid % COUNT_OF(seen);
 

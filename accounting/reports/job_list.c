@@ -1,6 +1,5 @@
 #include "accounting/reports/job_list.h"
 
-#include "accounting/reports/server_link.h"
 #include "accounting/reports/unknown_names.h"
 
 #include "common/slurm/hostlist.h"
@@ -84,12 +83,11 @@ static int fetch_steps(struct printer *printer, struct job_rows *rows, struct er
                       (json_int_t)row_whole(&rows->steps[rows->count - 1], CELL_STEP), "more",
                       json_object_get(printer->listing->filter, "more"));
         json_auto_t *lines = link_ask(&printer->link, "steps", request, err);
-        bool good = job_rows_add_steps(rows, jget_text(lines, "lines"), printer->listing->now);
 
-        if (lines && !good)
-            errmsg_set(err, "the server's answer makes no sense; it may need an upgrade");
-        if (!good)
+        if (!lines)
             return -1;
+        if (!job_rows_add_steps(rows, jget_text(lines, "lines"), printer->listing->now))
+            return errmsg_set(err, "the server's answer makes no sense; it may need an upgrade");
     }
     return 0;
 }

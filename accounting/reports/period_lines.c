@@ -25,8 +25,6 @@ static int by_period_and_size(const void *a, const void *b, void *context)
 static void place_row(struct report *report, json_t *row, const json_t *children, int depth,
                       bool shown)
 {
-    const json_t *own = json_object_get(children, text_or(row, "name", ""));
-
     if (jhas(row, "depth"))
         return;
     jset_int(row, "depth", depth);
@@ -34,8 +32,8 @@ static void place_row(struct report *report, json_t *row, const json_t *children
         json_array_append(report->rows, row);
     else
         report->left_out++;
-    for (size_t i = 0; i < json_array_size(own); i++)
-        place_row(report, json_array_get(own, i), children, depth + 1, shown);
+    for (EACH_ITEM(child, json_object_get(children, text_or(row, "name", ""))))
+        place_row(report, child, children, depth + 1, shown);
 }
 
 /* One period's rows. Each account is followed by those below it. */
@@ -163,10 +161,8 @@ int report_fetch(struct report *report, struct errmsg *err)
     report->totals = json_object();
     report->period_totals = json_array();
     for (size_t page = 1; page < json_array_size(pages); page++) {
-        const json_t *lines = json_object_get(json_array_get(pages, page), "lines");
-
-        for (size_t i = 0; i < json_array_size(lines); i++)
-            sort_out(report, json_array_get(lines, i), rows);
+        for (EACH_ITEM(line, json_object_get(json_array_get(pages, page), "lines")))
+            sort_out(report, line, rows);
     }
     place_rows(report, rows);
     account_for_time(report);

@@ -10,8 +10,6 @@ static int settle_period(const struct report_request *request, json_t *filter, s
     time_t since;
     time_t until;
     time_t unused;
-    char a[FIGURE_SIZE];
-    char b[FIGURE_SIZE];
 
     if (!!request->month + !!request->year + (request->since || request->until) > 1)
         return errmsg_set(err, "give the period in one way: --month, --year, or -S and -E");
@@ -28,7 +26,7 @@ static int settle_period(const struct report_request *request, json_t *filter, s
         parse_month("this", until - 1, &since, &unused, err);
     if (until <= since)
         return errmsg_set(err, "the end time, %s, is not after the start time, %s",
-                          show_time(a, until), show_time(b, since));
+                          show_time(FIGURE, until), show_time(FIGURE, since));
     jset_int(filter, "since_s", since);
     jset_int(filter, "until_s", until);
     return 0;
@@ -67,15 +65,13 @@ static bool settle_axis(struct report *report, const struct report_request *requ
 static int fetch(struct report *report, const struct report_request *request, struct errmsg *err)
 {
     json_auto_t *asked = json_copy(report->filter);
-    int result = report_fetch(report, err);
 
-    if (result == 0) {
-        use_time_zone(jget_text(report->head, "zone"));
-        result = settle_period(request, report->filter, err);
-    }
-    if (result == 0 && !json_equal(asked, report->filter))
-        result = report_fetch(report, err);
-    return result;
+    if (report_fetch(report, err) < 0)
+        return -1;
+    use_time_zone(jget_text(report->head, "zone"));
+    if (settle_period(request, report->filter, err) < 0)
+        return -1;
+    return json_equal(asked, report->filter) ? 0 : report_fetch(report, err);
 }
 
 static int print_sums(struct report *report, struct errmsg *err)

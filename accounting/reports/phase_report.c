@@ -2,7 +2,7 @@
 
 #include "accounting/render/phase_text.h"
 #include "accounting/render/plot.h"
-#include "accounting/reports/run_queries.h"
+#include "accounting/reports/server_link.h"
 #include "common/text.h"
 #include "common/util.h"
 

@@ -1,4 +1,5 @@
-#include "accounting/reports/run_queries.h"
+/* run_queries.c - what `sjoule phases`, `compare` and `export` ask the server about a run */
+#include "accounting/reports/server_link.h"
 
 #include "accounting/reports/selection.h"
 
@@ -44,9 +45,8 @@ json_t *fetch_tagged_runs(struct link *link, const char *tag, bool all_users, st
 
     if (!runs || json_array_size(runs) > 0)
         return json_incref(runs);
-    errmsg_set(err, "no completed job %shas the tag \"%s\"; sbatch --energy-tag gives one",
-               all_users ? "" : "of yours ", tag);
-    return NULL;
+    return errmsg_null(err, "no completed job %shas the tag \"%s\"; sbatch --energy-tag gives one",
+                       all_users ? "" : "of yours ", tag);
 }
 
 json_t *fetch_of_run(struct link *link, const json_t *run, const char *type, const char *option,

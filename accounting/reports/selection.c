@@ -149,13 +149,11 @@ int select_jobs(json_t *filter, const char *list, struct errmsg *err)
 int select_nodes(json_t *filter, const char *list, struct errmsg *err)
 {
     json_auto_t *names = expand_list(list);
-    size_t count = json_array_size(names);
 
-    for (size_t i = 0; i < count; i++)
-        json_array_append_new(jlist(filter, "nodes"), json_incref(json_array_get(names, i)));
-    return count ? 0
-                 : errmsg_set(err, "\"%.60s\" is not a list of up to %d nodes, such as n[01-04],g7",
-                              list, MOST_NAMES);
+    if (!json_array_size(names))
+        return errmsg_set(err, "\"%.60s\" is not a list of up to %d nodes, such as n[01-04],g7",
+                          list, MOST_NAMES);
+    return json_array_extend(jlist(filter, "nodes"), names);
 }
 
 int select_texts(json_t *filter, const char *key, const char *list, struct errmsg *err)

@@ -60,8 +60,7 @@ json_t *link_ask(struct link *link, const char *type, json_t *request, struct er
 
     if (!jget_text(row, "refused"))
         return !reply ? NULL : row ? json_incref(row) : json_null();
-    errmsg_set(err, "%s", jget_text(row, "refused"));
-    return NULL;
+    return errmsg_null(err, "%s", jget_text(row, "refused"));
 }
 
 json_t *link_fetch(struct link *link, const char *type, const json_t *filter, struct errmsg *err)

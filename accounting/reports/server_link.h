@@ -3,7 +3,6 @@
 #define SJOULE_SERVER_LINK_H
 
 #include "common/config.h"
-#include "common/errmsg.h"
 #include "common/json.h"
 
 struct link {
@@ -33,5 +32,18 @@ json_t *link_upload(struct link *link, const char *type, json_t *request, const 
 
 /* Reads sjoule.conf, and asks about this cluster. Returns all rows, or NULL. */
 json_t *fetch_pages(const char *type, const json_t *filter, struct errmsg *err);
+
+/* run_queries.c. Whether it has the form of one job: 123, 123_4 or 123+1. */
+bool names_a_job(const char *text);
+
+/* The job's latest run, or NULL. */
+json_t *fetch_run(struct link *link, const char *job, struct errmsg *err);
+/* The latest completed runs with this tag, of which there is at least one; or NULL. */
+json_t *fetch_tagged_runs(struct link *link, const char *tag, bool all_users, struct errmsg *err);
+
+/* Sends a request about one run, with the switch `option` set unless that is NULL. Returns all
+ * rows, or NULL. */
+json_t *fetch_of_run(struct link *link, const json_t *run, const char *type, const char *option,
+                     struct errmsg *err);
 
 #endif

@@ -97,14 +97,13 @@ void explain_empty(const struct output *output, struct link *link, const json_t 
                                            {"accounts", "account"},
                                            {"partitions", "partition"},
                                            {"tags", "tag"}};
-    const json_t *states = json_object_get(filter, "states");
 
     fflush(output->out);
     fprintf(output->notes, "sjoule: %s%s\n", what, link->sees_all ? "" : "; you see only your own");
     for (size_t i = link->local_only; i < COUNT_OF(lists); i++)
         note_unknown(output->notes, link, json_object_get(filter, lists[i][0]), lists[i][1]);
-    for (size_t i = 0; i < json_array_size(states); i++) {
-        if (strcmp(jat_text(states, i), "PENDING") == 0)
+    for (EACH_ITEM(state, json_object_get(filter, "states"))) {
+        if (strcmp(json_string_value(state), "PENDING") == 0)
             fputs("sjoule: it learns of a job when that starts; squeue shows those that wait\n",
                   output->notes);
     }

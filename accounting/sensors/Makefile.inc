@@ -16,7 +16,7 @@ libsensors_a_SOURCES = \
 	%D%/gpu/gpu_metrics.c %D%/gpu/gpu_metrics.h \
 	%D%/gpu/inspect.c %D%/gpu/inspect.h \
 	%D%/gpu/nvml_pipes.c %D%/gpu/nvml_pipes.h \
-	%D%/os_counts.c %D%/os_counts.h \
+	%D%/os_counts.c \
 	%D%/overlap.c \
 	%D%/perf/pmu.c %D%/perf/pmu.h \
 	%D%/perf/pmu_events.c %D%/perf/pmu_events.h \

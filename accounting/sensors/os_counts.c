@@ -1,10 +1,10 @@
-#include "accounting/sensors/os_counts.h"
+/* os_counts.c - the load that any system shows, a virtual machine's included */
+#include "accounting/sensors/processor.h"
 
 #include "accounting/sensors/sysfs.h"
 #include "common/util.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -29,7 +29,7 @@ static void take_totals(char *cursor, struct os_counts *out)
 bool os_counts_read(int root_fd, struct os_counts *out)
 {
     int fd = openat(root_fd, "proc/stat", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    FILE *file = fd >= 0 ? fdopen(fd, "r") : NULL;
+    AUTO_FCLOSE FILE *file = fd >= 0 ? fdopen(fd, "r") : NULL;
     char line[4096];
 
     *out = (struct os_counts){.switches = -1};
@@ -44,7 +44,6 @@ bool os_counts_read(int root_fd, struct os_counts *out)
         else if (strncmp(line, "ctxt ", 5) == 0)
             out->switches = strtoll(line + 5, NULL, 10);
     }
-    fclose(file);
     return out->all_ticks > 0;
 }
 

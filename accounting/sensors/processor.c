@@ -7,7 +7,6 @@
 
 #include <ctype.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -154,14 +153,13 @@ static int64_t idle_ticks(char *columns)
 bool processor_idle_us(int root_fd, const int *cpus, int count, int64_t *idle_us)
 {
     int fd = openat(root_fd, "proc/stat", O_RDONLY | O_CLOEXEC);
-    FILE *file = fd >= 0 ? fdopen(fd, "r") : NULL;
+    AUTO_FCLOSE FILE *file = fd >= 0 ? fdopen(fd, "r") : NULL;
     int64_t tick = SECOND / sysconf(_SC_CLK_TCK);
     char line[512];
     int found = 0;
 
-    if (!file)
-        return false;
-    while (found < count && fgets(line, sizeof line, file) && strncmp(line, "cpu", 3) == 0) {
+    while (file && found < count && fgets(line, sizeof line, file) &&
+           strncmp(line, "cpu", 3) == 0) {
         char *columns = line;
         long cpu = isdigit((unsigned char)line[3]) ? strtol(line + 3, &columns, 10) : -1;
 
@@ -172,6 +170,5 @@ bool processor_idle_us(int root_fd, const int *cpus, int count, int64_t *idle_us
             }
         }
     }
-    fclose(file);
-    return found == count;
+    return file && found == count;
 }

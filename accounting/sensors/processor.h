@@ -1,4 +1,4 @@
-/* processor.h - the processor's maker and size, from /proc/cpuinfo */
+/* processor.h - the processor's maker and size, and the load that any system shows */
 #ifndef SJOULE_PROCESSOR_H
 #define SJOULE_PROCESSOR_H
 
@@ -34,5 +34,19 @@ void processor_find_limits(int root_fd, const struct processor *processor,
 /* Each of these CPUs' idle time since boot, from proc/stat under root_fd. False if one is absent.
  */
 bool processor_idle_us(int root_fd, const int *cpus, int count, int64_t *idle_us);
+
+/* Since boot, over all CPUs. */
+struct os_counts {
+    int64_t user_ticks;
+    int64_t system_ticks;
+    int64_t iowait_ticks;
+    int64_t all_ticks;
+    int64_t switches; /* or -1 */
+};
+
+/* From proc/stat under root_fd. */
+bool os_counts_read(int root_fd, struct os_counts *out);
+/* The mean present clock of some of the CPUs, or 0. */
+int64_t os_clock_khz(int root_fd, int cpus);
 
 #endif

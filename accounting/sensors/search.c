@@ -3,7 +3,6 @@
 #include "accounting/sensors/reader.h"
 #include "accounting/sensors/sysfs.h"
 #include "common/blocking_call.h"
-#include "common/clock.h"
 #include "common/log.h"
 #include "common/util.h"
 

@@ -4,7 +4,6 @@
 
 #include "common/back_ends.h"
 #include "common/config.h"
-#include "common/errmsg.h"
 #include "common/meter_info.h"
 
 #include <stddef.h>

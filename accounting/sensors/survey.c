@@ -66,11 +66,11 @@ void survey_start(struct survey *survey)
 
 static bool loses_a_meter(const struct sensor_list *old, const struct sensor_list *found)
 {
-    for (const struct sensor *was = old->items; was < old->items + old->count; was++) {
+    for (EACH_OF(was, old->items, old->count)) {
         bool kept = false;
 
         /* One that never gave a reading may turn out to be no meter. */
-        for (const struct sensor *is = found->items; is < found->items + found->count; is++)
+        for (EACH_OF(is, found->items, found->count))
             kept |= sensor_is_same(was, is) &&
                     (sensor_is_used(is) || (was->first.error && !is->faulty));
         if (sensor_is_used(was) && !kept)
@@ -115,8 +115,7 @@ bool survey_collect(struct survey *survey, int64_t deadline)
 {
     bool changed = false;
 
-    for (size_t i = 0; i < COUNT_OF(back_ends); i++) {
-        struct branch *branch = &survey->branches[i];
+    for (EACH_OF(branch, survey->branches, COUNT_OF(back_ends))) {
         struct sensor_list *found = branch->search ? search_finish(branch->search, deadline) : NULL;
 
         if (!found)

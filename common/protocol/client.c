@@ -97,10 +97,8 @@ static char *exchange(int fd, const struct frame *request, int64_t deadline, str
         receive(fd, header, sizeof header, deadline) == sizeof header) {
         size_t length = wire_length(header);
 
-        if (length > WIRE_MOST_FRAME) {
-            errmsg_set(err, "what answers there is not sjouledbd");
-            return NULL;
-        }
+        if (length > WIRE_MOST_FRAME)
+            return errmsg_null(err, "what answers there is not sjouledbd");
 
         char *body = xcalloc(length + 1, 1);
 
@@ -108,9 +106,8 @@ static char *exchange(int fd, const struct frame *request, int64_t deadline, str
             return body;
         free(body);
     }
-    errmsg_set(err, "no answer: %s",
-               errno && errno != EAGAIN ? strerror(errno) : "the connection was closed");
-    return NULL;
+    return errmsg_null(err, "no answer: %s",
+                       errno && errno != EAGAIN ? strerror(errno) : "the connection was closed");
 }
 
 static json_t *unless_refusal(json_t *reply, struct errmsg *err)
@@ -128,10 +125,8 @@ static json_t *open_reply(const struct config *config, const char *body, const j
 {
     uid_t sender;
 
-    if (strncmp(body, WIRE_NOTICE, strlen(WIRE_NOTICE)) == 0) {
-        errmsg_set(err, "it refused the request: %s", body + strlen(WIRE_NOTICE));
-        return NULL;
-    }
+    if (strncmp(body, WIRE_NOTICE, strlen(WIRE_NOTICE)) == 0)
+        return errmsg_null(err, "it refused the request: %s", body + strlen(WIRE_NOTICE));
 
     json_t *reply = wire_open(config, body, &sender, err);
 

@@ -2,7 +2,6 @@
 
 #include "common/util.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>

@@ -1,13 +1,12 @@
-#include "common/slurm/plugstack.h"
+/* plugstack.c - sjoule's line in Slurm's plugstack.conf */
+#include "common/slurm/conf.h"
 
 #include "common/config.h"
 #include "common/file.h"
-#include "common/slurm/conf.h"
 #include "common/util.h"
 
 #include <glob.h>
 #include <libgen.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

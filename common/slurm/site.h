@@ -5,7 +5,6 @@
 
 #include "common/config.h"
 
-#include <stdbool.h>
 #include <sys/types.h>
 
 /* ClusterName from sjoule.conf, else from slurm.conf, in lower case as Slurm keeps it. */

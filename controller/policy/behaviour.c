@@ -230,7 +230,7 @@ static struct phase *recognise(struct phases *phases, const struct reading *read
     struct phase *best = NULL;
     double rate = reading->log_rate[reading->signal];
 
-    for (struct phase *phase = phases->known; phase < phases->known + MOST_PHASES; phase++)
+    for (EACH_OF(phase, phases->known, MOST_PHASES))
         if (phase->id && phase->signal == reading->signal &&
             !mpki_differs(phases, reading, phase->log_mpki) &&
             !rate_differs(phases, reading, phase->signal, phase->log_rate, 0) &&
@@ -245,7 +245,7 @@ static struct phase *remember(struct phases *phases, const struct reading *readi
     struct phase *place = phases->known;
     double least = INFINITY;
 
-    for (struct phase *phase = phases->known; phase < phases->known + MOST_PHASES; phase++) {
+    for (EACH_OF(phase, phases->known, MOST_PHASES)) {
         double use = phase->id ? phase->seconds / (phases->clock_s - phase->last_seen_s + 1) : -1;
 
         if (use < least) {

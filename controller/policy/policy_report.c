@@ -49,9 +49,7 @@ static json_t *describe_curves(const struct policy *policy)
 {
     json_t *curves = json_array();
 
-    for (int i = 0; i < MOST_PHASES; i++) {
-        const struct phase *phase = &policy->phases.known[i];
-
+    for (EACH_OF(phase, policy->phases.known, MOST_PHASES)) {
         if (!phase->id || phase->seconds < SHORTEST_SHOWN_S)
             continue;
 

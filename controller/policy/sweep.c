@@ -92,8 +92,7 @@ struct sweep_fit sweep_fit(const struct sweep *sweep)
     }
     for (int row = 0; row < terms; row++)
         fit.terms[row] = normal[row][3] / normal[row][row];
-    for (int i = 0; i < sweep->count; i++) {
-        const struct sweep_point *point = &sweep->points[i];
+    for (EACH_OF(point, sweep->points, sweep->count)) {
         double ratio = sweep_fit_time_s(&fit, point->khz / 1e6) / point->mean[SWEEP_TIME_S];
 
         fit.worst_error = MAX(fabs(ratio - 1), fit.worst_error);

@@ -3,7 +3,6 @@
 #include "accounting/cli/commands.h"
 
 #include "accounting/cli/shared/child.h"
-#include "accounting/cli/shared/options.h"
 #include "accounting/node/measure.h"
 #include "common/util.h"
 #include "controller/actuators/cpufreq.h"

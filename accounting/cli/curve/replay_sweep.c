@@ -5,7 +5,6 @@
 #include "accounting/formats/csv.h"
 #include "accounting/formats/sweep_file.h"
 #include "accounting/render/plot.h"
-#include "accounting/render/table.h"
 #include "common/parse.h"
 #include "common/util.h"
 #include "controller/policy/replay.h"

@@ -1,9 +1,11 @@
-#include "accounting/cli/doctor/accept.h"
+/* accept.c - `sjoule doctor --accept`: a test of one idle node's meters, clock and counters.
+ * A trial measures and writes a record, and the verdicts come from that record alone. So a saved
+ * record gives them again on any machine. */
+#include "accounting/cli/doctor/doctor.h"
 
 #include "accounting/cli/doctor/accept_judge.h"
 #include "accounting/cli/doctor/accept_trial.h"
 #include "accounting/cli/shared/options.h"
-#include "accounting/render/table.h"
 #include "accounting/sensors/capture/capture.h"
 #include "common/parse.h"
 #include "common/util.h"
@@ -17,13 +19,12 @@
 static int report(const json_t *record, bool json)
 {
     json_auto_t *verdicts = accept_judge(record);
-    bool ok = jget_bool(verdicts, "ok");
 
     if (json)
         print_json_line(stdout, verdicts);
     else
         accept_print(verdicts);
-    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+    return jget_bool(verdicts, "ok") ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 static int replay(const char *folder, bool json)

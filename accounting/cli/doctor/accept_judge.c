@@ -70,12 +70,11 @@ void conclude(const struct topic *topic, enum outcome outcome, const char *fix, 
 /* Adds its findings to the totals of each outcome. */
 static void give_verdict(json_t *back_end, int *totals)
 {
-    const json_t *checks = json_object_get(back_end, "checks");
     int counts[COUNT_OF(outcomes)] = {0};
 
     for (size_t kind = 0; kind < COUNT_OF(outcomes); kind++) {
-        for (size_t i = 0; i < json_array_size(checks); i++)
-            counts[kind] += jtext_is(json_array_get(checks, i), "status", outcomes[kind]);
+        for (EACH_ITEM(check, json_object_get(back_end, "checks")))
+            counts[kind] += jtext_is(check, "status", outcomes[kind]);
         totals[kind] += counts[kind];
     }
     jset_text(back_end, "verdict",
@@ -88,14 +87,13 @@ static void give_verdict(json_t *back_end, int *totals)
 json_t *accept_judge(const json_t *record)
 {
     json_t *report = json_pack("{sb s{} s[] s[]}", "ok", false, "totals", "back_ends", "meters");
-    const json_t *back_ends = json_object_get(report, "back_ends");
     int totals[COUNT_OF(outcomes)] = {0};
 
     judge_meters(record, report);
     judge_clock(json_object_get(record, "clock"), report);
     judge_perf(json_object_get(record, "perf"), report);
-    for (size_t i = 0; i < json_array_size(back_ends); i++)
-        give_verdict(json_array_get(back_ends, i), totals);
+    for (EACH_ITEM(back_end, json_object_get(report, "back_ends")))
+        give_verdict(back_end, totals);
     for (size_t kind = 0; kind < COUNT_OF(outcomes); kind++)
         jset_int(json_object_get(report, "totals"), outcomes[kind], totals[kind]);
     jset_bool(report, "ok", totals[OUTCOME_FAIL] == 0 && totals[OUTCOME_PASS] > 0);

@@ -178,7 +178,7 @@ static struct parts parts_of(const struct judge *judge, const struct meter *whol
     struct parts parts = {0};
     bool all_work = true;
 
-    for (const struct meter *part = judge->meters; part < judge->meters + judge->count; part++) {
+    for (EACH_OF(part, judge->meters, judge->count)) {
         all_work &= part->works || !is_part(part, whole);
         if (!part->works || !is_part(part, whole))
             continue;
@@ -241,7 +241,7 @@ static void check_nesting(const struct judge *judge, const struct meter *whole)
 
     enum outcome outcome = compare_with_parts(whole, &parts, &message);
 
-    for (struct meter *meter = judge->meters; meter < judge->meters + judge->count; meter++) {
+    for (EACH_OF(meter, judge->meters, judge->count)) {
         const struct topic topic = about(judge, meter, "nesting");
 
         if (meter == whole || (meter->works && is_part(meter, whole))) {

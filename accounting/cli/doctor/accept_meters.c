@@ -162,7 +162,7 @@ static json_t *list_unused(const struct recorder *recorder)
     const struct sensor_list *list = &recorder->trial->node->sensors;
     json_t *unused = json_array();
 
-    for (const struct sensor *sensor = list->items; sensor < list->items + list->count; sensor++) {
+    for (EACH_OF(sensor, list->items, list->count)) {
         if (sensor_is_used(sensor) || jhas(recorder->by_name, sensor->info.name))
             continue;
 

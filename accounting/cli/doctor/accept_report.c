@@ -2,7 +2,6 @@
 #include "accounting/cli/doctor/accept_judge.h"
 
 #include "accounting/render/document.h"
-#include "accounting/render/table.h"
 #include "accounting/render/units.h"
 #include "common/text.h"
 #include "common/util.h"
@@ -74,13 +73,11 @@ void accept_print(const json_t *report)
     if (json_array_size(json_object_get(report, "meters")) > 0)
         print_meters(json_object_get(report, "meters"));
     for (EACH_ITEM(back_end, json_object_get(report, "back_ends"))) {
-        const json_t *checks = json_object_get(back_end, "checks");
-
         format_into(heading, sizeof heading, "%s", jget_text(back_end, "name"));
         text_make_printable(heading);
         printf("%s: %s\n", heading, in_words(back_end, "verdict"));
-        for (size_t i = 0; i < json_array_size(checks); i++)
-            print_check(json_array_get(checks, i));
+        for (EACH_ITEM(check, json_object_get(back_end, "checks")))
+            print_check(check);
     }
     printf("\nThis node %s: %d passed, %d failed, %d not checked.\n",
            jget_bool(report, "ok")    ? "passes what could be checked"

@@ -2,13 +2,11 @@
 
 #include "accounting/node/measure.h"
 #include "accounting/sensors/sysfs.h"
-#include "common/file.h"
 #include "common/util.h"
 #include "controller/actuators/journal.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -194,7 +192,8 @@ json_t *trial_run(const struct config *config, int64_t duration, const char *con
                   struct errmsg *err)
 {
     static struct cpufreq_memory memory;
-    struct trial trial = {.config = config, .record = json_object(), .command = {command}};
+    json_auto_t *record = json_object();
+    struct trial trial = {.config = config, .record = record, .command = {command}};
     char journal[32] = "";
 
     /* The limits are read while the node is idle, so that no throttling is taken for them. */
@@ -213,8 +212,5 @@ json_t *trial_run(const struct config *config, int64_t duration, const char *con
         close(trial.cleaner_fd);
     }
     limits_destroy(trial.cpufreq);
-    if (result == 0)
-        return trial.record;
-    json_decref(trial.record);
-    return NULL;
+    return result == 0 ? json_incref(record) : NULL;
 }

@@ -2,8 +2,6 @@
 #include "accounting/cli/doctor/doctor.h"
 
 #include "accounting/cli/commands.h"
-#include "accounting/cli/doctor/accept.h"
-#include "accounting/render/table.h"
 #include "common/util.h"
 
 #include <stdarg.h>

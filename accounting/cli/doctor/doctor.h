@@ -25,4 +25,16 @@ void check_cluster(struct exam *exam);      /* the other nodes, as the server an
 void check_waiting_jobs(struct exam *exam); /* that no collector on this node has taken up */
 void check_missing_jobs(struct exam *exam); /* that Slurm has run, and the database lacks */
 
+/* The options of --accept, as they were typed. Each may be NULL. */
+struct accept_options {
+    const char *duration;
+    const char *capture;
+    const char *replay;
+    const char *const *command; /* ended by NULL */
+};
+
+/* Prints the report or the error, and returns the exit status. */
+int accept_main(const struct accept_options *options, const char *config_path, const char *node,
+                const char *sys_root, bool json);
+
 #endif

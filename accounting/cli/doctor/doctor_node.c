@@ -1,7 +1,6 @@
 /* doctor_node.c - can this node measure, and is its collector well? */
 #include "accounting/cli/doctor/doctor.h"
 
-#include "accounting/node/host_power.h"
 #include "accounting/node/measure.h"
 #include "common/parse.h"
 #include "common/protocol/client.h"
@@ -9,7 +8,6 @@
 
 #include <errno.h>
 #include <libgen.h>
-#include <limits.h>
 #include <linux/magic.h>
 #include <math.h>
 #include <string.h>
@@ -101,7 +99,7 @@ static bool check_faulty_meters(struct exam *exam, const struct sensor_list *lis
 {
     const struct sensor_ops *reported = NULL;
 
-    for (const struct sensor *sensor = list->items; sensor < list->items + list->count; sensor++) {
+    for (EACH_OF(sensor, list->items, list->count)) {
         if (!sensor->faulty || sensor->ops == reported)
             continue;
         reported = sensor->ops;

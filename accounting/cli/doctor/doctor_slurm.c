@@ -6,14 +6,11 @@
 #include "common/file.h"
 #include "common/parse.h"
 #include "common/slurm/conf.h"
-#include "common/slurm/plugstack.h"
 #include "common/spawn.h"
 #include "common/text.h"
 #include "common/util.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>

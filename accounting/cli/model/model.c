@@ -3,7 +3,6 @@
 
 #include "accounting/cli/commands.h"
 #include "accounting/node/model_file.h"
-#include "accounting/render/table.h"
 #include "common/clock.h"
 #include "common/parse.h"
 #include "common/util.h"

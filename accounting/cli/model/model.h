@@ -3,7 +3,6 @@
 #define SJOULE_CLI_MODEL_H
 
 #include "accounting/formats/training.h"
-#include "common/errmsg.h"
 
 struct model_options {
     const char *output;

@@ -3,7 +3,6 @@
 
 #include "accounting/cli/shared/options.h"
 #include "accounting/node/measure.h"
-#include "accounting/render/table.h"
 #include "common/util.h"
 
 #include <errno.h>

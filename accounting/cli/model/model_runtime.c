@@ -39,7 +39,7 @@ static json_t *make_report(const struct runtime_table *table, const struct runti
         if (fit->scores[method].tried)
             json_array_append_new(candidates, describe(method, &fit->scores[method]));
     }
-    for (const struct importance *g = fit->groups; g < fit->groups + fit->group_count; g++)
+    for (EACH_OF(g, fit->groups, fit->group_count))
         jappend_pack(groups, "{ss so so}", "group", g->group, "median_rise",
                      model_number(g->median - fit->scores[METHOD_FOREST].median.value), "p90_rise",
                      model_number(g->p90 - fit->scores[METHOD_FOREST].p90.value));

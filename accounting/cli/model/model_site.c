@@ -2,8 +2,6 @@
 #include "accounting/cli/model/model.h"
 
 #include "accounting/cli/commands.h"
-#include "accounting/render/table.h"
-#include "accounting/reports/server_link.h"
 #include "accounting/sensors/perf/pmu.h"
 #include "common/file.h"
 #include "common/util.h"
@@ -37,8 +35,8 @@ static json_t *fetch_types(const char *wanted, struct errmsg *err)
     }
     if (!types || !wanted || json_array_size(types) > 0)
         return json_incref(types);
-    errmsg_set(err, "no node is of the type \"%s\"; sjoule model list shows the types", wanted);
-    return NULL;
+    return errmsg_null(err, "no node is of the type \"%s\"; sjoule model list shows the types",
+                       wanted);
 }
 
 static void print_type(const json_t *type)
@@ -188,11 +186,9 @@ static json_t *learn(const struct model_kind *kind, const struct lesson *lesson,
     json_t *report = NULL;
     json_t *model = NULL;
 
-    if (!rows) {
-        errmsg_set(err, "cannot write %s: %s", options->export ? options->export : "a file in /tmp",
-                   strerror(errno));
-        return NULL;
-    }
+    if (!rows)
+        return errmsg_null(err, "cannot write %s: %s",
+                           options->export ? options->export : "a file in /tmp", strerror(errno));
     if (write_rows(kind, lesson, rows, err) == 0)
         model = model_fit_file(
             kind, options->export ? options->export : PATH_OF("/proc/self/fd/%d", fileno(rows)),
@@ -245,7 +241,7 @@ static int learn_all(const struct model_kind *kind, const struct lesson *lessons
     json_auto_t *reports = json_array();
     int status = EXIT_SUCCESS;
 
-    for (const struct lesson *lesson = lessons; lesson < lessons + count; lesson++) {
+    for (EACH_OF(lesson, lessons, count)) {
         struct errmsg err;
         char title[300];
 

@@ -2,7 +2,7 @@
 
 #include "accounting/cli/commands.h"
 #include "accounting/cli/shared/sensor_facts.h"
-#include "accounting/render/table.h"
+#include "accounting/node/measure.h"
 #include "common/util.h"
 
 #include <math.h>
@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #define USUAL_PHASE (3 * SECOND)
-#define DRIVER_PATIENCE (10 * SECOND)
 /* Less is not worth a correction, and may be the load's own. */
 #define LEAST_LAG_S 0.02
 #define LEAST_OFFSET_W 5
@@ -42,9 +41,7 @@ static const char *displaced_back_end(const struct node *node)
     const char *displaced = NULL;
     bool by_board = false;
 
-    for (int i = 0; i < node->sensors.count; i++) {
-        const struct sensor *sensor = &node->sensors.items[i];
-
+    for (EACH_OF(sensor, node->sensors.items, node->sensors.count)) {
         if (sensor->info.component != COMPONENT_GPU)
             continue;
         if (sensor->ops == &sensor_cray)
@@ -55,22 +52,14 @@ static const char *displaced_back_end(const struct node *node)
     return by_board ? displaced : NULL;
 }
 
-static int open_view(const struct config *config, struct view *view, struct errmsg *err)
-{
-    view->node = node_open(config, mono_us(), err);
-    if (!view->node)
-        return -1;
-    node_await_meters(view->node, DRIVER_PATIENCE);
-    return 0;
-}
-
 static int open_views(const struct config *config, struct view *views, struct errmsg *err)
 {
     struct config raw = *config;
 
     /* The new lines replace the old, so they must not build on them. */
     raw.sensor_delay[0] = raw.sensor_offset[0] = '\0';
-    if (open_view(&raw, &views[IN_USE], err) < 0)
+    views[IN_USE].node = measure_open_node(&raw, err);
+    if (!views[IN_USE].node)
         return -1;
     if (info_of(&views[IN_USE], 0)->estimated)
         return errmsg_set(err, "this machine has no meter that can be used; `sjoule sensors` says "
@@ -81,7 +70,8 @@ static int open_views(const struct config *config, struct view *views, struct er
     if (!back_end)
         return 0;
     format_into(raw.sensors, sizeof raw.sensors, "%s", back_end);
-    return open_view(&raw, &views[ON_CHIP], err);
+    views[ON_CHIP].node = measure_open_node(&raw, err);
+    return views[ON_CHIP].node ? 0 : -1;
 }
 
 /* The chip's own meter of the accelerator that a meter in use measures, or -1. */

@@ -4,10 +4,6 @@
 
 #include "accounting/ledger/sensor_response.h"
 #include "accounting/node/node.h"
-#include "common/config.h"
-
-#include <stdbool.h>
-#include <stdint.h>
 
 /* All zeros is the built-in CPU load, at the default pace, reported as text. */
 struct characterize_options {

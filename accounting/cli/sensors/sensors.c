@@ -2,11 +2,7 @@
 #include "accounting/cli/commands.h"
 
 #include "accounting/cli/sensors/characterize.h"
-#include "accounting/cli/shared/options.h"
-#include "accounting/node/host_power.h"
 #include "accounting/node/measure.h"
-#include "accounting/render/table.h"
-#include "accounting/render/units.h"
 #include "accounting/sensors/capture/capture.h"
 #include "common/parse.h"
 #include "common/util.h"

@@ -5,7 +5,6 @@
 #include "common/util.h"
 
 #include <math.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -115,7 +114,7 @@ static int measure(struct wave *wave, struct errmsg *err)
             return -1;
     }
     marks_add(&wave->marks, mono_us());
-    for (struct view *view = wave->views; view < wave->views + wave->view_count; view++) {
+    for (EACH_OF(view, wave->views, wave->view_count)) {
         const struct ledger *ledger = view->node->ledger;
 
         for (int i = 0; i < ledger->meter_count; i++) {

@@ -66,8 +66,6 @@ int history_from_sacct(const struct link *link, int64_t since, int64_t until, bo
 {
     char fields[FIELDS_SIZE];
     char delimiter[FIGURE_SIZE];
-    char from[FIGURE_SIZE];
-    char to[FIGURE_SIZE];
     const char *const argv[] = {"sacct",
                                 steps ? "-aDp" : "-aDpX",
                                 "--noconvert",
@@ -76,9 +74,9 @@ int history_from_sacct(const struct link *link, int64_t since, int64_t until, bo
                                 "-M",
                                 link->cluster,
                                 "-S",
-                                show_time(from, since),
+                                show_time(FIGURE, since),
                                 "-E",
-                                show_time(to, until),
+                                show_time(FIGURE, until),
                                 "-o",
                                 fields,
                                 jobs ? "-j" : NULL,
@@ -91,17 +89,15 @@ int history_from_sacct(const struct link *link, int64_t since, int64_t until, bo
     setenv("SLURM_TIME_FORMAT", "%s", 1);
 
     AUTO_FCLOSE FILE *raw = run_slurm_tool(argv, HOUR, err);
-    FILE *mended = raw ? history_open(err) : NULL;
-    int result = mended ? 0 : -1;
+    AUTO_FCLOSE FILE *mended = raw ? history_open(err) : NULL;
 
-    if (mended) {
-        mend_rows(raw, mended, delimiter);
-        if (fseek(mended, 0, SEEK_SET) < 0 || ferror(mended) ||
-            dup2(fileno(mended), STDIN_FILENO) < 0 || lseek(STDIN_FILENO, 0, SEEK_SET) < 0)
-            result = cannot_keep(err);
-        fclose(mended);
-    }
-    return result;
+    if (!mended)
+        return -1;
+    mend_rows(raw, mended, delimiter);
+    if (fseek(mended, 0, SEEK_SET) < 0 || ferror(mended) ||
+        dup2(fileno(mended), STDIN_FILENO) < 0 || lseek(STDIN_FILENO, 0, SEEK_SET) < 0)
+        return cannot_keep(err);
+    return 0;
 }
 
 FILE *history_open(struct errmsg *err)

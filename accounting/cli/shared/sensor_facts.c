@@ -1,7 +1,6 @@
 #include "accounting/cli/shared/sensor_facts.h"
 
 #include "accounting/render/document.h"
-#include "accounting/render/table.h"
 
 #include <math.h>
 #include <stdarg.h>

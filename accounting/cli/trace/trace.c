@@ -8,9 +8,6 @@
 #include "accounting/formats/number.h"
 #include "accounting/formats/trace_log.h"
 #include "accounting/phases/phase_rows.h"
-#include "accounting/render/phase_text.h"
-#include "accounting/render/table.h"
-#include "common/clock.h"
 #include "common/parse.h"
 #include "common/util.h"
 
@@ -194,9 +191,7 @@ static int analyse(struct trace *trace, const char *path, struct errmsg *err)
         return -1;
     if (trace->marks_path && check_marks(trace, err) < 0)
         return errmsg_prefix(err, "%s", trace->marks_path);
-    for (int i = 0; i < trace->device_count; i++) {
-        struct device *device = &trace->devices[i];
-
+    for (EACH_OF(device, trace->devices, trace->device_count)) {
         device->summary = recording_finish(device->recording);
         device->phases = recording_phases(device->recording);
         trace_ghost_finish(&device->ghost);
@@ -274,21 +269,20 @@ static void write_json(const struct trace *trace)
 
 static void write_energy(const struct trace *trace, const struct recording_summary *summary)
 {
-    char a[FIGURE_SIZE];
+    const char *energy = show_energy(FIGURE, summary->energy_j);
 
-    show_energy(a, summary->energy_j);
     if (summary->integrated_s == 0)
-        print_fact("Energy", "%s, from the counter", a);
+        print_fact("Energy", "%s, from the counter", energy);
     else if (summary->counted_s == 0)
-        print_fact("Energy", "%s, from integrated power", a);
+        print_fact("Energy", "%s, from integrated power", energy);
     else
-        print_fact("Energy", "%s, from the counter and %s of integrated power", a,
+        print_fact("Energy", "%s, from the counter and %s of integrated power", energy,
                    show_span(FIGURE, summary->integrated_s));
-    print_fact("Power", "%s mean, %s peak", show_power(a, summary->mean_w),
+    print_fact("Power", "%s mean, %s peak", show_power(FIGURE, summary->mean_w),
                show_power(FIGURE, summary->peak_w));
     if (!isnan(trace->idle_floor_w))
         print_fact("Above idle", "%s over a floor of %s",
-                   show_energy(a, above_idle_j(trace, summary)),
+                   show_energy(FIGURE, above_idle_j(trace, summary)),
                    show_power(FIGURE, trace->idle_floor_w));
     if (!isnan(summary->gflop_per_j))
         print_fact("CEI", "%.4g GFLOP/J (%s)", summary->gflop_per_j,

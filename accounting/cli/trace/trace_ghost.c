@@ -1,7 +1,6 @@
 #include "accounting/cli/trace/trace_ghost.h"
 
 #include "accounting/cli/shared/sensor_facts.h"
-#include "accounting/render/units.h"
 #include "common/util.h"
 
 #include <math.h>

@@ -1,11 +1,10 @@
 /* nvml.c - NVIDIA's GPUs, their MIG instances, and Grace Hopper modules */
 #include "accounting/sensors/gpu/inspect.h"
-#include "accounting/sensors/gpu/nvml_pipes.h"
-#include "accounting/sensors/sensor.h"
 #include "accounting/sensors/sysfs.h"
 #include "common/blocking_call.h"
 #include "common/nvml_library.h"
 
+#include "accounting/sensors/gpu/nvml_pipes.h"
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/text.h"

@@ -10,7 +10,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -222,7 +221,7 @@ int sensors_capture(const struct config *config, const char *folder, bool is_ano
                     struct errmsg *err)
 {
     struct capture capture = {.folder = folder, .is_anonymous = is_anonymous};
-    char *missing = NULL;
+    AUTO_FREE char *missing = NULL;
     size_t size = 0;
 
     if (access(config->sys_root, X_OK) < 0)
@@ -238,6 +237,5 @@ int sensors_capture(const struct config *config, const char *folder, bool is_ano
     fclose(capture.missing);
     if (result == 0 && size > 0)
         result = save(&capture, "missing.txt", missing, size, err);
-    free(missing);
     return result < 0 ? -1 : capture.saved;
 }

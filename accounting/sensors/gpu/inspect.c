@@ -2,7 +2,6 @@
 
 #include "accounting/sensors/process/process.h"
 #include "common/clock.h"
-#include "common/file.h"
 #include "common/nvml_library.h"
 #include "common/parse.h"
 #include "common/util.h"

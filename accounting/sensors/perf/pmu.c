@@ -305,7 +305,7 @@ static bool read_steady(struct pmu *pmu)
 
     for (int term = 0; term < pmu->steady_terms; term++)
         pmu->totals[term].is_known = false;
-    for (struct set *set = pmu->steady; set < pmu->steady + pmu->steady_sets; set++) {
+    for (EACH_OF(set, pmu->steady, pmu->steady_sets)) {
         struct reading reading = read_set(pmu, set);
 
         for (int i = 0; i < set->size; i++) {

@@ -5,8 +5,6 @@
 #include "common/errmsg.h"
 #include "common/idset.h"
 
-#include <stdbool.h>
-#include <stdint.h>
 #include <sys/types.h>
 
 /* The first four are counted all the time. The others take turns on the spare counters. */

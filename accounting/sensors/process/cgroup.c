@@ -5,7 +5,6 @@
 
 #include <fts.h>
 #include <mntent.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -184,15 +183,13 @@ static void read_list(const char *path, void (*visit)(pid_t pid, void *context),
 bool cgroup_list(const struct step_cgroup *cgroup, void (*visit)(pid_t pid, void *context),
                  void *context)
 {
-    char path[PATH_MAX];
-
     if (!cgroup->tasks[0]) {
         read_list(cgroup->procs, visit, context);
         return cgroup->procs[0];
     }
-    format_into(path, sizeof path, "%s", cgroup->tasks);
 
-    FTS *tree = fts_open((char *[]){path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL);
+    char *const roots[] = {(char *)cgroup->tasks, NULL};
+    FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL);
 
     for (const FTSENT *entry; tree && (entry = fts_read(tree));) {
         if (strcmp(entry->fts_name, "cgroup.procs") == 0)

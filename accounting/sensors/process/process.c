@@ -5,7 +5,6 @@
 #include "common/util.h"
 
 #include <dirent.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -90,18 +89,13 @@ bool process_read_thread(pid_t pid, pid_t tid, struct process *out, int64_t *que
 
 void process_name(pid_t pid, char *name, size_t size)
 {
-    char path[32];
     char target[PATH_MAX];
+    ssize_t length = readlink(PATH_OF("/proc/%d/exe", pid), target, sizeof target - 1);
 
-    format_into(path, sizeof path, "/proc/%d/exe", pid);
-
-    ssize_t length = readlink(path, target, sizeof target - 1);
-
-    format_into(path, sizeof path, "/proc/%d/comm", pid);
     if (length > 0)
         target[length] = '\0';
     else
-        file_read(path, target, sizeof target);
+        file_read(PATH_OF("/proc/%d/comm", pid), target, sizeof target);
 
     const char *base = strrchr(target, '/') ? strrchr(target, '/') + 1 : target;
     const char *deleted = strstr(base, " (deleted)");
@@ -188,7 +182,6 @@ static void scan(struct process_table *table, int64_t now)
 {
     struct process_table fresh = {0};
     DIR *proc = opendir("/proc");
-    size_t room = 0;
     uint64_t pid;
 
     /* After a pause, any pid may have gone to another process. */
@@ -197,10 +190,7 @@ static void scan(struct process_table *table, int64_t now)
     for (const struct dirent *entry; proc && (entry = readdir(proc));) {
         if (!parse_u64(entry->d_name, &pid))
             continue;
-        if (fresh.count == room) {
-            room = MAX(256, 2 * room);
-            fresh.items = xrealloc(fresh.items, room, sizeof *fresh.items);
-        }
+        fresh.items = xgrow(fresh.items, fresh.count, sizeof *fresh.items);
 
         const struct process *seen = look_up(table, (pid_t)pid);
 
