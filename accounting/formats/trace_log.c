@@ -294,8 +294,8 @@ static struct device *find_device(struct trace_log *log, struct errmsg *err)
         return errmsg_null(err,
                            "\"%.40s\" makes more than %d devices; is that column a row number?",
                            name, MOST_TRACE_DEVICES);
+    log->devices = xgrow(log->devices, (size_t)log->device_count, sizeof *log->devices);
     log->latest = log->device_count++;
-    log->devices = xrealloc(log->devices, (size_t)log->device_count, sizeof *log->devices);
     log->devices[log->latest] = (struct device){.last_at = INT64_MIN};
     memcpy(log->devices[log->latest].name, name, sizeof name);
     return &log->devices[log->latest];

@@ -70,7 +70,7 @@ void estimator_read_again(struct node *node)
 void estimator_collect(struct node *node, int64_t deadline)
 {
     struct estimator *estimator = &node->estimator;
-    json_t *body;
+    json_auto_t *body = NULL;
 
     if (!estimator->lookup ||
         !lookup_model_finish(estimator->lookup, deadline, &body, &estimator->fault))
@@ -80,7 +80,6 @@ void estimator_collect(struct node *node, int64_t deadline)
 
     log_fault(&estimator->failing, "PowerModel", refused ? estimator->fault.text : NULL);
     estimator->lookup = NULL;
-    json_decref(body);
 }
 
 int estimator_offer(struct node *node, json_t *body, enum estimate_basis basis, double scale,

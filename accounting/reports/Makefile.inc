@@ -24,4 +24,4 @@ libreports_a_SOURCES = \
 	%D%/selection.c %D%/selection.h \
 	%D%/selection_time.c \
 	%D%/server_link.c %D%/server_link.h \
-	%D%/unknown_names.c %D%/unknown_names.h
+	%D%/unknown_names.c

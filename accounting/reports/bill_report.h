@@ -2,7 +2,6 @@
 #ifndef SJOULE_BILL_REPORT_H
 #define SJOULE_BILL_REPORT_H
 
-#include "accounting/reports/output.h"
 #include "accounting/reports/server_link.h"
 
 struct bill_request {

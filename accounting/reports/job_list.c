@@ -1,6 +1,6 @@
 #include "accounting/reports/job_list.h"
 
-#include "accounting/reports/unknown_names.h"
+#include "accounting/reports/server_link.h"
 
 #include "common/slurm/hostlist.h"
 #include "common/util.h"

@@ -1,7 +1,6 @@
 #include "accounting/reports/period_report.h"
 
 #include "accounting/reports/selection.h"
-#include "accounting/reports/unknown_names.h"
 
 #include <pwd.h>
 

@@ -2,7 +2,6 @@
 #ifndef SJOULE_PERIOD_REPORT_H
 #define SJOULE_PERIOD_REPORT_H
 
-#include "accounting/reports/output.h"
 #include "accounting/reports/server_link.h"
 
 struct report_request {

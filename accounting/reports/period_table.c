@@ -29,11 +29,6 @@ struct layout {
     double grams; /* in carbon's unit */
 };
 
-static const char *show_month(char out[FIGURE_SIZE], int64_t unix_s, const char *format)
-{
-    return show_slurm_time(out, unix_s, format, 0);
-}
-
 static void say_list(struct phrase *phrase, const char *before, const json_t *list)
 {
     for (size_t i = 0; i < json_array_size(list); i++)
@@ -66,7 +61,7 @@ void report_begin(const struct report *report, const char *subject)
     say_list(&title, ", partition ", json_object_get(report->filter, "partitions"));
     say_list(&title, ", tag ", json_object_get(report->filter, "tags"));
     if (jget_bool(head, "one_month"))
-        say(&period, "%s%s", show_month(FIGURE, jget_int(head, "since_s"), "%B %Y"),
+        say(&period, "%s%s", show_slurm_time(FIGURE, jget_int(head, "since_s"), "%B %Y", 0),
             jget_int(head, "until_s") > time(NULL) ? " so far" : "");
     else
         say(&period, "%.*s to %.*s", date_length(since), since, date_length(until), until);
@@ -127,7 +122,8 @@ static void add_titles(struct sheet *sheet, const struct report *report,
     if (layout->scope)
         sheet_column(sheet, "Scope", SHEET_FIGURE);
     if (layout->change)
-        sheet_column(sheet, show_month(FIGURE, jget_int(report->head, "since_s") - 1, "vs %b"),
+        sheet_column(sheet,
+                     show_slurm_time(FIGURE, jget_int(report->head, "since_s") - 1, "vs %b", 0),
                      SHEET_FIGURE);
 }
 

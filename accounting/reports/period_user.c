@@ -2,7 +2,6 @@
 #include "accounting/reports/period_report.h"
 
 #include "accounting/render/chart.h"
-#include "accounting/reports/unknown_names.h"
 #include "common/util.h"
 
 #include <math.h>

@@ -2,8 +2,8 @@
 #ifndef SJOULE_SERVER_LINK_H
 #define SJOULE_SERVER_LINK_H
 
+#include "accounting/reports/output.h"
 #include "common/config.h"
-#include "common/json.h"
 
 struct link {
     struct config config;
@@ -45,5 +45,12 @@ json_t *fetch_tagged_runs(struct link *link, const char *tag, bool all_users, st
  * rows, or NULL. */
 json_t *fetch_of_run(struct link *link, const json_t *run, const char *type, const char *option,
                      struct errmsg *err);
+
+/* Fails for a user whom neither this machine nor the server knows. */
+int check_users(struct link *link, const json_t *filter, struct errmsg *err);
+
+/* Writes to the notes that `what`, and why that may be. */
+void explain_empty(const struct output *output, struct link *link, const json_t *filter,
+                   const char *what);
 
 #endif

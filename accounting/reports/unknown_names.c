@@ -1,4 +1,5 @@
-#include "accounting/reports/unknown_names.h"
+/* unknown_names.c - names in a filter that the server does not know, and their nearest spellings */
+#include "accounting/reports/server_link.h"
 
 #include "common/slurm/site.h"
 #include "common/text.h"

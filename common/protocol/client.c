@@ -128,19 +128,16 @@ static json_t *open_reply(const struct config *config, const char *body, const j
     if (strncmp(body, WIRE_NOTICE, strlen(WIRE_NOTICE)) == 0)
         return errmsg_null(err, "it refused the request: %s", body + strlen(WIRE_NOTICE));
 
-    json_t *reply = wire_open(config, body, &sender, err);
+    json_auto_t *reply = wire_open(config, body, &sender, err);
 
     if (!reply)
         return NULL;
     if (sender != server_uid)
-        errmsg_set(err, "the reply came from uid %u, not from ServerUser", (unsigned)sender);
-    else if (!jtext_is(reply, "type", "reply") ||
-             jget_int(reply, "nonce") != jget_int(request, "nonce"))
-        errmsg_set(err, "the reply is not the answer to this request");
-    else
-        return unless_refusal(reply, err);
-    json_decref(reply);
-    return NULL;
+        return errmsg_null(err, "the reply came from uid %u, not from ServerUser",
+                           (unsigned)sender);
+    if (!jtext_is(reply, "type", "reply") || jget_int(reply, "nonce") != jget_int(request, "nonce"))
+        return errmsg_null(err, "the reply is not the answer to this request");
+    return unless_refusal(json_incref(reply), err);
 }
 
 static json_t *ask_one(const struct config *config, const char *server, json_t *request,
@@ -148,7 +145,6 @@ static json_t *ask_one(const struct config *config, const char *server, json_t *
 {
     struct address address;
     struct frame frame;
-    json_t *reply = NULL;
 
     address_parse(server, &address);
     jset_int(request, "nonce", random_id());
@@ -156,14 +152,11 @@ static json_t *ask_one(const struct config *config, const char *server, json_t *
         return NULL;
 
     int fd = connect_to(&address, deadline, err);
+    AUTO_FREE char *body = fd < 0 ? NULL : exchange(fd, &frame, deadline, err);
+    json_t *reply = body ? open_reply(config, body, request, server_uid, err) : NULL;
 
-    if (fd >= 0) {
-        AUTO_FREE char *body = exchange(fd, &frame, deadline, err);
-
-        if (body)
-            reply = open_reply(config, body, request, server_uid, err);
+    if (fd >= 0)
         close(fd);
-    }
     free(frame.bytes);
     if (!reply) {
         errmsg_prefix(err, "sjouledbd at %s:%s", address.host, address.port);

@@ -69,7 +69,8 @@ static bool is_same_file(const char *a, const char *b)
 json_t *model_fit_file(const struct model_kind *kind, const char *path, const char *basis,
                        const struct model_options *options, json_t **report, struct errmsg *err)
 {
-    const struct training_file file = {path, options->decimal_mark, true, json_array()};
+    json_auto_t *notes = json_array();
+    const struct training_file file = {path, options->decimal_mark, true, notes};
 
     fit_began = mono_us();
     shown_pct = 0;
@@ -78,13 +79,11 @@ json_t *model_fit_file(const struct model_kind *kind, const char *path, const ch
 
     if (shown_pct > 0 && isatty(STDERR_FILENO))
         fprintf(stderr, "%30s\r", "");
-    if (!model) {
-        json_decref(file.notes);
+    if (!model)
         return NULL;
-    }
     jset_text(model, "basis", basis);
     model_seal(model, kind->name);
-    json_object_set_new(*report, "notes", file.notes);
+    json_object_set(*report, "notes", notes);
     jset_text(*report, "version", jget_text(model, "checksum"));
     if (kind->check(model, err) == 0 &&
         (!options->output || model_write(options->output, model, err) == 0))

@@ -5,6 +5,7 @@
 #include "common/util.h"
 
 #include <math.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 

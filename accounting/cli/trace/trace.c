@@ -137,8 +137,7 @@ static int take_row(struct trace *trace, struct trace_row *row, struct errmsg *e
             return errmsg_prefix(err, "%s", trace->marks_path);
     }
     if (!trace->devices || row->device == trace->device_count) {
-        trace->devices =
-            xrealloc(trace->devices, (size_t)trace->device_count + 1, sizeof *trace->devices);
+        trace->devices = xgrow(trace->devices, (size_t)trace->device_count, sizeof *trace->devices);
 
         struct device *device = &trace->devices[trace->device_count++];
 

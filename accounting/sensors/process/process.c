@@ -147,7 +147,7 @@ pid_t process_translate(pid_t pid, int64_t namespace)
     return found;
 }
 
-void process_table_clear(struct process_table *table)
+static void process_table_clear(struct process_table *table)
 {
     free(table->items);
     held_close(&table->loadavg);

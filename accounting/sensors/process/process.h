@@ -43,8 +43,6 @@ struct process_table {
 /* The last pid that the kernel gave out, or 0. While it stays, nothing has been forked. */
 pid_t process_newest(struct process_table *table, int64_t now);
 
-void process_table_clear(struct process_table *table);
-
 /* Calls visit with a fresh reading of each descendant. /proc is scanned once for each value of
  * `now`, and a process that was seen before is not opened again unless it is a descendant. */
 void process_walk(struct process_table *table, int64_t now, pid_t ancestor,
