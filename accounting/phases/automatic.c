@@ -206,7 +206,10 @@ static struct segment as_sample(const struct segment *filling)
 
 static void append(struct auto_phases *finder, const struct segment *cell)
 {
-    finder->cells = xgrow(finder->cells, finder->count, sizeof *finder->cells);
+    if (finder->count == finder->room) {
+        finder->room = MAX(2 * finder->room, (size_t)16);
+        finder->cells = xrealloc(finder->cells, finder->room, sizeof *finder->cells);
+    }
     finder->cells[finder->count++] = *cell;
     free(finder->phases);
     finder->phases = NULL;

@@ -31,6 +31,7 @@ struct auto_phases {
     struct segment filling; /* the next sample, with its levels weighted by time */
     struct segment *cells;
     size_t count;
+    size_t room;
     struct segment *phases; /* that the cells make, or NULL since they last changed */
     size_t phase_count;
     struct phase_groups groups;

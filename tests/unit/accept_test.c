@@ -87,7 +87,7 @@ static void expect(const char *back_end, const char *name, const char *status)
     const json_t *check = finding(back_end, name);
 
     ck_assert_msg(jtext_is(check, "status", status), "%s of %s is %s, not %s: %s", name, back_end,
-                  recorded_text(check, "status"), status, recorded_text(check, "message"));
+                  text_or(check, "status", "?"), status, text_or(check, "message", "?"));
 }
 
 static const struct {
@@ -254,7 +254,7 @@ START_TEST(a_clock_must_follow_its_limit_in_time)
     expect("cpufreq", "timing", clocks[_i].timing);
     format_into(wanted, sizeof wanted, "%.0f ms down and %.0f ms up", clocks[_i].took_ms,
                 clocks[_i].took_ms);
-    assert_contains(recorded_text(finding("cpufreq", "timing"), "message"), wanted);
+    assert_contains(text_or(finding("cpufreq", "timing"), "message", "?"), wanted);
 }
 
 static const struct {
