@@ -27,10 +27,8 @@ static bool is_open(const json_t *row)
 
 static int widest(const json_t *rows, const char *key, int least)
 {
-    char figure[FIGURE_SIZE];
-
     for (EACH_ITEM(row, rows))
-        least = MAX(least, (int)strlen(text_or(row, key, number_of(figure, row, key))));
+        least = MAX(least, (int)strlen(text_or(row, key, number_of(FIGURE, row, key))));
     return least;
 }
 
@@ -151,17 +149,15 @@ static void print_sums(FILE *out, const json_t *sums, const char *by)
                                   "Episodes", "Open", "kWh", "kWh/day"};
     const int widths[] = {-MIN(widest(sums, by, 5), 40), 8, 4, 9, 8};
     const struct table table = {out, TABLE_ALIGNED, "", true};
-    char text[4][FIGURE_SIZE];
 
     table_header(&table, titles, widths, COUNT_OF(widths));
-    for (EACH_ITEM(sum, sums)) {
-        format_into(text[3], FIGURE_SIZE, "%.2f", jget_number(sum, "kwh_per_day"));
+    for (EACH_ITEM(sum, sums))
         table_row(&table,
-                  (const char *const[]){text_or(sum, by, ""), number_of(text[0], sum, "episodes"),
-                                        number_of(text[1], sum, "open"),
-                                        show_kwh(text[2], jget_number(sum, "excess_j")), text[3]},
+                  (const char *const[]){text_or(sum, by, ""), number_of(FIGURE, sum, "episodes"),
+                                        number_of(FIGURE, sum, "open"),
+                                        show_kwh(FIGURE, jget_number(sum, "excess_j")),
+                                        SAY("%.2f", jget_number(sum, "kwh_per_day"))},
                   widths, COUNT_OF(widths));
-    }
 }
 
 static void print_hint(FILE *out, const json_t *row)

@@ -171,7 +171,6 @@ int report_print_user(struct report *report, struct errmsg *err)
 {
     json_auto_t *months = link_ask(&report->link, "trend", json_copy(report->filter), err);
     json_auto_t *worst = months ? fetch_waste(report, WORST_OF_USER, err) : NULL;
-    int result = worst ? 0 : -1;
 
     if (worst && report->output.form == FORM_JSON) {
         json_auto_t *all = report_as_json(report);
@@ -184,5 +183,5 @@ int report_print_user(struct report *report, struct errmsg *err)
     } else if (worst) {
         print_summary(report, months, worst);
     }
-    return result;
+    return worst ? 0 : -1;
 }

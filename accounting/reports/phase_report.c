@@ -109,7 +109,6 @@ int phase_report(const struct phase_request *request, struct errmsg *err)
             : NULL;
     json_auto_t *spans = phases ? fetch_of_run(&link, run, "phase_spans", "first_node", err) : NULL;
     json_auto_t *power = spans ? fetch_of_run(&link, run, "power", NULL, err) : NULL;
-    int result = power ? 0 : -1;
 
     sort_phases(phases);
     if (power && request->output.form == FORM_JSON) {
@@ -118,5 +117,5 @@ int phase_report(const struct phase_request *request, struct errmsg *err)
     } else if (power) {
         print_report(out, run, phases, spans, json_array_get(power, 0));
     }
-    return result;
+    return power ? 0 : -1;
 }

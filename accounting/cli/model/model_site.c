@@ -184,7 +184,7 @@ static json_t *learn(const struct model_kind *kind, const struct lesson *lesson,
 {
     FILE *rows = options->export ? fopen(options->export, "we") : tmpfile();
     json_t *report = NULL;
-    json_t *model = NULL;
+    json_auto_t *model = NULL;
 
     if (!rows)
         return errmsg_null(err, "cannot write %s: %s",
@@ -210,7 +210,6 @@ static json_t *learn(const struct model_kind *kind, const struct lesson *lesson,
     } else if (!options->dry_run && !options->json) {
         puts("Installed  no: it is too weak, so the nodes keep what they have");
     }
-    json_decref(model);
     return report;
 }
 

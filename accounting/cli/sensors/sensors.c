@@ -120,11 +120,11 @@ static void print_meters(const json_t *meters)
     table_header(&table, (const char *[]){"Meter", "Back end", "Measures", "Inside", "Power"},
                  widths, COUNT_OF(widths));
     for (EACH_ITEM(meter, meters)) {
-        char figure[FIGURE_SIZE];
-        const char *power = jget_bool(meter, "used") ? "unknown" : "unused";
+        const char *power = jhas(meter, "power_w")
+                                ? show_power(FIGURE, jget_number(meter, "power_w"))
+                            : jget_bool(meter, "used") ? "unknown"
+                                                       : "unused";
 
-        if (jhas(meter, "power_w"))
-            power = show_power(figure, jget_number(meter, "power_w"));
         table_row(&table,
                   (const char *[]){jget_text(meter, "name"), jget_text(meter, "back_end"),
                                    jget_text(meter, "measures"), jget_text(meter, "inside"), power},
