@@ -81,12 +81,14 @@ static int ask_sacct(struct billing *billing, struct errmsg *err)
 /* The month keeps the tree of accounts that it is closed with, so that is brought up to date. */
 static int close_month(struct billing *billing, struct errmsg *err)
 {
-    json_auto_t *counts = NULL;
+    bool checks = slurmdbd_is_used();
+    json_auto_t *counts =
+        checks && ask_sacct(billing, err) >= 0 ? accounts_sync(&billing->link, err) : NULL;
 
-    if (!slurmdbd_is_used())
+    if (!checks)
         fputs("sjoule: slurm.conf names no slurmdbd, so the jobs are not checked against sacct\n",
               stderr);
-    else if (ask_sacct(billing, err) < 0 || !(counts = accounts_sync(&billing->link, err)))
+    else if (!counts)
         return errmsg_prefix(err, "the month was not closed");
 
     json_auto_t *reply = link_ask(

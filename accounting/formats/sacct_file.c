@@ -163,13 +163,13 @@ static int refuse(const struct sacct_file *file, int column, const char *wanted,
 
 static void put_text(const struct sacct_file *file, json_t *row, const char *key, int column)
 {
-    AUTO_FREE char *text =
-        strndup(cell(file, column), column == NODELIST ? LONGEST_NODELIST : LONGEST_TEXT);
+    char *text = strndup(cell(file, column), column == NODELIST ? LONGEST_NODELIST : LONGEST_TEXT);
 
     for (char *at = text; at && *at && column == CLUSTER; at++)
         *at = (char)tolower((unsigned char)*at);
     if (text && text[0])
         jset_text(row, key, text);
+    free(text);
 }
 
 /* Counts of nodes and CPUs may be like 1.50K, of 1024. */

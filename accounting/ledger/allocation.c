@@ -158,8 +158,9 @@ static void weigh_by_cycles(struct allocation *allocation, int64_t from, int64_t
         cycles += cycles_of(hold, from, to);
         cpu_us += in_zone(hold->cpu_us, -1);
     }
-    for (size_t i = 0; cycles > 0 && i < allocation->job_count; i++) {
-        struct job_hold *hold = &allocation->jobs[i];
+    if (!(cycles > 0))
+        return;
+    for (EACH_OF(hold, allocation->jobs, allocation->job_count)) {
         double own_us = in_zone(hold->cpu_us, -1);
 
         for (int zone = 0; own_us > 0 && zone < allocation->zones; zone++)
