@@ -79,9 +79,8 @@ static json_t *take_tally(struct tally *tally)
 static void cut_steps(struct cutter *cutter, struct job *job)
 {
     struct ledger_job *held = job->held;
-    const struct step *step;
 
-    TAILQ_FOREACH (step, &job->steps, link) {
+    for (EACH_LINKED(step, &job->steps)) {
         struct job_span span = span_of(cutter, job, step->held->start, step->held->end);
 
         if (!held->unbilled && (span.ended || !tally_is_empty(&step->held->tally))) {
@@ -175,14 +174,13 @@ void records_cut(struct record_source *source, struct jobs *jobs, json_t *out)
     struct cutter cutter = {.source = source, .ledger = ledger, .out = out};
     const struct modules *modules = &jobs->modules;
     json_t *news[MOST_MODULES];
-    struct job *job;
 
     for (int i = 0; i < modules->count; i++) {
         news[i] = json_object();
         if (modules->tables[i]->record)
             modules->tables[i]->record(modules->states[i], news[i]);
     }
-    TAILQ_FOREACH (job, &jobs->all, link)
+    for (EACH_LINKED(job, &jobs->all))
         cut_job(&cutter, jobs, job);
     if (ledger->tally.span_us > 0) {
         json_t *record = open_record(&cutter);
@@ -209,9 +207,7 @@ void records_append(struct record_source *source, const struct ledger *ledger, j
 
 bool records_have_news(const struct jobs *jobs)
 {
-    const struct job *job;
-
-    TAILQ_FOREACH (job, &jobs->all, link) {
+    for (EACH_LINKED(job, &jobs->all)) {
         if (job->held && job->held->timeline.count > MOST_WAITING_PAGES)
             return true;
         /* A job that is about to end will take its news along. One that lacks its restart count

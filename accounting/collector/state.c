@@ -92,11 +92,10 @@ static json_t *close_last_boot(struct collector *collector)
 {
     struct loop *loop = &collector->loop;
     const struct ledger *ledger = loop->node->ledger;
-    struct job *job;
 
     loop_book(loop,
               &(struct closing){.until = NEVER, .wall_offset = loop->wall_offset, .force = true});
-    TAILQ_FOREACH (job, &loop->jobs.all, link) {
+    for (EACH_LINKED(job, &loop->jobs.all)) {
         if (job_is_running(job)) {
             log_info("job %d was cut off by a reboot", (int)job->identity.job_id);
             job->span.lost = true;

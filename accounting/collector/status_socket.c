@@ -109,9 +109,7 @@ static json_t *job_so_far(const struct collector *collector, int64_t job_id)
 
 void status_socket_answer(struct collector *collector)
 {
-    struct caller *caller;
-
-    TAILQ_FOREACH (caller, &collector->callers, link) {
+    for (EACH_LINKED(caller, &collector->callers)) {
         if (caller->waiting && caller->asked_at <= collector->loop.node->ledger->closed)
             reply(caller, job_so_far(collector, caller->job_id));
     }

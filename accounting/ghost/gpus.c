@@ -100,11 +100,10 @@ struct ghost_gpu *gpus_find(const struct ghosts *ghosts, int meter)
     const char *name = node->ledger->meters[meter].info.name;
     uint64_t pci = node->meters[meter].sensor ? node->meters[meter].sensor->pci : 0;
     struct ghost_gpu *named = NULL;
-    struct ghost_gpu *gpu;
 
     if (node->ledger->meters[meter].info.component != COMPONENT_GPU)
         return NULL;
-    TAILQ_FOREACH (gpu, &ghosts->gpus, link) {
+    for (EACH_LINKED(gpu, &ghosts->gpus)) {
         if (pci && gpu->pci == pci)
             return gpu;
         if (!(pci && gpu->pci) && strcmp(gpu->meter, name) == 0)
@@ -128,9 +127,8 @@ void gpus_save(const struct ghosts *ghosts, json_t *saved)
 {
     json_t *meters = json_object_get(json_object_get(saved, "ledger"), "meters");
     json_t *cases = json_object();
-    const struct ghost_gpu *gpu;
 
-    TAILQ_FOREACH (gpu, &ghosts->gpus, link) {
+    for (EACH_LINKED(gpu, &ghosts->gpus)) {
         json_t *item =
             struct_save(progress_members, &gpu->progress, gpu_history_save(&gpu->history));
 

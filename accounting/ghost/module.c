@@ -94,14 +94,13 @@ static void prepare(struct ghosts *ghosts, int meter, int64_t now)
     const struct node *node = ghosts->loop->node;
     const struct meter_info *info = &node->ledger->meters[meter].info;
     struct ghost_gpu *gpu = gpus_find(ghosts, meter);
-    const struct job *job;
     char kind[160];
 
     gpu = gpu ? gpu : gpus_add(ghosts, info->name);
     gpu->pci = node->meters[meter].sensor->pci;
     if (!gpu->may_be_capped) /* its journal has that name */
         format_into(gpu->meter, sizeof gpu->meter, "%s", info->name);
-    TAILQ_FOREACH (job, &ghosts->loop->jobs.all, link) {
+    for (EACH_LINKED(job, &ghosts->loop->jobs.all)) {
         if (job->held && (info->has_cores || may_use(node->ledger, job, meter)))
             cause_note_tenant(&gpu->history,
                               &(struct tenant){{job->identity.part, job->identity.job_id},
@@ -139,9 +138,7 @@ static void sampled(void *state, int64_t now)
 /* Whether a running job holds one of a meter's GPUs now, which the ledger learns only later. */
 static bool is_taken(const struct jobs *jobs, int meter)
 {
-    const struct job *job;
-
-    TAILQ_FOREACH (job, &jobs->all, link) {
+    for (EACH_LINKED(job, &jobs->all)) {
         if (job_is_running(job) && may_use(jobs->ledger, job, meter))
             return true;
     }

@@ -220,10 +220,9 @@ void jobs_apply(struct jobs *jobs, const struct job_event *event)
 
 static void recover_end(struct jobs *jobs, const struct job_event *end)
 {
-    struct job *job;
     struct job *last = NULL;
 
-    TAILQ_FOREACH (job, &jobs->all, link) {
+    for (EACH_LINKED(job, &jobs->all)) {
         if (!job->held && job->span.lost && job->identity.job_id == end->identity.job_id)
             last = job;
     }

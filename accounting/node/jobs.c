@@ -122,10 +122,9 @@ struct job *jobs_find_part(const struct jobs *jobs, int64_t part)
 
 bool jobs_have_strangers(const struct jobs *jobs)
 {
-    const struct job *job;
     int64_t uid = -1;
 
-    TAILQ_FOREACH (job, &jobs->all, link) {
+    for (EACH_LINKED(job, &jobs->all)) {
         if (!job_is_running(job))
             continue;
         if (uid >= 0 && uid != job->identity.uid)
@@ -137,9 +136,7 @@ bool jobs_have_strangers(const struct jobs *jobs)
 
 bool job_has_its_cores(const struct jobs *jobs, const struct job *job)
 {
-    const struct job *other;
-
-    TAILQ_FOREACH (other, &jobs->all, link) {
+    for (EACH_LINKED(other, &jobs->all)) {
         if (other != job && job_is_running(other) && !ledger_job_paused(other->held, NEVER) &&
             (idset_meets(&other->held->cores, &job->held->cores) ||
              ledger_job_fills_node(jobs->ledger, job->held)))
