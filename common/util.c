@@ -3,8 +3,8 @@
 #include "common/clock.h"
 #include "common/text.h"
 
+#include <errno.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
@@ -30,9 +30,36 @@ void *xrealloc(void *memory, size_t count, size_t size)
     return checked(reallocarray(memory, MAX(count, 1), size));
 }
 
+/* The room doubles whenever the count reaches a power of two, so nobody need remember it. */
+void *xgrow(void *items, size_t count, size_t size)
+{
+    enum { FIRST_ROOM = 8 };
+
+    if (!items)
+        return xrealloc(NULL, FIRST_ROOM, size);
+    return count >= FIRST_ROOM && !(count & (count - 1)) ? xrealloc(items, 2 * count, size) : items;
+}
+
 char *xstrdup(const char *text)
 {
     return checked(strdup(text));
+}
+
+void free_at(void *pointer)
+{
+    int saved = errno;
+
+    free(*(void **)pointer);
+    errno = saved;
+}
+
+void fclose_at(FILE **stream)
+{
+    int saved = errno;
+
+    if (*stream)
+        fclose(*stream);
+    errno = saved;
 }
 
 bool format_into(char *out, size_t size, const char *fmt, ...)
@@ -43,6 +70,17 @@ bool format_into(char *out, size_t size, const char *fmt, ...)
     int length = vsnprintf(out, size, fmt, args);
     va_end(args);
     return length >= 0 && (size_t)length < size;
+}
+
+bool format_append(char *out, size_t size, const char *fmt, ...)
+{
+    size_t used = strlen(out);
+    va_list args;
+
+    va_start(args, fmt);
+    int length = vsnprintf(out + used, size - used, fmt, args);
+    va_end(args);
+    return length >= 0 && (size_t)length < size - used;
 }
 
 int usage_error(const char *command, const char *fmt, ...)

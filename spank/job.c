@@ -4,12 +4,10 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/parse.h"
-#include "common/protocol/rundir.h"
 #include "common/slurm/conf.h"
 #include "common/spawn.h"
 #include "common/util.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -29,7 +27,7 @@ bool job_is_accounted(const struct config *config, const char *partition)
 
 static int post(const struct config *config, bool accounted, struct errmsg *err)
 {
-    return accounted && !(collector_listens(config) && rundir_is_ready(config->run_dir))
+    return accounted && !(rundir_has_listener(config->run_dir) && rundir_is_ready(config->run_dir))
                ? rundir_post_with_copy(config->run_dir, config->spool_dir, &event, err)
                : rundir_post(config->run_dir, &event, err);
 }
@@ -85,7 +83,7 @@ static void begin(spank_t spank, const struct config *config, uint32_t job_id)
     struct errmsg err;
 
     /* A running collector hears of other jobs too, or it would charge their work to its own. */
-    if (!accounted && !collector_listens(config)) {
+    if (!accounted && !rundir_has_listener(config->run_dir)) {
         rundir_forget_job(config->run_dir, job_id);
         /* No collector starts for this job, to lift what a dead one has left. */
         if (dir_has_files(config->run_dir, "cpufreq"))
@@ -122,7 +120,7 @@ void job_begin_in_extern(spank_t spank, const struct config *config)
     char flags[CONFIG_TEXT];
     uint32_t job_id;
 
-    if ((!config->enabled && !collector_listens(config)) ||
+    if ((!config->enabled && !rundir_has_listener(config->run_dir)) ||
         !slurm_conf_value("PrologFlags", flags, sizeof flags) || !strcasestr(flags, "RunInJob") ||
         spank_get_item(spank, S_JOB_ID, &job_id) != ESPANK_SUCCESS)
         return;

@@ -4,7 +4,6 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/protocol/marks.h"
-#include "common/protocol/rundir.h"
 #include "common/util.h"
 
 #include <slurm/slurm.h>
@@ -30,8 +29,8 @@ static struct {
     char cgroups[LONGEST_MEMBERSHIP];
     bool freezes; /* Slurm suspends this step with a cgroup's freezer, and not with signals */
     /* The batch script's stdout comes back through this, so that root opens no user's path. */
-    int courier[2];
-} step = {.status = -1, .courier = {-1, -1}};
+    int sockets[2];
+} step = {.status = -1, .sockets = {-1, -1}};
 
 union descriptor_space {
     struct cmsghdr header;
@@ -95,7 +94,7 @@ void step_prepare(spank_t spank, const struct config *config)
     marks_open(config, &event, step.id);
     if (step.id == STEP_BATCH && hook_event_int(&event, "report", 0) &&
         !hook_event_int(&event, "unbilled", 0))
-        socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, step.courier);
+        socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, step.sockets);
 }
 
 void step_task_begins(void)
@@ -106,13 +105,13 @@ void step_task_begins(void)
         .msg_iov = &data, .msg_iovlen = 1, .msg_control = &space, .msg_controllen = sizeof space};
     const int fd = STDOUT_FILENO;
 
-    if (step.courier[1] < 0)
+    if (step.sockets[1] < 0)
         return;
     space.header.cmsg_level = SOL_SOCKET;
     space.header.cmsg_type = SCM_RIGHTS;
     space.header.cmsg_len = CMSG_LEN(sizeof fd);
     memcpy(CMSG_DATA(&space.header), &fd, sizeof fd);
-    sendmsg(step.courier[1], &message, MSG_NOSIGNAL);
+    sendmsg(step.sockets[1], &message, MSG_NOSIGNAL);
 }
 
 static int receive_stdout(void)
@@ -123,7 +122,7 @@ static int receive_stdout(void)
         .msg_iov = &data, .msg_iovlen = 1, .msg_control = &space, .msg_controllen = sizeof space};
     int fd = -1;
 
-    if (step.courier[0] >= 0 && recvmsg(step.courier[0], &message, MSG_CMSG_CLOEXEC) > 0 &&
+    if (step.sockets[0] >= 0 && recvmsg(step.sockets[0], &message, MSG_CMSG_CLOEXEC) > 0 &&
         space.header.cmsg_type == SCM_RIGHTS)
         memcpy(&fd, CMSG_DATA(&space.header), sizeof fd);
     return fd;
@@ -188,14 +187,12 @@ static void put_gpus(spank_t spank)
 static void put_cgroups(spank_t spank)
 {
     static char text[2 * LONGEST_MEMBERSHIP];
-    char path[32];
     pid_t task = 0;
 
     if (file_read("/proc/self/cgroup", text, LONGEST_MEMBERSHIP) <= 0)
         memcpy(text, step.cgroups, sizeof step.cgroups);
     if (step.id != STEP_EXTERN && spank_get_item(spank, S_TASK_PID, &task) == ESPANK_SUCCESS) {
-        format_into(path, sizeof path, "/proc/%d/cgroup", task);
-        file_read(path, text + strlen(text), LONGEST_MEMBERSHIP);
+        file_read(PATH_OF("/proc/%d/cgroup", task), text + strlen(text), LONGEST_MEMBERSHIP);
     }
     hook_event_put(&event, "cgroups", text, sizeof text);
     hook_event_put_int(&event, "freezes", step.freezes);

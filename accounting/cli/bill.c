@@ -1,7 +1,6 @@
 /* bill.c - sjoule bill: a month's charges by account, and closing the month */
 #include "accounting/reports/bill_report.h"
 
-#include "accounting/cli/accounts.h"
 #include "accounting/cli/commands.h"
 #include "accounting/cli/shared/sacct_history.h"
 #include "accounting/formats/sacct_file.h"
@@ -40,22 +39,19 @@ struct billing {
 static int find_missing(json_t *jobs, bool fits, void *context, struct errmsg *err)
 {
     struct billing *billing = context;
-    json_t *reply = link_ask(&billing->link, "missing", json_pack("{sO}", "rows", jobs), err);
-    const json_t *places = json_object_get(reply, "missing");
-    char start[FIGURE_SIZE];
+    json_auto_t *reply = link_ask(&billing->link, "missing", json_pack("{sO}", "rows", jobs), err);
 
     (void)fits; /* a job without its steps always does */
     if (!reply)
         return -1;
-    for (size_t i = 0; i < json_array_size(places); i++) {
-        json_t *job = json_array_get(jobs, (size_t)jat_int(places, i));
+    for (EACH_ITEM(place, json_object_get(reply, "missing"))) {
+        json_t *job = json_array_get(jobs, (size_t)json_integer_value(place));
 
-        jset_text(job, "start", show_time(start, jget_int(job, "start_s")));
+        jset_text(job, "start", show_time(FIGURE, jget_int(job, "start_s")));
         json_object_del(job, "line");
         json_object_del(job, "steps");
         json_array_append(billing->missing, job);
     }
-    json_decref(reply);
     return 0;
 }
 
@@ -65,7 +61,7 @@ static int ask_sacct(struct billing *billing, struct errmsg *err)
         return -1;
 
     struct sacct_file *file = sacct_file_open("-", err);
-    FILE *history = file ? history_open(err) : NULL;
+    AUTO_FCLOSE FILE *history = file ? history_open(err) : NULL;
     int got = history ? 1 : -1;
     json_t *job;
 
@@ -78,8 +74,6 @@ static int ask_sacct(struct billing *billing, struct errmsg *err)
     billing->missing = json_array();
     if (got == 0)
         got = history_each_batch(history, find_missing, billing, err);
-    if (history)
-        fclose(history);
     sacct_file_close(file);
     return got;
 }
@@ -87,36 +81,37 @@ static int ask_sacct(struct billing *billing, struct errmsg *err)
 /* The month keeps the tree of accounts that it is closed with, so that is brought up to date. */
 static int close_month(struct billing *billing, struct errmsg *err)
 {
-    json_t *reply = NULL;
+    bool checks = slurmdbd_is_used();
+    json_auto_t *counts =
+        checks && ask_sacct(billing, err) >= 0 ? accounts_sync(&billing->link, err) : NULL;
 
-    if (!slurmdbd_is_used())
+    if (!checks)
         fputs("sjoule: slurm.conf names no slurmdbd, so the jobs are not checked against sacct\n",
               stderr);
-    else if (ask_sacct(billing, err) < 0 || !(reply = accounts_sync(&billing->link, err)))
+    else if (!counts)
         return errmsg_prefix(err, "the month was not closed");
-    json_decref(reply);
-    reply = link_ask(
+
+    json_auto_t *reply = link_ask(
         &billing->link, "close_month",
         json_pack("{ss ss}", "cluster", billing->link.cluster, "month", billing->month), err);
+
     if (!reply)
         return errmsg_prefix(err, "the month was not closed");
     if (!jget_bool(reply, "closed"))
         fprintf(stderr, "sjoule: %s was closed already\n", billing->month);
-    json_decref(reply);
     return 0;
 }
 
 static int run(struct billing *billing, const struct command_line *line, const char *month,
                struct errmsg *err)
 {
-    json_t *site = NULL;
+    json_auto_t *site = NULL;
 
     if (link_open(&billing->link, err) < 0 ||
         link_choose_cluster(&billing->link, line->given['M'], err) < 0 ||
         !(site = link_ask(&billing->link, "site", json_object(), err)))
         return -1;
     use_time_zone(jget_text(site, "zone"));
-    json_decref(site);
     parse_month(month, time(NULL), &billing->since, &billing->until, err);
     show_slurm_time(billing->month, billing->since, "%Y-%m", 0);
     if (line->given[CLOSE] ? close_month(billing, err) < 0

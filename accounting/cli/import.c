@@ -8,6 +8,7 @@
 #include "common/util.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -73,9 +74,9 @@ static const char *run_key(struct phrase *key, const json_t *job)
 
 static void name_job(const json_t *job, const char *finding)
 {
-    print_folded(stderr, "sjoule: ",
-                 say(&(struct phrase){0}, "line %.0f, job %s: %s", jget_number(job, "line"),
-                     jget_text(job, "id"), finding));
+    print_folded(
+        stderr, "sjoule: ",
+        SAY("line %.0f, job %s: %s", jget_number(job, "line"), jget_text(job, "id"), finding));
 }
 
 static int take_job(struct import *import, json_t *job, FILE *history, struct errmsg *err)
@@ -124,32 +125,28 @@ static int read_jobs(struct import *import, const char *path, bool only_unfinish
 /* A job that was resized after the window has its last row, and most of its energy, outside it. */
 static int ask_for_last_rows(struct import *import, FILE *history, struct errmsg *err)
 {
-    json_t *jobs = json_copy(import->unfinished);
+    json_auto_t *jobs = json_copy(import->unfinished);
     char list[MOST_ASKED * sizeof ",4294967295"];
     int result = 0;
 
     for (void *next = json_object_iter(jobs); next && result == 0;) {
         list[0] = '\0';
         for (int i = 0; next && i < MOST_ASKED; i++, next = json_object_iter_next(jobs, next))
-            format_into(list + strlen(list), sizeof list - strlen(list), ",%" PRId64,
-                        jget_int(json_object_iter_value(next), "job_id"));
+            format_append(list, sizeof list, ",%" PRId64,
+                          jget_int(json_object_iter_value(next), "job_id"));
         result = history_from_sacct(&import->link, import->since, time(NULL), true, list + 1, err);
         if (result == 0)
             result = read_jobs(import, "-", true, history, err);
     }
-    json_decref(jobs);
     return result;
 }
 
 static int read_history(struct import *import, const char *path, FILE *history, struct errmsg *err)
 {
-    const char *key;
-    const json_t *job;
-
     if (read_jobs(import, path ? path : "-", false, history, err) < 0 ||
         (!path && ask_for_last_rows(import, history, err) < 0))
         return -1;
-    json_object_foreach (import->unfinished, key, job) {
+    for (EACH_MEMBER(job, import->unfinished)) {
         count(import, "unfinished", 1);
         if (jget_int(import->counts, "unfinished") <= MOST_NAMED)
             name_job(job,
@@ -160,22 +157,20 @@ static int read_history(struct import *import, const char *path, FILE *history, 
 
 static json_t *send_long_job(struct link *link, json_t *job, struct errmsg *err)
 {
-    json_t *steps = json_incref(json_object_get(job, "steps"));
+    json_auto_t *steps = json_incref(json_object_get(job, "steps"));
 
     json_object_del(job, "steps");
 
-    json_t *reply = link_upload(link, "import_long", json_pack("{sO}", "job", job), steps, err);
-
-    json_decref(steps);
-    return reply;
+    return link_upload(link, "import_long", json_pack("{sO}", "job", job), steps, err);
 }
 
 static int send_batch(json_t *jobs, bool fits, void *context, struct errmsg *err)
 {
     static const char *const keys[] = {"imported", "measured", "repeated"};
     struct import *import = context;
-    json_t *reply = fits ? link_ask(&import->link, "import", json_pack("{sO}", "rows", jobs), err)
-                         : send_long_job(&import->link, json_array_get(jobs, 0), err);
+    json_auto_t *reply =
+        fits ? link_ask(&import->link, "import", json_pack("{sO}", "rows", jobs), err)
+             : send_long_job(&import->link, json_array_get(jobs, 0), err);
 
     if (!reply && jget_int(import->counts, "imported") > 0)
         return errmsg_prefix(err, "stopped after %.0f jobs; the same command goes on from there",
@@ -184,7 +179,6 @@ static int send_batch(json_t *jobs, bool fits, void *context, struct errmsg *err
         return -1;
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         count(import, keys[i], jget_int(reply, keys[i]));
-    json_decref(reply);
     return 0;
 }
 
@@ -201,18 +195,17 @@ static void print_counts(const struct import *import)
         {"never_started", "passed over: never started"},
     };
     double jobs = jget_number(import->counts, "read");
-    char energy[FIGURE_SIZE];
 
     if (import->json) {
-        json_object_set_new(import->counts, "energy_j",
-                            import->energy_j > 0 ? json_real(import->energy_j) : json_null());
+        jset_real_or_null(import->counts, "energy_j",
+                          import->energy_j > 0 ? import->energy_j : NAN);
         for (size_t i = 0; i < COUNT_OF(lines); i++)
             count(import, lines[i][0], 0);
         print_json_line(stdout, import->counts);
         return;
     }
     printf("Read %.0f ended job%s with %s%s\n", jobs, plural(jobs),
-           import->energy_j > 0 ? show_energy(energy, import->energy_j) : "no energy",
+           import->energy_j > 0 ? show_energy(FIGURE, import->energy_j) : "no energy",
            import->dry_run ? "; stored nothing" : "");
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
         if (jget_int(import->counts, lines[i][0]) > 0 || (i == 0 && !import->dry_run))
@@ -238,7 +231,7 @@ static int find_source(struct import *import, const char *path, struct errmsg *e
 static int run(struct import *import, const char *path)
 {
     struct errmsg err;
-    FILE *history = find_source(import, path, &err) == 0 ? history_open(&err) : NULL;
+    AUTO_FCLOSE FILE *history = find_source(import, path, &err) == 0 ? history_open(&err) : NULL;
 
     import->counts = json_pack("{si}", "read", 0);
     import->uids = json_object();
@@ -249,8 +242,6 @@ static int run(struct import *import, const char *path)
 
     if (good)
         print_counts(import);
-    if (history)
-        fclose(history);
     json_decref(import->counts);
     json_decref(import->uids);
     json_decref(import->unfinished);

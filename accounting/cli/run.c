@@ -2,13 +2,10 @@
 #include "accounting/cli/commands.h"
 
 #include "accounting/cli/shared/child.h"
-#include "accounting/cli/shared/local_config.h"
 #include "accounting/node/measure.h"
-#include "accounting/phases/command_report.h"
+#include "accounting/phases/phase_rows.h"
 #include "accounting/render/dvfs_text.h"
 #include "accounting/render/phase_text.h"
-#include "accounting/render/table.h"
-#include "accounting/render/units.h"
 #include "common/parse.h"
 #include "common/protocol/dvfs_request.h"
 #include "common/util.h"
@@ -76,7 +73,7 @@ static void write_json(FILE *out, const struct result *result)
         json_object_set_new(parts, components[i].key,
                             figure_if(used->known & 1U << i, (double)used->uj[i] / 1e6));
 
-    json_t *report =
+    json_auto_t *report =
         json_pack("{sf so so ss? ss? sf so si}", "elapsed_s", (double)used->span_us / SECOND,
                   "energy_j", figure_if(used->known, uj / 1e6), "mean_power_w",
                   figure_if(used->known, round(1e3 * uj / (double)MAX(used->span_us, 1)) / 1e3),
@@ -86,9 +83,7 @@ static void write_json(FILE *out, const struct result *result)
     if (result->dvfs)
         json_object_set(report, "dvfs", result->dvfs);
     json_object_update(report, result->phases);
-    print_json(out, report);
-    fputc('\n', out);
-    json_decref(report);
+    print_json_line(out, report);
 }
 
 static void write_text(FILE *out, const struct result *result)
@@ -96,9 +91,6 @@ static void write_text(FILE *out, const struct result *result)
     const struct tally *used = &result->used;
     double uj = (double)tally_total(used);
     json_t *phases = json_object_get(result->phases, "phases");
-    char energy[FIGURE_SIZE];
-    char power[FIGURE_SIZE];
-    char percent[FIGURE_SIZE];
 
     fprintf(out, "sjoule: the whole machine for %.3f s, exit status %d\n",
             (double)used->span_us / SECOND, result->status);
@@ -106,14 +98,14 @@ static void write_text(FILE *out, const struct result *result)
         fputs("  Energy     unknown: no meter counted any; see sjoule sensors\n", out);
         return;
     }
-    fprintf(out, "  Energy     %s, mean %s (%s, %s, %s%% covered)\n", show_energy(energy, uj / 1e6),
-            show_power(power, uj / (double)MAX(used->span_us, 1)), tally_source(used),
+    fprintf(out, "  Energy     %s, mean %s (%s, %s, %s%% covered)\n", show_energy(FIGURE, uj / 1e6),
+            show_power(FIGURE, uj / (double)MAX(used->span_us, 1)), tally_source(used),
             strcmp(tally_scope(used), "node") == 0 ? "whole node" : "parts only",
-            show_percent(percent, coverage_pct(used)));
+            show_percent(FIGURE, coverage_pct(used)));
     for (int i = 0; used->known != 1U << COMPONENT_OTHER && i < COMPONENT_COUNT; i++) {
         if (used->known & 1U << i)
             fprintf(out, "    %-8s %-10s %3.0f%%\n", components[i].title,
-                    show_energy(energy, (double)used->uj[i] / 1e6),
+                    show_energy(FIGURE, (double)used->uj[i] / 1e6),
                     100 * (double)used->uj[i] / MAX(uj, 1));
     }
     if (jhas(result->phases, "cei_gflop_per_j"))
@@ -127,7 +119,7 @@ static void write_text(FILE *out, const struct result *result)
         fputs("  No meter could be read, so this is a model of the machine's CPU load.\n", out);
     else if (used->estimated_uj > 0)
         fprintf(out, "  %s of it is estimated, for time in which a meter was silent.\n",
-                show_energy(energy, (double)used->estimated_uj / 1e6));
+                show_energy(FIGURE, (double)used->estimated_uj / 1e6));
     if (json_array_size(phases) > 1 || jhas(json_array_get(phases, 0), "dropped_marks")) {
         fputc('\n', out);
         print_phases(out, phases);
@@ -136,8 +128,7 @@ static void write_text(FILE *out, const struct result *result)
 
 static void warn_of_faults(const struct sensor_list *sensors)
 {
-    for (const struct sensor *sensor = sensors->items; sensor < sensors->items + sensors->count;
-         sensor++) {
+    for (EACH_OF(sensor, sensors->items, sensors->count)) {
         struct errmsg warning = sensor->unused;
 
         errmsg_prefix(&warning, "%s is not used", sensor->info.name);
@@ -155,7 +146,7 @@ static int measure_command(const struct request *request, struct result *result,
     struct job_event flags = job_event_new(JOB_START, 0);
 
     result->status = EXIT_FAILURE;
-    if (local_config(&config, NULL, request->sys_root, err) < 0)
+    if (local_config(&config, NULL, NULL, request->sys_root, err) < 0)
         return -1;
     child_prepare(&child);
     flags.marks_fd = command_open_marks();
@@ -173,7 +164,7 @@ static int measure_command(const struct request *request, struct result *result,
     measure_start(&measure, node, all_modules, request->interval, &flags);
 
     int outcome = child_start(&child, request->command, err);
-    json_t *lists = json_object();
+    json_auto_t *lists = json_object();
 
     /* A reader that has gone must not cost the command's status. */
     signal(SIGPIPE, SIG_IGN);
@@ -182,7 +173,6 @@ static int measure_command(const struct request *request, struct result *result,
     measure_end(&measure, &result->used, lists);
     result->phases = command_report(lists, &result->used, measure.began_at, config.cei_tiers);
     result->dvfs = json_incref(json_array_get(json_object_get(lists, "dvfs"), 0));
-    json_decref(lists);
     result->status = child.status;
     node_close(node);
     return outcome;

@@ -1,11 +1,8 @@
 /* summary.c - a job's energy in a few lines; the plugin appends this to the job's output */
 #include "accounting/cli/commands.h"
-#include "accounting/reports/output.h"
 
 #include "accounting/ledger/tally.h"
 #include "accounting/render/dvfs_text.h"
-#include "accounting/render/table.h"
-#include "accounting/render/units.h"
 #include "common/clock.h"
 #include "common/protocol/client.h"
 #include "common/slurm/site.h"
@@ -19,7 +16,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/time.h>
 #include <unistd.h>
 
 /* At a job's end, the plugin allows two seconds in all. */
@@ -126,11 +122,9 @@ static double estimate_error_pct(const struct summary *summary)
 
 static void write_estimate(FILE *out, const struct tally *used, double error_pct)
 {
-    char energy[FIGURE_SIZE];
-
     if (100 * used->estimated_uj > tally_total(used) && error_pct > 0)
         fprintf(out, "  Estimated  %s of that, +-%.0f%%\n",
-                show_energy(energy, (double)used->estimated_uj / 1e6), error_pct);
+                show_energy(FIGURE, (double)used->estimated_uj / 1e6), error_pct);
 }
 
 static void write_interval(FILE *out, const json_t *local)
@@ -147,28 +141,26 @@ static void write_interval(FILE *out, const json_t *local)
 static json_t *gather_dvfs(const struct summary *summary)
 {
     json_t *here = json_deep_copy(json_object_get(summary->local, "dvfs"));
-    json_t *all = jhas(summary->remote, "dvfs")
-                      ? json_deep_copy(json_object_get(summary->remote, "dvfs"))
-                      : NULL;
+    json_auto_t *all = jhas(summary->remote, "dvfs")
+                           ? json_deep_copy(json_object_get(summary->remote, "dvfs"))
+                           : NULL;
 
     if (!here || !all)
-        return here ? here : all;
+        return here ? here : json_incref(all);
     evidence_leave_out(all, json_object_get(summary->remote, "dvfs_left_out"));
     evidence_join(here, all);
-    json_decref(all);
     return here;
 }
 
 static void write_dvfs(FILE *out, const struct summary *summary, double joules, double elapsed_s)
 {
-    json_t *dvfs = gather_dvfs(summary);
+    json_auto_t *dvfs = gather_dvfs(summary);
 
     print_dvfs(out, dvfs, joules, elapsed_s);
     if (jget_bool(dvfs, "applied"))
         print_dvfs_clocks(out, dvfs);
     if (jget_bool(dvfs, "overhead"))
         print_dvfs_overhead(out, dvfs);
-    json_decref(dvfs);
 }
 
 /* What the server has not heard of yet is charged at the present rates. */
@@ -184,22 +176,21 @@ static json_t *price(const json_t *tariff, const struct tally *used)
         bool known =
             used->known && jhas(tariff, keys[i][1]) && (priced_j == 0 || jhas(tariff, keys[i][0]));
 
-        json_object_set_new(footprint, keys[i][0],
-                            known ? json_real(jget_number(tariff, keys[i][0]) +
-                                              rest_kwh * jget_number(tariff, keys[i][1]))
-                                  : json_null());
+        jset_real_or_null(footprint, keys[i][0],
+                          known ? jget_number(tariff, keys[i][0]) +
+                                      rest_kwh * jget_number(tariff, keys[i][1])
+                                : NAN);
     }
     return footprint;
 }
 
 static void write_footprint(FILE *out, const json_t *tariff, const struct tally *used)
 {
-    json_t *footprint = price(tariff, used);
+    json_auto_t *footprint = price(tariff, used);
     struct phrase line = {0};
 
     if (say_footprint(&line, footprint)[0])
         print_folded(out, "  Footprint  ", line.text);
-    json_decref(footprint);
 }
 
 static void write_text(FILE *out, const struct summary *summary)
@@ -208,9 +199,6 @@ static void write_text(FILE *out, const struct summary *summary)
     double joules = (double)tally_total(&figures.used) / 1e6;
     const char *plural = figures.nnodes == 1 ? "" : "s";
     char name[32] = "";
-    char a[FIGURE_SIZE];
-    char b[FIGURE_SIZE];
-    char c[FIGURE_SIZE];
 
     if (!summary->local && !summary->remote) {
         fprintf(out, "sjoule: job %" PRId64 ": no figures yet; try sjoule -j %" PRId64 " later\n",
@@ -221,12 +209,13 @@ static void write_text(FILE *out, const struct summary *summary)
     text_make_printable(name);
     fprintf(out, "sjoule: job %" PRId64 "%s%s%s, %" PRId64 " node%s, %s\n", summary->job_id,
             name[0] ? " (" : "", name, name[0] ? ")" : "", figures.nnodes, plural,
-            show_elapsed(a, llround(figures.elapsed_s)));
+            show_elapsed(FIGURE, llround(figures.elapsed_s)));
     if (figures.used.known)
-        fprintf(out, "  Energy     %s, mean %s (%s, %s, %s%% covered)\n", show_energy(a, joules),
-                show_power(b, joules / MAX(figures.elapsed_s, 1e-6)), tally_source(&figures.used),
-                strcmp(tally_scope(&figures.used), "node") == 0 ? "whole nodes" : "parts only",
-                show_percent(c, figures.coverage_pct));
+        fprintf(
+            out, "  Energy     %s, mean %s (%s, %s, %s%% covered)\n", show_energy(FIGURE, joules),
+            show_power(FIGURE, joules / MAX(figures.elapsed_s, 1e-6)), tally_source(&figures.used),
+            strcmp(tally_scope(&figures.used), "node") == 0 ? "whole nodes" : "parts only",
+            show_percent(FIGURE, figures.coverage_pct));
     else
         fputs("  Energy     unknown: no meter gave a reading\n", out);
     write_estimate(out, &figures.used, estimate_error_pct(summary));
@@ -245,7 +234,7 @@ static void write_json(const struct summary *summary)
     static const char *const keys[COMPONENT_COUNT] = {"cpu_j", "mem_j", "gpu_j", "other_j"};
     const struct figures figures = add_up(summary);
     const struct tally *used = &figures.used;
-    json_t *out = json_pack(
+    json_auto_t *out = json_pack(
         "{sI ss? sI sI sf so ss? ss? sf}", "job_id", (json_int_t)summary->job_id, "job_name",
         figures.name, "nnodes", (json_int_t)figures.nnodes, "nodes_covered",
         (json_int_t)figures.nodes, "elapsed_s", figures.elapsed_s, "energy_j",
@@ -253,18 +242,14 @@ static void write_json(const struct summary *summary)
         tally_source(used), "scope", tally_scope(used), "coverage_pct", figures.coverage_pct);
 
     for (int i = 0; i < COMPONENT_COUNT; i++)
-        json_object_set_new(out, keys[i],
-                            used->known & 1U << i ? json_real((double)used->uj[i] / 1e6)
-                                                  : json_null());
-    json_object_set_new(
-        out, "estimate_error_j",
-        used->estimated_uj > 0 && estimate_error_pct(summary) > 0
-            ? json_real((double)used->estimated_uj * estimate_error_pct(summary) / 1e8)
-            : json_null());
+        jset_real_or_null(out, keys[i], used->known & 1U << i ? (double)used->uj[i] / 1e6 : NAN);
+    jset_real_or_null(out, "estimate_error_j",
+                      used->estimated_uj > 0 && estimate_error_pct(summary) > 0
+                          ? (double)used->estimated_uj * estimate_error_pct(summary) / 1e8
+                          : NAN);
     json_object_set_new(out, "footprint", price(summary->tariff, used));
     json_object_set_new(out, "dvfs", gather_dvfs(summary));
     print_json_line(stdout, out);
-    json_decref(out);
 }
 
 static void on_last_moment(int number)
@@ -341,8 +326,8 @@ static int gather(struct summary *summary, bool on_batch_node, struct errmsg *er
     for (;; sleep_us(POLL_PAUSE)) {
         prepare_last_words(summary);
 
-        json_t *reply = ask_server(&summary->config, "summary", make_request(summary),
-                                   summary->deadline - mono_us(), err);
+        json_auto_t *reply = ask_server(&summary->config, "summary", make_request(summary),
+                                        summary->deadline - mono_us(), err);
 
         if (!reply)
             break;
@@ -350,7 +335,6 @@ static int gather(struct summary *summary, bool on_batch_node, struct errmsg *er
         summary->remote = json_incref(json_array_get(json_object_get(reply, "rows"), 0));
         errmsg_set(err, "job %" PRId64 " has not run under sjoule%s", summary->job_id,
                    jget_bool(reply, "sees_all") ? "" : ", or is not yours");
-        json_decref(reply);
         if (!worth_waiting(summary))
             break;
     }
@@ -364,12 +348,11 @@ static void ask_tariff(struct summary *summary)
 
     prepare_last_words(summary);
 
-    json_t *reply = ask_server(
+    json_auto_t *reply = ask_server(
         &summary->config, "footprint", make_request(summary),
         summary->at_end ? MIN(MAX(left, 2 * POLL_PAUSE), TARIFF_PATIENCE) : left, &unpriced);
 
     summary->tariff = json_incref(json_array_get(json_object_get(reply, "rows"), 0));
-    json_decref(reply);
 }
 
 /* The job's last line may lack its end. */

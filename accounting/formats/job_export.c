@@ -1,19 +1,11 @@
 #include "accounting/formats/job_export.h"
 
+#include "common/text.h"
 #include "common/util.h"
 
 #include <string.h>
 
 enum { LONGEST_PATH = 512 };
-
-/* Whether the phase `path` is `outer` or inside it. Every phase is inside the empty one. */
-static bool is_within(const char *path, const char *outer)
-{
-    size_t length = strlen(outer);
-
-    return length == 0 ||
-           (strncmp(path, outer, length) == 0 && (!path[length] || path[length] == '/'));
-}
 
 /* `open` has a slash before each name. */
 static void move_to(char *open, const char *path, bool nests, double at_s,
@@ -23,7 +15,7 @@ static void move_to(char *open, const char *path, bool nests, double at_s,
 
     if (path[0])
         format_into(wanted, sizeof wanted, "/%s", path);
-    while (!is_within(wanted, open)) {
+    while (open[0] && !path_is_within(wanted, open)) {
         char *slash = nests ? strrchr(open, '/') : open;
 
         walk->leave(walk->context, at_s, slash + 1);
@@ -41,10 +33,8 @@ void walk_regions(const json_t *run, const char *node, const struct region_walk 
 {
     char open[LONGEST_PATH] = "";
     double end_s = 0;
-    const json_t *span;
-    size_t index;
 
-    json_array_foreach (json_object_get(run, "spans"), index, span) {
+    for (EACH_ITEM(span, json_object_get(run, "spans"))) {
         double start_s = MAX(jget_number(span, "start_s"), end_s);
 
         if (node ? !jtext_is(span, "node", node) : jhas(span, "node"))
@@ -60,12 +50,10 @@ void walk_regions(const json_t *run, const char *node, const struct region_walk 
 json_t *export_nodes(const json_t *run)
 {
     json_t *nodes = json_object();
-    json_t *item;
-    size_t index;
 
-    json_array_foreach (json_object_get(run, "timelines"), index, item)
+    for (EACH_ITEM(item, json_object_get(run, "timelines")))
         json_object_set(nodes, jget_text(item, "node"), json_object_get(item, "buckets"));
-    json_array_foreach (json_object_get(run, "spans"), index, item) {
+    for (EACH_ITEM(item, json_object_get(run, "spans"))) {
         if (jhas(item, "node") && !json_object_get(nodes, jget_text(item, "node")))
             json_object_set_new(nodes, jget_text(item, "node"), json_null());
     }

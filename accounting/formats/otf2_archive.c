@@ -94,18 +94,15 @@ static void end_location(struct archive *archive, const char *name, size_t group
 
     OTF2_EvtWriter_GetNumberOfEvents(archive->events, &count);
     OTF2_Archive_CloseEvtWriter(archive->file, archive->events);
-    json_array_append_new(archive->locations,
-                          json_pack("{ss sI sI}", "name", name, "group", (json_int_t)group,
-                                    "events", (json_int_t)count));
+    jappend_pack(archive->locations, "{ss sI sI}", "name", name, "group", (json_int_t)group,
+                 "events", (json_int_t)count);
 }
 
 static void write_power(struct archive *archive, const json_t *buckets)
 {
     const OTF2_Type type = OTF2_TYPE_DOUBLE;
-    const json_t *bucket;
-    size_t index;
 
-    json_array_foreach (buckets, index, bucket) {
+    for (EACH_ITEM(bucket, buckets)) {
         const OTF2_MetricValue watts = {.floating_point = jget_number(bucket, "power_w")};
 
         if (jhas(bucket, "power_w"))
@@ -119,17 +116,15 @@ static void write_power(struct archive *archive, const json_t *buckets)
 static void write_events(struct archive *archive, const json_t *run, json_t *nodes)
 {
     const struct region_walk walk = {enter, leave, archive};
-    const json_t *buckets;
-    const char *node;
     size_t group = ROOT;
 
     OTF2_Archive_OpenEvtFiles(archive->file);
     begin_location(archive);
     walk_regions(run, NULL, &walk);
     end_location(archive, "automatic phases", group);
-    json_object_foreach (nodes, node, buckets) {
+    for (EACH_MEMBER(buckets, nodes)) {
         begin_location(archive);
-        walk_regions(run, node, &walk);
+        walk_regions(run, KEY_OF(buckets), &walk);
         end_location(archive, "named phases", ++group);
         begin_location(archive);
         write_power(archive, buckets);
@@ -175,29 +170,24 @@ static void define_places(struct archive *archive, OTF2_GlobalDefWriter *out, co
                           json_t *nodes)
 {
     uint32_t group = ROOT;
-    const json_t *item;
-    const char *name;
-    size_t index;
     char title[32];
 
     format_into(title, sizeof title, "job %lld", (long long)jget_int(run, "job_id"));
     define_group(archive, out, group, title);
-    json_object_foreach (nodes, name, item)
-        define_group(archive, out, ++group, name);
-    json_array_foreach (archive->locations, index, item)
+    for (EACH_MEMBER(item, nodes))
+        define_group(archive, out, ++group, KEY_OF(item));
+    for (EACH_ITEM(location, archive->locations))
         OTF2_GlobalDefWriter_WriteLocation(
-            out, index, string(archive, out, jget_text(item, "name")),
-            jtext_is(item, "name", "power") ? OTF2_LOCATION_TYPE_METRIC
-                                            : OTF2_LOCATION_TYPE_CPU_THREAD,
-            (uint64_t)jget_int(item, "events"), (uint32_t)jget_int(item, "group"));
+            out, INDEX_OF(location), string(archive, out, jget_text(location, "name")),
+            jtext_is(location, "name", "power") ? OTF2_LOCATION_TYPE_METRIC
+                                                : OTF2_LOCATION_TYPE_CPU_THREAD,
+            (uint64_t)jget_int(location, "events"), (uint32_t)jget_int(location, "group"));
 }
 
 static void write_definitions(struct archive *archive, const json_t *run, json_t *nodes)
 {
     OTF2_GlobalDefWriter *out = OTF2_Archive_GetGlobalDefWriter(archive->file);
     const OTF2_MetricMemberRef member = POWER;
-    const json_t *number;
-    const char *name;
 
 #if OTF2_VERSION_MAJOR >= 3
     OTF2_GlobalDefWriter_WriteClockProperties(
@@ -212,18 +202,17 @@ static void write_definitions(struct archive *archive, const json_t *run, json_t
     uint32_t unit = string(archive, out, "W");
 
     define_places(archive, out, run, nodes);
-    json_object_foreach (archive->regions, name, number) {
-        uint32_t title = string(archive, out, name);
+    for (EACH_MEMBER(number, archive->regions)) {
+        uint32_t title = string(archive, out, KEY_OF(number));
 
         OTF2_GlobalDefWriter_WriteRegion(out, (uint32_t)json_integer_value(number), title, title,
                                          blank, OTF2_REGION_ROLE_CODE, OTF2_PARADIGM_USER,
                                          OTF2_REGION_FLAG_NONE, blank, 0, 0);
     }
-    OTF2_GlobalDefWriter_WriteMetricMember(
-        out, member, power,
-        string(archive, out, jhas(run, "source") ? jget_text(run, "source") : ""),
-        OTF2_METRIC_TYPE_OTHER, OTF2_METRIC_ABSOLUTE_NEXT, OTF2_TYPE_DOUBLE, OTF2_BASE_DECIMAL, 0,
-        unit);
+    OTF2_GlobalDefWriter_WriteMetricMember(out, member, power,
+                                           string(archive, out, text_or(run, "source", "")),
+                                           OTF2_METRIC_TYPE_OTHER, OTF2_METRIC_ABSOLUTE_NEXT,
+                                           OTF2_TYPE_DOUBLE, OTF2_BASE_DECIMAL, 0, unit);
     OTF2_GlobalDefWriter_WriteMetricClass(out, POWER, 1, &member, OTF2_METRIC_ASYNCHRONOUS,
                                           OTF2_RECORDER_KIND_CPU);
 }
@@ -237,7 +226,7 @@ int write_otf2(const char *folder, const json_t *run, struct errmsg *err)
 
     struct archive archive = {
         .strings = json_object(), .regions = json_object(), .locations = json_array(), .err = err};
-    json_t *nodes = export_nodes(run);
+    json_auto_t *nodes = export_nodes(run);
 
     OTF2_Error_RegisterCallback(on_error, &archive);
     archive.file = OTF2_Archive_Open(folder, "traces", OTF2_FILEMODE_WRITE, CHUNK_BYTES,
@@ -251,7 +240,6 @@ int write_otf2(const char *folder, const json_t *run, struct errmsg *err)
         write_definitions(&archive, run, nodes);
     OTF2_Archive_Close(archive.file);
     OTF2_Error_RegisterCallback(NULL, NULL);
-    json_decref(nodes);
     json_decref(archive.strings);
     json_decref(archive.regions);
     json_decref(archive.locations);

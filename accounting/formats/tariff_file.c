@@ -1,7 +1,7 @@
 #include "accounting/formats/tariff_file.h"
 
 #include "accounting/formats/csv.h"
-#include "accounting/formats/moment.h"
+#include "accounting/formats/datetime.h"
 #include "common/parse.h"
 #include "common/util.h"
 
@@ -163,7 +163,7 @@ static int read_row(struct reader *reader, struct errmsg *err)
             return csv_fail(csv, err, "%.40s is not %s", csv_text(csv, column),
                             values[column].wanted);
         if (got)
-            json_object_set_new(row, values[column].key, json_real(value));
+            jset_real(row, values[column].key, value);
     }
     return 0;
 }
@@ -188,7 +188,9 @@ json_t *tariff_file_read(const char *path, const char *currency, char decimal_ma
                                       .decimal_mark = decimal_mark,
                                       .whole = true,
                                       .wanted = "from, and any of price, pue and intensity"};
-    struct reader reader = {csv_open(path, &layout, err), json_array(), json_object(), 0};
+    json_auto_t *rows = json_array();
+    json_auto_t *lines = json_object();
+    struct reader reader = {csv_open(path, &layout, err), rows, lines, 0};
     int got = reader.csv ? 1 : -1;
 
     if (got > 0 && check_header(reader.csv, currency, err) < 0)
@@ -200,9 +202,5 @@ json_t *tariff_file_read(const char *path, const char *currency, char decimal_ma
         got = csv_cause(reader.csv, 0, err);
     }
     csv_close(reader.csv);
-    json_decref(reader.lines);
-    if (got == 0)
-        return reader.rows;
-    json_decref(reader.rows);
-    return NULL;
+    return got == 0 ? json_incref(rows) : NULL;
 }

@@ -12,9 +12,7 @@ static bool is_held(const struct ledger *ledger, const struct allocation *alloca
     /* Any job can be using an APU's cores, or GPUs that Slurm does not allocate. */
     bool open_to_all = meter->has_cores || (ledger->shape.gpus == 0 && !allocation->has_gpus);
 
-    for (size_t i = 0; i < allocation->job_count; i++) {
-        const struct job_hold *hold = &allocation->jobs[i];
-
+    for (EACH_OF(hold, allocation->jobs, allocation->job_count)) {
         if (open_to_all || hold->whole_node ||
             gpu_share_sum(gpus->slice, &hold->job->gpus, NULL) > 0)
             return true;
@@ -67,9 +65,8 @@ json_t *ghost_energy_moves(const struct ghost_energy *energy)
     json_t *moves = json_array();
 
     for (size_t i = 0; i < energy->move_count; i++)
-        json_array_append_new(moves, json_pack("{sI sI}", "quarter_s",
-                                               (json_int_t)energy->moves[i].quarter, "uj",
-                                               (json_int_t)energy->moves[i].uj));
+        jappend_pack(moves, "{sI sI}", "quarter_s", (json_int_t)energy->moves[i].quarter, "uj",
+                     (json_int_t)energy->moves[i].uj);
     return moves;
 }
 
@@ -81,12 +78,9 @@ json_t *ghost_energy_save(const struct ghost_energy *energy)
 
 void ghost_energy_restore(struct ghost_energy *energy, const json_t *saved)
 {
-    const json_t *move;
-    size_t index;
-
     gpu_watch_restore(&energy->watch, json_object_get(saved, "watch"));
     energy->watch.settle = jget_int(saved, "settle");
     energy->move_count = 0;
-    json_array_foreach (json_object_get(saved, "moves"), index, move)
+    for (EACH_ITEM(move, json_object_get(saved, "moves")))
         note_move(energy, jget_int(move, "quarter_s"), jget_int(move, "uj"));
 }

@@ -76,23 +76,22 @@ static void survey_steps(const struct allocation *allocation, struct job_hold *h
                          int64_t to)
 {
     unsigned holders[IDSET_SIZE];
-    struct ledger_step *step;
     size_t count = 0;
     size_t numbered = 0;
 
-    TAILQ_FOREACH (step, &hold->job->steps, link) {
+    for (EACH_LINKED(step, &hold->job->steps)) {
         count += is_running(step->start, step->end, from);
         numbered += is_running(step->start, step->end, from) && step->numbered;
     }
     if (numbered > 1) {
         memset(holders, 0, sizeof holders);
-        TAILQ_FOREACH (step, &hold->job->steps, link) {
+        for (EACH_LINKED(step, &hold->job->steps)) {
             if (is_running(step->start, step->end, from) && step->numbered)
                 count_holders(&step->cores, holders);
         }
     }
     hold->steps = xcalloc(count, sizeof *hold->steps);
-    TAILQ_FOREACH (step, &hold->job->steps, link) {
+    for (EACH_LINKED(step, &hold->job->steps)) {
         if (!is_running(step->start, step->end, from))
             continue;
 
@@ -151,9 +150,7 @@ static void weigh_by_cycles(struct allocation *allocation, int64_t from, int64_t
     double cycles = 0;
     double cpu_us = 0;
 
-    for (size_t i = 0; i < allocation->job_count; i++) {
-        const struct job_hold *hold = &allocation->jobs[i];
-
+    for (EACH_OF(hold, allocation->jobs, allocation->job_count)) {
         if (!(in_zone(hold->cpu_us, -1) > 0))
             continue;
         if (!series_knows(&hold->job->cycles, from))
@@ -161,8 +158,9 @@ static void weigh_by_cycles(struct allocation *allocation, int64_t from, int64_t
         cycles += cycles_of(hold, from, to);
         cpu_us += in_zone(hold->cpu_us, -1);
     }
-    for (size_t i = 0; cycles > 0 && i < allocation->job_count; i++) {
-        struct job_hold *hold = &allocation->jobs[i];
+    if (!(cycles > 0))
+        return;
+    for (EACH_OF(hold, allocation->jobs, allocation->job_count)) {
         double own_us = in_zone(hold->cpu_us, -1);
 
         for (int zone = 0; own_us > 0 && zone < allocation->zones; zone++)
@@ -182,9 +180,7 @@ static void weigh_gpu_holders(struct allocation *allocation)
             all_known &= allocation->jobs[k].job->gpu_weight ||
                          !idset_meets(&job->gpus, &allocation->jobs[k].job->gpus);
     }
-    for (size_t i = 0; i < allocation->job_count; i++) {
-        struct job_hold *hold = &allocation->jobs[i];
-
+    for (EACH_OF(hold, allocation->jobs, allocation->job_count)) {
         hold->gpu_weight = all_known ? MAX(hold->job->gpu_weight, 1U) : 1;
         gpu_share_count(&hold->job->gpus, hold->gpu_weight, allocation->gpu_holders);
     }
@@ -194,15 +190,14 @@ void allocation_survey(const struct ledger *ledger, int64_t from, int64_t to,
                        struct allocation *out)
 {
     unsigned holders[IDSET_SIZE] = {0};
-    struct ledger_job *job;
     size_t count = 0;
 
     *out = (struct allocation){.zones = count_zones(ledger)};
     out->zone_cores = (double)ledger->shape.cores / out->zones;
-    TAILQ_FOREACH (job, &ledger->jobs, link)
+    for (EACH_LINKED(job, &ledger->jobs))
         count++;
     out->jobs = xcalloc(count, sizeof *out->jobs);
-    TAILQ_FOREACH (job, &ledger->jobs, link) {
+    for (EACH_LINKED(job, &ledger->jobs)) {
         if (!is_running(job->start, job->end, from))
             continue;
 
@@ -215,9 +210,7 @@ void allocation_survey(const struct ledger *ledger, int64_t from, int64_t to,
             count_holders(&job->cores, holders);
     }
     weigh_gpu_holders(out);
-    for (size_t i = 0; i < out->job_count; i++) {
-        struct job_hold *hold = &out->jobs[i];
-
+    for (EACH_OF(hold, out->jobs, out->job_count)) {
         survey_job(ledger, out, holders, hold);
         survey_steps(out, hold, from, to);
         out->most_steps = MAX(out->most_steps, hold->step_count);

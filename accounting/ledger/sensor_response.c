@@ -1,6 +1,5 @@
 #include "accounting/ledger/sensor_response.h"
 
-#include "common/clock.h"
 #include "common/util.h"
 
 #include <math.h>
@@ -29,9 +28,7 @@ struct overlay {
 
 void marks_add(struct marks *marks, int64_t at)
 {
-    /* The room doubles whenever the count reaches a power of two. */
-    if ((marks->count & (marks->count - 1)) == 0)
-        marks->at = xrealloc(marks->at, 2 * marks->count + 1, sizeof *marks->at);
+    marks->at = xgrow(marks->at, marks->count, sizeof *marks->at);
     marks->at[marks->count++] = at;
 }
 
@@ -73,7 +70,7 @@ static int by_size(const void *a, const void *b)
 static int64_t common_length(const struct series *energy, const struct marks *marks, size_t kind,
                              int64_t update)
 {
-    int64_t *lengths = xcalloc(marks->count + 1, sizeof *lengths);
+    AUTO_FREE int64_t *lengths = xcalloc(marks->count + 1, sizeof *lengths);
     size_t count = 0;
 
     for (size_t i = kind; i < marks->count; i += 2) {
@@ -85,7 +82,6 @@ static int64_t common_length(const struct series *energy, const struct marks *ma
 
     int64_t length = lengths[count * 3 / 4] / 20 * 19;
 
-    free(lengths);
     return length;
 }
 

@@ -64,8 +64,7 @@ json_t *timeline_save(const struct timeline *timeline)
 {
     json_t *saved = json_array();
 
-    for (size_t i = 0; i < timeline->count; i++) {
-        const struct timeline_page *page = &timeline->pages[i];
+    for (EACH_OF(page, timeline->pages, timeline->count)) {
         json_t *buckets = json_array();
         int used = TIMELINE_BUCKETS;
 
@@ -74,20 +73,16 @@ json_t *timeline_save(const struct timeline *timeline)
         for (int k = 0; k < used; k++)
             json_array_append_new(buckets,
                                   page->uj[k] < 0 ? json_null() : json_integer(page->uj[k]));
-        json_array_append_new(saved,
-                              json_pack("{sI sI so}", "offset_us", (json_int_t)page->offset_us,
-                                        "width_us", (json_int_t)page->width_us, "uj", buckets));
+        jappend_pack(saved, "{sI sI so}", "offset_us", (json_int_t)page->offset_us, "width_us",
+                     (json_int_t)page->width_us, "uj", buckets);
     }
     return saved;
 }
 
 void timeline_restore(struct timeline *timeline, const json_t *saved)
 {
-    const json_t *item;
-    size_t index;
-
     timeline_clear(timeline);
-    json_array_foreach (saved, index, item) {
+    for (EACH_ITEM(item, saved)) {
         const json_t *buckets = json_object_get(item, "uj");
         struct timeline_page *page =
             append_page(timeline, jget_int(item, "offset_us"), MAX(jget_int(item, "width_us"), 1));

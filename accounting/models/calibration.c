@@ -132,7 +132,7 @@ void calibration_take_news(struct calibration *calibration, const struct node *n
 
     jset_text(described, "meter_doubt", calibration->doubting ? calibration->doubt.text : NULL);
     if (!json_equal(described, calibration->told))
-        json_object_set_new(lists, "node_types", json_pack("[O]", described));
+        jset_pack(lists, "node_types", "[O]", described);
     json_decref(calibration->told);
     calibration->told = described;
     if (calibration->samples)
@@ -168,11 +168,9 @@ static int likeness(const struct node *node, const json_t *row)
 void calibration_take_models(struct node *node, const json_t *rows)
 {
     const json_t *best = NULL;
-    const json_t *row;
     struct errmsg err;
-    size_t index;
 
-    json_array_foreach (rows, index, row)
+    for (EACH_ITEM(row, rows))
         best = likeness(node, row) > likeness(node, best) ? row : best;
     if (!best)
         return;

@@ -7,7 +7,6 @@
 #include <gsl/gsl_rng.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { BINS = 64, MOST_LEAVES = 80, LEAST_LEAF = 3, MOST_DRAWN = 4096 };
 
@@ -49,7 +48,7 @@ static double shortened(double value)
 struct forest_bins *forest_bins_create(const double *features, size_t count, int width)
 {
     struct forest_bins *bins = xcalloc(1, sizeof *bins);
-    double *sorted = xcalloc(count, sizeof *sorted);
+    AUTO_FREE double *sorted = xcalloc(count, sizeof *sorted);
     size_t stride = (size_t)width;
 
     bins->width = width;
@@ -74,7 +73,6 @@ struct forest_bins *forest_bins_create(const double *features, size_t count, int
             bins->of[i * stride + f] = (unsigned char)bin;
         }
     }
-    free(sorted);
     return bins;
 }
 
@@ -163,7 +161,7 @@ static void grow_node(struct grower *grower, size_t *rows, size_t count)
 void forest_grow(struct forest *forest, const struct forest_bins *bins, const double *targets,
                  const size_t *rows, size_t count)
 {
-    struct grower *grower = xcalloc(1, sizeof *grower);
+    AUTO_FREE struct grower *grower = xcalloc(1, sizeof *grower);
     size_t drawn = MIN(count, (size_t)MOST_DRAWN);
 
     *forest = (struct forest){
@@ -182,7 +180,6 @@ void forest_grow(struct forest *forest, const struct forest_bins *bins, const do
         grow_node(grower, grower->drawn, drawn);
     }
     gsl_rng_free(grower->random);
-    free(grower);
 }
 
 void forest_clear(struct forest *forest)
@@ -239,7 +236,7 @@ bool forest_restore(struct forest *forest, const json_t *saved, int width)
     for (int64_t i = 0; i < count; i++) {
         int64_t feature = jat_int(json_object_get(saved, "split_on"), (size_t)i);
         int64_t right = jat_int(json_object_get(saved, "right_child"), (size_t)i);
-        double value = json_number_value(json_array_get(split_at, (size_t)i));
+        double value = jat_number(split_at, (size_t)i);
 
         sound &= feature == -1 ? fabs(value) <= MOST_LEAF
                                : feature >= 0 && feature < width && right > i && right < count;

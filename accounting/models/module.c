@@ -48,7 +48,6 @@ static const struct struct_member watched_members[] = {
 struct thread_list {
     struct thread_look *threads;
     size_t count;
-    size_t room;
 };
 
 static struct watched *add_watched(struct models *models, int64_t part)
@@ -71,14 +70,12 @@ static void *open_module(struct loop *loop, int slot, const json_t *saved)
 {
     struct models *models = xcalloc(1, sizeof *models);
     const json_t *own = json_object_get(saved, SAVED_KEY);
-    const json_t *item;
-    size_t index;
 
     (void)slot;
     models->loop = loop;
     TAILQ_INIT(&models->jobs);
     models->model = jhas(own, "model") ? json_incref(json_object_get(own, "model")) : NULL;
-    json_array_foreach (json_object_get(own, "jobs"), index, item) {
+    for (EACH_ITEM(item, json_object_get(own, "jobs"))) {
         struct watched *watched = add_watched(models, 0);
 
         struct_load(watched_members, watched, item);
@@ -91,13 +88,11 @@ static void save(void *state, json_t *saved)
 {
     const struct models *models = state;
     json_t *jobs = json_array();
-    const struct watched *watched;
 
-    TAILQ_FOREACH (watched, &models->jobs, link)
+    for (EACH_LINKED(watched, &models->jobs))
         json_array_append_new(jobs, struct_save(watched_members, watched,
                                                 core_use_save(&watched->usage, json_object())));
-    json_object_set_new(saved, SAVED_KEY,
-                        json_pack("{so sO?}", "jobs", jobs, "model", models->model));
+    jset_pack(saved, SAVED_KEY, "{so sO?}", "jobs", jobs, "model", models->model);
 }
 
 static void close_module(void *state)
@@ -138,18 +133,18 @@ static void keep_model(struct models *models, struct node *node)
 
 static struct watched *watched_for(struct models *models, struct node *node, const struct job *job)
 {
-    struct watched *watched;
-
-    TAILQ_FOREACH (watched, &models->jobs, link) {
-        if (watched->part == job->held->label)
-            return watched;
+    for (EACH_LINKED(known, &models->jobs)) {
+        if (known->part == job->held->label)
+            return known;
     }
     /* Started by systemd, the collector learns its node's and cluster's names from a job. */
     if (!models->has_seen_a_job)
         calibration_forget_told(&models->calibration);
     models->has_seen_a_job = true;
     node_search_soon(node);
-    watched = add_watched(models, job->held->label);
+
+    struct watched *watched = add_watched(models, job->held->label);
+
     watched->usage.looked_at = job->held->start;
     watched->look_at = job->held->start + SHORTEST_PERIOD;
     return watched;
@@ -164,9 +159,8 @@ static void note_cpu(struct models *models, struct watched *watched, const struc
                      bool counted)
 {
     int64_t cpu_us = watched->past_steps_us;
-    const struct step *step;
 
-    TAILQ_FOREACH (step, &job->steps, link)
+    for (EACH_LINKED(step, &job->steps))
         cpu_us += cpu_us_of(step);
 
     int64_t gain_us = MAX(cpu_us - watched->sampled_us, 0);
@@ -183,10 +177,7 @@ static void add_thread(struct thread_list *list, pid_t pid, pid_t tid, const cha
 
     if (!process_read_thread(pid, tid, &thread, &queued_us))
         return;
-    if (list->count == list->room) {
-        list->room = MAX((size_t)8, 2 * list->room);
-        list->threads = xrealloc(list->threads, list->room, sizeof *list->threads);
-    }
+    list->threads = xgrow(list->threads, list->count, sizeof *list->threads);
 
     struct thread_look *look = &list->threads[list->count++];
 
@@ -202,12 +193,10 @@ static void add_process(const struct process *process, void *context)
 {
     struct thread_list *list = context;
     char app[APP_NAME];
-    char path[32];
     uint64_t tid;
 
-    format_into(path, sizeof path, "/proc/%d/task", process->pid);
-
-    DIR *tasks = list->count < MOST_THREADS ? opendir(path) : NULL;
+    DIR *tasks =
+        list->count < MOST_THREADS ? opendir(PATH_OF("/proc/%d/task", process->pid)) : NULL;
 
     if (!tasks)
         return;
@@ -230,9 +219,8 @@ static double cores_of(const struct ledger *ledger, const struct job *job,
 static void look(struct watched *watched, struct jobs *jobs, const struct job *job, int64_t now)
 {
     struct thread_list list = {0};
-    const struct step *step;
 
-    TAILQ_FOREACH (step, &job->steps, link) {
+    for (EACH_LINKED(step, &job->steps)) {
         if (step->held->end == NEVER)
             activity_walk(&step->probe, &jobs->processes, now, add_process, &list);
     }
@@ -248,10 +236,9 @@ static void look(struct watched *watched, struct jobs *jobs, const struct job *j
 static const char *workload_of(struct models *models, struct node *node, const struct jobs *jobs)
 {
     const char *workload = "idle";
-    const struct job *job;
     double most = 0;
 
-    TAILQ_FOREACH (job, &jobs->all, link) {
+    for (EACH_LINKED(job, &jobs->all)) {
         if (!job_is_running(job))
             continue;
 
@@ -270,12 +257,11 @@ static void sampled(void *state, int64_t now)
     struct models *models = state;
     struct node *node = models->loop->node;
     struct jobs *jobs = &models->loop->jobs;
-    const struct job *job;
 
     if (jobs->probed_at != now) /* their CPU time was not read */
         return;
     keep_model(models, node);
-    TAILQ_FOREACH (job, &jobs->all, link) {
+    for (EACH_LINKED(job, &jobs->all)) {
         if (!job_is_running(job) || job->held->unbilled)
             continue;
 
@@ -324,18 +310,16 @@ static void record(void *state, json_t *lists)
     const struct jobs *jobs = &models->loop->jobs;
     json_t *profiles = json_array();
     int64_t closed = node->ledger->closed;
-    const struct step *step;
-    const struct job *job;
 
     keep_model(models, node);
-    TAILQ_FOREACH (job, &jobs->all, link) {
+    for (EACH_LINKED(job, &jobs->all)) {
         if (!job->held)
             continue;
 
         struct watched *watched = watched_for(models, node, job);
 
         if (job->held->end > closed) {
-            TAILQ_FOREACH (step, &job->steps, link)
+            for (EACH_LINKED(step, &job->steps))
                 watched->past_steps_us += step->held->end <= closed ? cpu_us_of(step) : 0;
             continue;
         }

@@ -7,7 +7,6 @@
 #include <gsl/gsl_linalg.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { LEAST_ROWS = 10, LEAST_WORKLOADS = 3, STRETCHES = 5, MOST_FOLDS = 20, NONE = -1 };
 enum { TAUS = 4, SIDE = POWER_INPUTS + 1 /* the watts come last */ };
@@ -93,7 +92,7 @@ static void add_products(const struct study *study, struct fold *fold, int delay
 static void sum_fold(const struct study *study, struct fold *fold)
 {
     const struct power_table *table = study->table;
-    double *watts = xcalloc(fold->count, sizeof *watts);
+    AUTO_FREE double *watts = xcalloc(fold->count, sizeof *watts);
 
     for (size_t i = 0; i < fold->count; i++) {
         watts[i] = table->watts[fold->rows[i]];
@@ -108,7 +107,6 @@ static void sum_fold(const struct study *study, struct fold *fold)
     }
     fold->idle_w = stats_quantile(watts, fold->count, 0.01);
     fold->peak_w = stats_quantile(watts, fold->count, 0.999);
-    free(watts);
 }
 
 /* A term is of use if nine rows in ten have it and it varies. */
@@ -175,7 +173,7 @@ static void make_folds(struct study *study, bool by_workload)
     }
 }
 
-/* Least squares on centred and scaled inputs. The ridge keeps twin columns solvable, and holds
+/* Least squares on centred and scaled inputs. The ridge keeps duplicate columns solvable, and holds
  * the many delayed ones back. `sums` has the constant first and the watts last. */
 static void solve(const gsl_matrix *sums, const int *input_of, double *weights)
 {

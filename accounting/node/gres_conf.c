@@ -1,12 +1,12 @@
 #include "accounting/node/gres_conf.h"
 
+#include "common/file.h"
 #include "common/parse.h"
+#include "common/slurm/conf.h"
 #include "common/slurm/hostlist.h"
-#include "common/slurm/lines.h"
 #include "common/util.h"
 
 #include <libgen.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -28,11 +28,9 @@ static bool names_node(const char *line, const char *node)
     if (!value)
         return false;
 
-    char *list = xcalloc(length + 1, 1);
-    bool found = hostlist_find(memcpy(list, value, length), node, &count) >= 0;
+    AUTO_FREE char *list = xcalloc(length + 1, 1);
 
-    free(list);
-    return found;
+    return hostlist_find(memcpy(list, value, length), node, &count) >= 0;
 }
 
 static void take_slurm_line(void *context, const char *line)
@@ -76,7 +74,6 @@ static void add_file(struct gres_conf *conf, const char *type, const char *path,
 static void add_files(struct gres_conf *conf, const char *type, const char *list, bool is_one_gpu)
 {
     int before = conf->count;
-    char path[PATH_MAX];
 
     while (*(list += strspn(list, ",")) && conf->count < MOST_GRES) {
         int stem = (int)strcspn(list, ",[");
@@ -85,8 +82,7 @@ static void add_files(struct gres_conf *conf, const char *type, const char *list
         int tail = close ? (int)strcspn(close + 1, ",") : 0;
 
         if (!close) {
-            format_into(path, sizeof path, "%.*s", stem, list);
-            add_file(conf, type, path, !is_one_gpu || conf->count == before);
+            add_file(conf, type, PATH_OF("%.*s", stem, list), !is_one_gpu || conf->count == before);
         }
         while (close && cursor < close) {
             const char *digits = ++cursor;
@@ -101,9 +97,10 @@ static void add_files(struct gres_conf *conf, const char *type, const char *list
             if (*cursor == '-' && (++cursor, !scan_u64(&cursor, &high)))
                 return;
             for (uint64_t i = 0; low <= high && i <= high - low && i < MOST_GRES; i++) {
-                format_into(path, sizeof path, "%.*s%0*llu%.*s", stem, list, width,
-                            (unsigned long long)low + i, tail, close + 1);
-                add_file(conf, type, path, !is_one_gpu || conf->count == before);
+                add_file(conf, type,
+                         PATH_OF("%.*s%0*llu%.*s", stem, list, width, (unsigned long long)low + i,
+                                 tail, close + 1),
+                         !is_one_gpu || conf->count == before);
             }
         }
         list = close ? close + 1 + tail : cursor + strcspn(cursor, ",");
@@ -185,7 +182,7 @@ static void merge(const struct scan *scan, struct gres_conf *conf)
 
 void gres_conf_read(const char *slurm_conf, const char *node, struct gres_conf *conf)
 {
-    struct scan *scan = xcalloc(1, sizeof *scan);
+    AUTO_FREE struct scan *scan = xcalloc(1, sizeof *scan);
     char copy[PATH_MAX];
 
     format_into(copy, sizeof copy, "%s", slurm_conf);
@@ -210,7 +207,6 @@ void gres_conf_read(const char *slurm_conf, const char *node, struct gres_conf *
     if (strcasecmp(autodetect, "off") != 0)
         format_into(conf->autodetect, sizeof conf->autodetect, "%s", autodetect);
     conf->links_instances = strverscmp(SLURM_RELEASE, "23.02") < 0;
-    free(scan);
 }
 
 bool gres_conf_equal(const struct gres_conf *a, const struct gres_conf *b)

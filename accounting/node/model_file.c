@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -24,10 +23,7 @@ static uint64_t mix(uint64_t hash, const char *text)
 /* It goes by values, since PostgreSQL and jq reorder members and respell numbers. */
 static uint64_t digest(uint64_t hash, const json_t *value) /* NOLINT(misc-no-recursion) */
 {
-    const char *key;
-    const json_t *item;
     uint64_t sum = 0;
-    size_t index;
     char number[32];
 
     if (json_is_number(value)) {
@@ -36,10 +32,10 @@ static uint64_t digest(uint64_t hash, const json_t *value) /* NOLINT(misc-no-rec
     }
     if (json_is_string(value))
         return mix(hash, json_string_value(value));
-    json_array_foreach (value, index, item)
-        hash = digest(hash, item);
-    json_object_foreach ((json_t *)value, key, item)
-        sum += strcmp(key, "checksum") == 0 ? 0 : digest(mix(hash, key), item);
+    for (EACH_ITEM(element, value))
+        hash = digest(hash, element);
+    for (EACH_MEMBER(item, value))
+        sum += strcmp(KEY_OF(item), "checksum") == 0 ? 0 : digest(mix(hash, KEY_OF(item)), item);
     return mix(hash + sum, json_is_true(value) ? "true" : "end");
 }
 
@@ -78,34 +74,25 @@ int model_check(const json_t *body, const char *kind, struct errmsg *err)
 
 static json_t *load(const char *path, struct errmsg *err)
 {
-    FILE *file = fopen(path, "re");
+    AUTO_FCLOSE FILE *file = fopen(path, "re");
+    AUTO_FREE char *text = file ? xcalloc(LARGEST_FILE, 1) : NULL;
+    size_t size = file ? fread(text, 1, LARGEST_FILE, file) : 0;
     json_error_t error;
     json_t *body = NULL;
 
-    if (!file) {
-        errmsg_set(err, "%s", strerror(errno));
-        return NULL;
-    }
-
-    char *text = xcalloc(LARGEST_FILE, 1);
-    size_t size = fread(text, 1, LARGEST_FILE, file);
-
-    if (ferror(file))
+    if (!file || ferror(file))
         errmsg_set(err, "%s", strerror(errno));
     else if (!(body = json_loadb(text, size, JSON_REJECT_DUPLICATES, &error)))
         errmsg_set(err, "this is no model, or a damaged one: line %d: %s", error.line, error.text);
-    free(text);
-    fclose(file);
     return body;
 }
 
 json_t *model_read(const char *path, const char *kind, struct errmsg *err)
 {
-    json_t *body = load(path, err);
+    json_auto_t *body = load(path, err);
 
     if (body && model_check(body, kind, err) == 0)
-        return body;
-    json_decref(body);
+        return json_incref(body);
     errmsg_prefix(err, "%s", path);
     return NULL;
 }
@@ -160,7 +147,7 @@ bool model_take_numbers(const json_t *list, double *values, size_t count)
     for (size_t i = 0; i < count; i++) {
         if (!json_is_number(json_array_get(list, i)))
             return false;
-        values[i] = json_number_value(json_array_get(list, i));
+        values[i] = jat_number(list, i);
     }
     return json_array_size(list) == count;
 }

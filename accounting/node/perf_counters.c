@@ -2,7 +2,6 @@
 
 #include "accounting/node/jobs.h"
 #include "accounting/node/node.h"
-#include "common/file.h"
 #include "common/util.h"
 #include "controller/actuators/cpufreq.h"
 
@@ -52,9 +51,8 @@ void perf_counters_note_step(struct job *job, const struct step *step)
 static const struct step *step_to_count(const struct job *job)
 {
     const struct step *best = NULL;
-    const struct step *step;
 
-    TAILQ_FOREACH (step, &job->steps, link) {
+    for (EACH_LINKED(step, &job->steps)) {
         if (step->held->end == NEVER && (!best || best->held->label == STEP_EXTERN ||
                                          step->probe.cgroup.job[0] || step->probe.cgroup.cpus[0]))
             best = step;
@@ -107,9 +105,7 @@ static void open_counters(const struct node *node, struct job *job, const struct
 
 void perf_counters_sample(struct jobs *jobs, const struct node *node, int64_t now, bool reads)
 {
-    struct job *job;
-
-    TAILQ_FOREACH (job, &jobs->all, link) {
+    for (EACH_LINKED(job, &jobs->all)) {
         struct perf_counters *counters = &job->counters;
 
         if (!job_is_running(job) || !counters->are_wanted || job->held->unbilled)
@@ -131,8 +127,7 @@ json_t *perf_counters_save(const struct perf_counters *counters)
 
     for (int i = 0; i < PMU_EVENT_COUNT; i++) {
         if (counters->unrecorded.known[i])
-            json_object_set_new(saved, pmu_event_names[i],
-                                json_real(counters->unrecorded.value[i]));
+            jset_real(saved, pmu_event_names[i], counters->unrecorded.value[i]);
     }
     return saved;
 }

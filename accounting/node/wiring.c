@@ -48,9 +48,7 @@ static bool is_absent(const struct node *node, const char *name, const json_t *s
 
     if (json_array_size(json_object_get(saved, "energy")) == 0)
         return false;
-    for (int i = 0; i < node->sensors.count; i++) {
-        const struct sensor *sensor = &node->sensors.items[i];
-
+    for (EACH_OF(sensor, node->sensors.items, node->sensors.count)) {
         if (strcmp(sensor->info.name, name) == 0
                 ? sensor_is_used(sensor) || !sensor->faulty
                 : sensor_is_used(sensor) && sensor->ops != &sensor_awaited &&
@@ -65,20 +63,17 @@ static bool is_absent(const struct node *node, const char *name, const json_t *s
  * time then lowers coverage, and its counter can still bridge the gap. */
 static int add_absent(const struct node *node, bool whole_node, struct meter_info *infos, int count)
 {
-    const char *name;
-    const json_t *saved;
-
     if (!jget_bool(node->remembered, "same_sensors"))
         return count;
-    json_object_foreach (json_object_get(node->remembered, "meters"), name, saved) {
+    for (EACH_MEMBER(saved, json_object_get(node->remembered, "meters"))) {
         enum component component = (enum component)(jget_int(saved, "component") % COMPONENT_COUNT);
 
         if (count == MOST_METERS || (component == COMPONENT_OTHER) != whole_node ||
-            !is_absent(node, name, saved))
+            !is_absent(node, KEY_OF(saved), saved))
             continue;
         infos[count] = (struct meter_info){
             .component = component, .parent = -1, .unit = (int)jget_int(saved, "unit")};
-        format_into(infos[count].name, sizeof infos[count].name, "%s", name);
+        format_into(infos[count].name, sizeof infos[count].name, "%s", KEY_OF(saved));
         count++;
     }
     return count;
@@ -211,7 +206,7 @@ static void note_before(struct node *node, struct before *before)
 /* Those that node_open() finds are for its caller to report. */
 static void log_late_faults(const struct sensor_list *list, const struct before *before)
 {
-    for (const struct sensor *sensor = list->items; sensor < list->items + list->count; sensor++) {
+    for (EACH_OF(sensor, list->items, list->count)) {
         bool is_news = sensor->faulty && before->count > 0;
 
         for (int i = 0; i < MOST_METERS && is_news; i++)
@@ -224,7 +219,7 @@ static void log_late_faults(const struct sensor_list *list, const struct before 
 /* An absent meter has no source to be carried over by. */
 static void remember_absent(struct node *node)
 {
-    json_t *now = jhas(node->remembered, "meters") ? snapshot_ledger(node->ledger) : NULL;
+    json_auto_t *now = jhas(node->remembered, "meters") ? snapshot_ledger(node->ledger) : NULL;
 
     for (int i = 0; now && i < node->ledger->meter_count; i++) {
         const char *name = node->ledger->meters[i].info.name;
@@ -233,12 +228,11 @@ static void remember_absent(struct node *node)
             json_object_set(json_object_get(node->remembered, "meters"), name,
                             json_object_get(json_object_get(now, "meters"), name));
     }
-    json_decref(now);
 }
 
 void wiring_update(struct node *node)
 {
-    struct before *before = xcalloc(1, sizeof *before);
+    AUTO_FREE struct before *before = xcalloc(1, sizeof *before);
     struct meter_info infos[MOST_METERS];
     double idle_w;
 
@@ -266,5 +260,4 @@ void wiring_update(struct node *node)
     ledger_destroy(fresh);
     for (int i = 0; i < before->count; i++)
         reader_destroy(before->sources[i].reader);
-    free(before);
 }

@@ -1,7 +1,8 @@
-#include "accounting/phases/command_report.h"
-
+/* command_report.c - the marks and the phases of a command that `sjoule run` measures */
 #include "accounting/phases/phase_rows.h"
+
 #include "accounting/phases/work.h"
+#include "common/file.h"
 #include "common/protocol/marks.h"
 #include "common/util.h"
 
@@ -14,30 +15,24 @@
 int command_open_marks(void)
 {
     int ends[2];
-    char path[64];
 
     if (pipe2(ends, O_NONBLOCK | O_CLOEXEC) < 0)
         return -1;
     close(ends[1]);
-    format_into(path, sizeof path, "/proc/%d/fd/%d", getpid(), ends[0]);
-    set_own_variables(MARKS_NAMES(MARKS_PATH_VARIABLE), path);
+    set_own_variables(MARKS_NAMES(MARKS_PATH_VARIABLE),
+                      PATH_OF("/proc/%d/fd/%d", getpid(), ends[0]));
     set_own_variables(MARKS_NAMES(MARKS_FD_VARIABLE), NULL);
     return ends[0];
 }
 
 static json_t *automatic_rows(const json_t *segments, const struct phase_view *view)
 {
-    json_t *all = json_array();
-    const json_t *item;
-    size_t index;
+    json_auto_t *all = json_array();
 
-    json_array_foreach (segments, index, item)
+    for (EACH_ITEM(item, segments))
         json_array_extend(all, json_object_get(item, "list"));
 
-    json_t *rows = phase_rows_grouped(all, view);
-
-    json_decref(all);
-    return rows;
+    return phase_rows_grouped(all, view);
 }
 
 /* By the rule of the view sjoule.phases. */

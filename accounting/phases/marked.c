@@ -1,10 +1,10 @@
 #include "accounting/phases/marked.h"
 
 #include "common/clock.h"
+#include "common/json_struct.h"
 #include "common/text.h"
 #include "common/util.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 void marked_init(struct marked *marked, int64_t start)
@@ -246,38 +246,29 @@ json_t *marked_take_totals(struct marked *marked, int64_t wall_offset)
     return marked->has_marks ? phase_totals_take(&marked->names, wall_offset) : json_array();
 }
 
+static const struct struct_member members[] = {
+    MEMBERS(marked, at, has_marks, script, step_phase, step), {0}};
+
 json_t *marked_save(const struct marked *marked)
 {
     json_t *markers = json_array();
 
-    for (size_t i = 0; i < marked->marker_count; i++) {
-        const struct marker *marker = &marked->markers[i];
-
-        json_array_append_new(markers,
-                              json_pack("[IIii]", (json_int_t)marker->process,
-                                        (json_int_t)marker->thread, marker->step, marker->name));
-    }
-    return json_pack("{so so so sI sb si si si}", "names", phase_totals_save(&marked->names),
-                     "slices", time_shares_save(&marked->time_shares), "markers", markers, "at",
-                     (json_int_t)marked->at, "has_marks", marked->has_marks, "script",
-                     marked->script, "step_phase", marked->step_phase, "step", marked->step);
+    for (EACH_OF(marker, marked->markers, marked->marker_count))
+        jappend_pack(markers, "[IIii]", (json_int_t)marker->process, (json_int_t)marker->thread,
+                     marker->step, marker->name);
+    return struct_save(members, marked,
+                       json_pack("{so so so}", "names", phase_totals_save(&marked->names), "slices",
+                                 time_shares_save(&marked->time_shares), "markers", markers));
 }
 
 void marked_restore(struct marked *marked, const json_t *saved)
 {
-    const json_t *item;
-    size_t index;
-
     if (!saved)
         return;
     phase_totals_restore(&marked->names, json_object_get(saved, "names"));
     time_shares_restore(&marked->time_shares, json_object_get(saved, "slices"));
-    json_array_foreach (json_object_get(saved, "markers"), index, item)
+    for (EACH_ITEM(item, json_object_get(saved, "markers")))
         add_marker(marked, (struct marker){(uint32_t)jat_int(item, 0), (uint32_t)jat_int(item, 1),
                                            (int32_t)jat_int(item, 2), (int)jat_int(item, 3)});
-    marked->at = jget_int(saved, "at");
-    marked->has_marks = jget_bool(saved, "has_marks");
-    marked->script = (int)jget_int(saved, "script");
-    marked->step_phase = (int)jget_int(saved, "step_phase");
-    marked->step = (int32_t)jget_int(saved, "step");
+    struct_load(members, marked, saved);
 }

@@ -7,7 +7,6 @@
 #include "common/util.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_SPELLINGS = 4 * MOST_NAMES, DEEPEST = 2 * MARK_DEPTH };
@@ -59,15 +58,14 @@ static int resolve(struct phase_totals *names, const char *path)
     int place = UNMARKED;
 
     for (int depth = 0; *path && depth < DEEPEST && strlen(text) < MARK_TEXT; depth++) {
-        size_t used = strlen(text);
         int parent = place;
 
         path += *path == '/';
         format_into(name, sizeof name, "%.*s", (int)strcspn(path, "/"), path);
         path += strcspn(path, "/");
         text_make_printable(name);
-        format_into(text + used, sizeof text - used, "%s%s", used ? "/" : "",
-                    name[0] && strcmp(name, UNMARKED_NAME) != 0 ? name : "(unnamed)");
+        format_append(text, sizeof text, "%s%s", text[0] ? "/" : "",
+                      name[0] && strcmp(name, UNMARKED_NAME) != 0 ? name : "(unnamed)");
         place = place_of(names, text);
         if (place < 0 && names->count > MOST_NAMES)
             return overflow(names);
@@ -113,7 +111,7 @@ json_t *phase_totals_take(struct phase_totals *names, int64_t wall_offset)
 {
     json_t *list = json_array();
 
-    for (struct phase_name *name = names->items; name < names->items + names->count; name++) {
+    for (EACH_OF(name, names->items, names->count)) {
         if (!name->has_news)
             continue;
         json_array_append_new(list, describe(name, wall_offset));
@@ -127,13 +125,13 @@ json_t *phase_totals_save(const struct phase_totals *names)
 {
     json_t *list = json_array();
 
-    for (const struct phase_name *name = names->items; name < names->items + names->count; name++) {
+    for (EACH_OF(name, names->items, names->count)) {
         json_t *item = describe(name, 0);
 
         jset_int(item, "parent", name->parent);
         jset_int(item, "edges", name->gain.edges);
         jset_bool(item, "has_news", name->has_news);
-        json_object_set_new(item, "open_us", json_real(name->open_us));
+        jset_real(item, "open_us", name->open_us);
         json_array_append_new(list, item);
     }
     return list;
@@ -141,11 +139,9 @@ json_t *phase_totals_save(const struct phase_totals *names)
 
 void phase_totals_restore(struct phase_totals *names, const json_t *saved)
 {
-    const json_t *item;
-    size_t index;
-
-    json_array_foreach (saved, index, item) {
-        int place = index ? add(names, jget_text(item, "name"), (int)jget_int(item, "parent")) : 0;
+    for (EACH_ITEM(item, saved)) {
+        int place =
+            INDEX_OF(item) ? add(names, jget_text(item, "name"), (int)jget_int(item, "parent")) : 0;
         struct phase_name *name = &names->items[place];
 
         if (jhas(item, "unit"))

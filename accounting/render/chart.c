@@ -10,14 +10,9 @@
 
 enum { MOST_LABELS = 6 };
 
-static const char *text_at(const json_t *list, size_t index)
-{
-    return json_string_value(json_array_get(list, index));
-}
-
 static double size_at(const json_t *list, size_t index)
 {
-    return MAX(json_number_value(json_array_get(list, index)), 0.0);
+    return MAX(jat_number(list, index), 0.0);
 }
 
 static void span(FILE *out, const char *text)
@@ -27,38 +22,34 @@ static void span(FILE *out, const char *text)
     fputs("</span>", out);
 }
 
-void chart_tiles(FILE *out, json_t *tiles)
+void chart_tiles(FILE *out, const json_t *tiles)
 {
     fputs("<div class=\"tiles\">\n", out);
     for (size_t i = 0; i < json_array_size(tiles); i++) {
         fputs("<div><b>", out);
-        html_text(out, text_at(json_array_get(tiles, i), 0));
+        html_text(out, jat_text(json_array_get(tiles, i), 0));
         fputs("</b><small>", out);
-        html_text(out, text_at(json_array_get(tiles, i), 1));
+        html_text(out, jat_text(json_array_get(tiles, i), 1));
         fputs("</small></div>\n", out);
     }
     fputs("</div>\n", out);
-    json_decref(tiles);
 }
 
-void chart_bars(FILE *out, json_t *bars)
+void chart_bars(FILE *out, const json_t *bars)
 {
-    const json_t *bar;
-    size_t index;
     double most = 1e-9;
 
-    json_array_foreach (bars, index, bar)
+    for (EACH_ITEM(bar, bars))
         most = MAX(most, size_at(bar, 1));
     fputs("<div class=\"bars\">\n", out);
-    json_array_foreach (bars, index, bar) {
-        span(out, text_at(bar, 0));
+    for (EACH_ITEM(bar, bars)) {
+        span(out, jat_text(bar, 0));
         fprintf(out, "<span><i class=\"c%d\" style=\"width:%.1f%%\"></i></span>",
                 json_is_true(json_array_get(bar, 3)) ? 2 : 0, 100 * size_at(bar, 1) / most);
-        span(out, text_at(bar, 2));
+        span(out, jat_text(bar, 2));
         fputc('\n', out);
     }
     fputs("</div>\n", out);
-    json_decref(bars);
 }
 
 /* The least value above `most` that is round, and whose half is too. */
@@ -88,7 +79,6 @@ static void begin_plot(FILE *out, const char *about, size_t width, double top, c
 
 static void draw_column(FILE *out, const json_t *column, size_t place, double top_j)
 {
-    char energy[FIGURE_SIZE];
     double y = 100;
 
     for (size_t layer = 1; layer < json_array_size(column); layer++) {
@@ -100,20 +90,18 @@ static void draw_column(FILE *out, const json_t *column, size_t place, double to
         fprintf(out, "<rect class=\"c%zu\" x=\"%zu.1\" y=\"%.2f\" width=\".8\" height=\"%.2f\">",
                 layer - 1, place, y, height);
         fputs("<title>", out);
-        html_text(out, text_at(column, 0));
-        fprintf(out, ": %s</title></rect>\n", show_energy(energy, size_at(column, layer)));
+        html_text(out, jat_text(column, 0));
+        fprintf(out, ": %s</title></rect>\n", show_energy(FIGURE, size_at(column, layer)));
     }
 }
 
-void chart_columns(FILE *out, json_t *columns, const char *layers)
+void chart_columns(FILE *out, const json_t *columns, const char *layers)
 {
     size_t count = json_array_size(columns);
-    const json_t *column;
-    size_t index;
     double most_j = 0;
     char name[32];
 
-    json_array_foreach (columns, index, column)
+    for (EACH_ITEM(column, columns))
         most_j = MAX(most_j, size_at(column, 1) + size_at(column, 2) + size_at(column, 3));
 
     bool large = most_j >= 1e4 * JOULES_PER_KWH;
@@ -121,12 +109,13 @@ void chart_columns(FILE *out, json_t *columns, const char *layers)
     double top = round_top(most_j / unit_j);
 
     begin_plot(out, "Energy over time", count, top, large ? "MWh" : "kWh");
-    json_array_foreach (columns, index, column)
-        draw_column(out, column, index, top * unit_j);
+    for (EACH_ITEM(column, columns))
+        draw_column(out, column, INDEX_OF(column), top * unit_j);
     fprintf(out, "</svg>\n<div class=\"axis%s\">", count <= MOST_LABELS ? " each" : "");
-    json_array_foreach (columns, index, column) {
-        if (count <= MOST_LABELS || index == 0 || index == count / 2 || index == count - 1)
-            span(out, text_at(column, 0));
+    for (EACH_ITEM(column, columns)) {
+        if (count <= MOST_LABELS || INDEX_OF(column) == 0 || INDEX_OF(column) == count / 2 ||
+            INDEX_OF(column) == count - 1)
+            span(out, jat_text(column, 0));
     }
     fputs("</div></div>\n", out);
     if (strchr(layers, ',')) {
@@ -135,7 +124,6 @@ void chart_columns(FILE *out, json_t *columns, const char *layers)
             fprintf(out, "<i class=\"c%d\"></i>%s", layer, name);
         fputs("</p>\n", out);
     }
-    json_decref(columns);
 }
 
 void chart_power(FILE *out, const json_t *power)

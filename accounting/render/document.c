@@ -4,7 +4,6 @@
 #include "common/util.h"
 
 #include <stdarg.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const char page_head[] =
@@ -65,7 +64,7 @@ const char *plural(double count)
 
 void html_text(FILE *out, const char *text)
 {
-    char *safe = xstrdup(text ? text : "");
+    AUTO_FREE char *safe = xstrdup(text ? text : "");
 
     text_make_printable(safe);
     for (const char *at = safe; *at; at++) {
@@ -74,7 +73,6 @@ void html_text(FILE *out, const char *text)
         else
             fputc(*at, out);
     }
-    free(safe);
 }
 
 static void element(FILE *out, const char *open, const char *text, const char *close)
@@ -89,7 +87,7 @@ void document_begin(const struct document *document, const char *title, const ch
     FILE *out = document->out;
 
     if (!document->html) {
-        print_folded(out, "", say(&(struct phrase){0}, "%s, %s", title, subtitle));
+        print_folded(out, "", SAY("%s, %s", title, subtitle));
         return;
     }
     fputs(page_head, out);
@@ -119,7 +117,7 @@ void document_heading(const struct document *document, const char *text)
 void document_fact(const struct document *document, const char *label, const char *text)
 {
     if (!document->html) {
-        print_folded(document->out, say(&(struct phrase){0}, "%-10s ", label), text);
+        print_folded(document->out, SAY("%-10s ", label), text);
         return;
     }
     element(document->out, "<p class=\"fact\"><b>", label, "</b>");
@@ -129,7 +127,7 @@ void document_fact(const struct document *document, const char *label, const cha
 void document_item(const struct document *document, size_t number, const char *text)
 {
     if (!document->html) {
-        print_folded(document->out, say(&(struct phrase){0}, "%zu. ", number), text);
+        print_folded(document->out, SAY("%zu. ", number), text);
         return;
     }
     fprintf(document->out, "<p class=\"item\"><b>%zu.</b>", number);
@@ -139,8 +137,8 @@ void document_item(const struct document *document, size_t number, const char *t
         bool flag = strncmp(text, "--", 2) == 0;
 
         length = *text == ' ' ? 1 : strcspn(text, " ");
-        element(document->out, flag ? "<span class=\"flag\">" : "",
-                say(&(struct phrase){0}, "%.*s", (int)length, text), flag ? "</span>" : "");
+        element(document->out, flag ? "<span class=\"flag\">" : "", SAY("%.*s", (int)length, text),
+                flag ? "</span>" : "");
     }
     fputs("</span></p>\n", document->out);
 }

@@ -5,7 +5,6 @@
 #include "common/util.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { MOST_CLOCKS = 4 };
 
@@ -25,18 +24,16 @@ const char *show_dvfs(char line[DVFS_LINE], const json_t *evidence, double energ
     double without_s = MAX(elapsed_s - lost_s, 1e-6);
     double limit_pct = 100 / MAX(jget_number(evidence, "keep"), 0.5) - 100 + 1e-9;
     char saving[96] = "saving not measured";
-    char energy[FIGURE_SIZE];
 
     if (!jget_bool(evidence, "applied")) {
         format_into(line, DVFS_LINE, "not applied: %s",
-                    jhas(evidence, "reason") ? jget_text(evidence, "reason")
-                                             : "no reason is known");
+                    text_or(evidence, "reason", "no reason is known"));
         return line;
     }
     if (jhas(evidence, "saved_j"))
         format_into(
             saving, sizeof saving, "%s %s (%.0f%% +-%.0f)", saved_j < 0 ? "cost" : "saved",
-            show_energy(energy, fabs(saved_j)), 100 * fabs(saved_j) / without_j,
+            show_energy(FIGURE, fabs(saved_j)), 100 * fabs(saved_j) / without_j,
             ceil(100 * margin(evidence, "saved_low_j", "saved_j", "saved_high_j") / without_j));
     format_into(line, DVFS_LINE, "%s, %.1f%% +-%.1f slower (limit %.*g%%)", saving,
                 100 * lost_s / without_s,
@@ -83,33 +80,29 @@ static const char *show_cap(char text[FIGURE_SIZE], int64_t khz)
 
 void print_dvfs_clocks(FILE *out, const json_t *evidence)
 {
-    json_t *left = json_copy(json_object_get(evidence, "time_at"));
-    const json_t *item;
-    size_t index;
+    json_auto_t *left = json_copy(json_object_get(evidence, "time_at"));
     double total = 0;
     char line[200] = "";
-    char cap[FIGURE_SIZE];
 
-    json_array_foreach (left, index, item)
+    for (EACH_ITEM(item, left))
         total += jget_number(item, "seconds");
     for (int shown = 0; total > 0 && shown < MOST_CLOCKS && json_array_size(left); shown++) {
         const json_t *most = NULL;
         size_t place = 0;
 
-        json_array_foreach (left, index, item) {
+        for (EACH_ITEM(item, left)) {
             if (!most || jget_number(item, "seconds") > jget_number(most, "seconds")) {
                 most = item;
-                place = index;
+                place = INDEX_OF(item);
             }
         }
         if (jget_number(most, "seconds") < 0.005 * total)
             break;
-        format_into(line + strlen(line), sizeof line - strlen(line), "%s%s %.0f%%",
-                    shown ? ", " : "", show_cap(cap, jget_int(most, "khz")),
-                    100 * jget_number(most, "seconds") / total);
+        format_append(line, sizeof line, "%s%s %.0f%%", shown ? ", " : "",
+                      show_cap(FIGURE, jget_int(most, "khz")),
+                      100 * jget_number(most, "seconds") / total);
         json_array_remove(left, place);
     }
-    json_decref(left);
     if (line[0])
         print_folded(out, "  Clock cap  ", line);
 }

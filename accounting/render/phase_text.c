@@ -1,6 +1,6 @@
 #include "accounting/render/phase_text.h"
 
-#include "accounting/render/table.h"
+#include "accounting/render/document.h"
 #include "common/util.h"
 
 #include <math.h>
@@ -40,18 +40,16 @@ void print_cei(FILE *out, const char *label, const json_t *cei)
 {
     const char *precision = jget_text(cei, "precision");
     long long peers = jget_int(cei, "peers");
-    char figure[FIGURE_SIZE];
     char rank[LONGEST_PATH] = "";
-    char text[2 * LONGEST_PATH];
 
     if (peers > 0)
         format_into(rank, sizeof rank, ", above %.0f%% of %lld other %s%sjob%s on %s",
                     floor(jget_number(cei, "above_pct")), peers, precision ? precision : "",
                     precision ? " " : "", peers == 1 ? "" : "s", jget_text(cei, "hardware"));
-    format_into(text, sizeof text, "%s GFLOP/J (%s%s%s), %s%s", show_cei(figure, cei),
-                jget_text(cei, "flops_source"), precision ? ", " : "", precision ? precision : "",
-                jget_text(cei, "cei_tier"), rank);
-    print_folded(out, label, text);
+    print_folded(out, label,
+                 SAY("%s GFLOP/J (%s%s%s), %s%s", show_cei(FIGURE, cei),
+                     jget_text(cei, "flops_source"), precision ? ", " : "",
+                     precision ? precision : "", jget_text(cei, "cei_tier"), rank));
 }
 
 /* The row of the nearest phase that this one is inside, or NULL. */
@@ -61,10 +59,8 @@ static const json_t *parent_of(const json_t *rows, const json_t *row)
     const char *slash = jhas(row, "inclusive_s") && !jtext_is(row, "origin", "automatic")
                             ? strrchr(name, '/')
                             : NULL;
-    const json_t *other;
-    size_t index;
 
-    json_array_foreach (rows, index, other) {
+    for (EACH_ITEM(other, rows)) {
         const char *outer = jget_text(other, "phase");
 
         if (slash && strlen(outer) == (size_t)(slash - name) &&
@@ -89,9 +85,9 @@ static int by_start(const void *a, const void *b)
 void sort_phases(json_t *rows)
 {
     size_t count = json_array_size(rows);
-    json_t **sorted = xcalloc(count + 1, sizeof(json_t *));
-    const json_t **parents = xcalloc(count + 1, sizeof(json_t *));
-    size_t *path = xcalloc(count + 1, sizeof *path);
+    AUTO_FREE json_t **sorted = xcalloc(count + 1, sizeof(json_t *));
+    AUTO_FREE const json_t **parents = xcalloc(count + 1, sizeof(json_t *));
+    AUTO_FREE size_t *path = xcalloc(count + 1, sizeof *path);
 
     for (size_t i = 0; i < count; i++)
         sorted[i] = json_incref(json_array_get(rows, i));
@@ -110,9 +106,6 @@ void sort_phases(json_t *rows)
             next++;
         }
     }
-    free(path);
-    free(parents);
-    free(sorted);
 }
 
 static double inclusive(const json_t *row, const char *key, const char *own_key)
@@ -125,10 +118,8 @@ static double component_j(const json_t *rows, const json_t *row, const char *key
 {
     const char *name = jget_text(row, "phase");
     double joules = NAN;
-    const json_t *other;
-    size_t index;
 
-    json_array_foreach (rows, index, other) {
+    for (EACH_ITEM(other, rows)) {
         const char *inner = jget_text(other, "phase");
 
         if (jhas(other, key) && (other == row || (strncmp(inner, name, strlen(name)) == 0 &&
@@ -154,8 +145,7 @@ static void fill_line(struct line *line, const json_t *rows, const json_t *row, 
 
     for (const json_t *outer = row; (outer = parent_of(rows, outer));)
         depth++;
-    format_into(line->cells[KEY], LONGEST_PATH, "%s",
-                jhas(row, "key") ? jget_text(row, "key") : "");
+    format_into(line->cells[KEY], LONGEST_PATH, "%s", text_or(row, "key", ""));
     format_into(line->cells[NAME], LONGEST_PATH, "%*s%s", depth, "",
                 depth ? strrchr(name, '/') + 1 : name);
     if (count >= 1e5)
@@ -204,40 +194,35 @@ static int fit_columns(const struct line *lines, size_t count, int widths[COLUMN
 static void print_notes(FILE *out, const json_t *rows)
 {
     double resolution_s = 0;
-    char text[2 * LONGEST_PATH];
-    char figure[FIGURE_SIZE];
-    const json_t *row;
-    size_t index;
 
-    json_array_foreach (rows, index, row) {
+    for (EACH_ITEM(row, rows)) {
         double work = jget_number(row, "work");
 
         if (is_blurred(row))
             resolution_s = MAX(resolution_s, jget_number(row, "resolution_s"));
         if (work > 0 && jhas(row, "inclusive_j")) {
-            format_into(text, sizeof text, "%s did %.6g %s, at %.3g J each.",
-                        jget_text(row, "phase"), work,
-                        jhas(row, "work_unit") ? jget_text(row, "work_unit") : "units",
-                        jget_number(row, "inclusive_j") / work);
-            print_folded(out, "", text);
+            print_folded(out, "",
+                         SAY("%s did %.6g %s, at %.3g J each.", jget_text(row, "phase"), work,
+                             text_or(row, "work_unit", "units"),
+                             jget_number(row, "inclusive_j") / work));
         }
         if (jget_int(row, "dropped_marks") > 0)
             fprintf(out, "Marks dropped: %lld. libsjoule(3) says why a mark can be.\n",
                     (long long)jget_int(row, "dropped_marks"));
     }
-    format_into(text, sizeof text,
-                "Shorter than the readings resolve (%s apart): the time is right, but the power "
-                "is that of its surroundings.",
-                show_span(figure, resolution_s));
     if (resolution_s > 0)
-        print_folded(out, "~ ", text);
+        print_folded(
+            out, "~ ",
+            SAY("Shorter than the readings resolve (%s apart): the time is right, but the power "
+                "is that of its surroundings.",
+                show_span(FIGURE, resolution_s)));
 }
 
 void print_phases(FILE *out, json_t *rows)
 {
     const struct table table = {.out = out, .trim = true};
     size_t count = json_array_size(rows);
-    struct line *lines = xcalloc(count + 1, sizeof *lines);
+    AUTO_FREE struct line *lines = xcalloc(count + 1, sizeof *lines);
     int widths[COLUMNS] = {0};
     double all_j = 0;
 
@@ -264,5 +249,4 @@ void print_phases(FILE *out, json_t *rows)
         }
     }
     print_notes(out, rows);
-    free(lines);
 }

@@ -82,7 +82,7 @@ static void end_cell(const struct table *table, bool last)
 static void print_cell(const struct table *table, const char *text, int width, bool last,
                        enum overflow overflow)
 {
-    char *safe = is_plain(text) ? NULL : xstrdup(text);
+    AUTO_FREE char *safe = is_plain(text) ? NULL : xstrdup(text);
 
     if (safe) {
         text_make_printable(safe);
@@ -95,7 +95,6 @@ static void print_cell(const struct table *table, const char *text, int width, b
     else
         fputs_unlocked(text, table->out);
     end_cell(table, last);
-    free(safe);
 }
 
 void table_cell(const struct table *table, const char *text, int width, bool last)
@@ -122,6 +121,21 @@ void table_rule(const struct table *table, int width, bool last)
     end_cell(table, last);
 }
 
+void table_row(const struct table *table, const char *const *cells, const int *widths, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        table_cell(table, cells[i] ? cells[i] : "", widths[i], i + 1 == count);
+}
+
+void table_header(const struct table *table, const char *const *titles, const int *widths,
+                  size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        table_title(table, titles[i], widths[i], i + 1 == count);
+    for (size_t i = 0; i < count; i++)
+        table_rule(table, widths[i], i + 1 == count);
+}
+
 void print_json(FILE *out, const json_t *value)
 {
     json_dumpf(value, out, JSON_PLAIN | JSON_ENSURE_ASCII);
@@ -135,7 +149,7 @@ void print_json_line(FILE *out, const json_t *value)
 
 void print_folded(FILE *out, const char *label, const char *text)
 {
-    char *safe = xstrdup(text);
+    AUTO_FREE char *safe = xstrdup(text);
     size_t indent = strlen(label);
     size_t column = indent;
 
@@ -152,5 +166,4 @@ void print_folded(FILE *out, const char *label, const char *text)
         word += length;
     }
     fputc('\n', out);
-    free(safe);
 }

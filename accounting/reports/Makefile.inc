@@ -1,9 +1,9 @@
 libreports_a_SOURCES = \
-	%D%/advice.c %D%/advice.h \
+	%D%/advice.c \
 	%D%/bill_page.c \
 	%D%/bill_report.c %D%/bill_report.h \
 	%D%/compare_report.c %D%/compare_report.h \
-	%D%/comparison.c %D%/comparison.h \
+	%D%/comparison.c \
 	%D%/dvfs_report.c %D%/dvfs_report.h \
 	%D%/eff_page.c \
 	%D%/eff_report.c %D%/eff_report.h \
@@ -20,8 +20,8 @@ libreports_a_SOURCES = \
 	%D%/period_table.c \
 	%D%/period_user.c \
 	%D%/phase_report.c %D%/phase_report.h \
-	%D%/run_queries.c %D%/run_queries.h \
+	%D%/run_queries.c \
 	%D%/selection.c %D%/selection.h \
 	%D%/selection_time.c \
 	%D%/server_link.c %D%/server_link.h \
-	%D%/unknown_names.c %D%/unknown_names.h
+	%D%/unknown_names.c

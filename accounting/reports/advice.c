@@ -1,7 +1,6 @@
-#include "accounting/reports/advice.h"
+/* advice.c - what a job's owner could change, from explain_job() in sql/code/reports/eff.sql */
+#include "accounting/reports/eff_report.h"
 
-#include "accounting/render/document.h"
-#include "accounting/render/units.h"
 #include "common/util.h"
 
 #include <math.h>
@@ -18,7 +17,7 @@ enum { MOST_ADVICE = 3 };
 struct piece {
     const char *kind;
     struct phrase evidence;
-    struct phrase action_run;
+    struct phrase remedy;
     double at_stake_j;
     double weight_j; /* 0: the same */
 };
@@ -26,10 +25,8 @@ struct piece {
 static void say_unused_gpus(struct phrase *phrase, const json_t *job)
 {
     const json_t *gpus = json_object_get(job, "gpus");
-    const json_t *gpu;
-    size_t index;
 
-    json_array_foreach (json_object_get(gpus, "each"), index, gpu) {
+    for (EACH_ITEM(gpu, json_object_get(gpus, "each"))) {
         if (jget_bool(gpu, "never_used") && jget_int(job, "nnodes") == 1)
             say(phrase, "%s %d",
                 phrase->text[0]                    ? ","
@@ -52,13 +49,13 @@ static void find_unused_gpus(const json_t *job, struct piece *piece)
     piece->at_stake_j = jget_number(gpus, "never_used_j");
     say_unused_gpus(&piece->evidence, job);
     if (used == 0)
-        say(&piece->action_run,
+        say(&piece->remedy,
             "Leave out --gpus and --gres, or check that the program finds its GPU.");
     else if (used < jget_int(gpus, "most_held"))
-        say(&piece->action_run, "Ask for --gpus%s=%d.",
-            jget_int(job, "nnodes") > 1 ? "-per-node" : "", used);
+        say(&piece->remedy, "Ask for --gpus%s=%d.", jget_int(job, "nnodes") > 1 ? "-per-node" : "",
+            used);
     else
-        say(&piece->action_run,
+        say(&piece->remedy,
             "Give each task a GPU with --gpus-per-task=1, or ask for fewer --gpus.");
 }
 
@@ -67,15 +64,15 @@ static double quiet_start(const json_t *timeline)
 {
     const json_t *watts = json_object_get(timeline, "power_w");
     size_t count = json_array_size(watts);
-    double first = json_number_value(json_array_get(watts, 0));
+    double first = jat_number(watts, 0);
     double most = 0;
     size_t quiet = 0;
 
     for (size_t i = 0; i < count; i++)
-        most = MAX(most, json_number_value(json_array_get(watts, i)));
+        most = MAX(most, jat_number(watts, i));
     if (!(first > 0) || most < 1.3 * first)
         return 0;
-    while (json_number_value(json_array_get(watts, quiet)) < (first + most) / 2)
+    while (jat_number(watts, quiet) < (first + most) / 2)
         quiet++;
     return (double)quiet / (double)count;
 }
@@ -87,7 +84,6 @@ static void find_idle_gpus(const json_t *job, struct piece *piece)
     double idle = 1 - jget_number(gpus, "busy_pct") / 100;
     double quiet = jget_int(job, "runs") == 1 ? quiet_start(timeline) : 0;
     bool one = jget_int(gpus, "held") - jget_int(gpus, "never_used") == 1;
-    char span[FIGURE_SIZE];
 
     piece->kind = "idle_gpus";
     piece->at_stake_j = jget_number(gpus, "idle_j");
@@ -95,11 +91,11 @@ static void find_idle_gpus(const json_t *job, struct piece *piece)
         one ? "GPU in use was" : "GPUs in use were", 100 * idle);
     if (quiet >= idle / 2 && quiet <= idle + 0.1) {
         say(&piece->evidence, ", mostly in the first %s",
-            show_elapsed(span, llround(quiet * jget_number(timeline, "duration_s"))));
-        say(&piece->action_run,
+            show_elapsed(FIGURE, llround(quiet * jget_number(timeline, "duration_s"))));
+        say(&piece->remedy,
             "Prepare the data in a CPU job, and start this one with --dependency=afterok.");
     } else {
-        say(&piece->action_run,
+        say(&piece->remedy,
             "Feed %s faster with more --cpus-per-gpu, or move the CPU's work to a job "
             "without GPUs.",
             one ? "it" : "them");
@@ -110,7 +106,6 @@ static void find_ghost(const json_t *job, struct piece *piece)
 {
     const json_t *ghost = json_array_get(json_object_get(job, "ghosts"), 0);
     bool open = jtext_is(ghost, "state", "open");
-    char watts[FIGURE_SIZE];
 
     if (!ghost)
         return;
@@ -127,8 +122,8 @@ static void find_ghost(const json_t *job, struct piece *piece)
     else
         say(&piece->evidence, "a GPU");
     say(&piece->evidence, " of %s, %s %s above idle", jget_text(ghost, "node"),
-        open ? "still drawing" : "which drew", show_power(watts, jget_number(ghost, "excess_w")));
-    say(&piece->action_run,
+        open ? "still drawing" : "which drew", show_power(FIGURE, jget_number(ghost, "excess_w")));
+    say(&piece->remedy,
         "End its processes and reset its clocks before the job ends. See sjoule ghost.");
 }
 
@@ -155,10 +150,10 @@ static void find_slowness(const json_t *job, struct piece *piece)
         jget_text(runtime, jhas(runtime, "slow_detail") ? "slow_detail" : "slow_cause"));
     for (size_t i = 0; i < COUNT_OF(remedies); i++) {
         if (jtext_is(runtime, "slow_cause", remedies[i][0]))
-            say(&piece->action_run, "%s", remedies[i][1]);
+            say(&piece->remedy, "%s", remedies[i][1]);
     }
-    if (!piece->action_run.text[0])
-        say(&piece->action_run, "Set it beside a faster run with sjoule compare.");
+    if (!piece->remedy.text[0])
+        say(&piece->remedy, "Set it beside a faster run with sjoule compare.");
 }
 
 static void find_lost_runs(const json_t *job, struct piece *piece)
@@ -172,11 +167,9 @@ static void find_lost_runs(const json_t *job, struct piece *piece)
         {"PREEMPTED", "had to give way",
          "Write checkpoints, or use a --qos that is not preempted."},
     };
-    const json_t *state;
-    size_t index;
 
     piece->kind = "lost_runs";
-    json_array_foreach (json_object_get(job, "states"), index, state) {
+    for (EACH_ITEM(state, json_object_get(job, "states"))) {
         for (size_t i = 0; i < COUNT_OF(ends); i++) {
             if (!jtext_is(state, "state", ends[i][0]) ||
                 jget_number(state, "energy_j") <= piece->at_stake_j)
@@ -187,7 +180,7 @@ static void find_lost_runs(const json_t *job, struct piece *piece)
                     jget_number(job, "runs"), ends[i][1]);
             else
                 say(&piece->evidence, "It %s", ends[i][1]);
-            say(&piece->action_run, "%s", ends[i][2]);
+            say(&piece->remedy, "%s", ends[i][2]);
         }
     }
 }
@@ -203,8 +196,7 @@ static void find_stepless_nodes(const json_t *job, struct piece *piece)
     piece->kind = "stepless_nodes";
     piece->at_stake_j = jget_number(job, "stepless_j");
     say(&piece->evidence, "Its nodes beside the first were held while no step ran on them");
-    say(&piece->action_run,
-        "Start the program with srun, and do serial work in a job with --nodes=1.");
+    say(&piece->remedy, "Start the program with srun, and do serial work in a job with --nodes=1.");
 }
 
 static void find_spare_clock(const json_t *job, struct piece *piece)
@@ -218,7 +210,7 @@ static void find_spare_clock(const json_t *job, struct piece *piece)
     piece->weight_j = LIKELY_CLOCK_SAVING * piece->at_stake_j;
     say(&piece->evidence, "Its CPUs ran only %.2f instructions a cycle, as if waiting for memory",
         ipc);
-    say(&piece->action_run, "Try --echo-dvfs, which may save a part of that.");
+    say(&piece->remedy, "Try --echo-dvfs, which may save a part of that.");
 }
 
 static double weight(const struct piece *piece)
@@ -255,7 +247,7 @@ json_t *advise(const json_t *job)
         json_t *item = json_pack("{ss sf}", "kind", best->kind, "at_stake_j", best->at_stake_j);
 
         jset_text(item, "evidence", best->evidence.text);
-        jset_text(item, "try", best->action_run.text);
+        jset_text(item, "try", best->remedy.text);
         json_array_append_new(advice, item);
         best->at_stake_j = best->weight_j = 0;
     }

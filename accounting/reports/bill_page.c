@@ -11,10 +11,8 @@ static const struct {
 
 static bool has_extra(const json_t *bill, const char *key)
 {
-    const json_t *accounts = json_object_get(bill, "accounts");
-
-    for (size_t i = 0; i < json_array_size(accounts); i++) {
-        if (jget_number(json_array_get(accounts, i), key) != 0)
+    for (EACH_ITEM(account, json_object_get(bill, "accounts"))) {
+        if (jget_number(account, key) != 0)
             return true;
     }
     return false;
@@ -25,27 +23,24 @@ static void add_line(struct sheet *sheet, const json_t *bill, const json_t *line
 {
     const json_t *total = json_object_get(bill, "total");
     double kwh = jget_number(total, "total_j") / JOULES_PER_KWH;
-    char figure[FIGURE_SIZE];
 
     sheet_add(sheet, name ? name : "(none)");
     if (shown[COUNT_OF(extras)]) {
-        sheet_add(sheet, show_member_in(figure, line, "job_j", JOULES_PER_KWH, kwh));
+        sheet_add_member(sheet, line, "job_j", JOULES_PER_KWH, kwh);
     } else {
-        sheet_add(sheet, show_member_in(figure, line, "jobs", 1, INFINITY));
-        sheet_add(sheet, show_member_in(figure, line, "node_hours", 1,
-                                        10 * jget_number(total, "node_hours")));
+        sheet_add_member(sheet, line, "jobs", 1, INFINITY);
+        sheet_add_member(sheet, line, "node_hours", 1, 10 * jget_number(total, "node_hours"));
     }
     for (size_t i = 0; i < COUNT_OF(extras); i++) {
         if (shown[i])
-            sheet_add(sheet, show_member_in(figure, line, extras[i].key, JOULES_PER_KWH, kwh));
+            sheet_add_member(sheet, line, extras[i].key, JOULES_PER_KWH, kwh);
     }
     sheet_add(sheet, jget_number(line, "total_j") != 0
-                         ? show_member_in(figure, line, "total_j", JOULES_PER_KWH, kwh)
+                         ? show_member_in(FIGURE, line, "total_j", JOULES_PER_KWH, kwh)
                          : "");
-    sheet_add(sheet, show_member_in(figure, line, "cost", 1, MIN(jget_number(total, "cost"), 1.0)));
-    sheet_add(sheet, show_member_in(figure, line, "carbon_g", 1000,
-                                    jget_number(total, "carbon_g") / 1000));
-    sheet_add(sheet, show_share(figure, jget_number(line, "estimated_j"),
+    sheet_add_member(sheet, line, "cost", 1, MIN(jget_number(total, "cost"), 1.0));
+    sheet_add_member(sheet, line, "carbon_g", 1000, jget_number(total, "carbon_g") / 1000);
+    sheet_add(sheet, show_share(FIGURE, jget_number(line, "estimated_j"),
                                 jget_number(line, "job_j") + jget_number(line, "adjustment_j")));
 }
 
@@ -53,8 +48,6 @@ static void print_accounts(const struct document *document, const json_t *bill)
 {
     bool shown[COUNT_OF(extras) + 1] = {0}; /* the last says whether any is */
     struct sheet sheet = {0};
-    const json_t *line;
-    size_t index;
 
     for (size_t i = 0; i < COUNT_OF(extras); i++) {
         shown[i] = has_extra(bill, extras[i].key);
@@ -72,7 +65,7 @@ static void print_accounts(const struct document *document, const json_t *bill)
     sheet_column(&sheet, jget_text(bill, "currency"), SHEET_FIGURE);
     sheet_column(&sheet, "kg CO2e", SHEET_FIGURE);
     sheet_column(&sheet, "Estimated", SHEET_FIGURE);
-    json_array_foreach (json_object_get(bill, "accounts"), index, line)
+    for (EACH_ITEM(line, json_object_get(bill, "accounts")))
         add_line(&sheet, bill, line, jget_text(line, "account"), shown);
     sheet_begin_footer(&sheet);
     add_line(&sheet, bill, json_object_get(bill, "total"), "Total", shown);
@@ -110,38 +103,32 @@ void bill_print_missing(const struct document *document, const json_t *bill)
                                              {"NodeList", "nodelist"}};
     const json_t *missing = json_object_get(bill, "missing");
     struct sheet sheet = {0};
-    const json_t *job;
-    size_t index;
 
     if (!json_array_size(missing)) {
         document_note(document, "sjoule has every job that sacct has for this month.");
         return;
     }
-    document_heading(document, say(&(struct phrase){0}, "Jobs that sacct has and sjoule lacks: %zu",
-                                   json_array_size(missing)));
+    document_heading(document,
+                     SAY("Jobs that sacct has and sjoule lacks: %zu", json_array_size(missing)));
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         sheet_column(&sheet, columns[i][0], i == 0 || i == 3 ? SHEET_LABEL : SHEET_NAME);
-    json_array_foreach (missing, index, job) {
+    for (EACH_ITEM(job, missing)) {
         for (size_t i = 0; i < COUNT_OF(columns); i++)
             sheet_add(&sheet, jget_text(job, columns[i][1]));
     }
     document_sheet(document, &sheet);
     sheet_clear(&sheet);
-    document_note(document, say(&(struct phrase){0}, "sjoule import -S %s-01 loads them%s.",
-                                jget_text(bill, "month"),
+    document_note(document, SAY("sjoule import -S %s-01 loads them%s.", jget_text(bill, "month"),
                                 jhas(bill, "closed") ? ", as late energy on the next bill" : ""));
 }
 
 void bill_print(const struct document *document, const json_t *bill)
 {
-    char month[FIGURE_SIZE];
-
-    document_begin(document,
-                   say(&(struct phrase){0}, "Bill of cluster %s", jget_text(bill, "cluster")),
-                   say(&(struct phrase){0}, "%s (%s), %s%s",
-                       show_slurm_time(month, jget_int(bill, "since_s"), "%B %Y", 0),
+    document_begin(document, SAY("Bill of cluster %s", jget_text(bill, "cluster")),
+                   SAY("%s (%s), %s%s",
+                       show_slurm_time(FIGURE, jget_int(bill, "since_s"), "%B %Y", 0),
                        jget_text(bill, "zone"), jhas(bill, "closed") ? "closed " : "still open",
-                       jhas(bill, "closed") ? jget_text(bill, "closed") : ""));
+                       text_or(bill, "closed", "")));
     if (json_array_size(json_object_get(bill, "accounts"))) {
         print_accounts(document, bill);
         print_terms(document, bill);

@@ -1,4 +1,5 @@
-#include "accounting/reports/comparison.h"
+/* comparison.c - two sets of runs side by side, as `sjoule compare --json` prints them */
+#include "accounting/reports/compare_report.h"
 
 #include "accounting/models/contrast.h"
 #include "common/util.h"
@@ -9,28 +10,18 @@
 
 enum { SIDES = 2 };
 
-static void put(json_t *object, const char *key, double value)
-{
-    json_object_set_new(object, key, isfinite(value) ? json_real(value) : json_null());
-}
-
 static double mean_of(const json_t *runs, const char *key)
 {
     double sum = 0;
-    const json_t *run;
-    size_t index;
 
-    json_array_foreach (runs, index, run)
+    for (EACH_ITEM(run, runs))
         sum += jget_number(run, key);
     return sum / (double)json_array_size(runs);
 }
 
 static bool any_has(const json_t *runs, const char *key)
 {
-    const json_t *run;
-    size_t index;
-
-    json_array_foreach (runs, index, run) {
+    for (EACH_ITEM(run, runs)) {
         if (jhas(run, key))
             return true;
     }
@@ -72,14 +63,11 @@ static json_t *split_components(const json_t *const runs[SIDES])
 /* Adds a run's share of its side's means to `sums`, which has an array for each name. */
 static void add_phases(json_t *sums, const json_t *run, size_t side, double weight)
 {
-    const json_t *phase;
-    size_t index;
-
-    json_array_foreach (json_object_get(run, "phases"), index, phase) {
+    for (EACH_ITEM(phase, json_object_get(run, "phases"))) {
         const char *name = jget_text(phase, "phase");
 
         if (!jhas(sums, name))
-            json_object_set_new(sums, name, json_pack("[ffff]", 0.0, 0.0, 0.0, 0.0));
+            jset_pack(sums, name, "[ffff]", 0.0, 0.0, 0.0, 0.0);
         for (size_t i = 0; i < 2; i++) {
             json_t *sum = json_array_get(json_object_get(sums, name), 2 * side + i);
 
@@ -91,25 +79,21 @@ static void add_phases(json_t *sums, const json_t *run, size_t side, double weig
 
 static json_t *split_phases(const json_t *const runs[SIDES])
 {
-    json_t *sums = json_object();
+    json_auto_t *sums = json_object();
     json_t *rows = json_array();
-    const char *name;
-    json_t *item;
-    size_t index;
 
     for (size_t side = 0; side < SIDES; side++) {
-        json_array_foreach (runs[side], index, item)
-            add_phases(sums, item, side, 1 / (double)json_array_size(runs[side]));
+        for (EACH_ITEM(run, runs[side]))
+            add_phases(sums, run, side, 1 / (double)json_array_size(runs[side]));
     }
-    json_object_foreach (sums, name, item) {
+    for (EACH_MEMBER(item, sums)) {
         struct spending sides[SIDES];
 
         json_unpack(item, "[ffff]", &sides[0].seconds, &sides[0].joules, &sides[1].seconds,
                     &sides[1].joules);
         if (sides[0].seconds + sides[1].seconds + sides[0].joules + sides[1].joules > 0)
-            json_array_append_new(rows, split_row(name, sides));
+            json_array_append_new(rows, split_row(KEY_OF(item), sides));
     }
-    json_decref(sums);
     return rows;
 }
 
@@ -136,11 +120,8 @@ static json_t *judge_noise(const json_t *const runs[SIDES])
 /* The first of these that some run has, or the last. */
 static const char *weakest(const json_t *runs, const char *key, const char *const *values)
 {
-    const json_t *run;
-    size_t index;
-
     for (; values[1]; values++) {
-        json_array_foreach (runs, index, run) {
+        for (EACH_ITEM(run, runs)) {
             if (jtext_is(run, key, *values))
                 return *values;
         }
@@ -159,19 +140,17 @@ static json_t *describe_side(const json_t *side)
                   "scope", weakest(runs, "scope", (const char *[]){"parts", "node", NULL}));
     double coverage = 100;
     bool runs_on = false;
-    const json_t *run;
-    size_t index;
 
-    json_array_foreach (runs, index, run) {
+    for (EACH_ITEM(run, runs)) {
         json_array_append(ids, json_object_get(run, "job_id"));
         if (jhas(run, "coverage_pct"))
             coverage = MIN(coverage, jget_number(run, "coverage_pct"));
         runs_on |= jtext_is(run, "state", "RUNNING") || jtext_is(run, "state", "SUSPENDED");
     }
-    put(out, "elapsed_s", mean_of(runs, "elapsed_s"));
-    put(out, "energy_j", mean_of(runs, "energy_j"));
-    put(out, "mean_power_w", mean_of(runs, "energy_j") / mean_of(runs, "elapsed_s"));
-    put(out, "coverage_pct", coverage);
+    jset_real_or_null(out, "elapsed_s", mean_of(runs, "elapsed_s"));
+    jset_real_or_null(out, "energy_j", mean_of(runs, "energy_j"));
+    jset_real_or_null(out, "mean_power_w", mean_of(runs, "energy_j") / mean_of(runs, "elapsed_s"));
+    jset_real_or_null(out, "coverage_pct", coverage);
     jset_bool(out, "running", runs_on);
     return out;
 }

@@ -3,7 +3,6 @@
 #include "accounting/render/chart.h"
 #include "accounting/render/dvfs_text.h"
 #include "accounting/render/plot.h"
-#include "accounting/reports/advice.h"
 #include "common/util.h"
 
 #include <math.h>
@@ -13,11 +12,9 @@ enum { PLOT_HEIGHT = 4 };
 /* In kWh if the job's energy is. */
 static const char *show_part(char out[FIGURE_SIZE], double joules, const json_t *job)
 {
-    char kwh[FIGURE_SIZE];
-
     if (jget_number(job, "energy_j") < JOULES_PER_KWH / 100)
         return show_energy(out, joules);
-    format_into(out, FIGURE_SIZE, "%s kWh", show_kwh(kwh, joules));
+    format_into(out, FIGURE_SIZE, "%s kWh", show_kwh(FIGURE, joules));
     return out;
 }
 
@@ -25,7 +22,6 @@ static void print_title(const struct document *document, const json_t *job)
 {
     struct phrase title = {0};
     struct phrase facts = {0};
-    char elapsed[FIGURE_SIZE];
 
     say(&title, "Job %s", jget_text(job, "id"));
     if (jhas(job, "job_name"))
@@ -37,7 +33,7 @@ static void print_title(const struct document *document, const json_t *job)
         say(&facts, ", %s", jget_text(job, "state"));
     if (jget_int(job, "jobs") == 1 && jget_int(job, "exit_code") != 0)
         say(&facts, " (exit code %.0f)", jget_number(job, "exit_code"));
-    say(&facts, ", %s%s", show_elapsed(elapsed, llround(jget_number(job, "elapsed_s"))),
+    say(&facts, ", %s%s", show_elapsed(FIGURE, llround(jget_number(job, "elapsed_s"))),
         !jget_bool(job, "final")    ? " so far"
         : jget_int(job, "runs") > 1 ? " in all"
                                     : "");
@@ -48,9 +44,6 @@ static void print_holdings(const struct document *document, const json_t *job)
 {
     double gpus = jget_number(json_object_get(job, "gpus"), "held");
     struct phrase line = {0};
-    const json_t *state;
-    size_t index;
-    char hours[FIGURE_SIZE];
 
     if (jget_int(job, "runs") == 1) {
         if (gpus > 0)
@@ -68,18 +61,17 @@ static void print_holdings(const struct document *document, const json_t *job)
     if (jget_int(job, "jobs") > 1)
         say(&line, " of %.0f %s", jget_number(job, "jobs"),
             jhas(job, "array_job_id") ? "tasks" : "components");
-    json_array_foreach (json_object_get(job, "states"), index, state)
-        say(&line, "%s %.0f %s", index ? "," : ":", jget_number(state, "runs"),
+    for (EACH_ITEM(state, json_object_get(job, "states")))
+        say(&line, "%s %.0f %s", INDEX_OF(state) ? "," : ":", jget_number(state, "runs"),
             jget_text(state, "state"));
     document_fact(
         document, "Runs",
-        say(&line, "; %s node-hours", show_amount(hours, jget_number(job, "node_hours"))));
+        say(&line, "; %s node-hours", show_amount(FIGURE, jget_number(job, "node_hours"))));
 }
 
 static const char *say_provenance(struct phrase *phrase, const json_t *job)
 {
     const json_t *gpus = json_object_get(job, "gpus");
-    char figure[FIGURE_SIZE];
 
     if (jtext_is(job, "source", "imported"))
         return say(phrase, "imported from sacct");
@@ -88,17 +80,16 @@ static const char *say_provenance(struct phrase *phrase, const json_t *job)
     say(phrase, "%s", jget_text(job, "source"));
     if (jtext_is(job, "source", "estimated") && jhas(job, "estimate_error_j"))
         say(phrase, " +-%s",
-            show_share(figure, jget_number(job, "estimate_error_j"), jget_number(job, "energy_j")));
+            show_share(FIGURE, jget_number(job, "estimate_error_j"), jget_number(job, "energy_j")));
     return say(phrase, ", %s, %s%% covered",
                jtext_is(job, "scope", "node") ? "whole nodes" : "parts only",
-               show_percent(figure, jget_number(job, "coverage_pct")));
+               show_percent(FIGURE, jget_number(job, "coverage_pct")));
 }
 
 static void print_energy(const struct document *document, const json_t *job)
 {
     double energy_j = jget_number(job, "energy_j");
     struct phrase line = {0};
-    char figure[FIGURE_SIZE];
 
     if (!jhas(job, "energy_j")) {
         document_fact(document, "Energy",
@@ -109,9 +100,9 @@ static void print_energy(const struct document *document, const json_t *job)
                                                             : "no node has reported yet")));
         return;
     }
-    say(&line, "%s", show_energy(figure, energy_j));
+    say(&line, "%s", show_energy(FIGURE, energy_j));
     if (jget_number(job, "elapsed_s") > 0)
-        say(&line, ", mean %s%s", show_power(figure, energy_j / jget_number(job, "elapsed_s")),
+        say(&line, ", mean %s%s", show_power(FIGURE, energy_j / jget_number(job, "elapsed_s")),
             jget_int(job, "jobs") > 1 ? " a run" : "");
     document_fact(document, "Energy",
                   say(&line, " (%s)", say_provenance(&(struct phrase){0}, job)));
@@ -124,10 +115,8 @@ static void add_gpus(json_t *parts, const json_t *job)
     const json_t *each = json_object_get(gpus, "each");
     double rest_j = jget_number(job, "gpu_j");
     struct phrase remark = {0};
-    const json_t *gpu;
-    size_t index;
 
-    json_array_foreach (each, index, gpu) {
+    for (EACH_ITEM(gpu, each)) {
         struct phrase own = {0};
 
         if (jget_bool(gpu, "never_used"))
@@ -136,10 +125,8 @@ static void add_gpus(json_t *parts, const json_t *job)
             say(&own, "busy %.0f%% of the time", jget_number(gpu, "busy_pct"));
         if (jget_int(job, "nnodes") > 1)
             say(&own, "%son %.30s", own.text[0] ? ", " : "", jget_text(gpu, "node"));
-        json_array_append_new(
-            parts,
-            json_pack("[sfsb]", say(&(struct phrase){0}, "GPU %.0f", jget_number(gpu, "index")),
-                      jget_number(gpu, "energy_j"), own.text, jget_bool(gpu, "never_used")));
+        jappend_pack(parts, "[sfsb]", SAY("GPU %.0f", jget_number(gpu, "index")),
+                     jget_number(gpu, "energy_j"), own.text, jget_bool(gpu, "never_used"));
         rest_j -= jget_number(gpu, "energy_j");
     }
     if (each || !gpus)
@@ -150,7 +137,7 @@ static void add_gpus(json_t *parts, const json_t *job)
         say(&remark, "%s%.0f of %.0f never used", remark.text[0] ? "; " : "",
             jget_number(gpus, "never_used"), jget_number(gpus, "held"));
     if (rest_j > 1e-3 * jget_number(job, "energy_j"))
-        json_array_append_new(parts, json_pack("[sfsb]", "GPUs", rest_j, remark.text, false));
+        jappend_pack(parts, "[sfsb]", "GPUs", rest_j, remark.text, false);
 }
 
 static json_t *list_parts(const json_t *job)
@@ -165,23 +152,20 @@ static json_t *list_parts(const json_t *job)
     add_gpus(parts, job);
     for (size_t i = 0; i < COUNT_OF(host); i++) {
         if (jhas(job, host[i][1]))
-            json_array_append_new(
-                parts, json_pack("[sfsb]", host[i][0], jget_number(job, host[i][1]), "", false));
+            jappend_pack(parts, "[sfsb]", host[i][0], jget_number(job, host[i][1]), "", false);
     }
     return parts;
 }
 
 static void print_parts(const struct document *document, const json_t *job)
 {
-    json_t *parts = list_parts(job);
-    json_t *part;
-    size_t index;
+    json_auto_t *parts = list_parts(job);
     char energy[FIGURE_SIZE];
     char share[FIGURE_SIZE];
 
-    json_array_foreach (parts, index, part) {
-        double joules = json_number_value(json_array_get(part, 1));
-        const char *remark = json_string_value(json_array_get(part, 2));
+    for (EACH_ITEM(part, parts)) {
+        double joules = jat_number(part, 1);
+        const char *remark = jat_text(part, 2);
         struct phrase line = {0};
 
         show_part(energy, joules, job);
@@ -191,27 +175,24 @@ static void print_parts(const struct document *document, const json_t *job)
                                json_string(say(&line, "%s, %s%s%s", energy, share,
                                                remark[0] ? ", " : "", remark)));
         else
-            fprintf(document->out, "  %-8s %11s %4s%s%s\n",
-                    json_string_value(json_array_get(part, 0)), energy, share,
+            fprintf(document->out, "  %-8s %11s %4s%s%s\n", jat_text(part, 0), energy, share,
                     remark[0] ? "  " : "", remark);
     }
     if (document->html && json_array_size(parts)) {
         document_heading(document, "Where the energy went");
-        chart_bars(document->out, json_incref(parts));
+        chart_bars(document->out, parts);
     }
-    json_decref(parts);
 }
 
 static void print_cei(const struct document *document, const json_t *cei)
 {
     struct phrase line = {0};
-    char figure[FIGURE_SIZE];
 
     if (!jhas(cei, "cei_gflop_per_j")) {
         document_fact(document, "CEI", "unknown: no FLOPs were counted or declared");
         return;
     }
-    say(&line, "%s GFLOP/J (%s", show_amount(figure, jget_number(cei, "cei_gflop_per_j")),
+    say(&line, "%s GFLOP/J (%s", show_amount(FIGURE, jget_number(cei, "cei_gflop_per_j")),
         jget_text(cei, "flops_source"));
     if (jhas(cei, "precision"))
         say(&line, ", %s", jget_text(cei, "precision"));
@@ -227,7 +208,6 @@ static void print_runtime(const struct document *document, const json_t *job)
 {
     const json_t *runtime = json_object_get(job, "runtime");
     struct phrase line = {0};
-    char figure[FIGURE_SIZE];
 
     if (jhas(runtime, "not_judged") || !jhas(runtime, "run_eff")) {
         say(&line, "not judged: %s",
@@ -239,7 +219,7 @@ static void print_runtime(const struct document *document, const json_t *job)
             jget_number(runtime, "run_eff"));
         if (jget_int(job, "runs") == 1)
             say(&line, " (predicted %s)",
-                show_elapsed(figure, llround(jget_number(runtime, "pred_elapsed_s"))));
+                show_elapsed(FIGURE, llround(jget_number(runtime, "pred_elapsed_s"))));
         if (jget_int(job, "runs") == 1 && jhas(runtime, "efficiency"))
             say(&line, ", cores %.0f%% used", 100 * jget_number(runtime, "efficiency"));
         if (jhas(runtime, "slow_cause"))
@@ -252,8 +232,6 @@ static void print_verdicts(const struct document *document, const json_t *job)
 {
     struct phrase footprint = {0};
     char line[DVFS_LINE] = "not asked for";
-    char energy[FIGURE_SIZE];
-    char share[FIGURE_SIZE];
 
     if (say_footprint(&footprint, job)[0])
         document_fact(document, "Footprint", footprint.text);
@@ -262,9 +240,9 @@ static void print_verdicts(const struct document *document, const json_t *job)
     if (jget_number(job, "idle_gpu_j") > 0)
         document_fact(
             document, "Idle GPUs",
-            say(&(struct phrase){0}, "%s, %s of the job's energy",
-                show_part(energy, jget_number(job, "idle_gpu_j"), job),
-                show_share(share, jget_number(job, "idle_gpu_j"), jget_number(job, "energy_j"))));
+            SAY("%s, %s of the job's energy",
+                show_part(FIGURE, jget_number(job, "idle_gpu_j"), job),
+                show_share(FIGURE, jget_number(job, "idle_gpu_j"), jget_number(job, "energy_j"))));
     print_cei(document, json_object_get(job, "cei"));
     print_runtime(document, job);
     if (jhas(job, "dvfs"))
@@ -276,9 +254,6 @@ static void print_verdicts(const struct document *document, const json_t *job)
 static void print_advice(const struct document *document, const json_t *job)
 {
     const json_t *advice = json_object_get(job, "advice");
-    const json_t *piece;
-    size_t index;
-    char energy[FIGURE_SIZE];
 
     if (!json_array_size(advice)) {
         document_fact(document, "Advice",
@@ -291,10 +266,10 @@ static void print_advice(const struct document *document, const json_t *job)
         document_heading(document, "Advice");
     else
         fputs("Advice\n", document->out);
-    json_array_foreach (advice, index, piece)
-        document_item(document, index + 1,
-                      say(&(struct phrase){0}, "%s: %s. %s", jget_text(piece, "evidence"),
-                          show_part(energy, jget_number(piece, "at_stake_j"), job),
+    for (EACH_ITEM(piece, advice))
+        document_item(document, INDEX_OF(piece) + 1,
+                      SAY("%s: %s. %s", jget_text(piece, "evidence"),
+                          show_part(FIGURE, jget_number(piece, "at_stake_j"), job),
                           jget_text(piece, "try")));
 }
 
@@ -308,37 +283,31 @@ static void plot_timeline(FILE *out, const json_t *timeline)
         json_array_append(columns,
                           json_array_get(watts, i * json_array_size(watts) / PLOT_COLUMNS));
 
-    json_t *power =
+    json_auto_t *power =
         json_pack("{so sf}", "power_w", columns, "duration_s", jget_number(timeline, "duration_s"));
 
     plot_power(out, power, PLOT_HEIGHT, NULL);
-    json_decref(power);
 }
 
 static void draw_tiles(FILE *out, const json_t *job)
 {
-    json_t *tiles = json_array();
-    char figure[FIGURE_SIZE];
+    json_auto_t *tiles = json_array();
 
     if (jhas(job, "energy_j"))
-        json_array_append_new(
-            tiles, json_pack("[ss]", show_energy(figure, jget_number(job, "energy_j")),
-                             say(&(struct phrase){0}, "energy, %s", jget_text(job, "source"))));
+        jappend_pack(tiles, "[ss]", show_energy(FIGURE, jget_number(job, "energy_j")),
+                     SAY("energy, %s", jget_text(job, "source")));
     if (jhas(job, "energy_j") && jget_number(job, "elapsed_s") > 0)
-        json_array_append_new(tiles,
-                              json_pack("[ss]",
-                                        show_power(figure, jget_number(job, "energy_j") /
-                                                               jget_number(job, "elapsed_s")),
-                                        "mean power"));
+        jappend_pack(
+            tiles, "[ss]",
+            show_power(FIGURE, jget_number(job, "energy_j") / jget_number(job, "elapsed_s")),
+            "mean power");
     if (jhas(job, "cost"))
-        json_array_append_new(tiles, json_pack("[ss]",
-                                               say(&(struct phrase){0}, "%s %s",
-                                                   show_amount(figure, jget_number(job, "cost")),
-                                                   text_or(job, "currency", "")),
-                                               "cost"));
+        jappend_pack(tiles, "[ss]",
+                     SAY("%s %s", show_amount(FIGURE, jget_number(job, "cost")),
+                         text_or(job, "currency", "")),
+                     "cost");
     if (jhas(job, "carbon_g"))
-        json_array_append_new(
-            tiles, json_pack("[ss]", show_mass(figure, jget_number(job, "carbon_g")), "CO2e"));
+        jappend_pack(tiles, "[ss]", show_mass(FIGURE, jget_number(job, "carbon_g")), "CO2e");
     chart_tiles(out, tiles);
 }
 

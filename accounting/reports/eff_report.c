@@ -1,12 +1,10 @@
 #include "accounting/reports/eff_report.h"
 
 #include "accounting/render/plot.h"
-#include "accounting/reports/advice.h"
 #include "accounting/reports/selection.h"
 #include "accounting/reports/server_link.h"
 #include "common/clock.h"
 #include "common/slurm/site.h"
-#include "common/util.h"
 
 #define POLL_PAUSE (500 * MILLISECOND)
 
@@ -42,40 +40,35 @@ static json_t *fetch(json_t *request, const struct eff_request *wish, struct err
     }
     if (!json_is_null(job))
         return job;
-    errmsg_set(err, "job %s has not started under sjoule%s", wish->job,
-               wish->user      ? ", or is not that user's"
-               : link.sees_all ? ""
-                               : ", or is not yours");
-    return NULL;
+    return errmsg_null(err, "job %s has not started under sjoule%s", wish->job,
+                       wish->user      ? ", or is not that user's"
+                       : link.sees_all ? ""
+                                       : ", or is not yours");
 }
 
 static int explain(json_t *request, const struct eff_request *wish, struct errmsg *err)
 {
     struct document document;
-    json_t *job = fetch(request, wish, err);
-    int result = job ? output_open(&wish->output, &document, err) : -1;
+    json_auto_t *job = fetch(request, wish, err);
 
-    if (result == 0) {
-        jset_text(job, "id", wish->job);
-        json_object_set_new(job, "advice", advise(job));
-        if (wish->output.form == FORM_JSON)
-            print_json_line(document.out, job);
-        else
-            eff_print(&document, job);
-    }
-    json_decref(job);
-    return result;
+    if (!job || output_open(&wish->output, &document, err) < 0)
+        return -1;
+    jset_text(job, "id", wish->job);
+    json_object_set_new(job, "advice", advise(job));
+    if (wish->output.form == FORM_JSON)
+        print_json_line(document.out, job);
+    else
+        eff_print(&document, job);
+    return 0;
 }
 
 int eff_report(const struct eff_request *wish, struct errmsg *err)
 {
-    json_t *filter = json_object();
+    json_auto_t *filter = json_object();
     int result = select_jobs(filter, wish->job, err);
     const json_t *jobs = json_object_get(filter, "jobs");
 
     if (result == 0 && (json_array_size(jobs) != 1 || jhas(json_array_get(jobs, 0), "step")))
         result = errmsg_set(err, "give one whole job; sjoule -j %.40s lists these", wish->job);
-    result = result < 0 ? BAD_REQUEST : explain(json_array_get(jobs, 0), wish, err);
-    json_decref(filter);
-    return result;
+    return result < 0 ? BAD_REQUEST : explain(json_array_get(jobs, 0), wish, err);
 }

@@ -2,8 +2,6 @@
 
 #include "accounting/reports/server_link.h"
 
-#include "accounting/render/table.h"
-#include "accounting/render/units.h"
 #include "common/slurm/hostlist.h"
 #include "common/util.h"
 
@@ -27,30 +25,10 @@ static bool is_open(const json_t *row)
     return jtext_is(row, "state", "open");
 }
 
-static void print_header(const struct table *table, const char *const *titles, const int *widths,
-                         size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        table_title(table, titles[i], widths[i], i + 1 == count);
-    for (size_t i = 0; i < count; i++)
-        table_rule(table, widths[i], i + 1 == count);
-}
-
-static void print_cells(const struct table *table, const char *const *cells, const int *widths,
-                        size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        table_cell(table, cells[i], widths[i], i + 1 == count);
-}
-
 static int widest(const json_t *rows, const char *key, int least)
 {
-    const json_t *row;
-    size_t index;
-    char figure[FIGURE_SIZE];
-
-    json_array_foreach (rows, index, row)
-        least = MAX(least, (int)strlen(text_or(row, key, number_of(figure, row, key))));
+    for (EACH_ITEM(row, rows))
+        least = MAX(least, (int)strlen(text_or(row, key, number_of(FIGURE, row, key))));
     return least;
 }
 
@@ -60,9 +38,9 @@ static bool daily_cost(const json_t *rows, double *cost)
     bool priced = false;
 
     *cost = 0;
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        priced |= jhas(json_array_get(rows, i), "cost_per_day");
-        *cost += jget_number(json_array_get(rows, i), "cost_per_day");
+    for (EACH_ITEM(row, rows)) {
+        priced |= jhas(row, "cost_per_day");
+        *cost += jget_number(row, "cost_per_day");
     }
     return priced;
 }
@@ -93,14 +71,12 @@ static void print_episodes(FILE *out, const json_t *rows, const char *currency)
     int left = 80;
     char text[7][FIGURE_SIZE];
     char cause[80];
-    const json_t *row;
-    size_t index;
 
     for (size_t i = 0; i + 1 < COUNT_OF(widths); i++)
         left -= abs(widths[i]) + 1;
     widths[COUNT_OF(widths) - 1] = -MAX(left, 8);
-    print_header(&table, titles, widths, COUNT_OF(widths));
-    json_array_foreach (rows, index, row) {
+    table_header(&table, titles, widths, COUNT_OF(widths));
+    for (EACH_ITEM(row, rows)) {
         int64_t seconds = (int64_t)jget_number(row, "duration_s");
 
         if (jtext_is(row, "kind", "desync"))
@@ -117,38 +93,34 @@ static void print_episodes(FILE *out, const json_t *rows, const char *currency)
         text[1][0] = '\0';
         if (jhas(row, daily_key))
             format_into(text[1], FIGURE_SIZE, "%.*f", priced ? 2 : 1, jget_number(row, daily_key));
-        print_cells(&table,
-                    (const char *const[]){
-                        text_or(row, "node", ""), number_of(text[2], row, "gpu_index"),
-                        text_or(row, "state", ""), text[0], number_of(text[3], row, "power_w"),
-                        number_of(text[4], row, "floor_w"),
-                        show_kwh(text[5], jget_number(row, "excess_j")), text[1],
-                        number_of(text[6], row, "job_id"), text_or(row, "user_name", ""), cause},
-                    widths, COUNT_OF(widths));
+        table_row(&table,
+                  (const char *const[]){
+                      text_or(row, "node", ""), number_of(text[2], row, "gpu_index"),
+                      text_or(row, "state", ""), text[0], number_of(text[3], row, "power_w"),
+                      number_of(text[4], row, "floor_w"),
+                      show_kwh(text[5], jget_number(row, "excess_j")), text[1],
+                      number_of(text[6], row, "job_id"), text_or(row, "user_name", ""), cause},
+                  widths, COUNT_OF(widths));
     }
 }
 
 static void add_to(json_t *sum, const char *key, double value)
 {
-    json_object_set_new(sum, key, json_real(jget_number(sum, key) + value));
+    jset_real(sum, key, jget_number(sum, key) + value);
 }
 
 /* Most energy first. A desync is a fault of the sensor, and no waste that is known. */
 static json_t *sum_by(const json_t *rows, const char *by)
 {
     const char *key = strcmp(by, "user") == 0 ? "user_name" : by;
-    json_t *sums = json_object();
+    json_auto_t *sums = json_object();
     json_t *sorted = json_array();
-    const char *name;
-    json_t *row;
-    size_t index;
 
-    json_array_foreach (rows, index, row) {
+    for (EACH_ITEM(row, rows)) {
         if (!jtext_is(row, "kind", "ghost"))
             continue;
         if (!jhas(sums, text_or(row, key, "")))
-            json_object_set_new(sums, text_or(row, key, ""),
-                                json_pack("{ss}", by, text_or(row, key, "")));
+            jset_pack(sums, text_or(row, key, ""), "{ss}", by, text_or(row, key, ""));
 
         json_t *sum = json_object_get(sums, text_or(row, key, ""));
 
@@ -157,14 +129,15 @@ static json_t *sum_by(const json_t *rows, const char *by)
         add_to(sum, "excess_j", jget_number(row, "excess_j"));
         add_to(sum, "kwh_per_day", jget_number(row, "kwh_per_day"));
     }
-    json_object_foreach (sums, name, row) {
-        for (index = 0; index < json_array_size(sorted) &&
-                        jget_number(json_array_get(sorted, index), "excess_j") >=
-                            jget_number(row, "excess_j");)
+    for (EACH_MEMBER(row, sums)) {
+        size_t index = 0;
+
+        while (index < json_array_size(sorted) &&
+               jget_number(json_array_get(sorted, index), "excess_j") >=
+                   jget_number(row, "excess_j"))
             index++;
         json_array_insert(sorted, index, row);
     }
-    json_decref(sums);
     return sorted;
 }
 
@@ -176,19 +149,15 @@ static void print_sums(FILE *out, const json_t *sums, const char *by)
                                   "Episodes", "Open", "kWh", "kWh/day"};
     const int widths[] = {-MIN(widest(sums, by, 5), 40), 8, 4, 9, 8};
     const struct table table = {out, TABLE_ALIGNED, "", true};
-    char text[4][FIGURE_SIZE];
-    const json_t *sum;
-    size_t index;
 
-    print_header(&table, titles, widths, COUNT_OF(widths));
-    json_array_foreach (sums, index, sum) {
-        format_into(text[3], FIGURE_SIZE, "%.2f", jget_number(sum, "kwh_per_day"));
-        print_cells(&table,
-                    (const char *const[]){text_or(sum, by, ""), number_of(text[0], sum, "episodes"),
-                                          number_of(text[1], sum, "open"),
-                                          show_kwh(text[2], jget_number(sum, "excess_j")), text[3]},
-                    widths, COUNT_OF(widths));
-    }
+    table_header(&table, titles, widths, COUNT_OF(widths));
+    for (EACH_ITEM(sum, sums))
+        table_row(&table,
+                  (const char *const[]){text_or(sum, by, ""), number_of(FIGURE, sum, "episodes"),
+                                        number_of(FIGURE, sum, "open"),
+                                        show_kwh(FIGURE, jget_number(sum, "excess_j")),
+                                        SAY("%.2f", jget_number(sum, "kwh_per_day"))},
+                  widths, COUNT_OF(widths));
 }
 
 static void print_hint(FILE *out, const json_t *row)
@@ -208,18 +177,14 @@ static void print_hint(FILE *out, const json_t *row)
 
 static void print_footer(FILE *out, const json_t *rows, const json_t *fleet)
 {
-    const json_t *row;
-    size_t index;
     int open = 0;
     int hints = 0;
     double watts = 0;
-    char line[600];
     char watching[400] = "";
-    char power[FIGURE_SIZE];
     char money[FIGURE_SIZE] = "";
     double cost;
 
-    json_array_foreach (rows, index, row) {
+    for (EACH_ITEM(row, rows)) {
         bool counts = is_open(row) && jtext_is(row, "kind", "ghost");
 
         open += counts;
@@ -232,11 +197,11 @@ static void print_footer(FILE *out, const json_t *rows, const json_t *fleet)
                     text_or(fleet, "unwatched", ""));
     if (daily_cost(rows, &cost))
         format_into(money, sizeof money, " or %.2f %s", cost, text_or(fleet, "currency", ""));
-    format_into(line, sizeof line,
-                "%d open: %s above idle, %.1f kWh%s a day.%s Ghost energy is charged to no job.",
-                open, show_power(power, watts), watts * 24 / 1000, money, watching);
-    print_folded(out, "", line);
-    json_array_foreach (rows, index, row) {
+    print_folded(
+        out, "",
+        SAY("%d open: %s above idle, %.1f kWh%s a day.%s Ghost energy is charged to no job.", open,
+            show_power(FIGURE, watts), watts * 24 / 1000, money, watching));
+    for (EACH_ITEM(row, rows)) {
         if (is_open(row) && jtext_is(row, "kind", "ghost") && !jtext_is(row, "cause", "unknown") &&
             hints++ < MOST_HINTS)
             print_hint(out, row);
@@ -258,14 +223,12 @@ static int by_urgency(const void *a, const void *b)
 /* The open ones by their waste, and then the others from the latest back. */
 static json_t *choose(const json_t *rows, const char *nodes)
 {
-    json_t **items = xcalloc(json_array_size(rows), sizeof(json_t *));
+    AUTO_FREE json_t **items = xcalloc(json_array_size(rows), sizeof(json_t *));
     json_t *chosen = json_array();
-    json_t *row;
-    size_t index;
     size_t count = 0;
     long hosts;
 
-    json_array_foreach (rows, index, row) {
+    for (EACH_ITEM(row, rows)) {
         if (jhas(row, "kind") &&
             (!nodes || hostlist_find(nodes, text_or(row, "node", ""), &hosts) >= 0))
             items[count++] = row;
@@ -273,28 +236,26 @@ static json_t *choose(const json_t *rows, const char *nodes)
     qsort(items, count, sizeof(json_t *), by_urgency);
     for (size_t i = 0; i < count; i++)
         json_array_append(chosen, items[i]);
-    free(items);
     return chosen;
 }
 
 int ghost_report(const struct ghost_request *request, struct errmsg *err)
 {
     FILE *out = request->output.out;
-    json_t *rows = fetch_pages("ghosts", request->filter, err);
+    json_auto_t *rows = fetch_pages("ghosts", request->filter, err);
 
     if (!rows)
         return -1;
 
     json_t *fleet = json_array_get(rows, 0);
-    json_t *episodes = choose(rows, request->nodes);
-    json_t *sums = request->by ? sum_by(episodes, request->by) : NULL;
+    json_auto_t *episodes = choose(rows, request->nodes);
+    json_auto_t *sums = request->by ? sum_by(episodes, request->by) : NULL;
 
     if (request->output.form == FORM_JSON) {
-        json_t *all = json_pack("{sO sO?}", sums ? "sums" : "episodes", sums ? sums : episodes,
-                                "fleet", fleet);
+        json_auto_t *all = json_pack("{sO sO?}", sums ? "sums" : "episodes", sums ? sums : episodes,
+                                     "fleet", fleet);
 
         print_json_line(out, all);
-        json_decref(all);
     } else {
         if (sums)
             print_sums(out, sums, request->by);
@@ -302,8 +263,5 @@ int ghost_report(const struct ghost_request *request, struct errmsg *err)
             print_episodes(out, episodes, text_or(fleet, "currency", ""));
         print_footer(out, episodes, fleet);
     }
-    json_decref(sums);
-    json_decref(episodes);
-    json_decref(rows);
     return 0;
 }

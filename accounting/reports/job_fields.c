@@ -157,10 +157,9 @@ static const struct field *find_field(const char *name, struct errmsg *err)
             return &fields[i];
     }
     while (name[0] && list_next(&others, other, sizeof other)) {
-        if (strncasecmp(name, other, strlen(name)) == 0) {
-            errmsg_set(err, "sjoule does not record sacct's field %s; ask sacct for it", other);
-            return NULL;
-        }
+        if (strncasecmp(name, other, strlen(name)) == 0)
+            return errmsg_null(err, "sjoule does not record sacct's field %s; ask sacct for it",
+                               other);
     }
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         if (text_distance(name, fields[i].name) < text_distance(name, nearest->name))
@@ -238,9 +237,7 @@ int columns_parse_keys(struct columns *columns, const char *list, struct errmsg 
 
 void filter_ask(json_t *filter, const char *list, const char *name)
 {
-    if (!jhas(filter, list))
-        json_object_set_new(filter, list, json_array());
-    json_array_append_new(json_object_get(filter, list), json_string(name));
+    json_array_append_new(jlist(filter, list), json_string(name));
 }
 
 void columns_ask(const struct columns *columns, json_t *filter)

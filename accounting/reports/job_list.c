@@ -1,9 +1,7 @@
 #include "accounting/reports/job_list.h"
 
 #include "accounting/reports/server_link.h"
-#include "accounting/reports/unknown_names.h"
 
-#include "accounting/render/units.h"
 #include "common/slurm/hostlist.h"
 #include "common/util.h"
 
@@ -18,7 +16,6 @@ struct printer {
 
     struct job_rows *held; /* for sorting */
     size_t count;
-    size_t room;
 };
 
 struct choice {
@@ -48,10 +45,7 @@ static bool selector_names(const json_t *selector, const struct row *job, enum h
 /* Whether -j asks for this step of the job: "" stands for the whole job, and NULL for any part. */
 static bool is_selected(const struct listing *listing, const struct row *job, const char *step)
 {
-    const json_t *selector;
-    size_t index;
-
-    json_array_foreach (listing->selectors, index, selector) {
+    for (EACH_ITEM(selector, listing->selectors)) {
         if ((!step || !jhas(selector, "step") || jtext_is(selector, "step", step)) &&
             selector_names(selector, job, listing->het_rule))
             return true;
@@ -65,7 +59,7 @@ static bool is_on_nodes(const struct listing *listing, const char *nodelist)
     long count;
 
     for (size_t i = 0; nodelist && i < json_array_size(nodes); i++) {
-        if (hostlist_find(nodelist, json_string_value(json_array_get(nodes, i)), &count) >= 0)
+        if (hostlist_find(nodelist, jat_text(nodes, i), &count) >= 0)
             return true;
     }
     return !nodes;
@@ -88,14 +82,12 @@ static int fetch_steps(struct printer *printer, struct job_rows *rows, struct er
             json_pack("{sI sI sO*}", "run_id", (json_int_t)row_whole(&rows->job, CELL_RUN), "after",
                       (json_int_t)row_whole(&rows->steps[rows->count - 1], CELL_STEP), "more",
                       json_object_get(printer->listing->filter, "more"));
-        json_t *lines = link_ask(&printer->link, "steps", request, err);
-        bool good = job_rows_add_steps(rows, jget_text(lines, "lines"), printer->listing->now);
+        json_auto_t *lines = link_ask(&printer->link, "steps", request, err);
 
-        if (lines && !good)
-            errmsg_set(err, "the server's answer makes no sense; it may need an upgrade");
-        json_decref(lines);
-        if (!good)
+        if (!lines)
             return -1;
+        if (!job_rows_add_steps(rows, jget_text(lines, "lines"), printer->listing->now))
+            return errmsg_set(err, "the server's answer makes no sense; it may need an upgrade");
     }
     return 0;
 }
@@ -129,10 +121,7 @@ static void print_job(struct printer *printer, const struct job_rows *rows)
 
 static void hold(struct printer *printer, struct job_rows *rows)
 {
-    if (printer->count == printer->room) {
-        printer->room = 2 * printer->room + 64;
-        printer->held = xrealloc(printer->held, printer->room, sizeof *printer->held);
-    }
+    printer->held = xgrow(printer->held, printer->count, sizeof *printer->held);
     printer->held[printer->count++] = *rows;
     *rows = (struct job_rows){0};
 }
@@ -165,8 +154,7 @@ static int take_page(struct printer *printer, const json_t *jobs, struct errmsg 
     for (size_t i = 0; i < json_array_size(jobs) && result == 0; i++) {
         struct job_rows rows = {0};
 
-        if (job_rows_parse(&rows, json_string_value(json_array_get(jobs, i)),
-                           printer->listing->now))
+        if (job_rows_parse(&rows, jat_text(jobs, i), printer->listing->now))
             result = take_job(printer, &rows, err);
         else
             result = errmsg_set(err, "the server's answer makes no sense; it may need an upgrade");
@@ -189,21 +177,19 @@ static int by_keys(const void *a, const void *b, void *context)
 
 static void print_held(struct printer *printer)
 {
-    size_t *places = xcalloc(printer->count + 1, sizeof *places);
+    AUTO_FREE size_t *places = xcalloc(printer->count + 1, sizeof *places);
 
     for (size_t i = 0; i < printer->count; i++)
         places[i] = i;
     qsort_r(places, printer->count, sizeof *places, by_keys, printer);
     for (size_t i = 0; i < printer->count; i++)
         print_job(printer, &printer->held[places[i]]);
-    free(places);
 }
 
 static void explain_nothing(struct printer *printer)
 {
     const struct listing *listing = printer->listing;
     char since[FIGURE_SIZE];
-    char until[FIGURE_SIZE];
     char what[256];
 
     show_time(since, listing->since);
@@ -215,7 +201,7 @@ static void explain_nothing(struct printer *printer)
         format_into(what, sizeof what, "no jobs found at %s (see -S and -E)", since);
     else
         format_into(what, sizeof what, "no jobs found from %s to %s", since,
-                    show_time(until, listing->until));
+                    show_time(FIGURE, listing->until));
     explain_empty(&listing->output, &printer->link, listing->filter, what);
     if (jhas(listing->filter, "sluids"))
         fputs("sjoule: before Slurm 25.11, it learns SLUIDs only from sjoule import\n",
@@ -227,7 +213,7 @@ static int print_pages(struct printer *printer, struct errmsg *err)
     const struct listing *listing = printer->listing;
 
     for (bool first = true, more = true; more; first = false) {
-        json_t *page = link_ask(&printer->link, "jobs", json_copy(listing->filter), err);
+        json_auto_t *page = link_ask(&printer->link, "jobs", json_copy(listing->filter), err);
 
         if (!page)
             return -1;
@@ -240,7 +226,6 @@ static int print_pages(struct printer *printer, struct errmsg *err)
 
         more = jhas(page, "next") && fflush(printer->table.out) == 0;
         json_object_update(listing->filter, json_object_get(page, "next"));
-        json_decref(page);
         if (result < 0)
             return -1;
     }

@@ -24,11 +24,12 @@ struct output {
 int output_open(const struct output *output, struct document *document, struct errmsg *err);
 void output_records(const struct output *output, const json_t *objects, const char *keys);
 
-const char *text_or(const json_t *object, const char *key, const char *otherwise);
 /* The member in units of `unit`, to suit a column whose largest value is `largest` of them.
  * Blank if it is absent. */
 const char *show_member_in(char out[FIGURE_SIZE], const json_t *object, const char *key,
                            double unit, double largest);
+/* Adds that as a sheet's next cell. */
+#define sheet_add_member(sheet, ...) sheet_add(sheet, show_member_in(FIGURE, __VA_ARGS__))
 /* As "4%". A share that is not 0 or all never looks so. */
 const char *show_share(char out[FIGURE_SIZE], double part, double whole);
 /* "1.35 EUR, 1.08 kg CO2e (with PUE 1.20)", from cost, currency, carbon_g and pue; or "". */

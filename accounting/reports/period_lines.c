@@ -25,8 +25,6 @@ static int by_period_and_size(const void *a, const void *b, void *context)
 static void place_row(struct report *report, json_t *row, const json_t *children, int depth,
                       bool shown)
 {
-    const json_t *own = json_object_get(children, text_or(row, "name", ""));
-
     if (jhas(row, "depth"))
         return;
     jset_int(row, "depth", depth);
@@ -34,14 +32,14 @@ static void place_row(struct report *report, json_t *row, const json_t *children
         json_array_append(report->rows, row);
     else
         report->left_out++;
-    for (size_t i = 0; i < json_array_size(own); i++)
-        place_row(report, json_array_get(own, i), children, depth + 1, shown);
+    for (EACH_ITEM(child, json_object_get(children, text_or(row, "name", ""))))
+        place_row(report, child, children, depth + 1, shown);
 }
 
 /* One period's rows. Each account is followed by those below it. */
 static void place_period(struct report *report, json_t **rows, size_t count)
 {
-    json_t *children = json_object();
+    json_auto_t *children = json_object();
     size_t roots = 0;
 
     for (size_t i = 0; i < count; i++)
@@ -57,13 +55,12 @@ static void place_period(struct report *report, json_t **rows, size_t count)
                 place_row(report, rows[i], children, 0, !report->top || roots++ < report->top);
         }
     }
-    json_decref(children);
 }
 
 static void place_rows(struct report *report, const json_t *list)
 {
     size_t count = json_array_size(list);
-    json_t **rows = xcalloc(count + 1, sizeof(json_t *));
+    AUTO_FREE json_t **rows = xcalloc(count + 1, sizeof(json_t *));
 
     for (size_t i = 0; i < count; i++)
         rows[i] = json_array_get(list, i);
@@ -74,7 +71,6 @@ static void place_rows(struct report *report, const json_t *list)
             next++;
         place_period(report, rows + first, next - first);
     }
-    free(rows);
 }
 
 /* By the same 1% rule as a job's. */
@@ -93,10 +89,10 @@ static void label(json_t *line)
     }
     if (all_j == 0)
         return;
-    json_object_set_new(line, "energy_kwh", json_real(all_j / JOULES_PER_KWH));
+    jset_real(line, "energy_kwh", all_j / JOULES_PER_KWH);
     if (jhas(line, "estimated_j"))
-        json_object_set_new(line, "estimated_pct",
-                            json_real(round(1e4 * jget_number(line, "estimated_j") / all_j) / 100));
+        jset_real(line, "estimated_pct",
+                  round(1e4 * jget_number(line, "estimated_j") / all_j) / 100);
     if (!jhas(line, "parts_j"))
         return;
     jset_text(line, "source",
@@ -134,12 +130,10 @@ static void account_for_time(const struct report *report)
     json_object_del(report->totals, "unread");
     if (!(read + unread > 0))
         return;
-    json_object_set_new(report->head, "fleet_node_hours", json_real(fleet));
-    json_object_set_new(report->head, "unread_node_hours", json_real(unread));
-    json_object_set_new(report->head, "down_node_hours",
-                        json_real(round(1e6 * (fleet - read - unread)) / 1e6));
-    json_object_set_new(report->head, "coverage_pct",
-                        json_real(floor(1e4 * read / (read + unread) + 1e-6) / 100));
+    jset_real(report->head, "fleet_node_hours", fleet);
+    jset_real(report->head, "unread_node_hours", unread);
+    jset_real(report->head, "down_node_hours", round(1e6 * (fleet - read - unread)) / 1e6);
+    jset_real(report->head, "coverage_pct", floor(1e4 * read / (read + unread) + 1e-6) / 100);
 }
 
 void report_forget(struct report *report)
@@ -154,12 +148,12 @@ void report_forget(struct report *report)
 
 int report_fetch(struct report *report, struct errmsg *err)
 {
-    json_t *pages = link_fetch(&report->link, "report", report->filter, err);
+    json_auto_t *pages = link_fetch(&report->link, "report", report->filter, err);
 
     if (!pages)
         return -1;
 
-    json_t *rows = json_array();
+    json_auto_t *rows = json_array();
 
     report_forget(report);
     report->head = json_incref(json_array_get(pages, 0));
@@ -167,15 +161,11 @@ int report_fetch(struct report *report, struct errmsg *err)
     report->totals = json_object();
     report->period_totals = json_array();
     for (size_t page = 1; page < json_array_size(pages); page++) {
-        const json_t *lines = json_object_get(json_array_get(pages, page), "lines");
-
-        for (size_t i = 0; i < json_array_size(lines); i++)
-            sort_out(report, json_array_get(lines, i), rows);
+        for (EACH_ITEM(line, json_object_get(json_array_get(pages, page), "lines")))
+            sort_out(report, line, rows);
     }
     place_rows(report, rows);
     account_for_time(report);
-    json_decref(rows);
-    json_decref(pages);
     if (!jget_text(report->head, "zone") || !jget_text(report->head, "since") ||
         !jget_text(report->head, "until") || !jget_text(report->head, "by"))
         return errmsg_set(err, "the server's answer makes no sense; it may need an upgrade");

@@ -1,8 +1,6 @@
 #include "accounting/reports/period_report.h"
 
 #include "accounting/reports/selection.h"
-#include "accounting/reports/unknown_names.h"
-#include "common/util.h"
 
 #include <pwd.h>
 
@@ -11,8 +9,6 @@ static int settle_period(const struct report_request *request, json_t *filter, s
     time_t since;
     time_t until;
     time_t unused;
-    char a[FIGURE_SIZE];
-    char b[FIGURE_SIZE];
 
     if (!!request->month + !!request->year + (request->since || request->until) > 1)
         return errmsg_set(err, "give the period in one way: --month, --year, or -S and -E");
@@ -29,7 +25,7 @@ static int settle_period(const struct report_request *request, json_t *filter, s
         parse_month("this", until - 1, &since, &unused, err);
     if (until <= since)
         return errmsg_set(err, "the end time, %s, is not after the start time, %s",
-                          show_time(a, until), show_time(b, since));
+                          show_time(FIGURE, until), show_time(FIGURE, since));
     jset_int(filter, "since_s", since);
     jset_int(filter, "until_s", until);
     return 0;
@@ -48,11 +44,8 @@ static bool settle_axis(struct report *report, const struct report_request *requ
         return false;
     if (!jhas(filter, "users") && !narrowed && !request->all_users && !request->waste &&
         request->caller != 0) {
-        select_users(filter,
-                     caller ? caller->pw_name
-                            : say(&(struct phrase){0}, "%u", (unsigned)request->caller),
-                     &err);
-        json_object_set_new(filter, "uids", json_pack("[I]", (json_int_t)request->caller));
+        select_users(filter, caller ? caller->pw_name : SAY("%u", (unsigned)request->caller), &err);
+        jset_pack(filter, "uids", "[I]", (json_int_t)request->caller);
     }
 
     bool one_user =
@@ -70,26 +63,22 @@ static bool settle_axis(struct report *report, const struct report_request *requ
 /* The period is read in this machine's idea of the zone, and again if the server has another. */
 static int fetch(struct report *report, const struct report_request *request, struct errmsg *err)
 {
-    json_t *asked = json_copy(report->filter);
-    int result = report_fetch(report, err);
+    json_auto_t *asked = json_copy(report->filter);
 
-    if (result == 0) {
-        use_time_zone(jget_text(report->head, "zone"));
-        result = settle_period(request, report->filter, err);
-    }
-    if (result == 0 && !json_equal(asked, report->filter))
-        result = report_fetch(report, err);
-    json_decref(asked);
-    return result;
+    if (report_fetch(report, err) < 0)
+        return -1;
+    use_time_zone(jget_text(report->head, "zone"));
+    if (settle_period(request, report->filter, err) < 0)
+        return -1;
+    return json_equal(asked, report->filter) ? 0 : report_fetch(report, err);
 }
 
 static int print_sums(struct report *report, struct errmsg *err)
 {
     if (report->output.form == FORM_JSON) {
-        json_t *all = report_as_json(report);
+        json_auto_t *all = report_as_json(report);
 
         print_json_line(report->output.out, all);
-        json_decref(all);
         return 0;
     }
     if (report->output.form == FORM_RECORDS) {
@@ -130,7 +119,7 @@ static int run(struct report *report, const struct report_request *request, stru
         return -1;
     if (!jhas(report->totals, "jobs"))
         explain_empty(&report->output, &report->link, report->filter,
-                      say(&(struct phrase){0}, "no%s jobs ran from %s to %s",
+                      SAY("no%s jobs ran from %s to %s",
                           jget_bool(report->head, "ledger") ? "" : " such",
                           jget_text(report->head, "since"), jget_text(report->head, "until")));
     return 0;

@@ -29,15 +29,10 @@ struct layout {
     double grams; /* in carbon's unit */
 };
 
-static const char *show_month(char out[FIGURE_SIZE], int64_t unix_s, const char *format)
-{
-    return show_slurm_time(out, unix_s, format, 0);
-}
-
 static void say_list(struct phrase *phrase, const char *before, const json_t *list)
 {
     for (size_t i = 0; i < json_array_size(list); i++)
-        say(phrase, "%s%s", i ? "," : before, json_string_value(json_array_get(list, i)));
+        say(phrase, "%s%s", i ? "," : before, jat_text(list, i));
 }
 
 /* Without the time of day if that is midnight. */
@@ -54,7 +49,6 @@ void report_begin(const struct report *report, const char *subject)
     const char *until = jget_text(head, "until");
     struct phrase title = {0};
     struct phrase period = {0};
-    char month[FIGURE_SIZE];
 
     if (subject)
         say(&title, "%s on %s", subject, json_array_size(clusters) ? "" : "all clusters");
@@ -67,7 +61,7 @@ void report_begin(const struct report *report, const char *subject)
     say_list(&title, ", partition ", json_object_get(report->filter, "partitions"));
     say_list(&title, ", tag ", json_object_get(report->filter, "tags"));
     if (jget_bool(head, "one_month"))
-        say(&period, "%s%s", show_month(month, jget_int(head, "since_s"), "%B %Y"),
+        say(&period, "%s%s", show_slurm_time(FIGURE, jget_int(head, "since_s"), "%B %Y", 0),
             jget_int(head, "until_s") > time(NULL) ? " so far" : "");
     else
         say(&period, "%.*s to %.*s", date_length(since), since, date_length(until), until);
@@ -85,8 +79,6 @@ static struct layout choose_layout(const struct report *report)
     bool by_cluster = jtext_is(report->head, "by", "cluster");
     struct layout layout = {
         .period = jhas(report->head, "per"), .jobs = !by_node, .whole = total ? total : jobs};
-    const json_t *row;
-    size_t index;
 
     layout.name = !layout.period || !by_cluster ||
                   json_array_size(json_object_get(report->head, "clusters")) != 1;
@@ -95,7 +87,7 @@ static struct layout choose_layout(const struct report *report)
     layout.change = layout.share && jhas(layout.whole, "before_j");
     layout.kwh = jget_number(layout.whole, "energy_j") / JOULES_PER_KWH;
     layout.grams = jget_number(layout.whole, "carbon_g") >= 1e7 ? 1e6 : 1e3;
-    json_array_foreach (report->rows, index, row)
+    for (EACH_ITEM(row, report->rows))
         layout.scope |= jhas(row, "scope") && !jtext_is(jobs, "scope", jget_text(row, "scope"));
     return layout;
 }
@@ -105,7 +97,6 @@ static void add_titles(struct sheet *sheet, const struct report *report,
 {
     struct phrase axis = {0};
     struct phrase per = {0};
-    char month[FIGURE_SIZE];
 
     say(&axis, "%s", jget_text(report->head, "by"));
     say(&per, "%s", layout->period ? jget_text(report->head, "per") : "");
@@ -131,7 +122,8 @@ static void add_titles(struct sheet *sheet, const struct report *report,
     if (layout->scope)
         sheet_column(sheet, "Scope", SHEET_FIGURE);
     if (layout->change)
-        sheet_column(sheet, show_month(month, jget_int(report->head, "since_s") - 1, "vs %b"),
+        sheet_column(sheet,
+                     show_slurm_time(FIGURE, jget_int(report->head, "since_s") - 1, "vs %b", 0),
                      SHEET_FIGURE);
 }
 
@@ -143,20 +135,19 @@ static void add_figures(struct sheet *sheet, const struct layout *layout, const 
     char figure[FIGURE_SIZE];
 
     if (layout->jobs)
-        sheet_add(sheet, show_member_in(figure, line, "jobs", 1, INFINITY));
-    sheet_add(sheet,
-              show_member_in(figure, line, "node_hours", 1, 10 * jget_number(whole, "node_hours")));
-    sheet_add(sheet, show_member_in(figure, line, "energy_j", JOULES_PER_KWH, layout->kwh));
+        sheet_add_member(sheet, line, "jobs", 1, INFINITY);
+    sheet_add_member(sheet, line, "node_hours", 1, 10 * jget_number(whole, "node_hours"));
+    sheet_add_member(sheet, line, "energy_j", JOULES_PER_KWH, layout->kwh);
     if (layout->beside) {
-        sheet_add(sheet, show_member_in(figure, line, "idle_j", JOULES_PER_KWH, layout->kwh));
-        sheet_add(sheet, show_member_in(figure, line, "ghost_j", JOULES_PER_KWH, layout->kwh));
+        sheet_add_member(sheet, line, "idle_j", JOULES_PER_KWH, layout->kwh);
+        sheet_add_member(sheet, line, "ghost_j", JOULES_PER_KWH, layout->kwh);
     }
     format_into(figure, sizeof figure, "%.1f%%", 100 * energy_j / JOULES_PER_KWH / layout->kwh);
     if (layout->share)
         sheet_add(sheet, energy_j != 0 && layout->kwh > 0 ? figure : "");
-    sheet_add(sheet, show_member_in(figure, line, "cost", 1, jget_number(whole, "cost")));
-    sheet_add(sheet, show_member_in(figure, line, "carbon_g", layout->grams,
-                                    jget_number(whole, "carbon_g") / layout->grams));
+    sheet_add_member(sheet, line, "cost", 1, jget_number(whole, "cost"));
+    sheet_add_member(sheet, line, "carbon_g", layout->grams,
+                     jget_number(whole, "carbon_g") / layout->grams);
     sheet_add(sheet, jhas(line, "estimated_pct")
                          ? show_share(figure, jget_number(line, "estimated_j"), energy_j)
                          : "");
@@ -173,13 +164,11 @@ static void add_row(struct sheet *sheet, const struct report *report, const stru
     const char *name = jget_text(row, "name");
 
     if (layout->period)
-        sheet_add(sheet,
-                  say(&(struct phrase){0}, "%.*s", jtext_is(report->head, "per", "month") ? 7 : 10,
-                      jget_text(row, "period")));
+        sheet_add(sheet, SAY("%.*s", jtext_is(report->head, "per", "month") ? 7 : 10,
+                             jget_text(row, "period")));
     if (layout->name)
-        sheet_add(sheet, say(&(struct phrase){0}, "%*s%s",
-                             (int)jget_int(row, "depth") * (report->document.html ? 4 : 1), "",
-                             name && name[0] ? name : "(none)"));
+        sheet_add(sheet, SAY("%*s%s", (int)jget_int(row, "depth") * (report->document.html ? 4 : 1),
+                             "", name && name[0] ? name : "(none)"));
     add_figures(sheet, layout, row);
 }
 
@@ -187,7 +176,7 @@ static void add_footer(struct sheet *sheet, const struct report *report,
                        const struct layout *layout, size_t which)
 {
     const json_t *jobs = json_object_get(report->totals, "jobs");
-    json_t *line = json_copy(json_object_get(report->totals, footers[which][0]));
+    json_auto_t *line = json_copy(json_object_get(report->totals, footers[which][0]));
 
     if (!line)
         return;
@@ -198,13 +187,12 @@ static void add_footer(struct sheet *sheet, const struct report *report,
         100 * jget_number(jobs, "shared_j") <= jget_number(jobs, "energy_j")) {
         double hours = jget_number(layout->whole, "node_hours") - jget_number(jobs, "node_hours");
 
-        json_object_set_new(line, "node_hours", hours >= 0 ? json_real(hours) : json_null());
+        jset_real_or_null(line, "node_hours", hours >= 0 ? hours : NAN);
     }
     sheet_add(sheet, footers[which][1]);
     if (layout->period && layout->name)
         sheet_add(sheet, "");
     add_figures(sheet, layout, line);
-    json_decref(line);
 }
 
 void report_print_table(const struct report *report)
@@ -234,16 +222,15 @@ static void print_time(const struct report *report)
     double fleet = 10 * jget_number(head, "fleet_node_hours");
     bool recent = jget_int(head, "until_s") > time(NULL) - 3600;
     struct phrase note = {0};
-    char figure[FIGURE_SIZE];
 
     if (!jhas(head, "coverage_pct"))
         return;
-    say(&note, "Of %s node-hours, ", show_member_in(figure, head, "fleet_node_hours", 1, fleet));
+    say(&note, "Of %s node-hours, ", show_member_in(FIGURE, head, "fleet_node_hours", 1, fleet));
     say(&note, "%s were powered down%s and ",
-        show_member_in(figure, head, "down_node_hours", 1, fleet),
+        show_member_in(FIGURE, head, "down_node_hours", 1, fleet),
         recent ? " or are yet to be reported," : "");
     say(&note, "%s have no readings (%g%% covered).",
-        show_member_in(figure, head, "unread_node_hours", 1, fleet),
+        show_member_in(FIGURE, head, "unread_node_hours", 1, fleet),
         floor(10 * jget_number(head, "coverage_pct")) / 10);
     document_note(&report->document, note.text);
 }
@@ -253,7 +240,6 @@ void report_print_notes(const struct report *report)
     const json_t *jobs = json_object_get(report->totals, "jobs");
     double saved_j = jget_number(jobs, "dvfs_saved_j");
     struct phrase notes = {0};
-    char figure[FIGURE_SIZE];
 
     if (!json_object_size(report->totals))
         return;
@@ -271,10 +257,10 @@ void report_print_notes(const struct report *report)
     say_tariffs(&notes, report->head);
     if (jget_number(jobs, "adjustment_j") != 0)
         say(&notes, "The jobs' energy includes %s kWh that came late for closed months. ",
-            show_kwh(figure, jget_number(jobs, "adjustment_j")));
+            show_kwh(FIGURE, jget_number(jobs, "adjustment_j")));
     if (saved_j != 0)
         say(&notes, "echo-dvfs %s %s. ", saved_j > 0 ? "saved" : "cost",
-            show_energy(figure, fabs(saved_j)));
+            show_energy(FIGURE, fabs(saved_j)));
     if (!jget_bool(report->head, "sees_all"))
         say(&notes, "These are only the jobs that you may see.");
     document_note(&report->document, notes.text);
@@ -282,10 +268,9 @@ void report_print_notes(const struct report *report)
 
 void report_print_records(const struct report *report)
 {
-    json_t *lines = json_copy(report->rows);
+    json_auto_t *lines = json_copy(report->rows);
 
     for (size_t i = 0; i < COUNT_OF(footers); i++)
         json_array_append(lines, json_object_get(report->totals, footers[i][0]));
     output_records(&report->output, lines, RECORD_KEYS);
-    json_decref(lines);
 }

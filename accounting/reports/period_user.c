@@ -2,7 +2,6 @@
 #include "accounting/reports/period_report.h"
 
 #include "accounting/render/chart.h"
-#include "accounting/reports/unknown_names.h"
 #include "common/util.h"
 
 #include <math.h>
@@ -29,8 +28,6 @@ static void print_waste(const struct report *report, const json_t *jobs, bool wi
 {
     double kwh = jget_number(json_array_get(jobs, 0), "waste_j") / JOULES_PER_KWH;
     struct sheet sheet = {0};
-    const json_t *job;
-    size_t index;
     char figure[FIGURE_SIZE];
 
     sheet_column(&sheet, "JobID", SHEET_LABEL);
@@ -41,7 +38,7 @@ static void print_waste(const struct report *report, const json_t *jobs, bool wi
     sheet_column(&sheet, "Wasted", SHEET_FIGURE);
     sheet_column(&sheet, "Source", SHEET_LABEL);
     sheet_column(&sheet, "Cause", SHEET_LABEL);
-    json_array_foreach (jobs, index, job) {
+    for (EACH_ITEM(job, jobs)) {
         if (jhas(job, "array_task_id"))
             format_into(figure, sizeof figure, "%.0f_%.0f", jget_number(job, "array_job_id"),
                         jget_number(job, "array_task_id"));
@@ -51,8 +48,8 @@ static void print_waste(const struct report *report, const json_t *jobs, bool wi
         if (with_users)
             sheet_add(&sheet, jget_text(job, "user_name"));
         sheet_add(&sheet, jget_text(job, "job_name"));
-        sheet_add(&sheet, show_member_in(figure, job, "energy_j", JOULES_PER_KWH, kwh));
-        sheet_add(&sheet, show_member_in(figure, job, "waste_j", JOULES_PER_KWH, kwh));
+        sheet_add_member(&sheet, job, "energy_j", JOULES_PER_KWH, kwh);
+        sheet_add_member(&sheet, job, "waste_j", JOULES_PER_KWH, kwh);
         sheet_add(&sheet, jget_text(job, "source"));
         sheet_add(&sheet, jget_text(job, "cause"));
     }
@@ -63,16 +60,15 @@ static void print_waste(const struct report *report, const json_t *jobs, bool wi
 
 int report_print_waste(struct report *report, struct errmsg *err)
 {
-    json_t *jobs = fetch_waste(report, WORST_OF_SITE, err);
+    json_auto_t *jobs = fetch_waste(report, WORST_OF_SITE, err);
 
     if (!jobs)
         return -1;
     if (report->output.form == FORM_JSON) {
-        json_t *all = json_copy(report->head);
+        json_auto_t *all = json_copy(report->head);
 
         json_object_set(all, "jobs", jobs);
         print_json_line(report->output.out, all);
-        json_decref(all);
     } else if (report->output.form == FORM_RECORDS) {
         output_records(&report->output, jobs, WASTE_KEYS);
     } else {
@@ -84,20 +80,16 @@ int report_print_waste(struct report *report, struct errmsg *err)
     if (!json_array_size(jobs))
         explain_empty(&report->output, &report->link, report->filter,
                       "no job that began in this period is known to have wasted energy");
-    json_decref(jobs);
     return 0;
 }
 
 static void draw_trend(const struct report *report, const json_t *months)
 {
-    json_t *columns = json_array();
-    const json_t *month;
-    size_t index;
+    json_auto_t *columns = json_array();
 
-    json_array_foreach (months, index, month)
-        json_array_append_new(
-            columns, json_pack("[sf]", say(&(struct phrase){0}, "%.7s", jget_text(month, "month")),
-                               jget_number(month, "energy_j")));
+    for (EACH_ITEM(month, months))
+        jappend_pack(columns, "[sf]", SAY("%.7s", jget_text(month, "month")),
+                     jget_number(month, "energy_j"));
     chart_columns(report->document.out, columns, "Jobs");
 }
 
@@ -107,30 +99,27 @@ static void print_trend(const struct report *report, const json_t *months)
                                          "Ghost", "CEI", "RunEff",      "Estimated"};
     bool several = json_array_size(json_object_get(report->head, "clusters")) != 1;
     struct sheet sheet = {0};
-    const json_t *month;
-    size_t index;
-    char figure[FIGURE_SIZE];
     double kwh = 0;
 
-    json_array_foreach (months, index, month)
+    for (EACH_ITEM(month, months))
         kwh = MAX(kwh, jget_number(month, "energy_j") / JOULES_PER_KWH);
     sheet_column(&sheet, "Month", SHEET_LABEL);
     if (several)
         sheet_column(&sheet, "Cluster", SHEET_NAME);
     for (size_t i = 0; i < COUNT_OF(titles); i++)
         sheet_column(&sheet, titles[i], SHEET_FIGURE);
-    json_array_foreach (months, index, month) {
-        sheet_add(&sheet, say(&(struct phrase){0}, "%.7s", jget_text(month, "month")));
+    for (EACH_ITEM(month, months)) {
+        sheet_add(&sheet, SAY("%.7s", jget_text(month, "month")));
         if (several)
             sheet_add(&sheet, jget_text(month, "cluster"));
-        sheet_add(&sheet, show_member_in(figure, month, "jobs", 1, INFINITY));
-        sheet_add(&sheet, show_member_in(figure, month, "energy_j", JOULES_PER_KWH, kwh));
-        sheet_add(&sheet, show_member_in(figure, month, "site_median_j", JOULES_PER_KWH, kwh));
-        sheet_add(&sheet, show_member_in(figure, month, "idle_gpu_j", JOULES_PER_KWH, kwh));
-        sheet_add(&sheet, show_member_in(figure, month, "ghost_j", JOULES_PER_KWH, kwh));
-        sheet_add(&sheet, show_member_in(figure, month, "median_cei_gflop_per_j", 1, 0));
-        sheet_add(&sheet, show_member_in(figure, month, "median_run_eff", 1, 1));
-        sheet_add(&sheet, show_share(figure, jget_number(month, "estimated_j"),
+        sheet_add_member(&sheet, month, "jobs", 1, INFINITY);
+        sheet_add_member(&sheet, month, "energy_j", JOULES_PER_KWH, kwh);
+        sheet_add_member(&sheet, month, "site_median_j", JOULES_PER_KWH, kwh);
+        sheet_add_member(&sheet, month, "idle_gpu_j", JOULES_PER_KWH, kwh);
+        sheet_add_member(&sheet, month, "ghost_j", JOULES_PER_KWH, kwh);
+        sheet_add_member(&sheet, month, "median_cei_gflop_per_j", 1, 0);
+        sheet_add_member(&sheet, month, "median_run_eff", 1, 1);
+        sheet_add(&sheet, show_share(FIGURE, jget_number(month, "estimated_j"),
                                      jget_number(month, "energy_j")));
     }
     document_heading(&report->document, "Trend");
@@ -144,14 +133,13 @@ static void print_standing(const struct report *report, const json_t *month)
 {
     double median_j = jget_number(month, "site_median_j");
     struct phrase note = {0};
-    char times[FIGURE_SIZE];
 
     if (median_j > 0 && jhas(month, "energy_j"))
         say(&note,
             "In %.7s this was %s times the median user's energy, and more than that of "
             "%.0f to %.0f%% of the users. ",
             jget_text(month, "month"),
-            show_amount(times, jget_number(month, "energy_j") / median_j),
+            show_amount(FIGURE, jget_number(month, "energy_j") / median_j),
             MIN(jget_number(month, "above_pct"), 80.0),
             MIN(jget_number(month, "above_pct"), 80.0) + 20);
     else
@@ -163,8 +151,7 @@ static void print_summary(const struct report *report, const json_t *months, con
 {
     const json_t *users = json_object_get(report->filter, "users");
 
-    report_begin(report,
-                 say(&(struct phrase){0}, "User %s", json_string_value(json_array_get(users, 0))));
+    report_begin(report, SAY("User %s", jat_text(users, 0)));
     if (report->document.html)
         report_draw_tiles(report);
     report_print_table(report);
@@ -182,23 +169,19 @@ static void print_summary(const struct report *report, const json_t *months, con
 
 int report_print_user(struct report *report, struct errmsg *err)
 {
-    json_t *months = link_ask(&report->link, "trend", json_copy(report->filter), err);
-    json_t *worst = months ? fetch_waste(report, WORST_OF_USER, err) : NULL;
-    int result = worst ? 0 : -1;
+    json_auto_t *months = link_ask(&report->link, "trend", json_copy(report->filter), err);
+    json_auto_t *worst = months ? fetch_waste(report, WORST_OF_USER, err) : NULL;
 
     if (worst && report->output.form == FORM_JSON) {
-        json_t *all = report_as_json(report);
+        json_auto_t *all = report_as_json(report);
 
         json_object_set(all, "months", months);
         json_object_set(all, "worst_jobs", worst);
         print_json_line(report->output.out, all);
-        json_decref(all);
     } else if (worst && report->output.form == FORM_RECORDS) {
         output_records(&report->output, months, TREND_KEYS);
     } else if (worst) {
         print_summary(report, months, worst);
     }
-    json_decref(months);
-    json_decref(worst);
-    return result;
+    return worst ? 0 : -1;
 }

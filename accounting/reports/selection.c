@@ -14,13 +14,6 @@
 
 enum { LONGEST_NAME = 256, MOST_NAMES = 12000 };
 
-static void append_to(json_t *filter, const char *key, json_t *item)
-{
-    if (!json_object_get(filter, key))
-        json_object_set_new(filter, key, json_array());
-    json_array_append_new(json_object_get(filter, key), item);
-}
-
 static bool scan_id(const char **cursor, json_t *selector, const char *key, uint64_t most)
 {
     uint64_t id;
@@ -108,7 +101,7 @@ static bool expand_name(const char *text, const char *end, char name[LONGEST_NAM
 /* NULL if the list is malformed or too long. */
 static json_t *expand_list(const char *list)
 {
-    json_t *names = json_array();
+    json_auto_t *names = json_array();
     char name[LONGEST_NAME];
 
     while (*(list += strspn(list, ", \t\n"))) {
@@ -116,44 +109,36 @@ static json_t *expand_list(const char *list)
 
         for (bool inside = false; *end && (inside || !strchr(", \t\n", *end)); end++)
             inside = *end == '[' || (inside && *end != ']');
-        if (!expand_name(list, end, name, 0, names)) {
-            json_decref(names);
+        if (!expand_name(list, end, name, 0, names))
             return NULL;
-        }
         list = end;
     }
-    return names;
+    return json_incref(names);
 }
 
 int select_jobs_or_sluids(json_t *filter, const char *list, struct errmsg *err)
 {
-    json_t *names = expand_list(list);
+    json_auto_t *names = expand_list(list);
     const char *bad = names ? NULL : list;
 
     for (size_t i = 0; i < json_array_size(names) && !bad; i++) {
-        const char *name = json_string_value(json_array_get(names, i));
+        const char *name = jat_text(names, i);
         json_t *selector = json_object();
 
-        append_to(filter, "jobs", selector);
+        json_array_append_new(jlist(filter, "jobs"), selector);
         bad = parse_job(name, selector) ? NULL : name;
     }
     if (bad)
-        errmsg_set(err, "Bad job/step specified: %.60s; write it as 123, 123.0, 123_4 or 123+1",
-                   bad);
-    json_decref(names);
-    if (bad)
-        return -1;
+        return errmsg_set(
+            err, "Bad job/step specified: %.60s; write it as 123, 123.0, 123_4 or 123+1", bad);
     return jhas(filter, "jobs") ? 0 : errmsg_set(err, "the list of jobs is empty");
 }
 
 int select_jobs(json_t *filter, const char *list, struct errmsg *err)
 {
-    const json_t *selector;
-    size_t index;
-
     if (select_jobs_or_sluids(filter, list, err) < 0)
         return -1;
-    json_array_foreach (json_object_get(filter, "jobs"), index, selector) {
+    for (EACH_ITEM(selector, json_object_get(filter, "jobs"))) {
         if (jhas(selector, "sluid"))
             return errmsg_set(err, "this command takes no SLUID; sjoule -j %s shows the job's id",
                               jget_text(selector, "sluid"));
@@ -163,15 +148,12 @@ int select_jobs(json_t *filter, const char *list, struct errmsg *err)
 
 int select_nodes(json_t *filter, const char *list, struct errmsg *err)
 {
-    json_t *names = expand_list(list);
-    size_t count = json_array_size(names);
+    json_auto_t *names = expand_list(list);
 
-    for (size_t i = 0; i < count; i++)
-        append_to(filter, "nodes", json_incref(json_array_get(names, i)));
-    json_decref(names);
-    return count ? 0
-                 : errmsg_set(err, "\"%.60s\" is not a list of up to %d nodes, such as n[01-04],g7",
-                              list, MOST_NAMES);
+    if (!json_array_size(names))
+        return errmsg_set(err, "\"%.60s\" is not a list of up to %d nodes, such as n[01-04],g7",
+                          list, MOST_NAMES);
+    return json_array_extend(jlist(filter, "nodes"), names);
 }
 
 int select_texts(json_t *filter, const char *key, const char *list, struct errmsg *err)
@@ -180,23 +162,20 @@ int select_texts(json_t *filter, const char *key, const char *list, struct errms
 
     while (list_next(&list, item, sizeof item)) {
         text_make_utf8(item);
-        append_to(filter, key, json_string(item));
+        json_array_append_new(jlist(filter, key), json_string(item));
     }
     return jhas(filter, key) ? 0 : errmsg_set(err, "the list of %s is empty", key);
 }
 
 int select_clusters(json_t *filter, const char *list, struct errmsg *err)
 {
-    char *names = xstrdup(list);
+    AUTO_FREE char *names = xstrdup(list);
 
     for (char *at = names; *at; at++)
         *at = (char)tolower((unsigned char)*at);
     jset_bool(filter, "all_clusters", strcmp(names, "all") == 0 || strcmp(names, "-1") == 0);
 
-    int result = select_texts(filter, "clusters", names, err);
-
-    free(names);
-    return result;
+    return select_texts(filter, "clusters", names, err);
 }
 
 int select_groups(json_t *filter, const char *list, struct errmsg *err)
@@ -207,7 +186,7 @@ int select_groups(json_t *filter, const char *list, struct errmsg *err)
     while (list_next(&list, item, sizeof item)) {
         if (group_lookup(item, &gid, err) < 0)
             return errmsg_prefix(err, "Invalid group id");
-        append_to(filter, "gids", json_integer(gid));
+        json_array_append_new(jlist(filter, "gids"), json_integer(gid));
     }
     return jhas(filter, "gids") ? 0 : errmsg_set(err, "the list of groups is empty");
 }
@@ -234,9 +213,8 @@ static int refuse_state(const char *text, struct errmsg *err)
     char name[32];
 
     for (const struct job_state *state = job_states; state->name; state++) {
-        format_into(names + strlen(names), sizeof names - strlen(names), "%s,", state->name);
-        format_into(codes + strlen(codes), sizeof codes - strlen(codes), ",%s",
-                    state->code ? state->code : state->name);
+        format_append(names, sizeof names, "%s,", state->name);
+        format_append(codes, sizeof codes, ",%s", state->code ? state->code : state->name);
     }
     if (nearest_word(text, names, name, sizeof name))
         return errmsg_set(err, "Unrecognized job state: %s; did you mean %s?", text, name);
@@ -252,7 +230,7 @@ int select_states(json_t *filter, const char *list, struct errmsg *err)
 
         if (!state)
             return refuse_state(item, err);
-        append_to(filter, "states", json_string(state->name));
+        json_array_append_new(jlist(filter, "states"), json_string(state->name));
     }
     return jhas(filter, "states") ? 0 : errmsg_set(err, "the list of states is empty");
 }
@@ -277,7 +255,7 @@ int select_range(json_t *filter, const char *key, const char *text, struct errms
 
     if (!good || (*at == '-' && (at++, !scan_count(&at, &most))) || *at || most < least)
         return errmsg_set(err, "\"%.40s\" is not a number or a range, such as 4 or 2-8", text);
-    json_object_set_new(filter, key, json_pack("[II]", (json_int_t)least, (json_int_t)most));
+    jset_pack(filter, key, "[II]", (json_int_t)least, (json_int_t)most);
     return 0;
 }
 
@@ -291,9 +269,9 @@ int select_users(json_t *filter, const char *list, struct errmsg *err)
 
         if (!name)
             return errmsg_set(err, "a user's name is not UTF-8");
-        append_to(filter, "users", name);
+        json_array_append_new(jlist(filter, "users"), name);
         if (parse_u64(item, &uid) && uid <= UINT32_MAX)
-            append_to(filter, "uids", json_integer((json_int_t)uid));
+            json_array_append_new(jlist(filter, "uids"), json_integer((json_int_t)uid));
     }
     return jhas(filter, "users") ? 0 : errmsg_set(err, "the list of users is empty");
 }

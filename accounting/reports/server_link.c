@@ -6,9 +6,6 @@
 #include "common/slurm/site.h"
 #include "common/util.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 int link_open(struct link *link, struct errmsg *err)
 {
     link->local_only = true;
@@ -26,7 +23,7 @@ void link_choose_clusters(struct link *link, json_t *filter)
     if (jget_bool(filter, "all_clusters"))
         json_object_del(filter, "clusters");
     else if (link->local_only && link->cluster[0])
-        json_object_set_new(filter, "clusters", json_pack("[s]", link->cluster));
+        jset_pack(filter, "clusters", "[s]", link->cluster);
 }
 
 int link_choose_cluster(struct link *link, const char *chosen, struct errmsg *err)
@@ -58,43 +55,33 @@ static json_t *ask(struct link *link, const char *type, json_t *request, struct 
 
 json_t *link_ask(struct link *link, const char *type, json_t *request, struct errmsg *err)
 {
-    json_t *reply = ask(link, type, request, err);
+    json_auto_t *reply = ask(link, type, request, err);
     json_t *row = json_array_get(json_object_get(reply, "rows"), 0);
 
-    if (jget_text(row, "refused")) {
-        errmsg_set(err, "%s", jget_text(row, "refused"));
-        row = NULL;
-    } else if (reply) {
-        row = row ? json_incref(row) : json_null();
-    }
-    json_decref(reply);
-    return row;
+    if (!jget_text(row, "refused"))
+        return !reply ? NULL : row ? json_incref(row) : json_null();
+    return errmsg_null(err, "%s", jget_text(row, "refused"));
 }
 
 json_t *link_fetch(struct link *link, const char *type, const json_t *filter, struct errmsg *err)
 {
-    json_t *request = json_deep_copy(filter);
-    json_t *all = json_array();
-    json_t *row;
-    size_t index;
+    json_auto_t *request = json_deep_copy(filter);
+    json_auto_t *all = json_array();
 
     for (bool more = true; more;) {
-        json_t *reply = ask(link, type, json_copy(request), err);
+        json_auto_t *reply = ask(link, type, json_copy(request), err);
+        const json_t *rows = json_object_get(reply, "rows");
 
-        json_array_foreach (json_object_get(reply, "rows"), index, row) {
+        if (!reply)
+            return NULL;
+        for (EACH_ITEM(row, rows)) {
             json_object_set(request, "after", json_object_get(row, "place"));
             json_object_del(row, "place");
             json_array_append(all, row);
         }
-        more = jget_bool(reply, "more") && index > 0;
-        if (!reply) {
-            json_decref(all);
-            all = NULL;
-        }
-        json_decref(reply);
+        more = jget_bool(reply, "more") && json_array_size(rows) > 0;
     }
-    json_decref(request);
-    return all;
+    return json_incref(all);
 }
 
 json_t *link_upload(struct link *link, const char *type, json_t *request, const json_t *rows,
@@ -111,7 +98,7 @@ json_t *link_upload(struct link *link, const char *type, json_t *request, const 
             json_array_append(part, json_array_get(rows, sent));
         }
 
-        json_t *reply =
+        json_auto_t *reply =
             link_ask(link, "upload",
                      json_pack("{sI si so}", "upload", upload, "part", parts++, "rows", part), err);
 
@@ -119,7 +106,6 @@ json_t *link_upload(struct link *link, const char *type, json_t *request, const 
             json_decref(request);
             return NULL;
         }
-        json_decref(reply);
     }
     jset_int(request, "upload", upload);
     jset_int(request, "parts", parts);
@@ -133,12 +119,9 @@ json_t *fetch_pages(const char *type, const json_t *filter, struct errmsg *err)
     if (link_open(&link, err) < 0)
         return NULL;
 
-    json_t *request = json_deep_copy(filter);
+    json_auto_t *request = json_deep_copy(filter);
 
     jset_text(request, "cluster", link.cluster[0] ? link.cluster : NULL);
 
-    json_t *all = link_fetch(&link, type, request, err);
-
-    json_decref(request);
-    return all;
+    return link_fetch(&link, type, request, err);
 }

@@ -1,6 +1,6 @@
-#include "accounting/reports/unknown_names.h"
+/* unknown_names.c - names in a filter that the server does not know, and their nearest spellings */
+#include "accounting/reports/server_link.h"
 
-#include "accounting/render/table.h"
 #include "common/slurm/site.h"
 #include "common/text.h"
 #include "common/util.h"
@@ -30,12 +30,12 @@ static void consider(struct guess *guess, const char *name)
 static int guess_name(struct link *link, const char *of, const char *wanted, struct guess *guess,
                       struct errmsg *err)
 {
-    json_t *names = link_ask(link, "names", json_pack("{ss ss}", "of", of, "like", wanted), err);
+    json_auto_t *names =
+        link_ask(link, "names", json_pack("{ss ss}", "of", of, "like", wanted), err);
 
     *guess = (struct guess){wanted, strlen(wanted) > 3 ? 3 : 2, ""};
     for (size_t i = 0; i < json_array_size(names); i++)
-        consider(guess, json_string_value(json_array_get(names, i)));
-    json_decref(names);
+        consider(guess, jat_text(names, i));
     return names ? 0 : -1;
 }
 
@@ -56,7 +56,7 @@ int check_users(struct link *link, const json_t *filter, struct errmsg *err)
     uid_t uid;
 
     for (size_t i = 0; i < json_array_size(users); i++) {
-        const char *name = json_string_value(json_array_get(users, i));
+        const char *name = jat_text(users, i);
 
         if (user_lookup(name, &uid, err) == 0)
             continue;
@@ -77,17 +77,17 @@ static void note_unknown(FILE *notes, struct link *link, const json_t *names, co
 {
     struct guess guess;
     struct errmsg err;
-    char line[300];
 
     for (size_t i = 0; i < MIN(json_array_size(names), (size_t)MOST_CHECKED); i++) {
-        const char *name = json_string_value(json_array_get(names, i));
+        const char *name = jat_text(names, i);
 
         if (guess_name(link, of, name, &guess, &err) < 0 || guess.distance == 0)
             continue;
-        format_into(line, sizeof line, "no job%s has the %s \"%.60s\"%s%s%s",
-                    link->sees_all ? "" : " that you may see", of, name,
-                    guess.name[0] ? "; did you mean " : "", guess.name, guess.name[0] ? "?" : "");
-        print_folded(notes, "sjoule: ", line);
+        print_folded(notes, "sjoule: ",
+                     SAY("no job%s has the %s \"%.60s\"%s%s%s",
+                         link->sees_all ? "" : " that you may see", of, name,
+                         guess.name[0] ? "; did you mean " : "", guess.name,
+                         guess.name[0] ? "?" : ""));
     }
 }
 
@@ -98,14 +98,13 @@ void explain_empty(const struct output *output, struct link *link, const json_t 
                                            {"accounts", "account"},
                                            {"partitions", "partition"},
                                            {"tags", "tag"}};
-    const json_t *states = json_object_get(filter, "states");
 
     fflush(output->out);
     fprintf(output->notes, "sjoule: %s%s\n", what, link->sees_all ? "" : "; you see only your own");
     for (size_t i = link->local_only; i < COUNT_OF(lists); i++)
         note_unknown(output->notes, link, json_object_get(filter, lists[i][0]), lists[i][1]);
-    for (size_t i = 0; i < json_array_size(states); i++) {
-        if (strcmp(json_string_value(json_array_get(states, i)), "PENDING") == 0)
+    for (EACH_ITEM(state, json_object_get(filter, "states"))) {
+        if (strcmp(json_string_value(state), "PENDING") == 0)
             fputs("sjoule: it learns of a job when that starts; squeue shows those that wait\n",
                   output->notes);
     }

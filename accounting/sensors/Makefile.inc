@@ -12,16 +12,16 @@ libsensors_a_SOURCES = \
 	%D%/backends/powercap.c \
 	%D%/capture/anonymize.c %D%/capture/anonymize.h \
 	%D%/capture/capture.c %D%/capture/capture.h \
-	%D%/capture/nvml_report.c %D%/capture/nvml_report.h \
+	%D%/capture/nvml_report.c \
 	%D%/gpu/gpu_metrics.c %D%/gpu/gpu_metrics.h \
 	%D%/gpu/inspect.c %D%/gpu/inspect.h \
 	%D%/gpu/nvml_pipes.c %D%/gpu/nvml_pipes.h \
-	%D%/os_counts.c %D%/os_counts.h \
-	%D%/overlap.c %D%/overlap.h \
+	%D%/os_counts.c \
+	%D%/overlap.c \
 	%D%/perf/pmu.c %D%/perf/pmu.h \
 	%D%/perf/pmu_events.c %D%/perf/pmu_events.h \
 	%D%/perf/pmu_group.c %D%/perf/pmu_group.h \
-	%D%/perf/pmu_task.c %D%/perf/pmu_task.h \
+	%D%/perf/pmu_task.c \
 	%D%/process/activity.c %D%/process/activity.h \
 	%D%/process/cgroup.c %D%/process/cgroup.h \
 	%D%/process/process.c %D%/process/process.h \

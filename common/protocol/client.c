@@ -97,10 +97,8 @@ static char *exchange(int fd, const struct frame *request, int64_t deadline, str
         receive(fd, header, sizeof header, deadline) == sizeof header) {
         size_t length = wire_length(header);
 
-        if (length > WIRE_MOST_FRAME) {
-            errmsg_set(err, "what answers there is not sjouledbd");
-            return NULL;
-        }
+        if (length > WIRE_MOST_FRAME)
+            return errmsg_null(err, "what answers there is not sjouledbd");
 
         char *body = xcalloc(length + 1, 1);
 
@@ -108,9 +106,8 @@ static char *exchange(int fd, const struct frame *request, int64_t deadline, str
             return body;
         free(body);
     }
-    errmsg_set(err, "no answer: %s",
-               errno && errno != EAGAIN ? strerror(errno) : "the connection was closed");
-    return NULL;
+    return errmsg_null(err, "no answer: %s",
+                       errno && errno != EAGAIN ? strerror(errno) : "the connection was closed");
 }
 
 static json_t *unless_refusal(json_t *reply, struct errmsg *err)
@@ -128,24 +125,19 @@ static json_t *open_reply(const struct config *config, const char *body, const j
 {
     uid_t sender;
 
-    if (strncmp(body, WIRE_NOTICE, strlen(WIRE_NOTICE)) == 0) {
-        errmsg_set(err, "it refused the request: %s", body + strlen(WIRE_NOTICE));
-        return NULL;
-    }
+    if (strncmp(body, WIRE_NOTICE, strlen(WIRE_NOTICE)) == 0)
+        return errmsg_null(err, "it refused the request: %s", body + strlen(WIRE_NOTICE));
 
-    json_t *reply = wire_open(config, body, &sender, err);
+    json_auto_t *reply = wire_open(config, body, &sender, err);
 
     if (!reply)
         return NULL;
     if (sender != server_uid)
-        errmsg_set(err, "the reply came from uid %u, not from ServerUser", (unsigned)sender);
-    else if (!jtext_is(reply, "type", "reply") ||
-             jget_int(reply, "nonce") != jget_int(request, "nonce"))
-        errmsg_set(err, "the reply is not the answer to this request");
-    else
-        return unless_refusal(reply, err);
-    json_decref(reply);
-    return NULL;
+        return errmsg_null(err, "the reply came from uid %u, not from ServerUser",
+                           (unsigned)sender);
+    if (!jtext_is(reply, "type", "reply") || jget_int(reply, "nonce") != jget_int(request, "nonce"))
+        return errmsg_null(err, "the reply is not the answer to this request");
+    return unless_refusal(json_incref(reply), err);
 }
 
 static json_t *ask_one(const struct config *config, const char *server, json_t *request,
@@ -153,7 +145,6 @@ static json_t *ask_one(const struct config *config, const char *server, json_t *
 {
     struct address address;
     struct frame frame;
-    json_t *reply = NULL;
 
     address_parse(server, &address);
     jset_int(request, "nonce", random_id());
@@ -161,15 +152,11 @@ static json_t *ask_one(const struct config *config, const char *server, json_t *
         return NULL;
 
     int fd = connect_to(&address, deadline, err);
+    AUTO_FREE char *body = fd < 0 ? NULL : exchange(fd, &frame, deadline, err);
+    json_t *reply = body ? open_reply(config, body, request, server_uid, err) : NULL;
 
-    if (fd >= 0) {
-        char *body = exchange(fd, &frame, deadline, err);
-
-        if (body)
-            reply = open_reply(config, body, request, server_uid, err);
-        free(body);
+    if (fd >= 0)
         close(fd);
-    }
     free(frame.bytes);
     if (!reply) {
         errmsg_prefix(err, "sjouledbd at %s:%s", address.host, address.port);
@@ -219,8 +206,8 @@ json_t *ask_collector(const struct config *config, const char *type, json_t *req
 
     jset_text(request, "type", type);
 
-    char *line = json_dumps(request, JSON_PLAIN);
-    char *answer = xcalloc(WIRE_MOST_PAYLOAD, 1);
+    AUTO_FREE char *line = json_dumps(request, JSON_PLAIN);
+    AUTO_FREE char *answer = xcalloc(WIRE_MOST_PAYLOAD, 1);
     int fd = rundir_connect(config->run_dir);
 
     if (fd >= 0 && send_all(fd, line, strlen(line), deadline) == 0 &&
@@ -238,8 +225,6 @@ json_t *ask_collector(const struct config *config, const char *type, json_t *req
                    strerror(failure));
     if (fd >= 0)
         close(fd);
-    free(answer);
-    free(line);
     json_decref(request);
     errno = failure;
     return reply;

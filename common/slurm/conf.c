@@ -1,9 +1,7 @@
 #include "common/slurm/conf.h"
 
-#include "common/slurm/lines.h"
 #include "common/util.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>

@@ -1,14 +1,13 @@
-#include "common/slurm/lines.h"
+/* lines.c - the lines of Slurm's own configuration files, each a row of Key=Value words */
+#include "common/slurm/conf.h"
 
+#include "common/text.h"
 #include "common/util.h"
 
 #include <ctype.h>
 #include <glob.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #define BLANKS " \t"
 
@@ -24,7 +23,7 @@ struct source {
 static char *next_line(FILE *file)
 {
     char *line = NULL;
-    char *piece = NULL;
+    AUTO_FREE char *piece = NULL;
     size_t room = 0;
     size_t length = 0;
     bool continues = true;
@@ -41,7 +40,6 @@ static char *next_line(FILE *file)
         length += size;
         line[length] = '\0';
     }
-    free(piece);
     return line;
 }
 
@@ -93,7 +91,7 @@ void slurm_lines_read(const char *folder, const char *path,
 
         if (!cluster[0])
             slurm_line_value(word, "ClusterName", cluster, sizeof cluster);
-        if (length == strlen("include") && strncasecmp(word, "include", length) == 0)
+        if (text_is_word(word, length, "include"))
             push_files(folder, word + length + strspn(word + length, BLANKS), cluster, stack,
                        &depth, &budget);
         else
@@ -116,7 +114,7 @@ const char *slurm_line_find(const char *line, const char *key, size_t *length)
 
         value += quoted;
         *length = strcspn(value, quoted ? "\"" : BLANKS);
-        if (key_length == strlen(key) && strncasecmp(line, key, key_length) == 0)
+        if (text_is_word(line, key_length, key))
             return value;
         line = value + *length + (value[*length] == '"');
     }

@@ -41,11 +41,9 @@ static int run_into(const char *const argv[], int64_t timeout, FILE *out, FILE *
 FILE *run_slurm_tool(const char *const argv[], int64_t timeout, struct errmsg *err)
 {
     FILE *out = tmpfile();
-    FILE *complaints = tmpfile();
+    AUTO_FCLOSE FILE *complaints = tmpfile();
     int result = run_into(argv, timeout, out, complaints, err);
 
-    if (complaints)
-        fclose(complaints);
     if (out && result < 0)
         fclose(out);
     return result < 0 ? NULL : out;
@@ -57,7 +55,7 @@ static void add_account(json_t *rows, const char *account, char *rest)
     const char *parent = strsep(&rest, "|");
 
     if (rest && !rest[0])
-        json_array_append_new(rows, json_pack("{ss ss}", "account", account, "parent", parent));
+        jappend_pack(rows, "{ss ss}", "account", account, "parent", parent);
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): it shares add_account()'s type */
@@ -80,8 +78,8 @@ static void add_coordinators(json_t *rows, const char *account, char *rest)
 static int read_lines(const char *const argv[], void (*add)(json_t *, const char *, char *),
                       json_t *rows, struct errmsg *err)
 {
-    FILE *in = run_slurm_tool(argv, MINUTE, err);
-    char *line = NULL;
+    AUTO_FCLOSE FILE *in = run_slurm_tool(argv, MINUTE, err);
+    AUTO_FREE char *line = NULL;
     size_t room = 0;
 
     if (!in)
@@ -96,8 +94,6 @@ static int read_lines(const char *const argv[], void (*add)(json_t *, const char
         if (rest)
             add(rows, account, rest);
     }
-    free(line);
-    fclose(in);
     return 0;
 }
 
@@ -108,7 +104,7 @@ json_t *read_accounts(const char *cluster, struct errmsg *err)
         "sacctmgr", "-nP", "show", "associations", where, "format=Account,ParentName,User", NULL};
     const char *const people[] = {
         "sacctmgr", "-nP", "show", "accounts", "WithCoord", "format=Account,Coordinators", NULL};
-    json_t *rows = json_array();
+    json_auto_t *rows = json_array();
 
     format_into(where, sizeof where, "Clusters=%s", cluster);
 
@@ -116,8 +112,6 @@ json_t *read_accounts(const char *cluster, struct errmsg *err)
 
     if (result == 0 && json_array_size(rows) == 0)
         result = errmsg_set(err, "sacctmgr shows no accounts for cluster %s", cluster);
-    if (result == 0 && read_lines(people, add_coordinators, rows, err) == 0)
-        return rows;
-    json_decref(rows);
-    return NULL;
+    return result == 0 && read_lines(people, add_coordinators, rows, err) == 0 ? json_incref(rows)
+                                                                               : NULL;
 }

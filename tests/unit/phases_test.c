@@ -8,7 +8,7 @@
 #include "accounting/phases/marked.h"
 #include "accounting/phases/phase_rows.h"
 #include "accounting/phases/work.h"
-#include "accounting/reports/comparison.h"
+#include "accounting/reports/compare_report.h"
 #include "common/file.h"
 
 #include <fcntl.h>

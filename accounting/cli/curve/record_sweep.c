@@ -1,8 +1,8 @@
-#include "accounting/cli/curve/record_sweep.h"
-
+/* record_sweep.c - run a command at each CPU frequency, and write the file that `sjoule curve`
+ * reads */
 #include "accounting/cli/commands.h"
+
 #include "accounting/cli/shared/child.h"
-#include "accounting/cli/shared/local_config.h"
 #include "accounting/node/measure.h"
 #include "common/util.h"
 #include "controller/actuators/cpufreq.h"
@@ -153,7 +153,7 @@ int sweep_run(char **command, const char *output, const char *sys_root)
 
     sweep.command = command;
     sweep.path = output;
-    if (local_config(&sweep.config, NULL, sys_root, &err) < 0)
+    if (local_config(&sweep.config, NULL, NULL, sys_root, &err) < 0)
         return fail(&err);
     child_prepare(&sweep.child);
     /* A reader that has gone must not leave the CPUs slow. The command keeps the default. */

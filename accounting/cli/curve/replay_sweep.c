@@ -1,12 +1,10 @@
 /* replay_sweep.c - sjoule curve: fit a sweep, and replay the frequency policy against it */
 #include "accounting/cli/commands.h"
 
-#include "accounting/cli/curve/record_sweep.h"
 #include "accounting/cli/shared/sensor_facts.h"
 #include "accounting/formats/csv.h"
 #include "accounting/formats/sweep_file.h"
 #include "accounting/render/plot.h"
-#include "accounting/render/table.h"
 #include "common/parse.h"
 #include "common/util.h"
 #include "controller/policy/replay.h"
@@ -116,7 +114,7 @@ static json_t *describe_point(const struct study *study, int point)
 static void write_json(const struct study *study)
 {
     const double *terms = study->fit.terms;
-    json_t *report = json_object();
+    json_auto_t *report = json_object();
     json_t *points = json_array();
     json_t *fit = json_pack("{s[fff]}", "terms", terms[0], terms[1], terms[2]);
     json_t *replay = json_object();
@@ -138,7 +136,6 @@ static void write_json(const struct study *study)
     json_object_set_new(report, "points", points);
     json_object_set(report, "notes", study->notes);
     print_json_line(stdout, report);
-    json_decref(report);
 }
 
 static void start_plot(struct plot *plot, const struct study *study,
@@ -187,12 +184,10 @@ static void write_points(const struct study *study)
            "IPC");
     for (int i = study->sweep.count - 1; i >= 0; i--) {
         const struct sweep_point *point = &study->sweep.points[i];
-        char span[FIGURE_SIZE];
-        char energy[FIGURE_SIZE];
 
         printf("%8g %5d %10s %10s %8.1f%% %8.1f%%", ghz_at(study, i), point->runs[SWEEP_TIME_S],
-               show_span(span, point->mean[SWEEP_TIME_S]),
-               show_energy(energy, point->mean[SWEEP_ENERGY_J]),
+               show_span(FIGURE, point->mean[SWEEP_TIME_S]),
+               show_energy(FIGURE, point->mean[SWEEP_ENERGY_J]),
                100 * sweep_slowdown(&study->sweep, i), 100 * sweep_saving(&study->sweep, i));
         if (!isnan(ipc_at(study, i)))
             printf(" %5.2f", ipc_at(study, i));

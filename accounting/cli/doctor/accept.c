@@ -1,12 +1,11 @@
-#include "accounting/cli/doctor/accept.h"
+/* accept.c - `sjoule doctor --accept`: a test of one idle node's meters, clock and counters.
+ * A trial measures and writes a record, and the verdicts come from that record alone. So a saved
+ * record gives them again on any machine. */
+#include "accounting/cli/doctor/doctor.h"
 
-#include "accounting/cli/commands.h"
-#include "accounting/cli/doctor/accept_capture.h"
 #include "accounting/cli/doctor/accept_judge.h"
-#include "accounting/cli/doctor/accept_report.h"
 #include "accounting/cli/doctor/accept_trial.h"
-#include "accounting/cli/shared/local_config.h"
-#include "accounting/render/table.h"
+#include "accounting/cli/shared/options.h"
 #include "accounting/sensors/capture/capture.h"
 #include "common/parse.h"
 #include "common/util.h"
@@ -19,25 +18,21 @@
 
 static int report(const json_t *record, bool json)
 {
-    json_t *verdicts = accept_judge(record);
-    bool ok = jget_bool(verdicts, "ok");
+    json_auto_t *verdicts = accept_judge(record);
 
     if (json)
         print_json_line(stdout, verdicts);
     else
         accept_print(verdicts);
-    json_decref(verdicts);
-    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+    return jget_bool(verdicts, "ok") ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 static int replay(const char *folder, bool json)
 {
     struct errmsg err;
-    json_t *record = accept_load(folder, &err);
-    int status = record ? report(record, json) : fail(&err);
+    json_auto_t *record = accept_load(folder, &err);
 
-    json_decref(record);
-    return status;
+    return record ? report(record, json) : fail(&err);
 }
 
 static int test_node(const struct config *config, const struct accept_options *options,
@@ -49,7 +44,7 @@ static int test_node(const struct config *config, const struct accept_options *o
         (options->capture && capture_make_folder(options->capture, &err) < 0))
         return fail(&err);
 
-    json_t *record = trial_run(config, duration, options->command, &err);
+    json_auto_t *record = trial_run(config, duration, options->command, &err);
 
     if (!record)
         return fail(&err);
@@ -61,7 +56,6 @@ static int test_node(const struct config *config, const struct accept_options *o
         status = fail(&err);
     else if (options->capture && !json)
         puts("The capture is saved. sjoule doctor --accept --replay reads it back.");
-    json_decref(record);
     return status;
 }
 
@@ -82,7 +76,7 @@ int accept_main(const struct accept_options *options, const char *config_path, c
                               duration < LEAST_DURATION || duration > MOST_DURATION))
         return usage_error(program, "--duration is \"%s\", not a time from 3s to 1h",
                            options->duration);
-    if (local_config_as(&config, config_path, node, sys_root, &err) < 0)
+    if (local_config(&config, config_path, node, sys_root, &err) < 0)
         return fail(&err);
     return test_node(&config, options, duration, json);
 }

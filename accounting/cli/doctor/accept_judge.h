@@ -28,6 +28,9 @@ extern const struct accept_phase {
 /* Returns the report that `--json` prints. */
 json_t *accept_judge(const json_t *record);
 
+/* Prints that report as text. */
+void accept_print(const json_t *report);
+
 /* For the parts of the judge. */
 enum outcome { OUTCOME_PASS, OUTCOME_NOT_CHECKED, OUTCOME_FAIL };
 
@@ -42,12 +45,34 @@ struct topic {
 /* `fix` may be NULL. Meters of one back end with the same finding share it. */
 void conclude(const struct topic *topic, enum outcome outcome, const char *fix, const char *fmt,
               ...) PRINTF_LIKE(4, 5);
-/* A member of the record: NAN, or "?", if it is absent. */
+/* A member of the record: NAN if it is absent. */
 double recorded_figure(const json_t *object, const char *key);
-const char *recorded_text(const json_t *object, const char *key);
 
 void judge_meters(const json_t *record, json_t *report);
 void judge_clock(const json_t *clock, json_t *report);
 void judge_perf(const json_t *perf, json_t *report);
+
+/* Watts, NAN if there are none, and how far sampling alone may have put them out. */
+struct mean {
+    double watts;
+    double error_w;
+};
+
+struct level {
+    struct mean counted;
+    struct mean read;
+    bool has_gap; /* the counter was reset, jumped or fell silent */
+};
+
+struct levels {
+    bool has_counter;
+    bool has_power;
+    bool is_too_slow; /* for phases of this length */
+    struct level phases[PHASE_COUNT];
+};
+
+void levels_find(const json_t *record, const json_t *meter, struct levels *levels);
+/* The figure that sjoule would book. */
+struct mean levels_mean(const struct levels *levels, enum phase phase);
 
 #endif

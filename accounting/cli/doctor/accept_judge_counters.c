@@ -1,11 +1,11 @@
 /* accept_judge_counters.c - what the performance counters showed: the clock, and a user's share */
 #include "accounting/cli/doctor/accept_judge.h"
 
+#include "accounting/models/stats.h"
 #include "common/util.h"
 #include "controller/policy/schedule.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* The delivered clock, as a share of a low limit. A limit rounds down to the hardware's steps. */
 #define LEAST_OF_LIMIT 0.85
@@ -26,20 +26,14 @@ struct change {
     double took_ms;
 };
 
-static double median_of(double *values, size_t count)
-{
-    qsort(values, count, sizeof *values, ascending);
-    return count ? (values[(count - 1) / 2] + values[count / 2]) / 2 : NAN;
-}
-
 /* The mean clock in the first half of a hold lies between the old and the new, in proportion to
  * the time spent at each. That times a change with no need to read the counters while it lasts. */
 static struct change usual_change(const json_t *clock, enum direction direction)
 {
     const json_t *changes = json_object_get(clock, "changes");
     size_t count = json_array_size(changes);
-    double *clocks = xcalloc(count + 1, sizeof *clocks);
-    double *times = xcalloc(count + 1, sizeof *times);
+    AUTO_FREE double *clocks = xcalloc(count + 1, sizeof *clocks);
+    AUTO_FREE double *times = xcalloc(count + 1, sizeof *times);
     size_t known = 0;
 
     for (size_t i = direction; i < count; i += 2) {
@@ -56,10 +50,8 @@ static struct change usual_change(const json_t *clock, enum direction direction)
         times[known++] = MIN(MAX(at_old, 0), 1) * jget_number(change, "early_us") / MILLISECOND;
     }
 
-    struct change usual = {median_of(clocks, known), median_of(times, known)};
+    struct change usual = {stats_quantile(clocks, known, 0.5), stats_quantile(times, known, 0.5)};
 
-    free(clocks);
-    free(times);
     return usual;
 }
 
@@ -105,18 +97,18 @@ void judge_clock(const json_t *clock, json_t *report)
     if (jhas(clock, "no_control"))
         conclude(&topic, OUTCOME_NOT_CHECKED, NULL,
                  "A job on the whole node would get no frequency control: %s.",
-                 recorded_text(clock, "no_control"));
+                 text_or(clock, "no_control", "?"));
     else if (jhas(clock, "reason"))
         conclude(&topic, OUTCOME_NOT_CHECKED, NULL, "The clock cannot be measured: %s.",
-                 recorded_text(clock, "reason"));
+                 text_or(clock, "reason", "?"));
     else if (jhas(clock, "refused"))
         conclude(&topic, OUTCOME_FAIL, NO_DVFS, "The limit could not be set: %s.",
-                 recorded_text(clock, "refused"));
+                 text_or(clock, "refused", "?"));
     else
         check_changes(clock, &topic);
     if (jhas(clock, "not_restored"))
         conclude(&restoring, OUTCOME_FAIL, "run sjouled --restore",
-                 "The limit could not be put back: %s.", recorded_text(clock, "not_restored"));
+                 "The limit could not be put back: %s.", text_or(clock, "not_restored", "?"));
 }
 
 /* By the event that fares worst, of those that count when they are alone. */
@@ -124,9 +116,7 @@ static void check_user_share(const json_t *events, const struct topic *topic)
 {
     const json_t *worst = NULL;
 
-    for (size_t i = 0; i < json_array_size(events); i++) {
-        const json_t *event = json_array_get(events, i);
-
+    for (EACH_ITEM(event, events)) {
         if (jget_number(event, "alone") >= LEAST_SHARE &&
             (!worst || jget_number(event, "beside") < jget_number(worst, "beside")))
             worst = event;
@@ -144,7 +134,7 @@ static void check_user_share(const json_t *events, const struct topic *topic)
                     : "set Counters=no, or have those who profile pass --energy-counters=off",
              "A user's perf stat counts %s for %.0f%% of the time beside sjoule's counters, and "
              "for %.0f%% without them.",
-             recorded_text(worst, "name"), 100 * jget_number(worst, "beside"),
+             text_or(worst, "name", "?"), 100 * jget_number(worst, "beside"),
              100 * jget_number(worst, "alone"));
 }
 
@@ -163,7 +153,7 @@ void judge_perf(const json_t *perf, json_t *report)
 
         conclude(&own, denied ? OUTCOME_NOT_CHECKED : OUTCOME_FAIL,
                  denied ? "run this as root" : fix, "sjoule cannot count a job's events: %s.",
-                 recorded_text(perf, "reason"));
+                 text_or(perf, "reason", "?"));
         conclude(&user, OUTCOME_NOT_CHECKED, NULL,
                  "So a user's perf stat was not tried beside it.");
     } else {

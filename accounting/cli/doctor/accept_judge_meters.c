@@ -1,5 +1,5 @@
 /* accept_judge_meters.c - do the meters count, follow the load, and agree with each other? */
-#include "accounting/cli/doctor/accept_levels.h"
+#include "accounting/cli/doctor/accept_judge.h"
 
 #include "common/util.h"
 
@@ -66,7 +66,7 @@ static void check_readings(const struct judge *judge, struct meter *meter)
 
     if (jhas(meter->recorded, "fault")) {
         conclude(&topic, OUTCOME_FAIL, DISTRUST, "It failed during the test: %s.",
-                 recorded_text(meter->recorded, "fault"));
+                 text_or(meter->recorded, "fault", "?"));
         return;
     }
     if (levels->is_too_slow) {
@@ -178,7 +178,7 @@ static struct parts parts_of(const struct judge *judge, const struct meter *whol
     struct parts parts = {0};
     bool all_work = true;
 
-    for (const struct meter *part = judge->meters; part < judge->meters + judge->count; part++) {
+    for (EACH_OF(part, judge->meters, judge->count)) {
         all_work &= part->works || !is_part(part, whole);
         if (!part->works || !is_part(part, whole))
             continue;
@@ -241,7 +241,7 @@ static void check_nesting(const struct judge *judge, const struct meter *whole)
 
     enum outcome outcome = compare_with_parts(whole, &parts, &message);
 
-    for (struct meter *meter = judge->meters; meter < judge->meters + judge->count; meter++) {
+    for (EACH_OF(meter, judge->meters, judge->count)) {
         const struct topic topic = about(judge, meter, "nesting");
 
         if (meter == whole || (meter->works && is_part(meter, whole))) {
@@ -263,13 +263,11 @@ static bool has_back_end(const struct judge *judge, const char *back_end)
 static void check_unused(const struct judge *judge)
 {
     const struct topic all = {judge->report, "meters", "found", NULL};
-    const json_t *sensor;
-    size_t index;
 
-    json_array_foreach (json_object_get(judge->record, "unused"), index, sensor) {
-        const struct topic topic = {judge->report, recorded_text(sensor, "back_end"), "readings",
-                                    recorded_text(sensor, "name")};
-        const char *reason = recorded_text(sensor, "reason");
+    for (EACH_ITEM(sensor, json_object_get(judge->record, "unused"))) {
+        const struct topic topic = {judge->report, text_or(sensor, "back_end", "?"), "readings",
+                                    text_or(sensor, "name", "?")};
+        const char *reason = text_or(sensor, "reason", "?");
 
         if (jget_bool(sensor, "denied"))
             conclude(&topic, OUTCOME_NOT_CHECKED, "run this as root", "This user may not read it.");
@@ -299,11 +297,9 @@ static json_t *summarize(const struct meter *meter)
         const struct level *level = &meter->levels.phases[phase];
         bool is_settled = !meter->levels.is_too_slow;
 
-        json_object_set_new(
-            summary, accept_phases[phase].name,
-            json_pack("{so so}", "counter_w",
-                      tenths(is_settled && !level->has_gap ? level->counted.watts : NAN), "power_w",
-                      tenths(is_settled ? level->read.watts : NAN)));
+        jset_pack(summary, accept_phases[phase].name, "{so so}", "counter_w",
+                  tenths(is_settled && !level->has_gap ? level->counted.watts : NAN), "power_w",
+                  tenths(is_settled ? level->read.watts : NAN));
     }
     return summary;
 }
@@ -311,8 +307,8 @@ static json_t *summarize(const struct meter *meter)
 static void check_alone(const struct judge *judge, struct meter *meter, const json_t *recorded)
 {
     *meter = (struct meter){.recorded = recorded,
-                            .name = recorded_text(recorded, "name"),
-                            .back_end = recorded_text(recorded, "back_end")};
+                            .name = text_or(recorded, "name", "?"),
+                            .back_end = text_or(recorded, "back_end", "?")};
     levels_find(judge->record, recorded, &meter->levels);
     json_array_append_new(json_object_get(judge->report, "meters"), summarize(meter));
     check_readings(judge, meter);

@@ -3,7 +3,6 @@
 
 #include "accounting/cli/doctor/accept_judge.h"
 #include "accounting/cli/shared/sensor_facts.h"
-#include "accounting/node/host_power.h"
 #include "common/parse.h"
 #include "common/util.h"
 
@@ -66,14 +65,12 @@ static void add_reading(json_t *readings, int64_t at, const struct reading *read
 
     if (at < 0 || (count > 0 && at <= jat_int(json_array_get(readings, count - 1), READING_AT)))
         return;
-    json_array_append_new(
-        readings,
-        json_pack("[I o o I I]", (json_int_t)at,
-                  reading->has_energy ? json_integer((json_int_t)reading->raw_uj) : json_null(),
-                  reading->has_power && isfinite(reading->watts)
-                      ? json_real(round(reading->watts * 1e3) / 1e3)
-                      : json_null(),
-                  (json_int_t)reading->epoch, (json_int_t)reading->stamp_us));
+    jappend_pack(readings, "[I o o I I]", (json_int_t)at,
+                 reading->has_energy ? json_integer((json_int_t)reading->raw_uj) : json_null(),
+                 reading->has_power && isfinite(reading->watts)
+                     ? json_real(round(reading->watts * 1e3) / 1e3)
+                     : json_null(),
+                 (json_int_t)reading->epoch, (json_int_t)reading->stamp_us);
 }
 
 static void read_meters(struct recorder *recorder)
@@ -165,7 +162,7 @@ static json_t *list_unused(const struct recorder *recorder)
     const struct sensor_list *list = &recorder->trial->node->sensors;
     json_t *unused = json_array();
 
-    for (const struct sensor *sensor = list->items; sensor < list->items + list->count; sensor++) {
+    for (EACH_OF(sensor, list->items, list->count)) {
         if (sensor_is_used(sensor) || jhas(recorder->by_name, sensor->info.name))
             continue;
 

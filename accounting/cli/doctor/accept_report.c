@@ -1,7 +1,7 @@
-#include "accounting/cli/doctor/accept_report.h"
-
+/* accept_report.c - the acceptance test's verdicts as text */
 #include "accounting/cli/doctor/accept_judge.h"
-#include "accounting/render/table.h"
+
+#include "accounting/render/document.h"
 #include "accounting/render/units.h"
 #include "common/text.h"
 #include "common/util.h"
@@ -24,16 +24,14 @@ static void print_meter(const struct table *table, const json_t *meter)
 {
     static const char *const names[NAME_COLUMNS] = {"name", "back_end", "inside"};
     static const char *const figures[] = {"counter_w", "power_w"};
-    char figure[FIGURE_SIZE];
 
     for (int i = 0; i < NAME_COLUMNS; i++)
-        table_cell(table, jhas(meter, names[i]) ? jget_text(meter, names[i]) : "", widths[i],
-                   false);
+        table_cell(table, text_or(meter, names[i], ""), widths[i], false);
     for (int i = 0; i < 2 * PHASE_COUNT; i++) {
         const json_t *level = json_object_get(meter, accept_phases[i / 2].name);
         const char *key = figures[i % 2];
 
-        table_cell(table, jhas(level, key) ? show_power(figure, jget_number(level, key)) : "",
+        table_cell(table, jhas(level, key) ? show_power(FIGURE, jget_number(level, key)) : "",
                    widths[NAME_COLUMNS + i], NAME_COLUMNS + i == COLUMNS - 1);
     }
 }
@@ -46,12 +44,8 @@ static void print_meters(const json_t *meters)
     };
     const struct table table = {stdout, TABLE_ALIGNED, NULL, true};
 
-    for (size_t row = 0; row < COUNT_OF(titles); row++) {
-        for (int i = 0; i < COLUMNS; i++)
-            table_cell(&table, titles[row][i], widths[i], i == COLUMNS - 1);
-    }
-    for (int i = 0; i < COLUMNS; i++)
-        table_rule(&table, widths[i], i == COLUMNS - 1);
+    table_row(&table, titles[0], widths, COLUMNS);
+    table_header(&table, titles[1], widths, COLUMNS);
     for (size_t i = 0; i < json_array_size(meters); i++)
         print_meter(&table, json_array_get(meters, i));
     putchar('\n');
@@ -61,15 +55,12 @@ static void print_check(const json_t *check)
 {
     const json_t *meters = json_object_get(check, "meters");
     char text[4096] = "";
-    char label[32];
 
     for (size_t i = 0; i < json_array_size(meters); i++)
-        format_into(text + strlen(text), sizeof text / 2 - strlen(text), "%s%s",
-                    json_string_value(json_array_get(meters, i)),
-                    i + 1 < json_array_size(meters) ? ", " : ": ");
-    format_into(text + strlen(text), sizeof text - strlen(text), "%s", jget_text(check, "message"));
-    format_into(label, sizeof label, "  %-13s", in_words(check, "status"));
-    print_folded(stdout, label, text);
+        format_append(text, sizeof text / 2, "%s%s", jat_text(meters, i),
+                      i + 1 < json_array_size(meters) ? ", " : ": ");
+    format_append(text, sizeof text, "%s", jget_text(check, "message"));
+    print_folded(stdout, SAY("  %-13s", in_words(check, "status")), text);
     if (jhas(check, "fix"))
         print_folded(stdout, "       to mend ", jget_text(check, "fix"));
 }
@@ -77,20 +68,16 @@ static void print_check(const json_t *check)
 void accept_print(const json_t *report)
 {
     const json_t *totals = json_object_get(report, "totals");
-    const json_t *back_end;
     char heading[64];
-    size_t index;
 
     if (json_array_size(json_object_get(report, "meters")) > 0)
         print_meters(json_object_get(report, "meters"));
-    json_array_foreach (json_object_get(report, "back_ends"), index, back_end) {
-        const json_t *checks = json_object_get(back_end, "checks");
-
+    for (EACH_ITEM(back_end, json_object_get(report, "back_ends"))) {
         format_into(heading, sizeof heading, "%s", jget_text(back_end, "name"));
         text_make_printable(heading);
         printf("%s: %s\n", heading, in_words(back_end, "verdict"));
-        for (size_t i = 0; i < json_array_size(checks); i++)
-            print_check(json_array_get(checks, i));
+        for (EACH_ITEM(check, json_object_get(back_end, "checks")))
+            print_check(check);
     }
     printf("\nThis node %s: %d passed, %d failed, %d not checked.\n",
            jget_bool(report, "ok")    ? "passes what could be checked"

@@ -2,13 +2,11 @@
 
 #include "accounting/node/measure.h"
 #include "accounting/sensors/sysfs.h"
-#include "common/file.h"
 #include "common/util.h"
 #include "controller/actuators/journal.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -17,7 +15,7 @@
 
 #define LONGEST_SLEEP (50 * MILLISECOND)
 #define STEP_TITLE "slurmstepd: ["
-#define ACTION_RUN \
+#define DRAIN_ADVICE \
     "drain it with `scontrol update NodeName=%s State=DRAIN Reason=sjoule`, wait for its jobs " \
     "to end, and run this again"
 
@@ -54,7 +52,7 @@ int trial_check_idle(const struct config *config, struct errmsg *err)
         close(search.root_fd);
     }
     if (search.found || dir_has_files(config->run_dir, "jobs"))
-        return errmsg_set(err, "jobs are running on this node; " ACTION_RUN, config->node);
+        return errmsg_set(err, "jobs are running on this node; " DRAIN_ADVICE, config->node);
     return 0;
 }
 
@@ -142,7 +140,8 @@ int trial_wait(struct trial *trial, int64_t time, struct errmsg *err)
         if (interrupted)
             return errmsg_set(err, "the test was interrupted");
         if (dir_has_files(trial->config->run_dir, "jobs"))
-            return errmsg_set(err, "a job began on this node, so the test has stopped; " ACTION_RUN,
+            return errmsg_set(err,
+                              "a job began on this node, so the test has stopped; " DRAIN_ADVICE,
                               trial->config->node);
         if (keep_load(trial, err) < 0)
             return -1;
@@ -193,7 +192,8 @@ json_t *trial_run(const struct config *config, int64_t duration, const char *con
                   struct errmsg *err)
 {
     static struct cpufreq_memory memory;
-    struct trial trial = {.config = config, .record = json_object(), .command = {command}};
+    json_auto_t *record = json_object();
+    struct trial trial = {.config = config, .record = record, .command = {command}};
     char journal[32] = "";
 
     /* The limits are read while the node is idle, so that no throttling is taken for them. */
@@ -212,8 +212,5 @@ json_t *trial_run(const struct config *config, int64_t duration, const char *con
         close(trial.cleaner_fd);
     }
     limits_destroy(trial.cpufreq);
-    if (result == 0)
-        return trial.record;
-    json_decref(trial.record);
-    return NULL;
+    return result == 0 ? json_incref(record) : NULL;
 }

@@ -1,6 +1,7 @@
 /* doctor_cluster.c - which of Slurm's nodes are silent, or run another version? */
 #include "accounting/cli/doctor/doctor.h"
 
+#include "accounting/render/document.h"
 #include "accounting/reports/server_link.h"
 #include "common/clock.h"
 #include "common/parse.h"
@@ -8,7 +9,6 @@
 #include "common/spawn.h"
 #include "common/util.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define SLURM_TIMEOUT MINUTE
@@ -70,8 +70,7 @@ static bool name_nodes(struct exam *exam, enum verdict verdict, const char *what
     if (count == 0)
         return false;
     for (size_t i = 0; i < MIN(count, (size_t)NAMES_SHOWN); i++)
-        format_into(names + strlen(names), sizeof names - strlen(names), " %s",
-                    json_string_value(json_array_get(nodes, i)));
+        format_append(names, sizeof names, " %s", jat_text(nodes, i));
     finding(exam, "nodes", verdict, "%zu %s:%s%s", count, what, names,
             count > NAMES_SHOWN ? " and more, which --json lists" : "");
     json_object_set(json_array_get(exam->findings, json_array_size(exam->findings) - 1), "nodes",
@@ -81,8 +80,6 @@ static bool name_nodes(struct exam *exam, enum verdict verdict, const char *what
 
 static void take_census(struct exam *exam, struct census *census, char *listing)
 {
-    char what[128];
-
     for (char *line; (line = strsep(&listing, "\n"));) {
         const char *node = strsep(&line, "|");
         const char *partition = strsep(&line, "|");
@@ -92,14 +89,14 @@ static void take_census(struct exam *exam, struct census *census, char *listing)
     }
     finding(exam, "nodes", VERDICT_OK, "%d report and are up to date; %d are down or off",
             census->good, census->off);
-    format_into(what, sizeof what, "up, but silent for over %d s", (int)census->patience_s);
-    if (name_nodes(exam, VERDICT_FAIL, what, census->silent))
+    if (name_nodes(exam, VERDICT_FAIL, SAY("up, but silent for over %d s", (int)census->patience_s),
+                   census->silent))
         mend(exam, "run sjoule doctor there as root. Without the service, a node is silent "
                    "from a boot until its first job");
     if (name_nodes(exam, VERDICT_WARN, "never heard from", census->unheard))
         mend(exam, "run a job there, or start sjouled as a service, and then sjoule doctor");
-    format_into(what, sizeof what, "not at the server's version, %s", census->version);
-    if (name_nodes(exam, VERDICT_WARN, what, census->outdated))
+    if (name_nodes(exam, VERDICT_WARN, SAY("not at the server's version, %s", census->version),
+                   census->outdated))
         mend(exam,
              "upgrade sjoule there and restart sjouled; until then their records still count");
 }
@@ -112,7 +109,7 @@ static void compare_with_slurm(struct exam *exam, json_t *rows, const char *vers
                                         "--Node",
                                         "--Format=NodeList:0|,PartitionName:0|,StateComplete:0",
                                         NULL};
-    json_t *lists = json_pack("[{}{}[][][]]");
+    json_auto_t *lists = json_pack("[{}{}[][][]]");
     struct census census = {json_array_get(lists, 0),
                             json_array_get(lists, 1),
                             json_array_get(lists, 2),
@@ -120,12 +117,10 @@ static void compare_with_slurm(struct exam *exam, json_t *rows, const char *vers
                             json_array_get(lists, 4),
                             .version = version,
                             .patience_s = 3 * exam->config.checkpoint_interval / SECOND};
-    char *listing = xcalloc(LISTING_SIZE, 1);
+    AUTO_FREE char *listing = xcalloc(LISTING_SIZE, 1);
     struct errmsg err;
-    json_t *row;
-    size_t index;
 
-    json_array_foreach (rows, index, row)
+    for (EACH_ITEM(row, rows))
         json_object_set(census.heard, jget_text(row, "node"), row);
     if (spawn_capture(sinfo, SLURM_TIMEOUT, listing, LISTING_SIZE, &err) < 0) {
         finding(exam, "nodes", VERDICT_FAIL, "%s", err.text);
@@ -133,25 +128,19 @@ static void compare_with_slurm(struct exam *exam, json_t *rows, const char *vers
     } else {
         take_census(exam, &census, listing);
     }
-    free(listing);
-    json_decref(lists);
 }
 
 void check_cluster(struct exam *exam)
 {
-    json_t *filter = json_object();
+    json_auto_t *filter = json_object();
     struct errmsg err;
-    json_t *status = ask_server(&exam->config, "status", json_object(), MINUTE, &err);
-    json_t *rows = status ? fetch_pages("nodes", filter, &err) : NULL;
+    json_auto_t *status = ask_server(&exam->config, "status", json_object(), MINUTE, &err);
+    json_auto_t *rows = status ? fetch_pages("nodes", filter, &err) : NULL;
 
     if (rows) {
-        compare_with_slurm(
-            exam, rows, jhas(status, "server_version") ? jget_text(status, "server_version") : "");
+        compare_with_slurm(exam, rows, text_or(status, "server_version", ""));
     } else {
         finding(exam, "nodes", VERDICT_FAIL, "%s", err.text);
         mend(exam, "run this as an admin, with the server up");
     }
-    json_decref(rows);
-    json_decref(status);
-    json_decref(filter);
 }

@@ -22,13 +22,11 @@ static void name_jobs(struct exam *exam, enum verdict verdict, const char *what,
 {
     json_t *list = json_array();
     char shown[IDS_SHOWN * 12] = "";
-    const json_t *value;
-    const char *id;
 
-    json_object_foreach (ids, id, value) {
+    for (EACH_MEMBER(value, ids)) {
         if (json_array_size(list) < IDS_SHOWN)
-            format_into(strchr(shown, '\0'), sizeof shown - strlen(shown), " %s", id);
-        json_array_append_new(list, json_integer(strtoll(id, NULL, 10)));
+            format_append(shown, sizeof shown, " %s", KEY_OF(value));
+        json_array_append_new(list, json_integer(strtoll(KEY_OF(value), NULL, 10)));
     }
 
     size_t count = json_array_size(list);
@@ -62,12 +60,10 @@ static void note_waiting(void *context, const char *name)
 
 void check_waiting_jobs(struct exam *exam)
 {
-    int fd = rundir_connect(exam->config.run_dir);
-    struct waiting waiting = {exam->config.run_dir, mono_us() - (fd >= 0 ? TAKEN_WITHIN : 0),
+    bool listens = rundir_has_listener(exam->config.run_dir);
+    struct waiting waiting = {exam->config.run_dir, mono_us() - (listens ? TAKEN_WITHIN : 0),
                               json_object()};
 
-    if (fd >= 0)
-        close(fd);
     rundir_list(waiting.dir, "inbox", note_waiting, &waiting);
     waiting.dir = exam->config.spool_dir;
     rundir_list(waiting.dir, "inbox", note_waiting, &waiting);
@@ -83,7 +79,7 @@ void check_waiting_jobs(struct exam *exam)
 static void expect_jobs(const struct config *config, FILE *listing, json_t *ids)
 {
     int64_t latest = (wall_us() - 3 * config->checkpoint_interval) / SECOND;
-    char *line = NULL;
+    AUTO_FREE char *line = NULL;
     size_t room = 0;
     uint64_t number;
 
@@ -98,7 +94,6 @@ static void expect_jobs(const struct config *config, FILE *listing, json_t *ids)
             (!config->partitions[0] || list_contains(config->partitions, partition)))
             jset_bool(ids, id, true);
     }
-    free(line);
 }
 
 static int find_missing(const struct config *config, json_t *ids, size_t *expected,
@@ -113,25 +108,23 @@ static int find_missing(const struct config *config, json_t *ids, size_t *expect
 
     setenv("SLURM_TIME_FORMAT", "%s", true);
 
-    FILE *listing = run_slurm_tool(sacct, LISTING_TIMEOUT, err);
+    AUTO_FCLOSE FILE *theirs = run_slurm_tool(sacct, LISTING_TIMEOUT, err);
 
-    if (!listing)
+    if (!theirs)
         return -1;
-    expect_jobs(config, listing, ids);
-    fclose(listing);
+    expect_jobs(config, theirs, ids);
     *expected = json_object_size(ids);
-    listing = run_slurm_tool(own, LISTING_TIMEOUT, err);
-    if (!listing)
-        return -1;
-    while (fscanf(listing, "%31s", id) == 1)
+
+    AUTO_FCLOSE FILE *ours = run_slurm_tool(own, LISTING_TIMEOUT, err);
+
+    while (ours && fscanf(ours, "%31s", id) == 1)
         json_object_del(ids, id);
-    fclose(listing);
-    return 0;
+    return ours ? 0 : -1;
 }
 
 void check_missing_jobs(struct exam *exam)
 {
-    json_t *ids = json_object();
+    json_auto_t *ids = json_object();
     size_t expected = 0;
     struct errmsg err;
 
@@ -151,5 +144,4 @@ void check_missing_jobs(struct exam *exam)
         finding(exam, "jobs", VERDICT_OK, "all %zu that sacct has for the last day are on record",
                 expected);
     }
-    json_decref(ids);
 }

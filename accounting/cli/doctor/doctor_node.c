@@ -1,7 +1,6 @@
 /* doctor_node.c - can this node measure, and is its collector well? */
 #include "accounting/cli/doctor/doctor.h"
 
-#include "accounting/node/host_power.h"
 #include "accounting/node/measure.h"
 #include "common/parse.h"
 #include "common/protocol/client.h"
@@ -9,7 +8,6 @@
 
 #include <errno.h>
 #include <libgen.h>
-#include <limits.h>
 #include <linux/magic.h>
 #include <math.h>
 #include <string.h>
@@ -60,9 +58,7 @@ static void check_names(struct exam *exam, const char *key, const char *list, co
 
 static void add_name(char *list, const char *name)
 {
-    size_t length = strlen(list);
-
-    format_into(list + length, NAME_LIST - length, "%s%s", length ? ", " : "", name);
+    format_append(list, NAME_LIST, "%s%s", list[0] ? ", " : "", name);
 }
 
 static void check_used_meters(struct exam *exam, const struct node *node)
@@ -103,7 +99,7 @@ static bool check_faulty_meters(struct exam *exam, const struct sensor_list *lis
 {
     const struct sensor_ops *reported = NULL;
 
-    for (const struct sensor *sensor = list->items; sensor < list->items + list->count; sensor++) {
+    for (EACH_OF(sensor, list->items, list->count)) {
         if (!sensor->faulty || sensor->ops == reported)
             continue;
         reported = sensor->ops;
@@ -225,7 +221,7 @@ static void check_programs(struct exam *exam)
 static void check_collector(struct exam *exam)
 {
     struct errmsg err;
-    json_t *status = ask_collector(&exam->config, "status", json_object(), 3 * SECOND, &err);
+    json_auto_t *status = ask_collector(&exam->config, "status", json_object(), 3 * SECOND, &err);
     int backlog = (int)jget_int(status, "backlog");
 
     if (!status && (errno == ENOENT || errno == ECONNREFUSED)) {
@@ -250,7 +246,6 @@ static void check_collector(struct exam *exam)
         finding(exam, "collector", VERDICT_OK, "pid %d, %d records wait",
                 (int)jget_int(status, "pid"), backlog);
     }
-    json_decref(status);
 }
 
 void check_node(struct exam *exam)

@@ -18,8 +18,8 @@
 
 static bool check_munge(struct exam *exam)
 {
-    json_t *message = json_object();
-    json_t *opened = NULL;
+    json_auto_t *message = json_object();
+    json_auto_t *opened = NULL;
     struct frame frame;
     struct errmsg err;
     uid_t sender;
@@ -28,10 +28,7 @@ static bool check_munge(struct exam *exam)
         opened = wire_open(&exam->config, frame.bytes + WIRE_HEADER, &sender, &err);
         free(frame.bytes);
     }
-
-    bool works = opened != NULL;
-
-    if (works) {
+    if (opened) {
         finding(exam, "munge", VERDICT_OK, "credentials encode and decode");
     } else {
         finding(exam, "munge", VERDICT_FAIL, "%s", err.text);
@@ -40,9 +37,7 @@ static bool check_munge(struct exam *exam)
              "elsewhere, set MungeSocket in %s",
              exam->config.path);
     }
-    json_decref(message);
-    json_decref(opened);
-    return works;
+    return opened != NULL;
 }
 
 static void check_schema(struct exam *exam, const json_t *reply)
@@ -51,8 +46,7 @@ static void check_schema(struct exam *exam, const json_t *reply)
     int schema = (int)jget_int(health, "schema");
 
     if (!health) {
-        finding(exam, "schema", VERDICT_FAIL, "%s",
-                jhas(reply, "database_fault") ? jget_text(reply, "database_fault") : "no answer");
+        finding(exam, "schema", VERDICT_FAIL, "%s", text_or(reply, "database_fault", "no answer"));
         mend(exam,
              "on the server, start PostgreSQL, run %s once as its superuser, and check "
              "Database in sjoule.conf",
@@ -116,14 +110,14 @@ static void check_one_server(struct exam *exam, const char *server)
     config_set(&config, "Server", server, &err);
 
     int64_t sent = wall_us();
-    json_t *reply = ask_server(&config, "status", json_object(), SERVER_TIMEOUT, &err);
+    json_auto_t *reply = ask_server(&config, "status", json_object(), SERVER_TIMEOUT, &err);
 
     if (!reply) {
         explain_silence(exam, &err);
         return;
     }
-    finding(exam, "server", VERDICT_OK, "sjouledbd %s at %s",
-            jhas(reply, "server_version") ? jget_text(reply, "server_version") : "", server);
+    finding(exam, "server", VERDICT_OK, "sjouledbd %s at %s", text_or(reply, "server_version", ""),
+            server);
     if (user_lookup(config.collector_user, &collector_uid, &err) < 0 ||
         collector_uid != jget_int(reply, "collector_uid")) {
         finding(exam, "server", VERDICT_FAIL,
@@ -134,7 +128,6 @@ static void check_one_server(struct exam *exam, const char *server)
     }
     check_schema(exam, reply);
     check_clock(exam, reply, sent, wall_us());
-    json_decref(reply);
 }
 
 void check_server(struct exam *exam)

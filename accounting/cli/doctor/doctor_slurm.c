@@ -1,17 +1,16 @@
 /* doctor_slurm.c - is Slurm set up to run the plugin? */
 #include "accounting/cli/doctor/doctor.h"
 
+#include "accounting/render/document.h"
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/parse.h"
 #include "common/slurm/conf.h"
-#include "common/slurm/plugstack.h"
 #include "common/spawn.h"
+#include "common/text.h"
 #include "common/util.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -24,11 +23,7 @@ enum { OUTPUT_SIZE = 128 * 1024, LARGEST_PLUGIN = 16 * 1024 * 1024 };
 /* The value of a "Key   = value" line of `scontrol show config`; empty if it is unset. */
 static const char *setting(const char *shown, const char *key, char *value, size_t size)
 {
-    char wanted[64];
-
-    format_into(wanted, sizeof wanted, "\n%s ", key);
-
-    const char *line = strstr(shown, wanted);
+    const char *line = strstr(shown, SAY("\n%s ", key));
     const char *start = line ? strstr(line, "= ") : NULL;
 
     value[0] = '\0';
@@ -53,7 +48,7 @@ static void resolve_plugin(const char *shown, char *plugin, size_t size)
 
 static void check_release(struct exam *exam, const char *plugin, const char *slurm_version)
 {
-    char *bytes = xcalloc(LARGEST_PLUGIN, 1);
+    AUTO_FREE char *bytes = xcalloc(LARGEST_PLUGIN, 1);
     ssize_t size = file_read(plugin, bytes, LARGEST_PLUGIN);
     const char *mark =
         size > 0 ? memmem(bytes, (size_t)size, SJOULE_PLUGIN_MARK, strlen(SJOULE_PLUGIN_MARK))
@@ -73,7 +68,6 @@ static void check_release(struct exam *exam, const char *plugin, const char *slu
     } else {
         finding(exam, "plugin", VERDICT_OK, "%s, built for Slurm %.8s", plugin, release);
     }
-    free(bytes);
 }
 
 static bool same_file(const char *a, const char *b)
@@ -143,14 +137,6 @@ static void check_prolog(struct exam *exam, const char *shown)
     }
 }
 
-static bool is_within(const char *path, const char *folder)
-{
-    size_t length = strlen(folder);
-
-    return length > 1 && strncmp(path, folder, length) == 0 &&
-           (!path[length] || path[length] == '/');
-}
-
 /* Each job then gets these folders anew, and its steps would leave their events in its own. */
 static void check_private_folders(struct exam *exam, const char *shown)
 {
@@ -165,7 +151,7 @@ static void check_private_folders(struct exam *exam, const char *shown)
         return;
     slurm_file_value("job_container.conf", "Dirs", folders, sizeof folders);
     while (list_next(&rest, folder, sizeof folder)) {
-        if (!is_within(exam->config.run_dir, folder))
+        if (strlen(folder) <= 1 || !path_is_within(exam->config.run_dir, folder))
             continue;
         finding(exam, "prolog", VERDICT_FAIL,
                 "%s gives each job a %s of its own, so its steps cannot reach RunDir, %s", kind,
@@ -206,7 +192,7 @@ static void check_names(struct exam *exam, const char *shown)
 
 void check_slurm(struct exam *exam)
 {
-    char *shown = xcalloc(OUTPUT_SIZE, 1);
+    AUTO_FREE char *shown = xcalloc(OUTPUT_SIZE, 1);
     struct errmsg err;
     bool answered = spawn_capture((const char *const[]){"scontrol", "show", "config", NULL},
                                   SLURM_TIMEOUT, shown, OUTPUT_SIZE, &err) == 0;
@@ -221,5 +207,4 @@ void check_slurm(struct exam *exam)
         check_private_folders(exam, shown);
         check_names(exam, shown);
     }
-    free(shown);
 }

@@ -3,7 +3,6 @@
 
 #include "accounting/cli/commands.h"
 #include "accounting/node/model_file.h"
-#include "accounting/render/table.h"
 #include "common/clock.h"
 #include "common/parse.h"
 #include "common/util.h"
@@ -70,7 +69,8 @@ static bool is_same_file(const char *a, const char *b)
 json_t *model_fit_file(const struct model_kind *kind, const char *path, const char *basis,
                        const struct model_options *options, json_t **report, struct errmsg *err)
 {
-    const struct training_file file = {path, options->decimal_mark, true, json_array()};
+    json_auto_t *notes = json_array();
+    const struct training_file file = {path, options->decimal_mark, true, notes};
 
     fit_began = mono_us();
     shown_pct = 0;
@@ -79,13 +79,11 @@ json_t *model_fit_file(const struct model_kind *kind, const char *path, const ch
 
     if (shown_pct > 0 && isatty(STDERR_FILENO))
         fprintf(stderr, "%30s\r", "");
-    if (!model) {
-        json_decref(file.notes);
+    if (!model)
         return NULL;
-    }
     jset_text(model, "basis", basis);
     model_seal(model, kind->name);
-    json_object_set_new(*report, "notes", file.notes);
+    json_object_set(*report, "notes", notes);
     jset_text(*report, "version", jget_text(model, "checksum"));
     if (kind->check(model, err) == 0 &&
         (!options->output || model_write(options->output, model, err) == 0))
@@ -97,12 +95,9 @@ json_t *model_fit_file(const struct model_kind *kind, const char *path, const ch
 
 void model_print_report(const struct model_kind *kind, const json_t *report)
 {
-    const json_t *note;
-    size_t index;
-
     kind->print(report);
     printf("Version    %s\n", jget_text(report, "version"));
-    json_array_foreach (json_object_get(report, "notes"), index, note)
+    for (EACH_ITEM(note, json_object_get(report, "notes")))
         print_folded(stdout, "Note       ", json_string_value(note));
 }
 
@@ -114,7 +109,7 @@ static int fit(const struct model_kind *kind, const char *path, const struct mod
     if (options->output && is_same_file(path, options->output))
         return usage_error("sjoule model", "the model would replace its own data, %s", path);
 
-    json_t *model =
+    json_auto_t *model =
         model_fit_file(kind, path, kind == &runtime_kind ? "cycles" : NULL, options, &report, &err);
 
     if (!model)
@@ -126,7 +121,6 @@ static int fit(const struct model_kind *kind, const char *path, const struct mod
     else
         model_print_report(kind, report);
     json_decref(report);
-    json_decref(model);
     return EXIT_SUCCESS;
 }
 
@@ -134,14 +128,13 @@ static void print_predictions_json(const struct model_kind *kind, const json_t *
                                    const double *values, size_t count, json_t *notes)
 {
     double error = jget_number(model, "error");
-    json_t *report =
+    json_auto_t *report =
         json_pack("{so sf sf ss sO}", kind->figure, model_numbers(values, count), "low_factor",
                   jhas(model, "low") ? jget_number(model, "low") : fmax(1 - error, 0),
                   "high_factor", jhas(model, "high") ? jget_number(model, "high") : 1 + error,
                   "version", jget_text(model, "checksum"), "notes", notes);
 
     print_json_line(stdout, report);
-    json_decref(report);
 }
 
 static int predict(const struct model_kind *kind, const json_t *model, const char *path,
@@ -150,7 +143,7 @@ static int predict(const struct model_kind *kind, const json_t *model, const cha
     const struct training_file file = {path, options->decimal_mark, false, json_array()};
     struct errmsg err;
     size_t count = 0;
-    double *values = kind->predict(model, &file, &count, &err);
+    AUTO_FREE double *values = kind->predict(model, &file, &count, &err);
     int status = values ? EXIT_SUCCESS : fail(&err);
 
     if (values && options->json) {
@@ -162,10 +155,9 @@ static int predict(const struct model_kind *kind, const json_t *model, const cha
             putchar('\n');
         }
         for (size_t i = 0; i < json_array_size(file.notes); i++)
-            fprintf(stderr, "sjoule: %s\n", json_string_value(json_array_get(file.notes, i)));
+            fprintf(stderr, "sjoule: %s\n", jat_text(file.notes, i));
     }
     json_decref(file.notes);
-    free(values);
     return status;
 }
 
@@ -174,19 +166,14 @@ static int use_model(const struct model_kind *kind, const char *path, const char
                      const struct model_options *options)
 {
     struct errmsg err;
-    json_t *model = model_read(path, kind->name, &err);
-    int status;
+    json_auto_t *model = model_read(path, kind->name, &err);
 
     if (!model)
         return fail(&err);
-    if (kind->check(model, &err) < 0) {
-        errmsg_prefix(&err, "%s", path);
-        status = fail(&err);
-    } else {
-        status = data ? predict(kind, model, data, options) : model_install(model, options);
-    }
-    json_decref(model);
-    return status;
+    if (kind->check(model, &err) == 0)
+        return data ? predict(kind, model, data, options) : model_install(model, options);
+    errmsg_prefix(&err, "%s", path);
+    return fail(&err);
 }
 
 enum action { LIST, FIT_SITE, FIT_FILE, PREDICT, INSTALL, RECORD, ACTIONS };

@@ -1,11 +1,8 @@
 /* model_record.c - record this node's power under the built-in loads, as a file to fit */
 #include "accounting/cli/model/model.h"
 
-#include "accounting/cli/commands.h"
-#include "accounting/cli/model/model_loads.h"
-#include "accounting/cli/shared/local_config.h"
+#include "accounting/cli/shared/options.h"
 #include "accounting/node/measure.h"
-#include "accounting/render/table.h"
 #include "common/util.h"
 
 #include <errno.h>
@@ -105,13 +102,12 @@ static int record_stages(struct recorder *recorder, int64_t duration)
 
 static void report(const struct recorder *recorder, const struct model_options *options, int cpus)
 {
-    json_t *summary =
+    json_auto_t *summary =
         json_pack("{si si ss si}", "rows", recorder->rows, "missed_rows", recorder->missed, "scope",
                   host_power_scope(recorder->node), "loaded_cpus", cpus);
 
     if (options->json) {
-        print_json(stdout, summary);
-        putchar('\n');
+        print_json_line(stdout, summary);
     } else {
         printf("Recorded %d rows of %s power; the meters missed %d more.\n"
                "sjoule model power fit makes a model of them.\n",
@@ -123,7 +119,6 @@ static void report(const struct recorder *recorder, const struct model_options *
                 "sjoule: only %d of the %d CPUs could be loaded, so peak power was not "
                 "seen\n",
                 cpus, recorder->node->processor.cpus);
-    json_decref(summary);
 }
 
 static int record(struct recorder *recorder, const struct model_options *options,
@@ -155,7 +150,7 @@ int model_record(const struct model_options *options)
     struct config config;
     struct errmsg err;
 
-    if (local_config(&config, options->config_path, options->sys_root, &err) < 0 ||
+    if (local_config(&config, options->config_path, NULL, options->sys_root, &err) < 0 ||
         !(recorder.node = measure_open_node(&config, &err)))
         return fail(&err);
 

@@ -2,9 +2,8 @@
 #include "accounting/cli/model/model.h"
 
 #include "accounting/cli/commands.h"
-#include "accounting/render/table.h"
-#include "accounting/reports/server_link.h"
 #include "accounting/sensors/perf/pmu.h"
+#include "common/file.h"
 #include "common/util.h"
 
 #include <errno.h>
@@ -27,27 +26,23 @@ static int fail_with(const char *text)
 
 static json_t *fetch_types(const char *wanted, struct errmsg *err)
 {
-    json_t *filter = json_object();
-    json_t *types = fetch_pages("node_types", filter, err);
+    json_auto_t *filter = json_object();
+    json_auto_t *types = fetch_pages("node_types", filter, err);
 
-    json_decref(filter);
     for (size_t i = json_array_size(types); wanted && i-- > 0;) {
         if (!jtext_is(json_array_get(types, i), "node_type", wanted))
             json_array_remove(types, i);
     }
     if (!types || !wanted || json_array_size(types) > 0)
-        return types;
-    errmsg_set(err, "no node is of the type \"%s\"; sjoule model list shows the types", wanted);
-    json_decref(types);
-    return NULL;
+        return json_incref(types);
+    return errmsg_null(err, "no node is of the type \"%s\"; sjoule model list shows the types",
+                       wanted);
 }
 
 static void print_type(const json_t *type)
 {
     const json_t *jobs = json_object_get(type, "jobs");
     const json_t *samples = json_object_get(type, "samples");
-    const json_t *item;
-    size_t index;
 
     print_folded(stdout, "", jget_text(type, "node_type"));
     printf("  Nodes    %lld\n  Jobs     %lld with cycles, %lld with CPU time alone\n"
@@ -55,31 +50,27 @@ static void print_type(const json_t *type)
            (long long)jget_int(type, "nodes"), (long long)jget_int(jobs, "cycles"),
            (long long)jget_int(jobs, "cpu_time"), (long long)jget_int(samples, "node"),
            (long long)jget_int(samples, "parts"));
-    json_array_foreach (json_object_get(type, "models"), index, item) {
-        char text[200];
-
-        format_into(text, sizeof text, "%s%s%s: %s, version %s", jget_text(item, "kind"),
-                    jhas(item, "basis") ? " from " : "",
-                    jhas(item, "basis") ? jget_text(item, "basis") : "", jget_text(item, "method"),
-                    jget_text(item, "version"));
-        print_folded(stdout, "  Model    ", text);
+    for (EACH_ITEM(item, json_object_get(type, "models"))) {
+        print_folded(stdout, "  Model    ",
+                     SAY("%s%s%s: %s, version %s", jget_text(item, "kind"),
+                         jhas(item, "basis") ? " from " : "", text_or(item, "basis", ""),
+                         jget_text(item, "method"), jget_text(item, "version")));
     }
-    json_array_foreach (json_object_get(type, "doubts"), index, item)
+    for (EACH_ITEM(item, json_object_get(type, "doubts")))
         print_folded(stdout, "  Warning  ", json_string_value(item));
 }
 
 static void print_under(const char *name, json_t *value)
 {
-    json_t *report = json_pack("{sO}", name, value);
+    json_auto_t *report = json_pack("{sO}", name, value);
 
     print_json_line(stdout, report);
-    json_decref(report);
 }
 
 int model_list(const struct model_options *options)
 {
     struct errmsg err;
-    json_t *types = fetch_types(NULL, &err);
+    json_auto_t *types = fetch_types(NULL, &err);
 
     if (!types)
         return fail(&err);
@@ -89,22 +80,18 @@ int model_list(const struct model_options *options)
         puts("No node has reported yet.");
     for (size_t i = 0; !options->json && i < json_array_size(types); i++)
         print_type(json_array_get(types, i));
-    json_decref(types);
     return EXIT_SUCCESS;
 }
 
 static int install(const json_t *model, const char *node_type, struct errmsg *err)
 {
-    json_t *request = json_pack("{sO}", "model", model);
+    json_auto_t *request = json_pack("{sO}", "model", model);
 
     jset_text(request, "node_type", node_type);
 
-    json_t *rows = fetch_pages("install_model", request, err);
-    int result = rows ? 0 : -1;
+    json_auto_t *rows = fetch_pages("install_model", request, err);
 
-    json_decref(request);
-    json_decref(rows);
-    return result;
+    return rows ? 0 : -1;
 }
 
 static void print_installed(const json_t *model)
@@ -128,10 +115,7 @@ static bool nodes_record(const char *figure)
 /* A forest won with its counters. Without them it is an arbitrary constant. */
 static int check_features(const json_t *model, struct errmsg *err)
 {
-    const json_t *feature;
-    size_t index;
-
-    json_array_foreach (json_object_get(model, "features"), index, feature) {
+    for (EACH_ITEM(feature, json_object_get(model, "features"))) {
         if (!nodes_record(jget_text(feature, "of")))
             return errmsg_set(err,
                               "the model needs the counter %.48s, which nodes do not record; "
@@ -148,19 +132,17 @@ int model_install(const json_t *model, const struct model_options *options)
     if (check_features(model, &err) < 0)
         return fail(&err);
 
-    json_t *types = fetch_types(options->node_type, &err);
-    int status = EXIT_SUCCESS;
+    json_auto_t *types = fetch_types(options->node_type, &err);
 
     if (types && json_array_size(types) != 1)
-        status = fail_with("give --node-type one of the types that sjoule model list shows");
-    else if (!types || install(model, jget_text(json_array_get(types, 0), "node_type"), &err) < 0)
-        status = fail(&err);
-    else if (options->json)
+        return fail_with("give --node-type one of the types that sjoule model list shows");
+    if (!types || install(model, jget_text(json_array_get(types, 0), "node_type"), &err) < 0)
+        return fail(&err);
+    if (options->json)
         print_under("version", json_object_get(model, "checksum"));
     else
         print_installed(model);
-    json_decref(types);
-    return status;
+    return EXIT_SUCCESS;
 }
 
 /* The database gives the same CSV that a user would, so one reader and one fit serve both. */
@@ -168,10 +150,9 @@ static int write_rows(const struct model_kind *kind, const struct lesson *lesson
                       struct errmsg *err)
 {
     json_t *counters = json_array();
-    json_t *filter = json_pack("{ss ss ss so}", "node_type", lesson->node_type, "basis",
-                               lesson->variety, "scope", lesson->variety, "counters", counters);
-    const json_t *row;
-    size_t index;
+    json_auto_t *filter =
+        json_pack("{ss ss ss so}", "node_type", lesson->node_type, "basis", lesson->variety,
+                  "scope", lesson->variety, "counters", counters);
 
     fputs(kind == &power_kind
               ? "workload,user_pct,system_pct,iowait_pct,ctx_per_s,clock_ghz,power_w,scope"
@@ -185,16 +166,16 @@ static int write_rows(const struct model_kind *kind, const struct lesson *lesson
     }
     fputc('\n', out);
 
-    json_t *rows = fetch_pages(kind == &power_kind ? "power_rows" : "runtime_rows", filter, err);
-    int result = rows ? 0 : -1;
+    json_auto_t *rows =
+        fetch_pages(kind == &power_kind ? "power_rows" : "runtime_rows", filter, err);
 
-    json_array_foreach (rows, index, row)
+    if (!rows)
+        return -1;
+    for (EACH_ITEM(row, rows))
         fprintf(out, "%s\n", jget_text(row, "line"));
-    if (rows && (fflush(out) != 0 || ferror(out)))
-        result = errmsg_set(err, "cannot write the rows: %s", strerror(errno));
-    json_decref(filter);
-    json_decref(rows);
-    return result;
+    if (fflush(out) != 0 || ferror(out))
+        return errmsg_set(err, "cannot write the rows: %s", strerror(errno));
+    return 0;
 }
 
 /* Returns the report, or NULL. */
@@ -203,19 +184,15 @@ static json_t *learn(const struct model_kind *kind, const struct lesson *lesson,
 {
     FILE *rows = options->export ? fopen(options->export, "we") : tmpfile();
     json_t *report = NULL;
-    json_t *model = NULL;
-    char path[32];
+    json_auto_t *model = NULL;
 
-    if (!rows) {
-        errmsg_set(err, "cannot write %s: %s", options->export ? options->export : "a file in /tmp",
-                   strerror(errno));
-        return NULL;
-    }
-    format_into(path, sizeof path, "/proc/self/fd/%d", fileno(rows));
+    if (!rows)
+        return errmsg_null(err, "cannot write %s: %s",
+                           options->export ? options->export : "a file in /tmp", strerror(errno));
     if (write_rows(kind, lesson, rows, err) == 0)
-        model =
-            model_fit_file(kind, options->export ? options->export : path,
-                           kind == &runtime_kind ? lesson->variety : NULL, options, &report, err);
+        model = model_fit_file(
+            kind, options->export ? options->export : PATH_OF("/proc/self/fd/%d", fileno(rows)),
+            kind == &runtime_kind ? lesson->variety : NULL, options, &report, err);
     fclose(rows);
     if (!model)
         return NULL;
@@ -233,18 +210,15 @@ static json_t *learn(const struct model_kind *kind, const struct lesson *lesson,
     } else if (!options->dry_run && !options->json) {
         puts("Installed  no: it is too weak, so the nodes keep what they have");
     }
-    json_decref(model);
     return report;
 }
 
 /* Returns their number. Of a type's power samples, those of whole nodes are preferred. */
 static size_t list_lessons(const struct model_kind *kind, const json_t *types, struct lesson *out)
 {
-    const json_t *type;
     size_t count = 0;
-    size_t index;
 
-    json_array_foreach (types, index, type) {
+    for (EACH_ITEM(type, types)) {
         const json_t *jobs = json_object_get(type, "jobs");
         const json_t *samples = json_object_get(type, "samples");
         const char *name = jget_text(type, "node_type");
@@ -263,10 +237,10 @@ static size_t list_lessons(const struct model_kind *kind, const json_t *types, s
 static int learn_all(const struct model_kind *kind, const struct lesson *lessons, size_t count,
                      const struct model_options *options)
 {
-    json_t *reports = json_array();
+    json_auto_t *reports = json_array();
     int status = EXIT_SUCCESS;
 
-    for (const struct lesson *lesson = lessons; lesson < lessons + count; lesson++) {
+    for (EACH_OF(lesson, lessons, count)) {
         struct errmsg err;
         char title[300];
 
@@ -290,32 +264,25 @@ static int learn_all(const struct model_kind *kind, const struct lesson *lessons
     }
     if (options->json)
         print_under("fits", reports);
-    json_decref(reports);
     return status;
 }
 
 int model_fit_site(const struct model_kind *kind, const struct model_options *options)
 {
     struct errmsg err;
-    json_t *types = fetch_types(options->node_type, &err);
-    int status;
+    json_auto_t *types = fetch_types(options->node_type, &err);
 
     if (!types)
         return fail(&err);
 
-    struct lesson *lessons = xcalloc(2 * json_array_size(types), sizeof *lessons);
+    AUTO_FREE struct lesson *lessons = xcalloc(2 * json_array_size(types), sizeof *lessons);
     size_t count = list_lessons(kind, types, lessons);
     bool to_one_file = options->output || options->export;
 
     if (count == 0)
-        status =
-            fail_with(kind == &power_kind ? "no metered node has sent samples of its power yet"
-                                          : "no job of ten seconds or more has been judged yet");
-    else if (to_one_file && lessons[0].node_type != lessons[count - 1].node_type)
-        status = fail_with("-o and --export hold one type of node; choose it with --node-type");
-    else
-        status = learn_all(kind, lessons, to_one_file ? 1 : count, options);
-    free(lessons);
-    json_decref(types);
-    return status;
+        return fail_with(kind == &power_kind ? "no metered node has sent samples of its power yet"
+                                             : "no job of ten seconds or more has been judged yet");
+    if (to_one_file && lessons[0].node_type != lessons[count - 1].node_type)
+        return fail_with("-o and --export hold one type of node; choose it with --node-type");
+    return learn_all(kind, lessons, to_one_file ? 1 : count, options);
 }

@@ -1,9 +1,8 @@
 #include "accounting/cli/sensors/characterize.h"
 
 #include "accounting/cli/commands.h"
-#include "accounting/cli/sensors/square_wave.h"
 #include "accounting/cli/shared/sensor_facts.h"
-#include "accounting/render/table.h"
+#include "accounting/node/measure.h"
 #include "common/util.h"
 
 #include <math.h>
@@ -12,7 +11,6 @@
 #include <unistd.h>
 
 #define USUAL_PHASE (3 * SECOND)
-#define DRIVER_PATIENCE (10 * SECOND)
 /* Less is not worth a correction, and may be the load's own. */
 #define LEAST_LAG_S 0.02
 #define LEAST_OFFSET_W 5
@@ -43,9 +41,7 @@ static const char *displaced_back_end(const struct node *node)
     const char *displaced = NULL;
     bool by_board = false;
 
-    for (int i = 0; i < node->sensors.count; i++) {
-        const struct sensor *sensor = &node->sensors.items[i];
-
+    for (EACH_OF(sensor, node->sensors.items, node->sensors.count)) {
         if (sensor->info.component != COMPONENT_GPU)
             continue;
         if (sensor->ops == &sensor_cray)
@@ -56,22 +52,14 @@ static const char *displaced_back_end(const struct node *node)
     return by_board ? displaced : NULL;
 }
 
-static int open_view(const struct config *config, struct view *view, struct errmsg *err)
-{
-    view->node = node_open(config, mono_us(), err);
-    if (!view->node)
-        return -1;
-    node_await_meters(view->node, DRIVER_PATIENCE);
-    return 0;
-}
-
 static int open_views(const struct config *config, struct view *views, struct errmsg *err)
 {
     struct config raw = *config;
 
     /* The new lines replace the old, so they must not build on them. */
     raw.sensor_delay[0] = raw.sensor_offset[0] = '\0';
-    if (open_view(&raw, &views[IN_USE], err) < 0)
+    views[IN_USE].node = measure_open_node(&raw, err);
+    if (!views[IN_USE].node)
         return -1;
     if (info_of(&views[IN_USE], 0)->estimated)
         return errmsg_set(err, "this machine has no meter that can be used; `sjoule sensors` says "
@@ -82,7 +70,8 @@ static int open_views(const struct config *config, struct view *views, struct er
     if (!back_end)
         return 0;
     format_into(raw.sensors, sizeof raw.sensors, "%s", back_end);
-    return open_view(&raw, &views[ON_CHIP], err);
+    views[ON_CHIP].node = measure_open_node(&raw, err);
+    return views[ON_CHIP].node ? 0 : -1;
 }
 
 /* The chip's own meter of the accelerator that a meter in use measures, or -1. */
@@ -179,16 +168,11 @@ static void suggest(json_t *lines, const json_t *meters, const char *key, const 
                     double least, double scale, const char *unit)
 {
     char line[MOST_METERS * 64] = "";
-    const json_t *meter;
-    size_t index;
 
-    json_array_foreach (meters, index, meter) {
-        size_t length = strlen(line);
-
+    for (EACH_ITEM(meter, meters)) {
         if (jget_bool(meter, "used") && jget_number(meter, figure) >= least)
-            format_into(line + length, sizeof line - length, "%s%c%s:%.0f%s", length ? "" : key,
-                        length ? ',' : '=', jget_text(meter, "name"),
-                        scale * jget_number(meter, figure), unit);
+            format_append(line, sizeof line, "%s%c%s:%.0f%s", *line ? "" : key, *line ? ',' : '=',
+                          jget_text(meter, "name"), scale * jget_number(meter, figure), unit);
     }
     if (*line)
         json_array_append_new(lines, json_string(line));
@@ -214,8 +198,7 @@ static void print_excess(const json_t *meter, const char *key, const char *label
 
     if (jhas(meter, key))
         print_fact(label, "%+.1f W idle, %+.1f W loaded: %s%s", jget_number(excess, "idle_w"),
-                   jget_number(excess, "loaded_w"),
-                   jhas(excess, "meter") ? jget_text(excess, "meter") : "", what);
+                   jget_number(excess, "loaded_w"), text_or(excess, "meter", ""), what);
 }
 
 static void write_text(const struct view *views, const json_t *report)
@@ -242,32 +225,29 @@ static void write_text(const struct view *views, const json_t *report)
                      "time that it takes to start and to end.");
     puts(json_array_size(lines) ? "For sjoule.conf:" : "Nothing measured here needs correcting.");
     for (size_t i = 0; i < json_array_size(lines); i++)
-        puts(json_string_value(json_array_get(lines, i)));
+        puts(jat_text(lines, i));
 }
 
 static int run(const struct config *config, const struct characterize_options *options,
                struct view *views, struct errmsg *err)
 {
-    char span[FIGURE_SIZE];
-
     if (open_views(config, views, err) < 0)
         return -1;
     if (isatty(STDERR_FILENO))
         fprintf(stderr, "Switching a load on and off for about %s. Keep other work away.\n",
-                show_span(span, (2.0 * options->cycles + 2) * (double)options->phase_us / 1e6));
+                show_span(FIGURE, (2.0 * options->cycles + 2) * (double)options->phase_us / 1e6));
 
     int restarted = wave_run(options, views, views[ON_CHIP].node ? VIEW_COUNT : 1, err);
 
     if (restarted < 0)
         return -1;
 
-    json_t *report = describe(views, restarted);
+    json_auto_t *report = describe(views, restarted);
 
     if (options->json)
         print_json_line(stdout, report);
     else
         write_text(views, report);
-    json_decref(report);
     return 0;
 }
 
@@ -279,12 +259,11 @@ int characterize_run(const struct config *config, const struct characterize_opti
         .cycles = options->cycles > 0 ? options->cycles : USUAL_CYCLES,
         .command = options->command && options->command[0] ? options->command : NULL,
     };
-    struct view *views = xcalloc(VIEW_COUNT, sizeof *views);
+    AUTO_FREE struct view *views = xcalloc(VIEW_COUNT, sizeof *views);
     struct errmsg err;
     int status = run(config, &filled, views, &err) < 0 ? fail(&err) : EXIT_SUCCESS;
 
     for (int which = 0; which < VIEW_COUNT; which++)
         node_close(views[which].node);
-    free(views);
     return status;
 }

@@ -2,11 +2,7 @@
 #include "accounting/cli/commands.h"
 
 #include "accounting/cli/sensors/characterize.h"
-#include "accounting/cli/shared/local_config.h"
-#include "accounting/node/host_power.h"
 #include "accounting/node/measure.h"
-#include "accounting/render/table.h"
-#include "accounting/render/units.h"
 #include "accounting/sensors/capture/capture.h"
 #include "common/parse.h"
 #include "common/util.h"
@@ -36,7 +32,7 @@ static const struct syntax syntax = {
     .wraps_command = true,
 };
 
-enum { COLUMNS = 5, MOST_CYCLES = 1000 };
+enum { MOST_CYCLES = 1000 };
 
 static const char *measured_by(const struct meter_info *info)
 {
@@ -65,7 +61,7 @@ static json_t *describe_meter(const struct node *node, const struct sensor *sens
     if (ledger->meters[index].info.parent >= 0)
         jset_text(meter, "inside", ledger->meters[ledger->meters[index].info.parent].info.name);
     if (!isnan(watts[index]))
-        json_object_set_new(meter, "power_w", json_real(round(10 * watts[index]) / 10));
+        jset_real(meter, "power_w", round(10 * watts[index]) / 10);
     else
         jset_text(meter, "note",
                   node->meters[index].failing ? node->meters[index].fault.text
@@ -116,36 +112,23 @@ static json_t *describe_node(struct node *node)
     return report;
 }
 
-/* A row of NULL is the rule under the titles. A width of 0 ends the columns. */
-static void print_row(const char *const *cells, const int *widths)
-{
-    const struct table table = {stdout, TABLE_ALIGNED, NULL, true};
-
-    for (int i = 0; widths[i]; i++) {
-        if (cells)
-            table_cell(&table, cells[i] ? cells[i] : "", widths[i], !widths[i + 1]);
-        else
-            table_rule(&table, widths[i], !widths[i + 1]);
-    }
-}
-
 static void print_meters(const json_t *meters)
 {
-    static const int widths[COLUMNS + 1] = {-20, -10, -8, -20, 9};
-    const json_t *meter;
-    size_t index;
+    static const int widths[] = {-20, -10, -8, -20, 9};
+    const struct table table = {.out = stdout, .trim = true};
 
-    print_row((const char *[]){"Meter", "Back end", "Measures", "Inside", "Power"}, widths);
-    print_row(NULL, widths);
-    json_array_foreach (meters, index, meter) {
-        char figure[FIGURE_SIZE];
-        const char *power = jget_bool(meter, "used") ? "unknown" : "unused";
+    table_header(&table, (const char *[]){"Meter", "Back end", "Measures", "Inside", "Power"},
+                 widths, COUNT_OF(widths));
+    for (EACH_ITEM(meter, meters)) {
+        const char *power = jhas(meter, "power_w")
+                                ? show_power(FIGURE, jget_number(meter, "power_w"))
+                            : jget_bool(meter, "used") ? "unknown"
+                                                       : "unused";
 
-        if (jhas(meter, "power_w"))
-            power = show_power(figure, jget_number(meter, "power_w"));
-        print_row((const char *[]){jget_text(meter, "name"), jget_text(meter, "back_end"),
+        table_row(&table,
+                  (const char *[]){jget_text(meter, "name"), jget_text(meter, "back_end"),
                                    jget_text(meter, "measures"), jget_text(meter, "inside"), power},
-                  widths);
+                  widths, COUNT_OF(widths));
         if (jhas(meter, "note"))
             print_folded(stdout, "  ", jget_text(meter, "note"));
     }
@@ -153,22 +136,18 @@ static void print_meters(const json_t *meters)
 
 static void print_gpus(const json_t *gpus)
 {
-    static const int widths[COLUMNS] = {3, -44, -17, 5};
-    const json_t *gpu;
-    size_t index;
+    static const int widths[] = {3, -44, -17, 5};
+    const struct table table = {.out = stdout, .trim = true};
 
     putchar('\n');
-    print_row((const char *[]){"GPU", "Device", "Meter", "Share"}, widths);
-    print_row(NULL, widths);
-    json_array_foreach (gpus, index, gpu) {
-        char number[FIGURE_SIZE];
-        char share[FIGURE_SIZE];
-
-        format_into(number, sizeof number, "%zu", index);
-        format_into(share, sizeof share, "%.0f%%", 100 * jget_number(gpu, "share"));
-        print_row((const char *[]){number, jget_text(gpu, "name"), jget_text(gpu, "meter"),
-                                   jhas(gpu, "meter") ? share : ""},
-                  widths);
+    table_header(&table, (const char *[]){"GPU", "Device", "Meter", "Share"}, widths,
+                 COUNT_OF(widths));
+    for (EACH_ITEM(gpu, gpus)) {
+        table_row(&table,
+                  (const char *[]){
+                      SAY("%zu", INDEX_OF(gpu)), jget_text(gpu, "name"), jget_text(gpu, "meter"),
+                      jhas(gpu, "meter") ? SAY("%.0f%%", 100 * jget_number(gpu, "share")) : ""},
+                  widths, COUNT_OF(widths));
     }
 }
 
@@ -201,15 +180,12 @@ static int list_sensors(const struct config *config, bool json)
     if (!node)
         return fail(&err);
 
-    json_t *report = describe_node(node);
+    json_auto_t *report = describe_node(node);
 
-    if (json) {
-        print_json(stdout, report);
-        putchar('\n');
-    } else {
+    if (json)
+        print_json_line(stdout, report);
+    else
         print_node(report);
-    }
-    json_decref(report);
     node_close(node);
     return EXIT_SUCCESS;
 }
@@ -252,7 +228,7 @@ int sensors_main(int argc, char **argv)
         return usage_error(argv[0], "a command, --phase and --cycles go with --characterize");
     if (line.given[CAPTURE] && line.given[CHARACTERIZE])
         return usage_error(argv[0], "give --capture or --characterize, not both");
-    if (local_config(&config, line.given['f'], line.given[OPTION_SYSROOT], &err) < 0)
+    if (local_config(&config, line.given['f'], NULL, line.given[OPTION_SYSROOT], &err) < 0)
         return fail(&err);
     if (line.given[CAPTURE])
         return capture(&config, line.given[CAPTURE], wave.json);

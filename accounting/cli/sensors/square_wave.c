@@ -1,4 +1,5 @@
-#include "accounting/cli/sensors/square_wave.h"
+/* square_wave.c - drive a square wave, and watch meters while it runs */
+#include "accounting/cli/sensors/characterize.h"
 
 #include "accounting/cli/shared/switched_load.h"
 #include "common/util.h"
@@ -114,7 +115,7 @@ static int measure(struct wave *wave, struct errmsg *err)
             return -1;
     }
     marks_add(&wave->marks, mono_us());
-    for (struct view *view = wave->views; view < wave->views + wave->view_count; view++) {
+    for (EACH_OF(view, wave->views, wave->view_count)) {
         const struct ledger *ledger = view->node->ledger;
 
         for (int i = 0; i < ledger->meter_count; i++) {

@@ -25,7 +25,7 @@ static int cannot_keep(struct errmsg *err)
  * guess. Only a line that ends with that ends a row. */
 static void mend_rows(FILE *in, FILE *out, const char *delimiter)
 {
-    char *line = NULL;
+    AUTO_FREE char *line = NULL;
     size_t room = 0;
 
     while (getline(&line, &room, in) > 0) {
@@ -41,13 +41,13 @@ static void mend_rows(FILE *in, FILE *out, const char *delimiter)
         else
             fprintf(out, "%.*s?", (int)strcspn(rest, "\n"), rest);
     }
-    free(line);
 }
 
 /* sacct refuses a field that it does not have, so it is asked which it has. */
 static int choose_fields(char fields[FIELDS_SIZE], struct errmsg *err)
 {
-    FILE *known = run_slurm_tool((const char *const[]){"sacct", "--helpformat", NULL}, MINUTE, err);
+    AUTO_FCLOSE FILE *known =
+        run_slurm_tool((const char *const[]){"sacct", "--helpformat", NULL}, MINUTE, err);
     char name[64];
 
     if (!known)
@@ -55,10 +55,9 @@ static int choose_fields(char fields[FIELDS_SIZE], struct errmsg *err)
     format_into(fields, FIELDS_SIZE, "%s", SACCT_FIELDS);
     while (fscanf(known, "%63s", name) == 1) {
         if (list_contains(SACCT_NEWER_FIELDS, name))
-            format_into(fields + strlen(fields), FIELDS_SIZE - strlen(fields), ",%s", name);
+            format_append(fields, FIELDS_SIZE, ",%s", name);
     }
-    format_into(fields + strlen(fields), FIELDS_SIZE - strlen(fields), ",JobName");
-    fclose(known);
+    format_append(fields, FIELDS_SIZE, ",JobName");
     return 0;
 }
 
@@ -67,8 +66,6 @@ int history_from_sacct(const struct link *link, int64_t since, int64_t until, bo
 {
     char fields[FIELDS_SIZE];
     char delimiter[FIGURE_SIZE];
-    char from[FIGURE_SIZE];
-    char to[FIGURE_SIZE];
     const char *const argv[] = {"sacct",
                                 steps ? "-aDp" : "-aDpX",
                                 "--noconvert",
@@ -77,9 +74,9 @@ int history_from_sacct(const struct link *link, int64_t since, int64_t until, bo
                                 "-M",
                                 link->cluster,
                                 "-S",
-                                show_time(from, since),
+                                show_time(FIGURE, since),
                                 "-E",
-                                show_time(to, until),
+                                show_time(FIGURE, until),
                                 "-o",
                                 fields,
                                 jobs ? "-j" : NULL,
@@ -91,20 +88,16 @@ int history_from_sacct(const struct link *link, int64_t since, int64_t until, bo
     format_into(delimiter, sizeof delimiter, "~%" PRIx64 "~", (uint64_t)random_id());
     setenv("SLURM_TIME_FORMAT", "%s", 1);
 
-    FILE *raw = run_slurm_tool(argv, HOUR, err);
-    FILE *mended = raw ? history_open(err) : NULL;
-    int result = mended ? 0 : -1;
+    AUTO_FCLOSE FILE *raw = run_slurm_tool(argv, HOUR, err);
+    AUTO_FCLOSE FILE *mended = raw ? history_open(err) : NULL;
 
-    if (mended) {
-        mend_rows(raw, mended, delimiter);
-        if (fseek(mended, 0, SEEK_SET) < 0 || ferror(mended) ||
-            dup2(fileno(mended), STDIN_FILENO) < 0 || lseek(STDIN_FILENO, 0, SEEK_SET) < 0)
-            result = cannot_keep(err);
-        fclose(mended);
-    }
-    if (raw)
-        fclose(raw);
-    return result;
+    if (!mended)
+        return -1;
+    mend_rows(raw, mended, delimiter);
+    if (fseek(mended, 0, SEEK_SET) < 0 || ferror(mended) ||
+        dup2(fileno(mended), STDIN_FILENO) < 0 || lseek(STDIN_FILENO, 0, SEEK_SET) < 0)
+        return cannot_keep(err);
+    return 0;
 }
 
 FILE *history_open(struct errmsg *err)
@@ -128,8 +121,8 @@ int history_each_batch(FILE *history,
                        void *context, struct errmsg *err)
 {
     int result = fseek(history, 0, SEEK_SET) < 0 ? cannot_keep(err) : 0;
-    json_t *batch = json_array();
-    char *line = NULL;
+    json_auto_t *batch = json_array();
+    AUTO_FREE char *line = NULL;
     size_t room = 0;
     size_t size = 0;
 
@@ -146,7 +139,5 @@ int history_each_batch(FILE *history,
             size += (size_t)length;
         }
     }
-    free(line);
-    json_decref(batch);
     return result;
 }

@@ -8,9 +8,6 @@
 #include "accounting/formats/number.h"
 #include "accounting/formats/trace_log.h"
 #include "accounting/phases/phase_rows.h"
-#include "accounting/render/phase_text.h"
-#include "accounting/render/table.h"
-#include "common/clock.h"
 #include "common/parse.h"
 #include "common/util.h"
 
@@ -140,8 +137,7 @@ static int take_row(struct trace *trace, struct trace_row *row, struct errmsg *e
             return errmsg_prefix(err, "%s", trace->marks_path);
     }
     if (!trace->devices || row->device == trace->device_count) {
-        trace->devices =
-            xrealloc(trace->devices, (size_t)trace->device_count + 1, sizeof *trace->devices);
+        trace->devices = xgrow(trace->devices, (size_t)trace->device_count, sizeof *trace->devices);
 
         struct device *device = &trace->devices[trace->device_count++];
 
@@ -194,9 +190,7 @@ static int analyse(struct trace *trace, const char *path, struct errmsg *err)
         return -1;
     if (trace->marks_path && check_marks(trace, err) < 0)
         return errmsg_prefix(err, "%s", trace->marks_path);
-    for (int i = 0; i < trace->device_count; i++) {
-        struct device *device = &trace->devices[i];
-
+    for (EACH_OF(device, trace->devices, trace->device_count)) {
         device->summary = recording_finish(device->recording);
         device->phases = recording_phases(device->recording);
         trace_ghost_finish(&device->ghost);
@@ -239,12 +233,12 @@ static json_t *describe_device(const struct trace *trace, const struct device *d
     set_figure(object, "duration_s", summary->duration_s);
     set_figure(object, "energy_j", summary->energy_j);
     set_figure(object, "coverage_pct", summary->coverage_pct);
-    json_object_set_new(object, "method", json_pack("s?", method_of(summary)));
+    jset_pack(object, "method", "s?", method_of(summary));
     set_figure(object, "integrated_s", summary->integrated_s);
     set_figure(object, "mean_power_w", summary->mean_w);
     set_figure(object, "peak_power_w", summary->peak_w);
     set_figure(object, "cei", summary->gflop_per_j);
-    json_object_set_new(object, "cei_tier", json_pack("s?", cei_tier(summary->gflop_per_j, NULL)));
+    jset_pack(object, "cei_tier", "s?", cei_tier(summary->gflop_per_j, NULL));
     set_update_interval(object, summary->update);
     set_figure(object, "idle_floor_w",
                isnan(trace->idle_floor_w) ? trace_ghost_floor(&device->ghost)
@@ -267,31 +261,28 @@ static void write_json(const struct trace *trace)
     for (int i = 0; i < trace->device_count; i++)
         json_array_append_new(devices, describe_device(trace, &trace->devices[i]));
 
-    json_t *report = json_pack("{so sO}", "devices", devices, "notes", trace->notes);
+    json_auto_t *report = json_pack("{so sO}", "devices", devices, "notes", trace->notes);
 
     print_json_line(stdout, report);
-    json_decref(report);
 }
 
 static void write_energy(const struct trace *trace, const struct recording_summary *summary)
 {
-    char a[FIGURE_SIZE];
-    char b[FIGURE_SIZE];
+    const char *energy = show_energy(FIGURE, summary->energy_j);
 
-    show_energy(a, summary->energy_j);
     if (summary->integrated_s == 0)
-        print_fact("Energy", "%s, from the counter", a);
+        print_fact("Energy", "%s, from the counter", energy);
     else if (summary->counted_s == 0)
-        print_fact("Energy", "%s, from integrated power", a);
+        print_fact("Energy", "%s, from integrated power", energy);
     else
-        print_fact("Energy", "%s, from the counter and %s of integrated power", a,
-                   show_span(b, summary->integrated_s));
-    print_fact("Power", "%s mean, %s peak", show_power(a, summary->mean_w),
-               show_power(b, summary->peak_w));
+        print_fact("Energy", "%s, from the counter and %s of integrated power", energy,
+                   show_span(FIGURE, summary->integrated_s));
+    print_fact("Power", "%s mean, %s peak", show_power(FIGURE, summary->mean_w),
+               show_power(FIGURE, summary->peak_w));
     if (!isnan(trace->idle_floor_w))
         print_fact("Above idle", "%s over a floor of %s",
-                   show_energy(a, above_idle_j(trace, summary)),
-                   show_power(b, trace->idle_floor_w));
+                   show_energy(FIGURE, above_idle_j(trace, summary)),
+                   show_power(FIGURE, trace->idle_floor_w));
     if (!isnan(summary->gflop_per_j))
         print_fact("CEI", "%.4g GFLOP/J (%s)", summary->gflop_per_j,
                    cei_tier(summary->gflop_per_j, NULL));
@@ -301,20 +292,17 @@ static void write_energy(const struct trace *trace, const struct recording_summa
 static void write_device(const struct trace *trace, const struct device *device)
 {
     const struct recording_summary *summary = &device->summary;
-    char title[2 * TRACE_NAME + 4];
     char gaps[FIGURE_SIZE] = "";
-    char a[FIGURE_SIZE];
-    char b[FIGURE_SIZE];
     bool has_model = *device->model && strcmp(device->model, device->name) != 0;
 
-    format_into(title, sizeof title, "%s%s%s", device->name, has_model ? ": " : "",
-                has_model ? device->model : "");
-    print_folded(stdout, "", title);
+    print_folded(
+        stdout, "",
+        SAY("%s%s%s", device->name, has_model ? ": " : "", has_model ? device->model : ""));
     if (summary->gaps > 0)
         format_into(gaps, sizeof gaps, ", with %lld gap%s", (long long)summary->gaps,
                     summary->gaps == 1 ? "" : "s");
-    print_fact("Duration", "%s, %s%% covered%s", show_span(a, summary->duration_s),
-               show_percent(b, summary->coverage_pct), gaps);
+    print_fact("Duration", "%s, %s%% covered%s", show_span(FIGURE, summary->duration_s),
+               show_percent(FIGURE, summary->coverage_pct), gaps);
     if (isnan(summary->energy_j))
         print_fact("Energy", "unknown: no two readings show any");
     else
@@ -326,11 +314,10 @@ static void write_device(const struct trace *trace, const struct device *device)
         print_response(&response);
     }
     if (json_array_size(device->phases) > 1) {
-        json_t *rows = phase_rows_grouped(device->phases, &trace_view);
+        json_auto_t *rows = phase_rows_grouped(device->phases, &trace_view);
 
         putchar('\n');
         print_phases(stdout, rows);
-        json_decref(rows);
     }
 }
 

@@ -1,7 +1,6 @@
 #include "accounting/cli/trace/trace_ghost.h"
 
 #include "accounting/cli/shared/sensor_facts.h"
-#include "accounting/render/units.h"
 #include "common/util.h"
 
 #include <math.h>
@@ -49,15 +48,12 @@ static void take_episodes(struct trace_ghost *ghost, enum episode_state least)
         if (json_array_size(ghost->anomalies) == MOST_KEPT)
             ghost->left_out++;
         else
-            json_array_append_new(
-                ghost->anomalies,
-                json_pack(
-                    "{ss sf sf sf sf sf}", "kind", anomaly_names[kind], "start_s",
-                    (double)episode->start / SECOND, "end_s", (double)episode->until / SECOND,
-                    "excess_j", (double)episode->excess_uj / 1e6, "excess_w",
-                    round(1e3 * (double)episode->excess_uj / (double)MAX(episode->counted_us, 1)) /
-                        1e3,
-                    "floor_w", round(1e3 * episode->floor_w) / 1e3));
+            jappend_pack(
+                ghost->anomalies, "{ss sf sf sf sf sf}", "kind", anomaly_names[kind], "start_s",
+                (double)episode->start / SECOND, "end_s", (double)episode->until / SECOND,
+                "excess_j", (double)episode->excess_uj / 1e6, "excess_w",
+                round(1e3 * (double)episode->excess_uj / (double)MAX(episode->counted_us, 1)) / 1e3,
+                "floor_w", round(1e3 * episode->floor_w) / 1e3);
         episode_clear(episode);
     }
 }
@@ -174,20 +170,16 @@ double trace_ghost_floor(const struct trace_ghost *ghost)
 void trace_ghost_print(const struct trace_ghost *ghost)
 {
     size_t count = json_array_size(ghost->anomalies);
-    char a[FIGURE_SIZE];
-    char b[FIGURE_SIZE];
-    char c[FIGURE_SIZE];
-    char d[FIGURE_SIZE];
 
     for (size_t i = 0; i < MIN(count, MOST_SHOWN); i++) {
         const json_t *item = json_array_get(ghost->anomalies, i);
 
         print_fact(jtext_is(item, "kind", "ghost") ? "Ghost" : "Desync",
                    "%s to %s: %s above the floor, %s",
-                   show_elapsed(a, (int64_t)jget_number(item, "start_s")),
-                   show_elapsed(b, (int64_t)jget_number(item, "end_s")),
-                   show_power(c, jget_number(item, "excess_w")),
-                   show_energy(d, jget_number(item, "excess_j")));
+                   show_elapsed(FIGURE, (int64_t)jget_number(item, "start_s")),
+                   show_elapsed(FIGURE, (int64_t)jget_number(item, "end_s")),
+                   show_power(FIGURE, jget_number(item, "excess_w")),
+                   show_energy(FIGURE, jget_number(item, "excess_j")));
     }
     if (count > MOST_SHOWN)
         print_fact("", "and %ld more; --json has the first %d",

@@ -1,7 +1,6 @@
 #include "accounting/sensors/capture/capture.h"
 
 #include "accounting/sensors/capture/anonymize.h"
-#include "accounting/sensors/capture/nvml_report.h"
 #include "accounting/sensors/sysfs.h"
 #include "common/blocking_call.h"
 #include "common/clock.h"
@@ -11,8 +10,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -40,7 +37,7 @@ static const char *const patterns[] = {
 
 /* Something to get from where a read can hang. */
 struct fetch {
-    struct blocking_call *blocking_call;
+    struct blocking_call *call;
     char subject[PATH_MAX];
     glob_t matches;
     char *bytes;
@@ -97,23 +94,24 @@ static void discard(void *argument)
     free(fetch);
 }
 
-/* The caller releases the result's errand. NULL, with a note, if it failed or took too long. */
+/* The caller releases the result's blocking call. NULL, with a note, if it failed or took too long.
+ */
 static struct fetch *get(struct capture *capture, void (*work)(void *), const char *subject,
                          int64_t patience)
 {
     struct fetch *fetch = xcalloc(1, sizeof *fetch);
 
     format_into(fetch->subject, sizeof fetch->subject, "%s", subject);
-    fetch->blocking_call = blocking_call_create(subject, work, discard, fetch);
-    blocking_call_start(fetch->blocking_call);
+    fetch->call = blocking_call_create(subject, work, discard, fetch);
+    blocking_call_start(fetch->call);
 
-    bool ended = blocking_call_wait(fetch->blocking_call, mono_us() + patience);
+    bool ended = blocking_call_wait(fetch->call, mono_us() + patience);
 
     if (ended && !fetch->failure)
         return fetch;
     fprintf(capture->missing, "%s: %s\n", subject,
             ended ? strerror(fetch->failure) : "it does not answer");
-    blocking_call_release(fetch->blocking_call);
+    blocking_call_release(fetch->call);
     return NULL;
 }
 
@@ -137,11 +135,10 @@ static int save(struct capture *capture, const char *name, const char *bytes, si
     if (!bytes)
         return 0;
 
-    char *clean = capture->is_anonymous ? anonymize_file(name, bytes, &size) : NULL;
+    AUTO_FREE char *clean = capture->is_anonymous ? anonymize_file(name, bytes, &size) : NULL;
     FILE *file = fopen(path, "we");
     bool written = file && fwrite(clean ? clean : bytes, 1, size, file) == size;
 
-    free(clean);
     if (!file || fclose(file) != 0 || !written)
         return errmsg_set(err, "cannot write %s: %s", path, strerror(errno));
     capture->saved++;
@@ -159,7 +156,7 @@ static int copy(struct capture *capture, void (*work)(void *), const char *subje
 
     int result = save(capture, name, fetch->bytes, fetch->size, err);
 
-    blocking_call_release(fetch->blocking_call);
+    blocking_call_release(fetch->call);
     return result;
 }
 
@@ -189,7 +186,7 @@ static int copy_matches(struct capture *capture, const char *root, const char *p
         result = path[strlen(path) - 1] == '/' ? save(capture, name, NULL, 0, err)
                                                : copy(capture, fetch_file, path, name, err);
     }
-    blocking_call_release(fetch->blocking_call);
+    blocking_call_release(fetch->call);
     return result;
 }
 
@@ -224,7 +221,7 @@ int sensors_capture(const struct config *config, const char *folder, bool is_ano
                     struct errmsg *err)
 {
     struct capture capture = {.folder = folder, .is_anonymous = is_anonymous};
-    char *missing = NULL;
+    AUTO_FREE char *missing = NULL;
     size_t size = 0;
 
     if (access(config->sys_root, X_OK) < 0)
@@ -240,6 +237,5 @@ int sensors_capture(const struct config *config, const char *folder, bool is_ano
     fclose(capture.missing);
     if (result == 0 && size > 0)
         result = save(&capture, "missing.txt", missing, size, err);
-    free(missing);
     return result < 0 ? -1 : capture.saved;
 }

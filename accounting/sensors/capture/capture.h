@@ -4,6 +4,8 @@
 
 #include "common/config.h"
 
+#include <stdio.h>
+
 /* Fills `folder`, which must be new or empty, with a tree that works as a SysRoot. What NVML
  * reports goes into nvml.txt, and the files that could not be read are listed in missing.txt.
  * Returns the number of files saved, or -1. No sensor can make it wait for more than some seconds.
@@ -13,5 +15,8 @@ int sensors_capture(const struct config *config, const char *folder, bool is_ano
 
 /* Its first step, for a caller that wants a bad folder refused early. */
 int capture_make_folder(const char *folder, struct errmsg *err);
+
+/* Writes all that NVML tells, or its result for a call that fails. Can block. */
+void nvml_report(const char *library, FILE *out);
 
 #endif

@@ -2,12 +2,10 @@
 
 #include "accounting/sensors/process/process.h"
 #include "common/clock.h"
-#include "common/file.h"
 #include "common/nvml_library.h"
 #include "common/parse.h"
 #include "common/util.h"
 
-#include <limits.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,22 +28,19 @@ struct gpu_inspection gpu_inspection_empty(void)
 
 static void describe_process(unsigned pid, struct gpu_inspection *out)
 {
-    char path[40];
     char text[4096];
     struct passwd entry;
     struct passwd *found = NULL;
 
     out->pid = pid;
-    format_into(path, sizeof path, "/proc/%u/comm", pid);
 
-    ssize_t length = file_read(path, text, sizeof text);
+    ssize_t length = file_read(PATH_OF("/proc/%u/comm", pid), text, sizeof text);
 
     if (length > 0) {
         text[length - 1] = '\0';
         format_into(out->command, sizeof out->command, "%s", text);
     }
-    format_into(path, sizeof path, "/proc/%u/status", pid);
-    file_read(path, text, sizeof text);
+    file_read(PATH_OF("/proc/%u/status", pid), text, sizeof text);
 
     /* The kernel escapes line ends in the name above it. */
     const char *line = strstr(text, "\nUid:");
@@ -104,12 +99,11 @@ struct gpu_inspection gpu_inspect(const struct sensor *sensor)
 
 bool gpus_are_released(const char *run_dir)
 {
-    char path[PATH_MAX];
     char text[32];
     const char *cursor = text;
     uint64_t since;
 
-    format_into(path, sizeof path, "%s/" RELEASE_FILE, run_dir);
-    return file_read(path, text, sizeof text) > 0 && scan_u64(&cursor, &since) &&
-           mono_us() >= (int64_t)since && mono_us() - (int64_t)since < RELEASE_TIME;
+    return file_read(PATH_OF("%s/" RELEASE_FILE, run_dir), text, sizeof text) > 0 &&
+           scan_u64(&cursor, &since) && mono_us() >= (int64_t)since &&
+           mono_us() - (int64_t)since < RELEASE_TIME;
 }

@@ -4,9 +4,7 @@
 #include "common/util.h"
 
 #include <fts.h>
-#include <limits.h>
 #include <mntent.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -173,28 +171,25 @@ int64_t cgroup_memory_limit(const struct step_cgroup *cgroup)
 /* It is opened each time, since on v1 an open list that is read again within a second is stale. */
 static void read_list(const char *path, void (*visit)(pid_t pid, void *context), void *context)
 {
-    FILE *file = fopen(path, "re");
+    AUTO_FCLOSE FILE *file = fopen(path, "re");
     char line[32];
 
     if (!file)
         return;
     while (fgets(line, sizeof line, file))
         visit((pid_t)strtol(line, NULL, 10), context);
-    fclose(file);
 }
 
 bool cgroup_list(const struct step_cgroup *cgroup, void (*visit)(pid_t pid, void *context),
                  void *context)
 {
-    char path[PATH_MAX];
-
     if (!cgroup->tasks[0]) {
         read_list(cgroup->procs, visit, context);
         return cgroup->procs[0];
     }
-    format_into(path, sizeof path, "%s", cgroup->tasks);
 
-    FTS *tree = fts_open((char *[]){path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL);
+    char *const roots[] = {(char *)cgroup->tasks, NULL};
+    FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL);
 
     for (const FTSENT *entry; tree && (entry = fts_read(tree));) {
         if (strcmp(entry->fts_name, "cgroup.procs") == 0)

@@ -1,13 +1,10 @@
 #include "accounting/sensors/process/process.h"
 
 #include "common/clock.h"
-#include "common/file.h"
 #include "common/parse.h"
 #include "common/util.h"
 
 #include <dirent.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -92,18 +89,13 @@ bool process_read_thread(pid_t pid, pid_t tid, struct process *out, int64_t *que
 
 void process_name(pid_t pid, char *name, size_t size)
 {
-    char path[32];
     char target[PATH_MAX];
+    ssize_t length = readlink(PATH_OF("/proc/%d/exe", pid), target, sizeof target - 1);
 
-    format_into(path, sizeof path, "/proc/%d/exe", pid);
-
-    ssize_t length = readlink(path, target, sizeof target - 1);
-
-    format_into(path, sizeof path, "/proc/%d/comm", pid);
     if (length > 0)
         target[length] = '\0';
     else
-        file_read(path, target, sizeof target);
+        file_read(PATH_OF("/proc/%d/comm", pid), target, sizeof target);
 
     const char *base = strrchr(target, '/') ? strrchr(target, '/') + 1 : target;
     const char *deleted = strstr(base, " (deleted)");
@@ -115,31 +107,24 @@ void process_name(pid_t pid, char *name, size_t size)
 static bool is_in_namespace(const char *process, int64_t namespace)
 {
     struct stat status;
-    char path[PATH_MAX];
 
-    format_into(path, sizeof path, "/proc/%s/ns/pid", process);
-    return stat(path, &status) == 0 && (int64_t)status.st_ino == namespace;
+    return stat(PATH_OF("/proc/%s/ns/pid", process), &status) == 0 &&
+           (int64_t)status.st_ino == namespace;
 }
 
 /* NSpid lists a process's pids from our namespace inwards. */
 static pid_t innermost_pid(const char *process)
 {
-    char path[PATH_MAX];
-    char *line = NULL;
+    AUTO_FREE char *line = NULL;
     size_t room = 0;
     pid_t pid = 0;
 
-    format_into(path, sizeof path, "/proc/%s/status", process);
-
-    FILE *file = fopen(path, "re");
+    AUTO_FCLOSE FILE *file = fopen(PATH_OF("/proc/%s/status", process), "re");
 
     while (file && !pid && getline(&line, &room, file) > 0) {
         if (strncmp(line, "NSpid:\t", strlen("NSpid:\t")) == 0)
             pid = (pid_t)strtol(strrchr(line, '\t'), NULL, 10);
     }
-    free(line);
-    if (file)
-        fclose(file);
     return pid;
 }
 
@@ -162,7 +147,7 @@ pid_t process_translate(pid_t pid, int64_t namespace)
     return found;
 }
 
-void process_table_clear(struct process_table *table)
+static void process_table_clear(struct process_table *table)
 {
     free(table->items);
     held_close(&table->loadavg);
@@ -197,7 +182,6 @@ static void scan(struct process_table *table, int64_t now)
 {
     struct process_table fresh = {0};
     DIR *proc = opendir("/proc");
-    size_t room = 0;
     uint64_t pid;
 
     /* After a pause, any pid may have gone to another process. */
@@ -206,10 +190,7 @@ static void scan(struct process_table *table, int64_t now)
     for (const struct dirent *entry; proc && (entry = readdir(proc));) {
         if (!parse_u64(entry->d_name, &pid))
             continue;
-        if (fresh.count == room) {
-            room = MAX(256, 2 * room);
-            fresh.items = xrealloc(fresh.items, room, sizeof *fresh.items);
-        }
+        fresh.items = xgrow(fresh.items, fresh.count, sizeof *fresh.items);
 
         const struct process *seen = look_up(table, (pid_t)pid);
 
