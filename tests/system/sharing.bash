@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Pairs of jobs on one simulated node that idles at 100 W. The caller sets `cores`, and may set
-# SPAN, the seconds for which they overlap. These cases show that Slurm's processes are found and
-# told apart. tests/scenario holds the same cases to the percent.
+# SPAN, the seconds for which they overlap. A pause of the machine can move the exact figures, so
+# a caller whose case tests/scenario holds to the percent sets HAS_SCENARIO, and keeps the wide bounds.
 # shellcheck disable=SC2154
 
 # Three seconds of one core, which a busy machine takes longer to give.
@@ -26,6 +26,10 @@ busy_beside_sleeper() {
     above_share() { job "$1" "energy_j - elapsed_s * 100 / $cores"; }
     holds "$(above_share "$busy") > 0.7 * $(job_truth "$busy" 3)"
     holds "$(above_share "$asleep") < 0.3 * $(job_truth "$busy" 3)"
+    [ -z "${HAS_SCENARIO:-}" ] || return 0
+    holds "$(job "$asleep" energy_j) + $(job "$busy" energy_j) <= $(job_truth "$asleep")"
+    holds "abs($(job "$asleep" mean_power_w) / (100 / $cores) - 1) < 0.04"
+    holds "abs($(above_share "$busy") / $(job_truth "$busy" 3) - 1) < 0.08"
 }
 
 suspended_for_another() {
@@ -47,4 +51,8 @@ suspended_for_another() {
     holds "$(job "$first" suspended_s) >= $(job "$second" elapsed_s)"
     holds "$(job "$second" energy_j) > 0.8 * $(job_truth "$second")"
     holds "$(job "$first" energy_j) <= $(job_truth "$first") - 0.8 * $(job_truth "$second")"
+    [ -z "${HAS_SCENARIO:-}" ] || return 0
+    is_true "$second"
+    holds "$(job "$first" energy_j) <= $(job_truth "$first") - 0.99 * $(job_truth "$second")"
+    holds "abs($(job "$first" mean_power_w) / 100 - 1) < 0.05"
 }

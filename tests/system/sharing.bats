@@ -5,6 +5,8 @@ load helper
 load truth
 load sharing
 
+export HAS_SCENARIO=yes
+
 teardown() {
     show_logs
     stop_box

@@ -108,7 +108,7 @@ with_gres() {
 @test "a suspension is dated by the site's suspend_grace_time" {
     need_slurm 23.11
     start_node --slurm PreemptParameters=suspend_grace_time=5
-    SPAN=1 suspended_for_another
+    HAS_SCENARIO=yes SPAN=1 suspended_for_another
     books_balance
 }
 

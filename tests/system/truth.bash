@@ -38,3 +38,17 @@ spin_until() { echo "touch $1.began; until [ -e $1 ]; do :; done"; }
 sleep_until() { echo "touch $1.began; until [ -e $1 ]; do sleep 0.5; done"; }
 await_began() { eventually test -e "$BOX/work/$1.began"; }
 has_run_for() { job_is "$1" "elapsed_s >= $2" t; }
+
+# The most energy that one of the simulator's updates has held.
+one_update() {
+    awk 'FNR > 1 && NF > 2 && $2 - last > most { most = $2 - last } { last = $2 }
+         END { print most }' "$BOX"/log/truth-*
+}
+
+# is_true JOB: within 1% of the truth, plus one meter update.
+is_true() {
+    local true_j got_j
+    true_j=$(job_truth "$1") && got_j=$(job "$1" energy_j) || return
+    echo "# job $1: $got_j J, truly $true_j J (simulated)" >&3
+    holds "$true_j > 0 && abs($got_j - $true_j) <= 0.01 * $true_j + $(one_update)"
+}
