@@ -22,9 +22,11 @@ build_image() {
     chmod -R a+rX "$BOX/work/image"
 }
 
+can_run() { command -v apptainer >/dev/null && [ "$(id -u)" = 0 ]; }
+
+# Older releases of bats cannot skip here.
 setup_file() {
-    command -v apptainer >/dev/null || skip "apptainer is not in PATH"
-    [ "$(id -u)" = 0 ] || skip "needs root, for other users"
+    can_run || return 0
     new_box
     start_box --nodes 2 --set RunDir=/run/sjoule/%n "--simulate=rapl --truth $BOX/log/truth-%n"
     build_image
@@ -34,10 +36,11 @@ setup_file() {
     export APPTAINER_NO_MOUNT=home APPTAINER_PWD=/
 }
 
-teardown_file() { stop_box; }
-teardown() { show_logs; }
+teardown_file() { ! can_run || stop_box; }
+teardown() { ! can_run || show_logs; }
 
 setup() {
+    can_run || skip "needs apptainer in PATH, and root"
     need_users
     box -u user1 unshare --user --map-root-user --mount true || skip "users cannot make namespaces here"
 }
