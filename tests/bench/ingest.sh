@@ -12,7 +12,8 @@ sql -c "ALTER SYSTEM SET shared_buffers = '1GB'" -c "ALTER SYSTEM SET max_wal_si
 
 # The messages are copies of what the third node of a real job has spooled.
 sandbox down sjouledbd postgres
-box sbatch -Q -N3 --exclusive --wrap 'srun sh -c "until [ -e end ]; do sleep 0.2; done"'
+# The pause keeps the step's end out of the last message, which would otherwise have it by chance.
+box sbatch -Q -N3 --exclusive --wrap 'srun sh -c "until [ -e end ]; do sleep 0.2; done"; sleep 1'
 records() { sqlite3 -readonly "$BOX/nodes/n3/spool/spool.db" 'SELECT body FROM records'; }
 has_spooled() { records | grep -q "$1"; }
 wait_for 30 has_spooled '"jobs"'
