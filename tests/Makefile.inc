@@ -118,11 +118,11 @@ tests_detector_test_SOURCES = tests/property/detector_property.c
 tests_detector_test_CFLAGS = $(TEST_CFLAGS)
 tests_detector_test_LDADD = $(TEST_LIBS)
 
-check_PROGRAMS += tests/phasing.test
-TESTS += tests/phasing.test
-tests_phasing_test_SOURCES = tests/property/phasing_property.c
-tests_phasing_test_CFLAGS = $(TEST_CFLAGS)
-tests_phasing_test_LDADD = $(TEST_LIBS)
+check_PROGRAMS += tests/job_phases.test
+TESTS += tests/job_phases.test
+tests_job_phases_test_SOURCES = tests/property/job_phases_property.c
+tests_job_phases_test_CFLAGS = $(TEST_CFLAGS)
+tests_job_phases_test_LDADD = $(TEST_LIBS)
 
 check_PROGRAMS += tests/phases.test
 TESTS += tests/phases.test

@@ -1,4 +1,4 @@
-/* Named phases through the real counter, ledger and phasing, in simulated time. */
+/* Named phases through the real counter, ledger and phases, in simulated time. */
 #include "tests/unit/support.h"
 
 #include "accounting/phases/job_phases.h"
