@@ -157,7 +157,8 @@ void gpu_watch_look(struct gpu_watch *watch, const struct gpu_look *look)
     struct episode *ghost = &watch->episodes[ANOMALY_GHOST];
     struct episode *desync = &watch->episodes[ANOMALY_DESYNC];
     bool works = look->busy >= NO_UTILISATION;
-    int64_t time = MIN(look->to - (look->from < look->to ? look->from : watch->looked_at), MINUTE);
+    int64_t since = look->from < look->to ? look->from : watch->looked_at;
+    int64_t time = since < look->to ? MIN(look->to - since, MINUTE) : 0;
     enum floor_source source;
 
     for (int kind = 0; kind < ANOMALY_KINDS; kind++) {
