@@ -4,8 +4,8 @@
 # a caller whose case tests/scenario holds to the percent sets HAS_SCENARIO, and keeps the wide bounds.
 # shellcheck disable=SC2154
 
-# Three seconds of one core, which a busy machine takes longer to give.
-has_worked_since() { holds "$(truth n1 "$1" "$(awk "BEGIN { printf \"%.3f\", $EPOCHREALTIME - 0.5 }")" 3) > 180"; }
+# has_worked_since NODE TIME: three seconds of one core, which a busy machine takes longer to give.
+has_worked_since() { holds "$(truth "$1" "$2" "$(awk "BEGIN { printf \"%.3f\", $EPOCHREALTIME - 0.5 }")" 3) > 180"; }
 
 busy_beside_sleeper() {
     local asleep busy began
@@ -15,7 +15,7 @@ busy_beside_sleeper() {
     began=$EPOCHREALTIME
     busy=$(submit --wrap "srun sh -c '$(spin_until rest)'")
     eventually has_run_for "$busy" "${SPAN:-2}"
-    eventually has_worked_since "$began"
+    eventually has_worked_since "$(box squeue -h -j "$busy" -o %N)" "$began"
     touch "$BOX/work/rest"
     await_final "$busy"
     touch "$BOX/work/wake"
