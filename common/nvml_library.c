@@ -12,7 +12,7 @@ enum { FIELD_POWER_INSTANT = 186, TYPE_DOUBLE = 0, TYPE_UNSIGNED = 1, TYPE_WIDE_
 enum { WIDEST_PROCESS = 32 };
 
 _Static_assert(sizeof(struct nvml_pci) == 68 && sizeof(struct nvml_attributes) == 40 &&
-                   sizeof(struct nvml_field) == 40,
+                   sizeof(struct nvml_field) == 40 && sizeof(struct nvml_process_use) == 32,
                "NVML writes whole records");
 
 #define AT(member) offsetof(struct nvml, member)
@@ -37,6 +37,7 @@ static const struct {
     {"nvmlDeviceGetUtilizationRates", AT(utilization)},
     /* Some 535 drivers write wider records from _v3. */
     {"nvmlDeviceGetComputeRunningProcesses_v2", AT(processes)},
+    {"nvmlDeviceGetProcessUtilization", AT(process_use)},
     {"nvmlDeviceGetMigMode", AT(mig_mode)},
     {"nvmlDeviceGetMaxMigDeviceCount", AT(mig_slots)},
     {"nvmlDeviceGetMigDeviceHandleByIndex", AT(mig_device)},

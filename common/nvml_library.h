@@ -55,6 +55,12 @@ struct nvml_process {
     unsigned gpu_instance, compute_instance;
 };
 
+struct nvml_process_use {
+    unsigned pid;
+    unsigned long long stamp_us;
+    unsigned sm_percent, memory_percent, encoder_percent, decoder_percent;
+};
+
 struct nvml_gpm_support {
     unsigned version, is_supported;
 };
@@ -86,6 +92,8 @@ struct nvml {
     int (*fields)(void *device, int count, struct nvml_field *fields);
     int (*utilization)(void *device, struct nvml_utilization *utilization);
     int (*processes)(void *device, unsigned *count, struct nvml_process *processes);
+    int (*process_use)(void *device, struct nvml_process_use *samples, unsigned *count,
+                       unsigned long long since_us);
     int (*mig_mode)(void *device, unsigned *current, unsigned *pending);
     int (*mig_slots)(void *device, unsigned *count);
     int (*mig_device)(void *device, unsigned slot, void **instance);

@@ -25,6 +25,11 @@ bool job_is_accounted(const struct config *config, const char *partition)
            (!config->partitions[0] || (partition && list_contains(config->partitions, partition)));
 }
 
+bool job_is_heard(const struct config *config, bool began_unheard)
+{
+    return !began_unheard || rundir_has_listener(config->run_dir);
+}
+
 static int post(const struct config *config, bool accounted, struct errmsg *err)
 {
     return accounted && !(rundir_has_listener(config->run_dir) && rundir_is_ready(config->run_dir))
@@ -80,15 +85,18 @@ static void begin(spank_t spank, const struct config *config, uint32_t job_id)
     bool accounted = hook_event_get(&facts, "unasked")
                          ? config->enabled
                          : job_is_accounted(config, hook_event_get(&facts, "partition"));
+    /* A collector must know of other jobs too, or it would charge their work to its own. One that
+     * starts later finds them in RunDir. */
+    bool unheard = !accounted && !rundir_has_listener(config->run_dir);
     struct errmsg err;
 
-    /* A running collector hears of other jobs too, or it would charge their work to its own. */
-    if (!accounted && !rundir_has_listener(config->run_dir)) {
+    if (unheard) {
         rundir_forget_job(config->run_dir, job_id);
         /* No collector starts for this job, to lift what a dead one has left. */
         if (dir_has_files(config->run_dir, "cpufreq"))
             restore_limits(config, "--restore");
-        return;
+        if (!config->enabled)
+            return;
     }
     if (rundir_create(config->run_dir, &err) < 0) {
         slurm_error("sjoule: %s", err.text);
@@ -99,9 +107,11 @@ static void begin(spank_t spank, const struct config *config, uint32_t job_id)
         collector_await(config, hook_event_get(&facts, "cluster"));
     describe_job(spank, config, job_id);
     hook_event_put_int(&event, "unbilled", !accounted);
+    hook_event_put_int(&event, "unheard", unheard);
     if (accounted && rundir_make_marks(config->run_dir, &event, &err) < 0)
         slurm_error("sjoule: job %u cannot mark its phases: %s", job_id, err.text);
-    if (rundir_remember(config->run_dir, &event, &err) < 0 || post(config, accounted, &err) < 0)
+    if (rundir_remember(config->run_dir, &event, &err) < 0 ||
+        (job_is_heard(config, unheard) && post(config, accounted, &err) < 0))
         slurm_error("sjoule: job %u is not accounted: %s", job_id, err.text);
 }
 
@@ -141,7 +151,8 @@ void job_add_flags(spank_t spank, const struct config *config, struct hook_event
     hook_event_init(&event, "job_flags", (uint32_t)hook_event_int(start, "job_id", 0), mono_us());
     hook_event_append(&event, start);
     if (rundir_remember(config->run_dir, start, &err) < 0 ||
-        rundir_post(config->run_dir, &event, &err) < 0)
+        (job_is_heard(config, hook_event_int(start, "unheard", 0)) &&
+         rundir_post(config->run_dir, &event, &err) < 0))
         slurm_info("sjoule: %s", err.text);
 }
 
@@ -162,7 +173,7 @@ void job_epilog(spank_t spank, const struct config *config)
 
     format_into(cluster, sizeof cluster, "%s", told ? told : "");
     rundir_forget_job(config->run_dir, job_id);
-    if (!known && !accounted)
+    if (known ? !job_is_heard(config, hook_event_int(&event, "unheard", 0)) : !accounted)
         return;
     hook_event_init(&event, "job_end", job_id, mono_us());
     hook_event_put_int(&event, "wall", wall_us());

@@ -42,6 +42,9 @@ void collector_start_with_slurmd(const struct config *config);
 
 /* Whether jobs of a partition are to be accounted. */
 bool job_is_accounted(const struct config *config, const char *partition);
+/* Whether a job's events are to be posted. Those of a job that is not accounted, and that began
+ * with no collector, would otherwise pile up. */
+bool job_is_heard(const struct config *config, bool began_unheard);
 void job_prolog(spank_t spank, const struct config *config);
 void job_epilog(spank_t spank, const struct config *config);
 /* With PrologFlags=RunInJob, Slurm runs no plugin's prolog or epilog. The extern step then stands

@@ -278,6 +278,7 @@ static int query_node(char *name, json_t *out)
         jset_int(out, "reserved_cores",
                  node->cpus_efctv ? MAX(node->cpus - node->cpus_efctv, 0) / threads : 0);
         jset_int(out, "gpus", count_gres(node->gres, "gpu"));
+        jset_int(out, "gpu_parts", count_gres(node->gres, "shard") + count_gres(node->gres, "mps"));
         jset_int(out, "mem_mb", (int64_t)(node->real_memory - node->mem_spec_limit));
     }
     slurm_free_node_info_msg(answer);

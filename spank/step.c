@@ -21,6 +21,7 @@ static struct {
     bool accounted;
     bool started;
     bool began_job;
+    bool began_unheard;
     uint32_t job_id;
     int64_t id;
     int status;
@@ -86,6 +87,7 @@ void step_prepare(spank_t spank, const struct config *config)
     if (!step.accounted)
         return;
     step.id = our_step_id(id);
+    step.began_unheard = hook_event_int(&event, "unheard", 0);
     note_daemon();
     if (step.id == STEP_EXTERN)
         step.began_job = hook_event_get(&event, "in_extern");
@@ -203,8 +205,9 @@ static void post(const struct config *config, bool starts)
     struct errmsg err;
 
     /* Not slurm_error(): in a step, that would reach the user's output. */
-    if (rundir_post(config->run_dir, &event, &err) < 0 ||
-        (starts && rundir_remember(config->run_dir, &event, &err) < 0))
+    if (starts && rundir_remember(config->run_dir, &event, &err) < 0)
+        slurm_info("sjoule: %s", err.text);
+    if (job_is_heard(config, step.began_unheard) && rundir_post(config->run_dir, &event, &err) < 0)
         slurm_info("sjoule: %s", err.text);
 }
 

@@ -26,9 +26,21 @@ tests_common_test_LDADD = $(TEST_LIBS)
 
 check_PROGRAMS += tests/ledger.test
 TESTS += tests/ledger.test
-tests_ledger_test_SOURCES = tests/unit/ledger_test.c
+tests_ledger_test_SOURCES = tests/unit/ledger_test.c tests/unit/ledger_node.c
 tests_ledger_test_CFLAGS = $(TEST_CFLAGS)
 tests_ledger_test_LDADD = $(TEST_LIBS)
+
+check_PROGRAMS += tests/shares.test
+TESTS += tests/shares.test
+tests_shares_test_SOURCES = tests/unit/shares_test.c tests/unit/ledger_node.c tests/unit/ledger_node.h
+tests_shares_test_CFLAGS = $(TEST_CFLAGS)
+tests_shares_test_LDADD = $(TEST_LIBS)
+
+check_PROGRAMS += tests/fairness.test
+TESTS += tests/fairness.test
+tests_fairness_test_SOURCES = tests/property/fairness_property.c
+tests_fairness_test_CFLAGS = $(TEST_CFLAGS)
+tests_fairness_test_LDADD = $(TEST_LIBS)
 
 check_PROGRAMS += tests/collector.test
 TESTS += tests/collector.test

@@ -52,7 +52,7 @@ static int take_option(void *filter, int key, const char *value, struct errmsg *
 static const struct syntax syntax = {
     .help = "List GPUs that draw power while idle. Users see those that their own jobs left.",
     .options = options,
-    .shared = WITH_JSON,
+    .shared = WITH_JSON | WITH_RECORDS,
     .take = take_option,
 };
 

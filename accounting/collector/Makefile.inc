@@ -1,6 +1,7 @@
 libcollector_a_SOURCES = \
 	%D%/collector.c %D%/collector.h \
 	%D%/inbox.c %D%/inbox.h \
+	%D%/late_records.c \
 	%D%/placement.c %D%/placement.h \
 	%D%/records.c %D%/records.h \
 	%D%/release.c %D%/release.h \

@@ -14,6 +14,7 @@ enum { MOST_WAITING_PAGES = 64 };
 struct cutter {
     struct record_source *source;
     const struct ledger *ledger;
+    int64_t quarter;
     json_t *out;
     json_t *record;
     size_t size;
@@ -29,7 +30,7 @@ static json_t *open_record(struct cutter *cutter)
     jset_int(cutter->record, "seq", ++cutter->source->last_seq);
     jset_text(cutter->record, "cluster", cutter->source->cluster);
     jset_text(cutter->record, "node", cutter->source->node);
-    jset_int(cutter->record, "quarter_s", cutter->ledger->quarter);
+    jset_int(cutter->record, "quarter_s", cutter->quarter);
     json_array_append_new(cutter->out, cutter->record);
     return cutter->record;
 }
@@ -148,6 +149,10 @@ static void cut_job(struct cutter *cutter, struct jobs *jobs, struct job *job)
             json_object_set_new(item, "facts", job_facts_json(job));
         if (job->slurm)
             json_object_set(item, "slurm", job->slurm);
+        if (booked && held->doubt[0]) {
+            jset_text(item, "doubt", held->doubt);
+            held->doubt[0] = '\0';
+        }
         add(cutter, "jobs", job, item);
     }
     json_decref(job->slurm);
@@ -171,7 +176,8 @@ static void cut_job(struct cutter *cutter, struct jobs *jobs, struct job *job)
 void records_cut(struct record_source *source, struct jobs *jobs, json_t *out)
 {
     struct ledger *ledger = jobs->ledger;
-    struct cutter cutter = {.source = source, .ledger = ledger, .out = out};
+    struct cutter cutter = {
+        .source = source, .ledger = ledger, .quarter = ledger->quarter, .out = out};
     const struct modules *modules = &jobs->modules;
     json_t *news[MOST_MODULES];
 
@@ -190,6 +196,8 @@ void records_cut(struct record_source *source, struct jobs *jobs, json_t *out)
         jset_text(record, "version", PACKAGE_VERSION);
         ledger->tally = (struct node_tally){0};
     }
+    if (ledger->late_count > 0)
+        records_cut_late(source, ledger, out);
     /* A module's news may move energy that this cut books, so it comes in a later record. */
     for (int i = 0; i < modules->count; i++) {
         records_append(source, ledger, news[i], out);
@@ -200,13 +208,26 @@ void records_cut(struct record_source *source, struct jobs *jobs, json_t *out)
 void records_append(struct record_source *source, const struct ledger *ledger, json_t *lists,
                     json_t *out)
 {
-    struct cutter cutter = {.source = source, .ledger = ledger, .out = out};
+    struct cutter cutter = {
+        .source = source, .ledger = ledger, .quarter = ledger->quarter, .out = out};
 
     add_lists(&cutter, NULL, lists);
 }
 
+void records_append_to_quarter(struct record_source *source, int64_t quarter,
+                               const struct node_tally *node, json_t *lists, json_t *out)
+{
+    struct cutter cutter = {.source = source, .quarter = quarter, .out = out};
+
+    add_lists(&cutter, NULL, lists);
+    if (node->metered_uj > 0 || node->covered_us > 0)
+        json_object_set_new(open_record(&cutter), "ledger", snapshot_node_tally(node));
+}
+
 bool records_have_news(const struct jobs *jobs)
 {
+    if (jobs->ledger->late_count > 0)
+        return true;
     for (EACH_LINKED(job, &jobs->all)) {
         if (job->held && job->held->timeline.count > MOST_WAITING_PAGES)
             return true;

@@ -21,4 +21,11 @@ void records_append(struct record_source *source, const struct ledger *ledger, j
 /* Whether a job has news, such as its start or its name, that should not wait for a checkpoint. */
 bool records_have_news(const struct jobs *jobs);
 
+/* The same for energy of the quarter-hour that begins at this Unix time, with the node's totals. */
+void records_append_to_quarter(struct record_source *source, int64_t quarter,
+                               const struct node_tally *node, json_t *lists, json_t *out);
+
+/* late_records.c: hands on and empties the ledger's late shares. Their jobs are on record. */
+void records_cut_late(struct record_source *source, struct ledger *ledger, json_t *out);
+
 #endif

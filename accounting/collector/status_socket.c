@@ -91,12 +91,14 @@ static json_t *job_so_far(const struct collector *collector, int64_t job_id)
         return refusal("this node's collector does not know the job");
 
     json_t *answer = job_identity_json(job);
+    struct tally used = job->held->total;
 
-    json_object_set_new(answer, "used", tally_save(&job->held->total, json_object()));
+    tally_add(&used, &job->held->late);
+    json_object_set_new(answer, "used", tally_save(&used, json_object()));
     jset_text(answer, "name", job->facts.job_name);
     jset_text(answer, "cluster", collector->cluster);
     CALL_MODULES(&collector->loop.jobs.modules, describe_job, job, answer);
-    if (job->held->total.estimated_uj > 0)
+    if (used.estimated_uj > 0)
         json_object_set_new(answer, "estimate_error_pct",
                             json_real(100 * collector->loop.node->ledger->estimate.error));
     jset_int(answer, "interval_us", job->held->timeline.finest_us);

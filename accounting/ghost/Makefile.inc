@@ -6,6 +6,7 @@ libfeatures_a_SOURCES += \
 	%D%/detector.c %D%/detector.h \
 	%D%/energy.c %D%/energy.h \
 	%D%/episode.c \
+	%D%/floor_table.c \
 	%D%/ghosts.h \
 	%D%/gpus.c \
 	%D%/idle_jobs.c \

@@ -103,14 +103,27 @@ static int lift_cap(const struct action_run *run, const char *target, struct err
                                        : 0;
 }
 
+static int check_cap_helps(struct action *action, int least_mw, struct errmsg *err)
+{
+    double watts = jget_number(action->episode, "watts");
+
+    action->is_futile = least_mw >= 1000 * watts;
+    return action->is_futile
+               ? errmsg_set(err, "the GPU's lowest limit is %d W, and it draws only %.0f W",
+                            least_mw / 1000, watts)
+               : 0;
+}
+
 /* An earlier cap is lifted first, so that it is never taken for the original limit. */
 static int cap_power(struct action_run *run, const char *target, struct errmsg *err)
 {
     struct limits *limits = limits_create(run->config.run_dir, run->action.journal);
     struct levels levels;
     int original = 0;
-    bool failed = actuator_levels(target, &levels, err) < 0 || ask_permission(run, err) < 0 ||
-                  lift_cap(run, target, err) < 0 || limits_add(limits, target, &original, err) < 0;
+    bool failed = actuator_levels(target, &levels, err) < 0 ||
+                  check_cap_helps(&run->action, levels.values[0], err) < 0 ||
+                  ask_permission(run, err) < 0 || lift_cap(run, target, err) < 0 ||
+                  limits_add(limits, target, &original, err) < 0;
 
     if (!failed && limits_set(limits, levels.values[0], err) < 0) {
         failed = true;
@@ -134,7 +147,7 @@ static int carry_out(struct action_run *run, struct errmsg *err)
                action->kind == ACTION_RESET_CLOCKS ? &actuator_gpu_clocks : &actuator_gpu_power,
                action->uuid, run->config.nvml_library);
     if (action->kind == ACTION_INSPECT) {
-        action->found = gpu_inspect(&action->sensor);
+        action->found = gpu_inspect(&action->sensor, action->dies);
         return 0;
     }
     if (action->kind == ACTION_LIFT_CAP)

@@ -33,6 +33,8 @@ struct action {
     enum action_kind kind;
     struct action_record record;
     struct sensor sensor; /* the GPU's */
+    uint64_t dies[MOST_DIES];
+    int64_t speaks_of; /* the time for which an inspection counts */
     char uuid[96];
     char journal[64];
     int64_t uncapped_mw; /* a cap tells it, and a lift sets it in case the journal has gone; or 0 */
@@ -43,6 +45,7 @@ struct action {
     /* The outcome. */
     struct errmsg refused; /* empty if it was done */
     bool untried;          /* it had no permit, or was called off */
+    bool is_futile;        /* it was refused because it could have had no effect */
     struct gpu_inspection found;
 };
 

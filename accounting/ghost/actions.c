@@ -11,6 +11,10 @@
 #include <strings.h>
 
 #define INSPECT_PERIOD (10 * SECOND)
+/* The ledger is over two seconds behind, so it still hears in time that a job has opened its GPU.
+ */
+#define HANDOVER_PERIOD (900 * MILLISECOND)
+#define HANDOVER_TIME (4 * SECOND)
 #define LIFT_AGAIN (10 * SECOND)
 /* In settle times, so that a fleet of ghosts does not besiege the server. */
 #define ASK_AGAIN 5
@@ -39,6 +43,7 @@ static struct action_run *start(const struct ghosts *ghosts, const struct ghost_
 {
     action->sensor = *gpu_sensor(ghosts->loop->node, meter);
     format_into(action->uuid, sizeof action->uuid, "%s", gpu_name(ghosts->loop->node, meter));
+    gpu_dies(ghosts->loop->node, meter, action->dies);
     cap_journal(gpu, action->journal);
     action->uncapped_mw = gpu->uncapped_mw;
     return action_run_start(ghosts->config, ghosts->loop->cluster, action);
@@ -102,18 +107,35 @@ static bool answer_ghost(struct ghosts *ghosts, struct ghost_gpu *gpu, int meter
     return true;
 }
 
-void actions_advance(struct ghosts *ghosts, struct ghost_gpu *gpu, int meter, int64_t now)
+static int64_t inspection_period(const struct ghost_gpu *gpu, int64_t now)
 {
     const struct gpu_watch *watch = &gpu->energy.watch;
-    const struct episode *ghost = &watch->episodes[ANOMALY_GHOST];
+    int64_t usual = MIN(INSPECT_PERIOD, watch->settle / 2);
+
+    if (gpu->held_since == NEVER)
+        return usual;
+    if (watch->is_inherited || now - gpu->held_since < HANDOVER_TIME)
+        return MIN(HANDOVER_PERIOD, usual);
+    return watch->cause_since && watch->cause_since < gpu->held_since ? usual : NEVER;
+}
+
+void actions_advance(struct ghosts *ghosts, struct ghost_gpu *gpu, int meter, int64_t now)
+{
+    const struct episode *ghost = &gpu->energy.watch.episodes[ANOMALY_GHOST];
     const struct gpu_history *history = &gpu->history;
 
     /* An action waits for a look at the cause, which it may be about to remove. */
-    if (gpu->run || (ghost->state == EPISODE_OPEN && history->found_at >= ghost->start &&
-                     answer_ghost(ghosts, gpu, meter, now)))
+    if (gpu->run || (gpu->held_since == NEVER && !gpu->left_at && ghost->state == EPISODE_OPEN &&
+                     history->found_at >= ghost->start && answer_ghost(ghosts, gpu, meter, now)))
         return;
-    if (!history->is_inspected || now - history->found_at >= MIN(INSPECT_PERIOD, watch->settle / 2))
-        gpu->run = start(ghosts, gpu, meter, &(struct action){.kind = ACTION_INSPECT});
+    if (history->is_inspected && !gpu->left_at &&
+        now - history->found_at < inspection_period(gpu, now))
+        return;
+    gpu->run =
+        start(ghosts, gpu, meter,
+              &(struct action){.kind = ACTION_INSPECT,
+                               .speaks_of = now - gpu->left_at < SECOND ? gpu->left_at : now});
+    gpu->left_at = 0;
 }
 
 /* A step without a permit is asked for again, so that the limit never hastens a harsher one. */
@@ -124,7 +146,8 @@ static void put_off(struct ghosts *ghosts, struct action_progress *progress,
         actions_record(ghosts, &done->record, "refused", done->refused.text);
     progress->was_untried = done->untried;
     progress->acted -= done->untried;
-    progress->act_at = now + (done->untried ? ASK_AGAIN : 1) * ghosts->config->ghost_settle;
+    progress->act_at =
+        now + (done->untried ? ASK_AGAIN : !done->is_futile) * ghosts->config->ghost_settle;
 }
 
 void actions_take_outcomes(struct ghosts *ghosts, struct ghost_gpu *gpu, int64_t now)
@@ -143,7 +166,12 @@ void actions_take_outcomes(struct ghosts *ghosts, struct ghost_gpu *gpu, int64_t
     if (done.kind == ACTION_CAP_POWER)
         gpu->uncapped_mw = done.uncapped_mw;
     if (done.kind == ACTION_INSPECT) {
-        cause_note_inspection(&gpu->history, &done.found, now, ghosts->config->ghost_settle);
+        cause_note_inspection(&gpu->history, &done.found, done.speaks_of,
+                              ghosts->config->ghost_settle);
+        gpu->energy.watch.cause_since = cause_known_since(&gpu->history);
+        gpu->energy.watch.opened_at = done.found.processes == 0        ? 0
+                                      : done.found.last_born == ABSENT ? NEVER
+                                                                       : done.found.last_born;
     } else if (done.refused.text[0]) {
         put_off(ghosts, &gpu->progress, &done, now);
     } else if (done.kind == ACTION_DRAIN) {
@@ -158,7 +186,7 @@ void actions_take_outcomes(struct ghosts *ghosts, struct ghost_gpu *gpu, int64_t
 void actions_judge(struct ghosts *ghosts, struct ghost_gpu *gpu)
 {
     const struct episode *ghost = &gpu->energy.watch.episodes[ANOMALY_GHOST];
-    bool is_open = ghost->state == EPISODE_OPEN;
+    bool is_open = ghost->state == EPISODE_OPEN && gpu->held_since == NEVER;
     bool fell = ghost->state == EPISODE_ENDED && ghost->ending == ENDED_BY_ITSELF;
 
     /* It has had no effect if the ghost is still seen a settle time later. */

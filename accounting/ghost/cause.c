@@ -8,6 +8,10 @@
 #define HIGH_CORE_CLOCK 0.5
 #define HIGH_MEMORY_CLOCK 1.5
 
+/* Clocks fall within seconds of the last process's end, unless they are locked. */
+#define CLOCKS_FALL (5 * SECOND)
+#define LONGEST_UNWATCHED (30 * SECOND)
+
 static const struct blamed_job nobody = {ABSENT, ABSENT};
 
 const char *const cause_names[CAUSE_COUNT] = {"", "process", "core clocks", "memory clocks"};
@@ -85,11 +89,26 @@ static struct blamed_job name_culprit(struct gpu_history *history, int64_t earli
     return culprit->job;
 }
 
+/* Clocks that were high before a job came and after it left may have been locked by it, or may
+ * have been locked already, so neither it nor the job before is named. */
+static struct blamed_job name_clocks(struct gpu_history *history, int64_t earliest)
+{
+    for (EACH_OF(tenant, &history->tenants[0], history->tenant_count)) {
+        if (history->awake_since && tenant->from > history->awake_since &&
+            tenant->from < history->caused_by)
+            earliest = NEVER;
+    }
+    return name_culprit(history, earliest, history->caused_by);
+}
+
 struct blamed_job blame_by_cause(struct gpu_history *history, const struct episode *episode,
                                  int64_t settle)
 {
-    return name_culprit(history, MIN(history->cause_since, episode->start) - settle,
-                        episode->until);
+    int64_t earliest = MIN(history->cause_since, episode->start) - settle;
+
+    return cause_found(history) == CAUSE_PROCESS
+               ? name_culprit(history, earliest, history->caused_by)
+               : name_clocks(history, earliest);
 }
 
 struct blamed_job blame_by_time(const struct gpu_history *history, const struct gpu_watch *watch,
@@ -101,22 +120,47 @@ struct blamed_job blame_by_time(const struct gpu_history *history, const struct 
     if (kind == ANOMALY_GHOST && history->interrupted_at &&
         watch->low_at <= history->interrupted_at)
         return history->interrupted;
-    return last_tenant(history, episode->start - grace, episode->until, ABSENT);
+    return last_tenant(history, episode->start - grace,
+                       kind == ANOMALY_GHOST ? episode->left_by : episode->until, ABSENT);
 }
 
 void cause_note_inspection(struct gpu_history *history, const struct gpu_inspection *found,
-                           int64_t now, int64_t settle)
+                           int64_t at, int64_t settle)
 {
+    bool follows_last = at - history->found_at <= LONGEST_UNWATCHED;
+    /* Clocks that show as a process goes were set by then. */
+    int64_t last_born =
+        history->last_cause == CAUSE_PROCESS && follows_last ? history->found.last_born : ABSENT;
+
     history->is_inspected = true;
     history->found = *found;
-    if (history->last_cause != cause_found(history))
-        history->cause_since = history->found_at;
-    history->last_cause = cause_found(history);
-    history->found_at = now;
 
-    /* High clocks could still be falling from a job's work, so they wait for their episode. */
+    enum cause cause = cause_found(history);
+
+    if (history->last_cause == CAUSE_NONE)
+        history->cause_since = history->found_at;
+    if (cause != history->last_cause || !follows_last) {
+        history->cause_from = at;
+        history->caused_by = last_born > 0 ? last_born : at;
+    }
+    if (cause == CAUSE_NONE || (cause != CAUSE_PROCESS && !history->awake_since))
+        history->awake_since = cause == CAUSE_NONE ? 0 : history->caused_by;
+    history->last_cause = cause;
+    history->found_at = at;
     if (found->born != ABSENT)
         name_culprit(history, found->born - settle, found->born);
+    else if (cause > CAUSE_PROCESS && at - history->cause_from >= MIN(CLOCKS_FALL, settle))
+        name_clocks(history, history->cause_since - settle);
+}
+
+int64_t cause_known_since(const struct gpu_history *history)
+{
+    bool is_locked = history->awake_since && (history->culprits[CAUSE_CORE_CLOCKS].is_named ||
+                                              history->culprits[CAUSE_MEMORY_CLOCKS].is_named);
+    int64_t since = MIN(is_locked ? history->awake_since : NEVER,
+                        history->found.born > 0 ? history->found.born : NEVER);
+
+    return since == NEVER ? 0 : since;
 }
 
 void cause_note_rest(struct gpu_history *history)
@@ -134,9 +178,6 @@ void cause_note_ghost(struct gpu_history *history, const struct gpu_watch *watch
 {
     const struct episode *ghost = &watch->episodes[ANOMALY_GHOST];
 
-    /* A process hides locked clocks, which show once it has gone. */
-    if (cause_found(history) && history->cause_since + watch->settle <= ghost->until)
-        blame_by_cause(history, ghost, watch->settle);
     if (ghost->state != EPISODE_ENDED)
         return;
     history->interrupted_at = ghost->ending == ENDED_BY_JOB && !cause ? ghost->until : 0;
@@ -162,7 +203,8 @@ static const struct struct_member interrupted_members[] = {
     {0}};
 
 static const struct struct_member history_members[] = {
-    MEMBERS(gpu_history, found_at, cause_since, idle_mem_mhz), {0}};
+    MEMBERS(gpu_history, found_at, cause_since, cause_from, caused_by, awake_since, idle_mem_mhz),
+    {0}};
 
 json_t *gpu_history_save(const struct gpu_history *history)
 {

@@ -43,11 +43,14 @@ struct gpu_history {
     struct tenant tenants[MOST_TENANTS];
     size_t tenant_count;
 
-    bool is_inspected; /* since a job last held it */
+    bool is_inspected; /* since a job last left it */
     struct gpu_inspection found;
     int64_t found_at;
     enum cause last_cause;
-    int64_t cause_since;
+    int64_t cause_since; /* the last inspection without any cause, and the first with that one */
+    int64_t cause_from;
+    int64_t caused_by;    /* the job that is behind that cause had come before this time */
+    int64_t awake_since;  /* the first with high clocks since the last without any cause; or 0 */
     int64_t idle_mem_mhz; /* 0 until it was seen at rest */
     struct culprit culprits[CAUSE_COUNT];
 
@@ -57,9 +60,10 @@ struct gpu_history {
 };
 
 void cause_note_tenant(struct gpu_history *history, const struct tenant *tenant);
+/* `at` is the time that it speaks of: a job's end, if it followed that at once. */
 void cause_note_inspection(struct gpu_history *history, const struct gpu_inspection *found,
-                           int64_t now, int64_t settle);
-/* For a GPU that has no job, no ghost and, by the last inspection, no cause. */
+                           int64_t at, int64_t settle);
+/* For a GPU that has no ghost and, by the last inspection, no cause. */
 void cause_note_rest(struct gpu_history *history);
 /* In each round of a ghost's episode, its last included, with that episode's job and cause. */
 void cause_note_ghost(struct gpu_history *history, const struct gpu_watch *watch,
@@ -67,6 +71,8 @@ void cause_note_ghost(struct gpu_history *history, const struct gpu_watch *watch
 
 /* By the last inspection. */
 enum cause cause_found(const struct gpu_history *history);
+/* Since when a process or locked clocks are known to have held it up, or 0. */
+int64_t cause_known_since(const struct gpu_history *history);
 
 /* The first goes by time alone. The second, once a ghost has a cause, knows better. */
 struct blamed_job blame_by_time(const struct gpu_history *history, const struct gpu_watch *watch,

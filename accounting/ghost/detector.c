@@ -3,9 +3,6 @@
 #include "common/json_struct.h"
 #include "common/util.h"
 
-#include <ctype.h>
-#include <string.h>
-
 /* The weakest ghost measured is 49% above its floor. Units of one model differ by up to a fifth,
  * and a floor that was learnt on a cool night must hold for a GPU that is warm from a long job. */
 #define OWN_MARGIN 0.30
@@ -20,35 +17,14 @@
 /* One percent is the least that a GPU can report. */
 #define NO_UTILISATION 0.005
 
+/* For this long after a job has taken a GPU, its utilisation may still be the last job's. */
+#define STALE_UTILISATION (1500 * MILLISECOND)
+
 #define LONGEST_DIP (10 * SECOND)
 #define LONGEST_GAP HOUR
 
 const char *const anomaly_names[ANOMALY_KINDS] = {"ghost", "desync"};
 const char *const floor_source_names[FLOOR_UNKNOWN] = {"configured", "learnt", "fleet", "table"};
-
-/* Only measured figures: an unknown model learns its own, and a wrong one would raise alarms. */
-static const struct {
-    const char *words[2];
-    double watts;
-} table[] = {
-    {{"h100", "hbm3"}, 72},
-    {{"a100", "pcie"}, 54},
-    {{"h200", ""}, 78},
-};
-
-double gpu_table_floor(const char *model)
-{
-    char lower[128];
-
-    format_into(lower, sizeof lower, "%s", model);
-    for (char *at = lower; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
-    for (size_t i = 0; i < COUNT_OF(table) && !strstr(lower, "gh200"); i++) {
-        if (strstr(lower, table[i].words[0]) && strstr(lower, table[i].words[1]))
-            return table[i].watts;
-    }
-    return 0;
-}
 
 static double best_floor(const struct gpu_watch *watch, bool own_too, enum floor_source *source)
 {
@@ -66,6 +42,13 @@ static double best_floor(const struct gpu_watch *watch, bool own_too, enum floor
 double gpu_watch_floor(const struct gpu_watch *watch, enum floor_source *source)
 {
     return best_floor(watch, true, source);
+}
+
+bool gpu_watch_floor_is_unchecked(const struct gpu_watch *watch)
+{
+    enum floor_source source;
+
+    return watch->own.known && best_floor(watch, false, &source) == 0;
 }
 
 static double margin_w(double floor_w, enum floor_source source)
@@ -116,6 +99,9 @@ static void follow(const struct gpu_watch *watch, struct episode *episode,
     }
     if (episode->state == EPISODE_NONE) {
         *episode = (struct episode){.state = EPISODE_SETTLING, .start = look->from};
+        episode->left_by = look->allocated ? watch->taken_at : look->from;
+        episode->left_by =
+            watch->used_at ? MIN(episode->left_by, watch->used_at) : episode->left_by;
         episode->floor_w = gpu_watch_floor(watch, &episode->floor_source);
     } else if (watch->counts_gaps) {
         add_excess(episode, (episode->last_w + look->watts) / 2, look->from - episode->until);
@@ -152,49 +138,99 @@ static void doubt_own_floor(struct gpu_watch *watch)
         watch->own = (struct floor){.known = false};
 }
 
+/* What one look shows, beside the floor. */
+struct state {
+    bool works;
+    bool is_high;
+    bool as_loaded;
+};
+
+static struct state state_of(const struct gpu_watch *watch, const struct gpu_look *look)
+{
+    enum floor_source source;
+    double floor_w = gpu_watch_floor(watch, &source);
+    double excess_w = floor_w > 0 && look->watts >= 0 ? look->watts - floor_w : 0;
+    bool is_load = excess_w > MAX(LOAD_MARGIN_W, LOAD_MARGIN * floor_w);
+    bool is_stale = look->allocated && watch->is_inherited && !is_load &&
+                    look->from < watch->taken_at + STALE_UTILISATION;
+    /* Once above, it has to come down further than that, so that noise does not end an episode. */
+    double margin = margin_w(floor_w, source) *
+                    (watch->episodes[ANOMALY_GHOST].state == EPISODE_OPEN ? 0.75 : 1);
+
+    return (struct state){.works = look->busy >= NO_UTILISATION && !is_stale,
+                          .is_high = excess_w > margin,
+                          .as_loaded = is_load && (look->busy >= 0 || look->allocated)};
+}
+
+/* A job pays for all that its GPU draws once it uses it. Until then, or between its processes while
+ * an earlier cause lasts, what is above the floor is not its doing. */
+static void follow_held(struct gpu_watch *watch, const struct gpu_look *look,
+                        const struct state *state)
+{
+    struct episode *ghost = &watch->episodes[ANOMALY_GHOST];
+    bool cause_lasts = watch->cause_since && watch->cause_since < watch->taken_at;
+    bool is_used = state->works || state->as_loaded || watch->opened_at > watch->taken_at;
+
+    watch->is_inherited &= !is_used && (state->is_high || look->watts < 0);
+    if (is_used && !cause_lasts)
+        end_episode(ghost, ENDED_BY_JOB);
+    else if (is_used && (ghost->state == EPISODE_SETTLING || ghost->state == EPISODE_OPEN))
+        ghost->until = look->to;
+    else if (!is_used && look->watts >= 0)
+        follow(watch, ghost, look, state->is_high && (watch->is_inherited || cause_lasts));
+}
+
 void gpu_watch_look(struct gpu_watch *watch, const struct gpu_look *look)
 {
     struct episode *ghost = &watch->episodes[ANOMALY_GHOST];
     struct episode *desync = &watch->episodes[ANOMALY_DESYNC];
-    bool works = look->busy >= NO_UTILISATION;
     int64_t since = look->from < look->to ? look->from : watch->looked_at;
     int64_t time = since < look->to ? MIN(look->to - since, MINUTE) : 0;
-    enum floor_source source;
 
     for (int kind = 0; kind < ANOMALY_KINDS; kind++) {
         if (look->from - watch->episodes[kind].until > LONGEST_GAP)
             end_episode(&watch->episodes[kind], ENDED_UNREADABLE);
     }
-    if (works)
-        end_episode(desync, ENDED_BY_WORK);
-    if (works || look->allocated) {
-        end_episode(ghost, look->allocated ? ENDED_BY_JOB : ENDED_BY_WORK);
-        watch->idle_from = look->to + watch->settle;
-    }
-    watch->looked_at = look->to;
-    if (works || look->watts < 0)
-        return;
     doubt_own_floor(watch);
 
-    double floor_w = gpu_watch_floor(watch, &source);
-    double excess_w = floor_w > 0 ? look->watts - floor_w : 0;
-    /* Once above, it has to come down further than that, so that noise does not end an episode. */
-    double margin = margin_w(floor_w, source) * (ghost->state == EPISODE_OPEN ? 0.75 : 1);
-    bool as_loaded = look->busy >= 0 && excess_w > MAX(LOAD_MARGIN_W, LOAD_MARGIN * floor_w);
+    const struct state state = state_of(watch, look);
+    bool rests = !state.works && look->watts >= 0;
 
-    if (excess_w <= margin)
+    watch->looked_at = look->to;
+    if (state.works || look->allocated)
+        watch->idle_from = look->to + watch->settle;
+    if (state.works ||
+        (look->allocated && watch->opened_at > watch->taken_at && watch->opened_at < look->to))
+        watch->used_at = look->to;
+    if (rests && !state.is_high) {
         watch->low_at = look->to;
-    follow(watch, desync, look, as_loaded);
-    if (look->allocated)
+        watch->used_at = 0;
+    }
+    if (state.works)
+        end_episode(desync, ENDED_BY_WORK);
+    else if (rests)
+        follow(watch, desync, look, state.as_loaded && look->busy >= 0);
+    if (look->allocated) {
+        follow_held(watch, look, &state);
         return;
-    follow(watch, ghost, look, excess_w > margin && !as_loaded);
-    if (time > 0 && look->watts > 0)
+    }
+    watch->taken_at = look->to;
+    watch->is_inherited = state.is_high;
+    if (state.works)
+        end_episode(ghost, ENDED_BY_WORK);
+    else if (rests)
+        follow(watch, ghost, look, state.is_high && !state.as_loaded);
+    if (rests && time > 0 && look->watts > 0)
         learn(watch, look, time);
 }
 
+static const struct struct_member watch_members[] = {
+    MEMBERS(gpu_watch, idle_from, low_at, taken_at, used_at, is_inherited, cause_since, opened_at),
+    {0}};
+
 static const struct struct_member episode_members[] = {
     MEMBERS(episode, state, ending, start, until, excess_uj, counted_us),
-    MEMBERS(episode, floor_w, floor_source, last_w),
+    MEMBERS(episode, floor_w, floor_source, last_w, left_by),
     {0}};
 
 json_t *gpu_watch_save(const struct gpu_watch *watch)
@@ -204,9 +240,9 @@ json_t *gpu_watch_save(const struct gpu_watch *watch)
     for (size_t kind = 0; kind < ANOMALY_KINDS; kind++)
         json_array_append_new(episodes,
                               struct_save(episode_members, &watch->episodes[kind], json_object()));
-    return json_pack("{so sf sI sI}", "spells", episodes, "own_w",
-                     watch->own.known ? watch->own.watts : 0.0, "idle_from",
-                     (json_int_t)watch->idle_from, "low_at", (json_int_t)watch->low_at);
+    return struct_save(watch_members, watch,
+                       json_pack("{so sf}", "spells", episodes, "own_w",
+                                 watch->own.known ? watch->own.watts : 0.0));
 }
 
 void gpu_watch_restore(struct gpu_watch *watch, const json_t *saved)
@@ -214,10 +250,9 @@ void gpu_watch_restore(struct gpu_watch *watch, const json_t *saved)
     for (size_t kind = 0; kind < ANOMALY_KINDS; kind++) {
         const json_t *item = json_array_get(json_object_get(saved, "spells"), kind);
 
-        watch->episodes[kind] = (struct episode){0};
+        watch->episodes[kind] = (struct episode){.left_by = jget_int(item, "start")};
         struct_load(episode_members, &watch->episodes[kind], item);
     }
     floor_suggest(&watch->own, jget_number(saved, "own_w"));
-    watch->idle_from = jget_int(saved, "idle_from");
-    watch->low_at = jget_int(saved, "low_at");
+    struct_load(watch_members, watch, saved);
 }

@@ -10,7 +10,7 @@
 #define DEFAULT_SETTLE MINUTE
 
 enum anomaly_kind {
-    ANOMALY_GHOST,  /* unallocated and without utilisation, but above its floor */
+    ANOMALY_GHOST,  /* above its floor, though no job is using it */
     ANOMALY_DESYNC, /* at the power of a load, while utilisation reads zero */
     ANOMALY_KINDS,
 };
@@ -28,13 +28,20 @@ enum episode_state {
     EPISODE_ENDED, /* the owner takes it and calls episode_clear(); until then no other begins */
 };
 
-enum ending { ENDED_BY_ITSELF, ENDED_BY_JOB, ENDED_BY_WORK, ENDED_UNREADABLE };
+enum ending {
+    ENDED_BY_ITSELF,
+    ENDED_BY_JOB,
+    ENDED_BY_WORK,
+    ENDED_UNREADABLE,
+    ENDED_BY_OTHER_CAUSE
+};
 
 struct episode {
     enum episode_state state;
     enum ending ending;
     int64_t start;
-    int64_t until; /* the last time that it was seen to hold */
+    int64_t until;   /* the last time that it was seen to hold */
+    int64_t left_by; /* the job that left the GPU so had come before this time */
     int64_t excess_uj;
     int64_t counted_us;
     double floor_w;
@@ -57,7 +64,12 @@ struct gpu_watch {
     bool counts_gaps;               /* the time between two looks has the mean of their excess */
     double floors_w[FLOOR_UNKNOWN]; /* 0 where there is none; the learnt one is `own`'s */
     bool suspect;                   /* something holds it up, so that it must not teach its floor */
+    int64_t cause_since; /* a process or locked clocks are known to be there since then; or 0 */
+    int64_t opened_at; /* when its youngest process began; 0 for none, NEVER if it does not tell */
 
+    int64_t taken_at;  /* when jobs began to hold it without a break */
+    int64_t used_at;   /* when it last worked or was open, unless it has been at its floor since */
+    bool is_inherited; /* it was above its floor when it was taken, and has not been used since */
     struct floor own;
     int64_t idle_from; /* it has been idle, long enough to have cooled, since this time */
     int64_t looked_at;
@@ -70,6 +82,8 @@ double gpu_table_floor(const char *model);
 
 /* 0 if there is none. */
 double gpu_watch_floor(const struct gpu_watch *watch, enum floor_source *source);
+/* Whether its floor is one that it has learnt, and that no other is there to check. */
+bool gpu_watch_floor_is_unchecked(const struct gpu_watch *watch);
 void gpu_watch_look(struct gpu_watch *watch, const struct gpu_look *look);
 void episode_clear(struct episode *episode);
 

@@ -13,8 +13,7 @@ static bool is_held(const struct ledger *ledger, const struct allocation *alloca
     bool open_to_all = meter->has_cores || (ledger->shape.gpus == 0 && !allocation->has_gpus);
 
     for (EACH_OF(hold, allocation->jobs, allocation->job_count)) {
-        if (open_to_all || hold->whole_node ||
-            gpu_share_sum(gpus->slice, &hold->job->gpus, NULL) > 0)
+        if (open_to_all || hold->whole_node || gpu_share_meets(gpus, &hold->job->gpus))
             return true;
     }
     return false;
@@ -31,8 +30,8 @@ static void note_move(struct ghost_energy *energy, int64_t quarter, int64_t uj)
     energy->moves[energy->move_count - 1].uj += uj;
 }
 
-void ghost_energy_look(struct ghost_energy *energy, const struct ledger *ledger, int index,
-                       const struct booked_interval *interval)
+int64_t ghost_energy_look(struct ghost_energy *energy, const struct ledger *ledger, int index,
+                          const struct booked_interval *interval)
 {
     const struct meter *meter = &ledger->meters[index];
     const struct portion *portion = &interval->nesting->portions[index];
@@ -52,12 +51,18 @@ void ghost_energy_look(struct ghost_energy *energy, const struct ledger *ledger,
     else if (meter->floor.configured && portion->baseline_uj < portion->own_uj)
         energy->watch.floors_w[FLOOR_CONFIGURED] = (double)portion->baseline_uj / time;
 
+    /* A job can be at work on an APU's cores, which nothing here shows. */
+    if (meter->info.has_cores || portion->hides_cores)
+        energy->watch.opened_at = NEVER;
     gpu_watch_look(&energy->watch, &look);
     if (ghost->state == EPISODE_NONE || before.state == EPISODE_NONE)
         energy->move_count = 0;
-    if (ghost->excess_uj > before.excess_uj)
-        note_move(energy, ledger->quarter,
-                  MIN(ghost->excess_uj - before.excess_uj, portion->own_uj));
+
+    int64_t uj = MAX(MIN(ghost->excess_uj - before.excess_uj, portion->own_uj), 0);
+
+    if (uj > 0)
+        note_move(energy, ledger->quarter, uj);
+    return uj;
 }
 
 json_t *ghost_energy_moves(const struct ghost_energy *energy)

@@ -21,9 +21,11 @@ struct ghost_energy {
     size_t move_count;
 };
 
-/* For each interval that is booked. */
-void ghost_energy_look(struct ghost_energy *energy, const struct ledger *ledger, int index,
-                       const struct booked_interval *interval);
+/* For each interval that is booked. Returns the ghost's energy in it, which is to be booked as
+ * idle.
+ */
+int64_t ghost_energy_look(struct ghost_energy *energy, const struct ledger *ledger, int index,
+                          const struct booked_interval *interval);
 
 /* An array of {quarter_s, uj}. */
 json_t *ghost_energy_moves(const struct ghost_energy *energy);

@@ -26,7 +26,8 @@ json_t *episode_facts_save(const struct episode_facts *facts, json_t *object)
 json_t *episode_describe(const struct ghosts *ghosts, const struct ghost_gpu *gpu, int meter,
                          enum anomaly_kind kind)
 {
-    static const char *const endings[] = {"power fell", "job took it", "work began", "unreadable"};
+    static const char *const endings[] = {"power fell", "job took it", "work began", "unreadable",
+                                          "cause changed"};
     const struct episode *episode = &gpu->energy.watch.episodes[kind];
     json_t *item = episode_facts_save(&gpu->facts[kind], gpu_describe(ghosts->loop->node, meter));
     double excess_w = (double)episode->excess_uj / (double)MAX(episode->counted_us, 1);
@@ -57,20 +58,34 @@ static void report(struct ghosts *ghosts, struct ghost_gpu *gpu, int meter, enum
     }
 }
 
-/* Returns whether that is news. The first cause found stays. */
+/* Returns whether that is news. A process can hide locked clocks, which show once it has gone. If
+ * those are another job's, they get an episode of their own. */
 static bool note_cause(struct ghost_gpu *gpu, enum anomaly_kind kind)
 {
-    const struct gpu_watch *watch = &gpu->energy.watch;
+    struct gpu_history *history = &gpu->history;
+    struct episode *episode = &gpu->energy.watch.episodes[kind];
     struct episode_facts *facts = &gpu->facts[kind];
+    int64_t settle = gpu->energy.watch.settle;
+    enum cause cause = cause_found(history);
 
-    if (facts->cause || !cause_found(&gpu->history) ||
-        gpu->history.found_at < watch->episodes[kind].start)
+    if (!cause || cause == facts->cause || history->found_at < episode->start ||
+        (kind == ANOMALY_GHOST && history->found.born >= gpu->held_since) ||
+        (facts->cause &&
+         (kind != ANOMALY_GHOST || history->found_at - history->cause_from < settle)))
         return false;
-    facts->cause = cause_found(&gpu->history);
-    facts->evidence = gpu->history.found;
-    facts->evidence.born = ABSENT;
-    if (kind == ANOMALY_GHOST)
-        facts->job = blame_by_cause(&gpu->history, &watch->episodes[kind], watch->settle);
+
+    struct blamed_job job =
+        kind == ANOMALY_GHOST ? blame_by_cause(history, episode, settle) : facts->job;
+
+    if (facts->cause && job.part != facts->job.part) {
+        episode->ending = episode->state == EPISODE_OPEN ? ENDED_BY_OTHER_CAUSE : episode->ending;
+        episode->state = EPISODE_ENDED;
+        return true;
+    }
+    facts->job = job;
+    facts->cause = cause;
+    facts->evidence = history->found;
+    facts->evidence.born = facts->evidence.last_born = ABSENT;
     return true;
 }
 

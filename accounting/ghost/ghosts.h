@@ -35,6 +35,8 @@ struct ghost_gpu {
     struct gpu_history history;
     struct episode_facts facts[ANOMALY_KINDS];
     struct action_progress progress;
+    int64_t held_since; /* when the first of the running jobs that hold it began, or NEVER */
+    int64_t left_at;    /* a job's end that no inspection has followed yet, or 0 */
 
     struct action_run *run;
     struct action_run *lift; /* apart, since a job must not wait for a slow program */
@@ -68,6 +70,8 @@ bool gpu_is_watched(const struct node *node, int meter);
 const char *gpu_name(const struct node *node, int meter);
 /* The sensor that can be asked about it. On a Cray, that is not its meter. */
 const struct sensor *gpu_sensor(const struct node *node, int meter);
+/* The PCI addresses of its dies. */
+void gpu_dies(const struct node *node, int meter, uint64_t dies[MOST_DIES]);
 /* The name by which the fleet compares it, or empty. */
 void gpu_kind(const struct node *node, int meter, char *kind, size_t size);
 /* The start of an item for the server. */
@@ -90,7 +94,7 @@ void episode_follow(struct ghosts *ghosts, struct ghost_gpu *gpu, int meter, enu
 
 void actions_record(struct ghosts *ghosts, const struct action_record *record, const char *outcome,
                     const char *detail);
-/* Starts what is due on a GPU that no job holds. */
+/* Starts what is due. A GPU that a job holds is only inspected. */
 void actions_advance(struct ghosts *ghosts, struct ghost_gpu *gpu, int meter, int64_t now);
 /* For a GPU that is wanted again: calls off what has not begun, and lifts its cap. */
 void actions_give_way(struct ghosts *ghosts, struct ghost_gpu *gpu, int meter, int64_t now);

@@ -39,6 +39,18 @@ const struct sensor *gpu_sensor(const struct node *node, int meter)
     return device ? &node->sensors.items[device->sensor] : node->meters[meter].sensor;
 }
 
+void gpu_dies(const struct node *node, int meter, uint64_t dies[MOST_DIES])
+{
+    dies[0] = gpu_sensor(node, meter)->pci;
+    dies[1] = 0;
+    for (EACH_OF(device, &node->sensors.gpus[0], node->sensors.gpu_count)) {
+        if (device->meter >= 0 &&
+            &node->sensors.items[device->meter] == node->meters[meter].sensor &&
+            device->pci != dies[0])
+            dies[1] = device->pci;
+    }
+}
+
 /* A GPU that Slurm does not allocate may be the display's, or in use by whoever owns it. */
 bool gpu_is_watched(const struct node *node, int meter)
 {
@@ -88,6 +100,7 @@ struct ghost_gpu *gpus_add(struct ghosts *ghosts, const char *meter)
     char journal[64];
 
     format_into(gpu->meter, sizeof gpu->meter, "%s", meter);
+    gpu->held_since = NEVER;
     gpu->may_be_capped = journal_exists(ghosts->config->run_dir, cap_journal(gpu, journal));
     TAILQ_INSERT_TAIL(&ghosts->gpus, gpu, link);
     return gpu;

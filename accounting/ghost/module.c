@@ -11,24 +11,22 @@
 #define ROUND_PERIOD (100 * MILLISECOND)
 #define LIFT_PATIENCE (1500 * MILLISECOND)
 
-static void look(struct ledger_follower *follower, const struct booked_interval *interval)
+static int64_t look(struct ledger_follower *follower, const struct booked_interval *interval,
+                    int meter)
 {
     const struct ghosts *ghosts = (struct ghosts *)follower;
-    const struct ledger *ledger = ghosts->loop->node->ledger;
+    struct ghost_gpu *gpu = gpus_find(ghosts, meter);
 
-    for (int i = 0; i < ledger->meter_count; i++) {
-        struct ghost_gpu *gpu = gpus_find(ghosts, i);
-
-        if (gpu && gpu->energy.watch.settle)
-            ghost_energy_look(&gpu->energy, ledger, i, interval);
-    }
+    return gpu && gpu->energy.watch.settle
+               ? ghost_energy_look(&gpu->energy, ghosts->loop->node->ledger, meter, interval)
+               : 0;
 }
 
 static void *open_module(struct loop *loop, int slot, const json_t *saved)
 {
     struct ghosts *ghosts = xcalloc(1, sizeof *ghosts);
 
-    *ghosts = (struct ghosts){.follower.booked = look,
+    *ghosts = (struct ghosts){.follower.withhold = look,
                               .loop = loop,
                               .config = &loop->node->config,
                               .slot = slot,
@@ -67,23 +65,12 @@ static void take_greeting(void *ghosts, const json_t *rows)
     json_object_update(((struct ghosts *)ghosts)->learnt, json_array_get(rows, 0));
 }
 
-static void take_event(void *state, const struct job_event *event, struct job *job,
-                       struct step *step)
-{
-    struct ghosts *ghosts = state;
-
-    (void)event;
-    (void)job;
-    (void)step;
-    ghosts->prepared_at = ghosts->followed_at = 0;
-}
-
 static bool may_use(const struct ledger *ledger, const struct job *job, int meter)
 {
     struct gpu_share gpus;
 
     gpu_share_find(ledger, meter, ledger->closed, ledger->closed + 1, &gpus);
-    return gpu_share_sum(gpus.slice, &job->held->gpus, NULL) > 0 ||
+    return gpu_share_meets(&gpus, &job->held->gpus) ||
            (ledger->shape.gpus == 0 && idset_count(&job->held->gpus) == 0);
 }
 
@@ -114,6 +101,7 @@ static void prepare(struct ghosts *ghosts, int meter, int64_t now)
     if (!watch->settle)
         watch->idle_from = node->ledger->closed + ghosts->config->ghost_settle;
     watch->settle = ghosts->config->ghost_settle;
+    actions_take_outcomes(ghosts, gpu, now);
     watch->suspect = !gpu->history.is_inspected || cause_found(&gpu->history);
     gpu_kind(node, meter, kind, sizeof kind);
     watch->floors_w[FLOOR_FLEET] = jget_number(json_object_get(ghosts->learnt, "fleet"), kind);
@@ -135,23 +123,42 @@ static void sampled(void *state, int64_t now)
     }
 }
 
-/* Whether a running job holds one of a meter's GPUs now, which the ledger learns only later. */
-static bool is_taken(const struct jobs *jobs, int meter)
+/* Notes whether a running job holds one of a meter's GPUs now, which the ledger learns only later.
+ */
+static void follow_holders(const struct jobs *jobs, struct ghost_gpu *gpu, int meter)
 {
+    gpu->held_since = NEVER;
     for (EACH_LINKED(job, &jobs->all)) {
         if (job_is_running(job) && may_use(jobs->ledger, job, meter))
-            return true;
+            gpu->held_since = MIN(gpu->held_since, job->held->start);
     }
-    return false;
+}
+
+/* A GPU is inspected as its job ends, before the next one can have touched it. */
+static void take_event(void *state, const struct job_event *event, struct job *job,
+                       struct step *step)
+{
+    struct ghosts *ghosts = state;
+    const struct node *node = ghosts->loop->node;
+
+    (void)step;
+    ghosts->prepared_at = ghosts->followed_at = 0;
+    for (int i = 0; event->kind == JOB_END && i < node->ledger->meter_count; i++) {
+        struct ghost_gpu *gpu = gpu_is_watched(node, i) ? gpus_find(ghosts, i) : NULL;
+
+        if (!gpu || !may_use(node->ledger, job, i))
+            continue;
+        actions_take_outcomes(ghosts, gpu, loop_now(ghosts->loop));
+        gpu->history.is_inspected = false;
+        gpu->left_at = job->held->end;
+        actions_advance(ghosts, gpu, i, loop_now(ghosts->loop));
+    }
 }
 
 static void tend(struct ghosts *ghosts, struct ghost_gpu *gpu, int meter, int64_t now)
 {
-    if (is_taken(&ghosts->loop->jobs, meter)) {
-        gpu->history.is_inspected = false;
+    if (gpu->held_since != NEVER)
         actions_give_way(ghosts, gpu, meter, now);
-        return;
-    }
     if (gpu->energy.watch.episodes[ANOMALY_GHOST].state == EPISODE_NONE &&
         gpu->history.is_inspected && !cause_found(&gpu->history))
         cause_note_rest(&gpu->history);
@@ -172,6 +179,7 @@ static void booked(void *state, int64_t now)
 
         if (!gpu)
             continue;
+        follow_holders(&ghosts->loop->jobs, gpu, i);
         actions_take_outcomes(ghosts, gpu, now);
         actions_judge(ghosts, gpu);
         episode_follow(ghosts, gpu, i, ANOMALY_GHOST, false);
@@ -201,7 +209,12 @@ static void report_gpu(struct ghosts *ghosts, const struct ghost_gpu *gpu, int m
     jset_text(item, "fault", source->failing ? source->fault.text : NULL);
     if (floor_source != FLOOR_UNKNOWN) {
         json_object_set_new(item, "floor_w", json_real(floor_w));
-        jset_text(item, "floor_source", floor_source_names[floor_source]);
+        /* A GPU that tells of no processes may have been a ghost while it learnt. */
+        jset_text(item, "floor_source",
+                  gpu_watch_floor_is_unchecked(&gpu->energy.watch) &&
+                          gpu->history.found.processes == ABSENT
+                      ? "unconfirmed"
+                      : floor_source_names[floor_source]);
     }
     ghosts_tell(ghosts, "gpu_states", item);
 }

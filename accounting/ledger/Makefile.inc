@@ -1,10 +1,17 @@
 libledger_a_SOURCES = \
+	%D%/agreement.c %D%/agreement.h \
 	%D%/allocation.c %D%/allocation.h \
+	%D%/bridging.c \
 	%D%/counter.c %D%/counter.h \
 	%D%/counter_state.c \
+	%D%/division.c %D%/division.h \
+	%D%/doubt.c %D%/doubt.h \
 	%D%/floor.c %D%/floor.h \
+	%D%/gap.c %D%/gap.h \
 	%D%/gap_fill.c %D%/gap_fill.h \
 	%D%/gpu_share.c %D%/gpu_share.h \
+	%D%/gpu_use.c %D%/gpu_use.h \
+	%D%/hidden_gpus.c \
 	%D%/interval.c \
 	%D%/ledger.c %D%/ledger.h \
 	%D%/nesting.c %D%/nesting.h \

@@ -168,8 +168,14 @@ static void weigh_by_cycles(struct allocation *allocation, int64_t from, int64_t
     }
 }
 
+static int parts_of_gpu(const struct ledger *ledger, int gpu)
+{
+    return ledger->gpus[gpu].parts ? ledger->gpus[gpu].parts
+                                   : ledger->shape.gpu_parts / MAX(ledger->shape.gpus, 1);
+}
+
 /* A size means something only beside the others', so while one is unknown all count alike. */
-static void weigh_gpu_holders(struct allocation *allocation)
+static void weigh_gpu_holders(const struct ledger *ledger, struct allocation *allocation)
 {
     bool all_known = true;
 
@@ -183,6 +189,16 @@ static void weigh_gpu_holders(struct allocation *allocation)
     for (EACH_OF(hold, allocation->jobs, allocation->job_count)) {
         hold->gpu_weight = all_known ? MAX(hold->job->gpu_weight, 1U) : 1;
         gpu_share_count(&hold->job->gpus, hold->gpu_weight, allocation->gpu_holders);
+    }
+    memcpy(allocation->gpu_sizes, allocation->gpu_holders, sizeof allocation->gpu_sizes);
+    for (EACH_OF(hold, allocation->jobs, allocation->job_count)) {
+        if (!all_known || !hold->job->gpu_weight)
+            continue;
+        IDSET_EACH (gpu, &hold->job->gpus) {
+            if (gpu < MOST_GPUS)
+                allocation->gpu_sizes[gpu] =
+                    MAX(allocation->gpu_sizes[gpu], (unsigned)parts_of_gpu(ledger, gpu));
+        }
     }
 }
 
@@ -209,7 +225,7 @@ void allocation_survey(const struct ledger *ledger, int64_t from, int64_t to,
         if (!hold->paused)
             count_holders(&job->cores, holders);
     }
-    weigh_gpu_holders(out);
+    weigh_gpu_holders(ledger, out);
     for (EACH_OF(hold, out->jobs, out->job_count)) {
         survey_job(ledger, out, holders, hold);
         survey_steps(out, hold, from, to);

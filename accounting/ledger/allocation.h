@@ -32,8 +32,9 @@ struct allocation {
     int zones;
     double zone_cores;
     double load;
-    unsigned gpu_holders[MOST_GPUS];
-    bool has_gpus; /* some job holds one */
+    unsigned gpu_holders[MOST_GPUS]; /* the sum of its holders' weights */
+    unsigned gpu_sizes[MOST_GPUS];   /* the same with the shards that no job holds */
+    bool has_gpus;                   /* some job holds one */
 };
 
 void allocation_survey(const struct ledger *ledger, int64_t from, int64_t to,

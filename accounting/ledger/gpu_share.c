@@ -47,16 +47,13 @@ double gpu_share_load(const struct gpu_share *share, int64_t time)
     return busy_us / (double)time;
 }
 
-double gpu_share_sum(const double values[MOST_GPUS], const struct idset *gpus,
-                     const unsigned holders[MOST_GPUS])
+bool gpu_share_meets(const struct gpu_share *share, const struct idset *gpus)
 {
-    double sum = 0;
-
     IDSET_EACH (gpu, gpus) {
-        if (gpu < MOST_GPUS)
-            sum += values[gpu] / (holders ? holders[gpu] : 1);
+        if (gpu < MOST_GPUS && share->slice[gpu] > 0)
+            return true;
     }
-    return sum;
+    return false;
 }
 
 void gpu_share_count(const struct idset *gpus, unsigned weight, unsigned holders[MOST_GPUS])

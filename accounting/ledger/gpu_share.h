@@ -17,9 +17,8 @@ void gpu_share_find(const struct ledger *ledger, int meter, int64_t from, int64_
 /* The busy share, from 0 to 1, of what the meter covers. */
 double gpu_share_load(const struct gpu_share *share, int64_t time);
 
-/* Adds up `values` over a set of GPUs, each divided by its holders' weights if those are given. */
-double gpu_share_sum(const double values[MOST_GPUS], const struct idset *gpus,
-                     const unsigned holders[MOST_GPUS]);
+/* Whether the meter covers any of these GPUs. */
+bool gpu_share_meets(const struct gpu_share *share, const struct idset *gpus);
 void gpu_share_count(const struct idset *gpus, unsigned weight, unsigned holders[MOST_GPUS]);
 
 #endif

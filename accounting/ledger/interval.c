@@ -1,20 +1,14 @@
 /* interval.c - book one interval in which no holder changes. For ledger.c alone. */
-#include "accounting/ledger/nesting.h"
+#include "accounting/ledger/division.h"
 
-#include "accounting/ledger/allocation.h"
-#include "accounting/ledger/gpu_share.h"
-#include "accounting/ledger/split.h"
 #include "common/util.h"
 
 #include <stdlib.h>
 
 /* Power takes a moment to fall after the last job has left. */
 #define SETTLE_TIME SECOND
-#define ALL_OF_IT 0.999999
 /* One percent is the least that a GPU can report. */
 #define IDLE_GPU 0.005
-/* The cores' claim on an APU, whose one meter covers them and the far larger GPU. */
-#define APU_CORES_WEIGHT 0.25
 
 struct booking {
     struct ledger *ledger;
@@ -22,19 +16,12 @@ struct booking {
     int64_t time;
     struct allocation allocation;
     struct nesting nesting;
-    struct split jobs;  /* the last party is idle */
-    struct split parts; /* of one job: its steps and then its rest, or its GPUs */
+    struct division division;
     int64_t *job_uj;
-
-    /* The meter being split. */
-    const struct meter_info *meter;
-    const struct portion *portion;
-    int zone;
-    double cores_weight; /* 1 if it follows cores alone, 0 if GPUs alone */
-    struct gpu_share gpus;
+    const struct portion *portion; /* that is being divided */
 };
 
-/* One job's share of that meter. */
+/* One job's share of that portion. */
 struct share {
     const struct job_hold *hold;
     int64_t baseline_uj;
@@ -42,11 +29,16 @@ struct share {
     bool shared;
 };
 
+static bool is_estimate(const struct portion *portion, bool shared)
+{
+    return portion->estimated || portion->is_unsure || (portion->hides_cores && shared);
+}
+
 static void credit(const struct booking *booking, struct tally *tally, int64_t uj, bool shared)
 {
-    tally->uj[booking->meter->component] += uj;
-    tally->known |= 1U << booking->meter->component;
-    if (booking->portion->estimated)
+    tally->uj[booking->division.component] += uj;
+    tally->known |= 1U << booking->division.component;
+    if (is_estimate(booking->portion, shared))
         tally->estimated_uj += uj;
     else if (shared)
         tally->shared_uj += uj;
@@ -56,66 +48,13 @@ static void credit(const struct booking *booking, struct tally *tally, int64_t u
         tally->integrated_uj += uj;
 }
 
-static double zone_cores(const struct booking *booking)
-{
-    return booking->zone < 0 ? booking->ledger->shape.cores : booking->allocation.zone_cores;
-}
-
-/* Adds a party's cores and CPU time to its claim. */
-static void claim_by_cores(const struct booking *booking, struct split *split, size_t party,
-                           double held, const double cpu_us[MOST_ZONES])
-{
-    /* Beside a GPU's busy time, CPU time counts as a share of all the cores'. */
-    double scale = booking->cores_weight < 1 ? zone_cores(booking) : 1;
-
-    split->held[party] += booking->cores_weight * held;
-    split->busy_us[party] += booking->cores_weight * in_zone(cpu_us, booking->zone) / scale;
-}
-
-static void claim_by_gpus(const struct booking *booking, struct split *split, size_t party,
-                          const struct idset *gpus, unsigned own_weight, const unsigned *holders)
-{
-    double weight = (1 - booking->cores_weight) * own_weight;
-
-    split->held[party] += weight * gpu_share_sum(booking->gpus.slice, gpus, holders);
-    split->busy_us[party] += weight * gpu_share_sum(booking->gpus.busy_us, gpus, holders);
-}
-
-static void weigh_steps(const struct booking *booking, const struct job_hold *hold,
-                        struct split *split)
-{
-    unsigned gpu_holders[MOST_GPUS] = {0};
-    bool steps_have_gpus = false;
-    double cores_here = 0;
-
-    split_begin(split, hold->step_count);
-    for (size_t i = 0; i < hold->step_count; i++) {
-        gpu_share_count(&hold->steps[i].step->gpus, 1, gpu_holders);
-        steps_have_gpus |= idset_next(&hold->steps[i].step->gpus, 0) >= 0;
-        cores_here += in_zone(hold->steps[i].cores, booking->zone);
-    }
-    for (size_t i = 0; i < hold->step_count; i++) {
-        const struct step_hold *step = &hold->steps[i];
-        /* Steps that run only on another socket still come before the batch script. */
-        double cores =
-            in_zone(step->cores, cores_here > 0 ? booking->zone : -1) / zone_cores(booking);
-
-        claim_by_cores(booking, split, i, cores, step->cpu_us);
-        if (steps_have_gpus)
-            claim_by_gpus(booking, split, i, &step->step->gpus, 1, gpu_holders);
-        else
-            split->held[i] = cores;
-    }
-    split->held[hold->step_count] = split_held(split) == 0;
-}
-
 static void book_steps(struct booking *booking, const struct share *share)
 {
     const struct job_hold *hold = share->hold;
-    struct split *split = &booking->parts;
+    struct split *split = &booking->division.parts;
     size_t holders = 0;
 
-    weigh_steps(booking, hold, split);
+    division_among_steps(&booking->division, hold);
     split_run(split, share->baseline_uj, share->dynamic_uj, booking->time);
     for (size_t i = 0; i < split->count; i++)
         holders += split->held[i] > 0;
@@ -126,123 +65,145 @@ static void book_steps(struct booking *booking, const struct share *share)
 
 static void book_gpus(struct booking *booking, const struct share *share)
 {
-    struct ledger_job *job = share->hold->job;
-    struct split *split = &booking->parts;
+    struct split *split = &booking->division.parts;
 
-    split_begin(split, MOST_GPUS);
-    for (int i = 0; i < MOST_GPUS; i++) {
-        if (share->hold->whole_node || idset_next(&job->gpus, i) == i) {
-            split->held[i] = booking->gpus.slice[i];
-            split->busy_us[i] = booking->gpus.busy_us[i];
-        }
-    }
+    division_among_gpus(&booking->division, share->hold);
     split_run(split, share->baseline_uj, share->dynamic_uj, booking->time);
 
     bool shared = share->shared || split_claimants(split) > 1;
 
-    for (size_t i = 0; i < MOST_GPUS; i++) {
-        struct gpu_tally *tally = &job->gpu_tallies[i];
-
+    for (size_t i = 0; i + 1 < split->count; i++) {
         if (!(split->held[i] > 0))
             continue;
-        tally->uj += split_share(split, i);
-        tally->shared_uj += shared ? split_share(split, i) : 0;
-        tally->span_us += booking->time;
-        if (booking->gpus.tells_activity && !share->hold->paused) {
-            double busy_us = booking->gpus.busy_us[i] / booking->gpus.slice[i];
 
+        struct gpu_tally *tally = &share->hold->job->gpu_tallies[i];
+        double busy_us = division_own_busy_us(&booking->division, share->hold, (int)i);
+        int64_t uj = split_share(split, i);
+
+        tally->uj += uj;
+        tally->span_us += booking->time;
+        if (is_estimate(booking->portion, share->shared))
+            tally->estimated_uj += uj;
+        else if (shared)
+            tally->shared_uj += uj;
+        if (busy_us >= 0) {
             tally->told_us += booking->time;
             tally->busy_us += (int64_t)busy_us;
-            tally->idle_uj +=
-                busy_us < IDLE_GPU * (double)booking->time ? split_share(split, i) : 0;
+            tally->idle_uj += busy_us < IDLE_GPU * (double)booking->time ? uj : 0;
         }
     }
 }
 
-static void weigh_jobs(struct booking *booking)
+/* Another GPU's meter does not make a job's own GPUs known to have drawn nothing. */
+static bool is_about_others(const struct division *division, const struct job_hold *hold)
 {
-    const struct allocation *allocation = &booking->allocation;
-    struct split *split = &booking->jobs;
-    size_t idle = allocation->job_count;
-    bool has_owner = false;
-
-    split_begin(split, allocation->job_count);
-    for (size_t i = 0; i < allocation->job_count; i++) {
-        const struct job_hold *hold = &allocation->jobs[i];
-
-        if (booking->cores_weight < 1)
-            claim_by_gpus(booking, split, i, &hold->job->gpus, hold->gpu_weight,
-                          allocation->gpu_holders);
-        if (hold->paused)
-            split->busy_us[i] = 0;
-        claim_by_cores(booking, split, i,
-                       booking->meter->component == COMPONENT_MEM
-                           ? hold->memory
-                           : in_zone(hold->cores, booking->zone) / zone_cores(booking),
-                       hold->cpu_us);
-        if (hold->whole_node) {
-            split->held[i] = 1;
-            has_owner = true;
-        }
-    }
-    /* Work on a GPU that no job holds, as by a process left behind, is no job's. */
-    for (int i = 0; booking->gpus.tells_activity && !has_owner && i < MOST_GPUS; i++) {
-        if (!allocation->gpu_holders[i])
-            split->busy_us[idle] += (1 - booking->cores_weight) * booking->gpus.busy_us[i];
-    }
-    split->held[idle] = split_held(split) < ALL_OF_IT ? 1 - split_held(split) : 0;
+    return division->cores_weight == 0 && !hold->whole_node &&
+           idset_next(&hold->job->gpus, 0) >= 0 &&
+           !gpu_share_meets(&division->gpus, &hold->job->gpus);
 }
 
-static void choose_meter(struct booking *booking, int index)
+/* By the weights that the division has. `withheld_uj` of it goes to idle first. */
+static void book_portion(struct booking *booking, const struct portion *portion,
+                         int64_t withheld_uj)
 {
-    const struct ledger *ledger = booking->ledger;
+    struct node_tally *node = &booking->ledger->tally;
+    struct split *split = &booking->division.jobs;
+    int64_t left_uj = portion->own_uj - withheld_uj;
+    int64_t baseline_uj = MIN(portion->baseline_uj, left_uj);
 
-    booking->meter = &ledger->meters[index].info;
-    booking->portion = &booking->nesting.portions[index];
-    booking->zone = booking->portion->estimated
-                        ? -1
-                        : allocation_zone(ledger, &booking->allocation, booking->meter);
-    booking->cores_weight = 1;
-    booking->gpus = (struct gpu_share){.tells_activity = false};
-    if (booking->meter->component != COMPONENT_GPU)
-        return;
-    gpu_share_find(ledger, index, booking->from, booking->from + booking->time, &booking->gpus);
-    /* Where Slurm allocates no GPUs, any job may be using them. */
-    if (ledger->shape.gpus > 0 || booking->allocation.has_gpus)
-        booking->cores_weight = booking->meter->has_cores ? APU_CORES_WEIGHT : 0;
-}
-
-static void book_meter(struct booking *booking, int index)
-{
-    struct ledger *ledger = booking->ledger;
-    const struct portion *portion = &booking->nesting.portions[index];
-    struct split *split = &booking->jobs;
-
-    choose_meter(booking, index);
-    weigh_jobs(booking);
-    split_run(split, portion->baseline_uj, portion->own_uj - portion->baseline_uj, booking->time);
+    booking->portion = portion;
+    split_run(split, baseline_uj, left_uj - baseline_uj, booking->time);
 
     bool shared = split_claimants(split) > 1;
 
     for (size_t i = 0; i < split->count; i++) {
         const struct job_hold *hold = &booking->allocation.jobs[i];
-        const struct share share = {hold, split->baseline_uj[i], split->dynamic_uj[i], shared};
+        const struct share share = {hold, split->baseline_uj[i], split->dynamic_uj[i],
+                                    shared || withheld_uj > 0};
         int64_t uj = split_share(split, i);
 
         if (i == booking->allocation.job_count || hold->job->unbilled) {
-            ledger->tally.idle_uj += uj;
-            continue;
+            node->idle_uj += uj;
+        } else if (uj > 0 || !is_about_others(&booking->division, hold)) {
+            credit(booking, &hold->job->tally, uj, share.shared);
+            credit(booking, &hold->job->total, uj, share.shared);
+            book_steps(booking, &share);
+            if (booking->division.component == COMPONENT_GPU)
+                book_gpus(booking, &share);
+            booking->job_uj[i] += uj;
         }
-        credit(booking, &hold->job->tally, uj, shared);
-        credit(booking, &hold->job->total, uj, shared);
-        book_steps(booking, &share);
-        if (booking->meter->component == COMPONENT_GPU)
-            book_gpus(booking, &share);
-        booking->job_uj[i] += uj;
     }
-    ledger->tally.metered_uj += portion->own_uj;
-    if (booking->portion->estimated)
-        ledger->tally.estimated_uj += portion->own_uj;
+    node->idle_uj += withheld_uj;
+    node->metered_uj += portion->own_uj;
+    node->estimated_uj += is_estimate(portion, shared) ? portion->own_uj : 0;
+}
+
+static int64_t ask_followers(struct booking *booking, const struct booked_interval *interval,
+                             int index)
+{
+    struct ledger_follower *follower;
+    int64_t uj = 0;
+
+    LIST_FOREACH (follower, &booking->ledger->followers, link)
+        uj += follower->withhold ? follower->withhold(follower, interval, index) : 0;
+    return MIN(uj, booking->nesting.portions[index].own_uj);
+}
+
+static void book_meter(struct booking *booking, const struct booked_interval *interval, int index)
+{
+    const struct portion *portion = &booking->nesting.portions[index];
+    const struct meter *meter = &booking->ledger->meters[index];
+    int64_t withheld_uj = ask_followers(booking, interval, index);
+
+    division_of_meter(&booking->division, index, portion);
+    for (size_t i = 0; meter->doubt.reason[0] && i < booking->allocation.job_count; i++) {
+        struct ledger_job *job = booking->allocation.jobs[i].job;
+
+        if (booking->division.jobs.held[i] > 0 && !job->doubt[0])
+            format_into(job->doubt, sizeof job->doubt, "%s", meter->doubt.reason);
+    }
+    if (portion->known)
+        book_portion(booking, portion, withheld_uj);
+}
+
+/* A gap that ends with this interval is settled now, since there may never be another. */
+static void note_gaps(struct booking *booking)
+{
+    const struct nesting *nesting = &booking->nesting;
+    int64_t lack_us = booking->time - nesting->covered_us;
+    int gaps = 0;
+
+    for (int i = 0; i < booking->ledger->meter_count; i++) {
+        if (!nesting->portions[i].is_in_gap)
+            continue;
+        division_of_meter(&booking->division, i, &(struct portion){.known = false});
+        gap_note(&booking->ledger->meters[i].gap, &booking->division,
+                 lack_us * (gaps + 1) / nesting->silent - lack_us * gaps / nesting->silent);
+        gaps++;
+    }
+    if (gaps > 0)
+        booking->nesting.late_uj += bridging_close(booking->ledger, booking->from + booking->time);
+}
+
+/* The work that a GPU shows just after a job's start may be the last job's. */
+static void follow_gpu_work(struct booking *booking)
+{
+    struct ledger *ledger = booking->ledger;
+
+    for (EACH_OF(hold, booking->allocation.jobs, booking->allocation.job_count)) {
+        struct ledger_job *job = hold->job;
+
+        for (int i = 0; job->start == booking->from && i < ledger->gpu_count; i++) {
+            if (ledger->gpus[i].worked_at > job->start - UTILISATION_LAG &&
+                (hold->whole_node || idset_next(&job->gpus, i) == i))
+                job->gpus_told_from = job->start + UTILISATION_LAG;
+        }
+    }
+    for (EACH_OF(gpu, ledger->gpus, ledger->gpu_count)) {
+        if (series_at(&gpu->busy, booking->from + booking->time) >
+            series_at(&gpu->busy, booking->from))
+            gpu->worked_at = booking->from + booking->time;
+    }
 }
 
 /* A GPU that does not tell its activity may be at work. */
@@ -306,30 +267,34 @@ static void learn_floors(const struct booking *booking, int64_t from, int64_t to
 void interval_book(struct ledger *ledger, int64_t from, int64_t to)
 {
     struct booking booking = {.ledger = ledger, .from = from, .time = to - from};
+    const struct booked_interval interval = {from, to, &booking.allocation, &booking.nesting};
     struct ledger_follower *follower;
 
     allocation_survey(ledger, from, to, &booking.allocation);
-    nesting_measure(ledger, from, to, booking.allocation.load, &booking.nesting);
-    split_create(&booking.jobs, booking.allocation.job_count);
-    split_create(&booking.parts, MAX(booking.allocation.most_steps, MOST_GPUS));
+    nesting_measure(ledger, &booking.allocation, from, to, &booking.nesting);
+    division_open(&booking.division, ledger, &booking.allocation, from, to);
     booking.job_uj = xcalloc(booking.allocation.job_count, sizeof *booking.job_uj);
 
-    for (int i = 0; i < ledger->meter_count; i++) {
-        if (booking.nesting.portions[i].known)
-            book_meter(&booking, i);
+    follow_gpu_work(&booking);
+    for (int i = 0; i < ledger->meter_count; i++)
+        book_meter(&booking, &interval, i);
+    if (booking.nesting.hidden.portion.known) {
+        division_of_hidden_gpus(&booking.division, &booking.nesting.hidden);
+        book_portion(&booking, &booking.nesting.hidden.portion, 0);
     }
     book_time(&booking, from, to);
+    note_gaps(&booking);
     learn_floors(&booking, from, to);
     ledger->tally.metered_uj += booking.nesting.late_uj;
     ledger->tally.idle_uj += booking.nesting.late_uj;
     ledger->tally.span_us += booking.time;
     ledger->tally.covered_us += booking.nesting.covered_us;
-    LIST_FOREACH (follower, &ledger->followers, link)
-        follower->booked(
-            follower, &(struct booked_interval){from, to, &booking.allocation, &booking.nesting});
+    LIST_FOREACH (follower, &ledger->followers, link) {
+        if (follower->booked)
+            follower->booked(follower, &interval);
+    }
 
     free(booking.job_uj);
-    split_destroy(&booking.parts);
-    split_destroy(&booking.jobs);
+    division_close(&booking.division);
     allocation_clear(&booking.allocation);
 }

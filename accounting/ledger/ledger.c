@@ -51,15 +51,20 @@ void ledger_destroy(struct ledger *ledger)
         next = TAILQ_NEXT(job, link);
         free_job(job);
     }
-    for (int i = 0; i < ledger->meter_count; i++)
-        series_clear(&ledger->meters[i].energy);
+    for (EACH_OF(meter, ledger->meters, ledger->meter_count)) {
+        series_clear(&meter->energy);
+        series_clear(&meter->microwatts);
+        gap_clear(&meter->gap);
+    }
     for (int i = 0; i < MOST_GPUS; i++) {
+        free(ledger->gpus[i].uses.items);
         series_clear(&ledger->gpus[i].busy);
         for (int k = 0; k < PRECISION_COUNT; k++)
             series_clear(&ledger->gpus[i].mflop[k]);
     }
     series_clear(&ledger->samples);
     series_clear(&ledger->estimate.uj);
+    free(ledger->late);
     free(ledger->meters);
     free(ledger);
 }
@@ -132,6 +137,20 @@ void ledger_note_cpu(struct ledger_step *step, int64_t at, int64_t cpu_us)
     const struct point *last = series_last(&step->cpu);
 
     series_add(&step->cpu, at, MAX(cpu_us, last ? last->value : 0), false);
+}
+
+void ledger_note_reading(struct meter *meter, const struct reading *reading, int64_t at,
+                         bool is_steady)
+{
+    double watts = reading->watts - meter->info.offset_w;
+
+    counter_update(&meter->counter, &meter->info, reading, at, &meter->energy);
+    /* The counter has taken the power reading only if the hardware can draw that much. */
+    if (!reading->has_energy || meter->counter.power.last.at != at || !(watts > 0))
+        return;
+    series_add(&meter->microwatts, at - MAX(meter->info.delay_us, 0), (int64_t)(watts * 1e6),
+               meter->counter.power.since == at);
+    agreement_note(&meter->agreement, &meter->energy, watts, is_steady);
 }
 
 void ledger_note_gpu(struct ledger_gpu *gpu, int64_t at, double busy)
@@ -241,8 +260,10 @@ static int64_t next_cut(const struct ledger *ledger)
         if (follower->next_cut)
             cut = sooner(cut, from, follower->next_cut(follower, from));
     }
-    for (int i = 0; i < ledger->meter_count; i++)
-        cut = MIN(cut, series_next_edge(&ledger->meters[i].energy, from));
+    for (EACH_OF(meter, ledger->meters, ledger->meter_count))
+        cut = MIN(cut, meter->gap.is_open || bridging_is_coarse(meter, from)
+                           ? series_next_point(&meter->energy, from)
+                           : series_next_edge(&meter->energy, from));
     return cut;
 }
 
@@ -267,9 +288,12 @@ static void forget_closed_time(struct ledger *ledger)
 {
     series_forget(&ledger->samples, ledger->closed);
     series_forget(&ledger->estimate.uj, ledger->closed);
-    for (int i = 0; i < ledger->meter_count; i++)
-        series_forget(&ledger->meters[i].energy, ledger->closed);
+    for (EACH_OF(meter, ledger->meters, ledger->meter_count)) {
+        series_forget(&meter->energy, ledger->closed);
+        series_forget(&meter->microwatts, ledger->closed);
+    }
     for (int i = 0; i < ledger->gpu_count; i++) {
+        gpu_uses_forget(&ledger->gpus[i].uses, ledger->closed);
         series_forget(&ledger->gpus[i].busy, ledger->closed);
         for (int k = 0; k < PRECISION_COUNT; k++)
             series_forget(&ledger->gpus[i].mflop[k], ledger->closed);
@@ -287,6 +311,7 @@ enum advance ledger_advance(struct ledger *ledger, const struct closing *closing
     const struct point *sample = series_last(&ledger->samples);
     int64_t sampled = sample ? sample->at : ledger->closed;
 
+    ledger->wall_offset = closing->wall_offset;
     while (ledger->closed < sampled) {
         int64_t wall = ledger->closed + closing->wall_offset;
         int64_t into_quarter = (wall % QUARTER_HOUR + QUARTER_HOUR) % QUARTER_HOUR;

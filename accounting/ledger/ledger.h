@@ -9,9 +9,13 @@
 #ifndef SJOULE_LEDGER_H
 #define SJOULE_LEDGER_H
 
+#include "accounting/ledger/agreement.h"
 #include "accounting/ledger/counter.h"
+#include "accounting/ledger/doubt.h"
 #include "accounting/ledger/floor.h"
+#include "accounting/ledger/gap.h"
 #include "accounting/ledger/gap_fill.h"
+#include "accounting/ledger/gpu_use.h"
 #include "accounting/ledger/tally.h"
 #include "accounting/ledger/timeline.h"
 #include "common/clock.h"
@@ -20,6 +24,8 @@
 #include <sys/queue.h>
 
 #define QUARTER_HOUR (15 * MINUTE)
+/* A GPU's utilisation is a mean over up to a second, and is shown a moment late. */
+#define UTILISATION_LAG (1200 * MILLISECOND)
 
 enum { LOAD_STEPS = 10, MOST_GPUS = 64 };
 
@@ -30,6 +36,7 @@ struct node_shape {
     int threads;        /* Slurm's CPUs for each core */
     int sockets;        /* 0 if not known */
     int gpus;
+    int gpu_parts;  /* the shards or MPS units of all its GPUs */
     int64_t mem_mb; /* 0 if not known */
 };
 
@@ -37,8 +44,12 @@ struct meter {
     struct meter_info info;
     struct counter counter;
     struct series energy;
+    struct series microwatts; /* the power readings beside its counter */
+    struct agreement agreement;
+    struct doubt doubt;
     struct floor floor;
     struct gap_fill gap_fill;
+    struct gap gap;
     int64_t booked_uj; /* the value of `energy` up to which all is in the ledger */
     int64_t gap_end;   /* of the last gap that the ledger has passed */
     int64_t owed_uj;   /* shown by this meter, but not yet by the one that contains it */
@@ -52,6 +63,9 @@ struct ledger_gpu {
     double slice;       /* its share of what that meter covers, from 0 to 1 */
     struct series busy; /* time with work on it; empty if the hardware does not tell */
     struct series mflop[PRECISION_COUNT];
+    struct gpu_uses uses;
+    int parts;         /* its shards or MPS units; 0 for an even share of the node's */
+    int64_t worked_at; /* the end of the last booked interval with work on it */
 };
 
 struct ledger_step {
@@ -70,8 +84,9 @@ struct ledger_step {
 struct gpu_tally {
     int64_t uj;
     int64_t shared_uj;
+    int64_t estimated_uj;
     int64_t span_us;
-    int64_t told_us; /* in which it told its activity */
+    int64_t told_us; /* in which the job's own activity on it is known */
     int64_t busy_us;
     int64_t idle_uj; /* drawn while it did nothing */
 };
@@ -79,7 +94,7 @@ struct gpu_tally {
 struct allocation;
 struct nesting;
 
-/* An interval that has just been booked: who held what in it, and each meter's energy. */
+/* An interval that is being booked: who held what in it, and each meter's energy. */
 struct booked_interval {
     int64_t from;
     int64_t to;
@@ -88,9 +103,12 @@ struct booked_interval {
 };
 
 /* Has intervals end where it needs, and hears of each once it is in the tallies. It is the first
- * member of its owner's struct. */
+ * member of its owner's struct, and any of its functions may be NULL. */
 struct ledger_follower {
-    int64_t (*next_cut)(const struct ledger_follower *follower, int64_t after); /* or NULL */
+    int64_t (*next_cut)(const struct ledger_follower *follower, int64_t after);
+    /* Before a meter's energy is divided: returns how much of it no job has caused. */
+    int64_t (*withhold)(struct ledger_follower *follower, const struct booked_interval *interval,
+                        int meter);
     void (*booked)(struct ledger_follower *follower, const struct booked_interval *interval);
     LIST_ENTRY(ledger_follower) link;
 };
@@ -98,9 +116,10 @@ struct ledger_follower {
 struct ledger_job {
     int64_t start;
     int64_t end;
-    int64_t label; /* the owner's name for it */
-    bool unbilled; /* it holds resources, but its share is booked as idle */
-    int cpus;      /* counts until `cores` is known */
+    int64_t label;      /* the owner's name for it */
+    int64_t rest_label; /* and for the step that gets its rest */
+    bool unbilled;      /* it holds resources, but its share is booked as idle */
+    int cpus;           /* counts until `cores` is known */
     struct idset cores;
     struct idset gpus;
     unsigned gpu_weight;  /* its shards or MPS units on each of its GPUs; 0 if not known */
@@ -113,8 +132,11 @@ struct ledger_job {
     struct tally tally;
     struct tally rest;
     struct gpu_tally gpu_tallies[MOST_GPUS];
-    int64_t gpus_idle_us; /* how long all of its GPUs have now been idle */
-    struct tally total;   /* since the start */
+    int64_t gpus_idle_us;   /* how long all of its GPUs have now been idle */
+    int64_t gpus_told_from; /* until then, their utilisation may be that of an earlier job */
+    struct tally total;     /* since the start, without `late` */
+    struct tally late;      /* its late shares so far */
+    char doubt[DOUBT_SIZE]; /* why a meter that it used was doubted; the owner empties it too */
     struct timeline timeline;
 
     TAILQ_HEAD(, ledger_step) steps;
@@ -137,6 +159,10 @@ struct ledger_estimate {
     int threads;        /* if over 1, its full load is this many busy threads on each core */
     struct series uj;   /* its figure from the system's own load, which is used where it is known */
     bool learns_meters; /* a meter's own past may stand in for it too */
+
+    double most_host_w;     /* no host of this size draws more; 0 if not known */
+    char doubt[DOUBT_SIZE]; /* how the host's meters are far from the model, or empty */
+    bool outranks_meters;   /* in that case the model is used in their place */
 };
 
 struct ledger {
@@ -155,8 +181,12 @@ struct ledger {
     int64_t closed;      /* all before this time is booked */
     int64_t empty_since; /* when the last job left */
     struct series samples;
-    int64_t quarter; /* Unix time of the quarter-hour that all tallies belong to */
+    int64_t quarter;     /* Unix time of the quarter-hour that all tallies belong to */
+    int64_t wall_offset; /* that of the last closing */
     struct node_tally tally;
+    struct late_share
+        *late; /* they are in no tally; the owner hands them on and empties the list */
+    size_t late_count;
     TAILQ_HEAD(, ledger_job) jobs;
     LIST_HEAD(, ledger_follower) followers; /* each adds and removes itself */
 };
@@ -176,6 +206,9 @@ bool ledger_job_paused(const struct ledger_job *job, int64_t at);
 
 /* Notes a step's CPU time since its start. A figure that falls is taken as unchanged. */
 void ledger_note_cpu(struct ledger_step *step, int64_t at, int64_t cpu_us);
+/* Notes what a read of a meter gave. `is_steady` is as for agreement_note(). */
+void ledger_note_reading(struct meter *meter, const struct reading *reading, int64_t at,
+                         bool is_steady);
 /* Notes the share of time, from 0 to 1, that a GPU was busy since the last such note. */
 void ledger_note_gpu(struct ledger_gpu *gpu, int64_t at, double busy);
 void ledger_note_pipes(struct ledger_gpu *gpu, const struct pipe_reading *pipes);

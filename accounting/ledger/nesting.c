@@ -1,13 +1,13 @@
 #include "accounting/ledger/nesting.h"
 
-#include "accounting/ledger/gpu_share.h"
+#include "accounting/ledger/allocation.h"
 #include "accounting/ledger/split.h"
 #include "common/util.h"
 
 /* How long a part may run ahead of its whole before the excess is taken for sensor error. */
 #define LONGEST_LEAD (2 * SECOND)
 
-static double watts_at(const struct ledger *ledger, double load)
+double nesting_model_watts(const struct ledger *ledger, double load)
 {
     double place = MIN(MAX(load, 0), 1) * LOAD_STEPS;
     int below = MIN((int)place, LOAD_STEPS - 1);
@@ -22,7 +22,7 @@ static int64_t estimate_uj(const struct ledger *ledger, int64_t from, int64_t to
 
     if (series_knows(uj, from) && series_next_edge(uj, from) >= to)
         return series_at(uj, to) - series_at(uj, from);
-    return (int64_t)(watts_at(ledger, load / MAX(ledger->estimate.threads, 1)) *
+    return (int64_t)(nesting_model_watts(ledger, load / MAX(ledger->estimate.threads, 1)) *
                      (double)(to - from));
 }
 
@@ -54,30 +54,44 @@ static int container_of(const struct ledger *ledger, const struct nesting *out, 
     return index;
 }
 
-/* What the parts showed during a gap is not on the counter, so booking starts anew after it. */
-static void pass_gaps(struct meter *meter, int64_t from)
+/* Between readings that are far apart, nothing says when the energy was drawn. The meter around
+ * this one may know better, and so may the jobs' activity. */
+static bool has_reading(const struct ledger *ledger, const struct nesting *out, int index,
+                        int64_t from)
 {
-    const struct series *energy = &meter->energy;
+    const struct meter *meter = &ledger->meters[index];
+    int container = container_of(ledger, out, index);
 
-    for (size_t i = 0; i < energy->count && energy->points[i].at <= from; i++) {
-        if (energy->points[i].after_gap && energy->points[i].at > meter->gap_end) {
-            meter->gap_end = energy->points[i].at;
-            meter->booked_uj = series_at(energy, from);
-        }
-    }
+    if (meter->doubt.is_unusable || meter->gap.is_open || !series_knows(&meter->energy, from))
+        return false;
+    if (!bridging_is_coarse(meter, from))
+        return true;
+    return container >= 0 ? bridging_is_coarse(&ledger->meters[container], from)
+                          : meter->doubt.reason[0] || meter->counter.integrating ||
+                                !bridging_spans_jobs(ledger, meter, from);
 }
 
-/* An outermost meter is booked by a mark that only moves on, so each joule on its counter enters
- * the ledger once, even if time was closed without it and its parts stood in. */
-static int64_t take_outermost(struct meter *meter, int64_t from, int64_t to, int64_t *late_uj)
+static void read_meter(struct meter *meter, int64_t from, int64_t to, struct portion *portion)
 {
     const struct series *energy = &meter->energy;
     int64_t before = series_at(energy, from);
 
-    *late_uj += MAX(before - meter->booked_uj, 0);
-    before = MAX(before, meter->booked_uj);
-    meter->booked_uj = MAX(before, series_at(energy, to));
-    return meter->booked_uj - before;
+    portion->is_unsure = meter->doubt.reason[0];
+    portion->integrated = series_is_integrated(energy, from);
+    if (meter->agreement.disagrees && !portion->integrated) {
+        const struct series *power = &meter->microwatts;
+
+        portion->known = power->count > 0 && from - series_last(power)->at <= LONGEST_LEAD;
+        portion->integrated = true;
+        portion->gross_uj = (int64_t)((double)(series_at(power, from) + series_at(power, to)) /
+                                      2e6 * (double)(to - from) * portion->known);
+    } else if (meter->info.parent < 0) {
+        before = MAX(before, meter->booked_uj);
+        meter->booked_uj = MAX(before, series_at(energy, to));
+        portion->gross_uj = meter->booked_uj - before;
+    } else {
+        portion->gross_uj = series_at(energy, to) - before;
+    }
 }
 
 static void read_meters(struct ledger *ledger, int64_t from, int64_t to, double load,
@@ -89,31 +103,31 @@ static void read_meters(struct ledger *ledger, int64_t from, int64_t to, double 
     for (int i = 0; i < ledger->meter_count; i++) {
         struct meter *meter = &ledger->meters[i];
         struct portion *portion = &out->portions[i];
-        bool outermost = meter->info.parent < 0;
+        int container = container_of(ledger, out, i);
 
-        pass_gaps(meter, from);
         *portion = (struct portion){
-            .known = meter->info.estimated || series_knows(&meter->energy, from),
+            .known = meter->info.estimated || has_reading(ledger, out, i, from),
             .estimated = meter->info.estimated,
-            .integrated = series_is_integrated(&meter->energy, from),
         };
-        if (meter->info.estimated) {
+        if (meter->info.estimated)
             portion->gross_uj = estimate_uj(ledger, from, to, load);
-        } else if (portion->known && outermost) {
-            int64_t late_uj = 0;
-
-            portion->gross_uj = take_outermost(meter, from, to, &late_uj);
-            /* What was estimated for the gap is not new when the counter bridges it. */
-            out->late_uj += MAX(late_uj - meter->filled_uj, 0);
-            meter->filled_uj = 0;
-        } else if (portion->known) {
-            portion->gross_uj = series_at(&meter->energy, to) - series_at(&meter->energy, from);
+        else if (portion->known)
+            read_meter(meter, from, to, portion);
+        if (portion->known && portion->is_unsure && container >= 0) {
+            out->portions[container].is_unsure = true;
+        } else if (!portion->known && container < 0) {
+            bridging_open(ledger, meter, from);
+            portion->is_in_gap = meter->gap.is_open;
+        } else if (!portion->known && meter->info.component == COMPONENT_CPU &&
+                   !nesting_is_host(&ledger->meters[container].info)) {
+            out->portions[container].hides_cores = true;
         }
         known += portion->known;
-        complete &= portion->known || !outermost;
+        complete &= portion->known || meter->info.parent >= 0;
         out->whole_node |= portion->known && meter->info.component == COMPONENT_OTHER &&
                            !(portion->estimated && ledger->estimate.parts_only);
     }
+    out->silent = ledger->meter_count - known;
     out->covered_us = complete ? to - from : (to - from) * known / ledger->meter_count;
 }
 
@@ -146,11 +160,20 @@ static void fit_parts_into(struct ledger *ledger, int whole, int64_t time, struc
     }
 }
 
-static int outermost_of(const struct ledger *ledger, int index)
+int nesting_outermost(const struct ledger *ledger, int index)
 {
     while (ledger->meters[index].info.parent >= 0)
         index = ledger->meters[index].info.parent;
     return index;
+}
+
+double nesting_own_floor_w(const struct ledger *ledger, int index)
+{
+    double watts = ledger->meters[index].floor.watts;
+
+    for (EACH_OF(meter, ledger->meters, ledger->meter_count))
+        watts -= meter->info.parent == index ? meter->floor.watts : 0;
+    return MAX(watts, 0);
 }
 
 /* An APU's power does not follow the load of its cores. */
@@ -163,14 +186,15 @@ static bool follows_load(const struct meter_info *meter)
 static void learn_meters(struct ledger *ledger, int64_t time, double load,
                          const struct nesting *out)
 {
-    bool hides_part[MOST_METERS] = {false};
+    bool hides_part[MOST_METERS] = {out->hidden.may_work};
 
     for (int i = ledger->meter_count - 1; i >= 0; i--) {
         struct meter *meter = &ledger->meters[i];
 
         if (!out->portions[i].known && meter->info.parent >= 0)
             hides_part[meter->info.parent] = true;
-        if (out->portions[i].known && !hides_part[i] && follows_load(&meter->info))
+        if (out->portions[i].known && !out->portions[i].is_unsure && !hides_part[i] &&
+            follows_load(&meter->info))
             gap_fill_observe(&meter->gap_fill, load, out->portions[i].own_uj, time);
     }
 }
@@ -189,14 +213,32 @@ static bool guess_by_gap_fill(const struct ledger *ledger, const int *silent, si
     return true;
 }
 
-/* The silent meters get what the calibrated estimate shows beyond those that work, in proportion
- * to their floors. */
+/* A node whose CPUs' meters are all doubted is like one that has none. */
+static bool doubts_all_cpus(const struct ledger *ledger, const struct nesting *out)
+{
+    bool doubts = false;
+
+    for (int i = 0; i < ledger->meter_count; i++) {
+        const struct meter *meter = &ledger->meters[i];
+
+        if (meter->info.component == COMPONENT_MEM ||
+            (!nesting_is_host(&meter->info) && !meter->info.has_cores))
+            continue;
+        if (out->portions[i].known)
+            return false;
+        doubts |= meter->doubt.is_unusable;
+    }
+    return doubts;
+}
+
+/* The silent meters get what the estimate shows beyond those that work, in proportion to their
+ * floors. */
 static bool guess_by_model(const struct ledger *ledger, const int *silent, size_t count,
                            int64_t missing_uj, int64_t *shares)
 {
     double weights[MOST_METERS];
 
-    if (missing_uj <= 0 || !ledger->estimate.fills_gaps || !nesting_matches_estimate(ledger))
+    if (missing_uj <= 0)
         return false;
     for (size_t i = 0; i < count; i++) {
         const struct meter *meter = &ledger->meters[silent[i]];
@@ -206,6 +248,12 @@ static bool guess_by_model(const struct ledger *ledger, const int *silent, size_
     }
     apportion(missing_uj, weights, count, shares);
     return true;
+}
+
+/* A gap that is known to be bridged needs no estimate, unless its beginning had one. */
+static bool awaits_counter(const struct meter *meter, int64_t from)
+{
+    return meter->gap.is_open && !meter->gap.was_filled && series_knows(&meter->energy, from);
 }
 
 /* Estimates the host's energy that no meter shows. The time still counts as having no readings. */
@@ -223,17 +271,27 @@ static void fill_gaps(struct ledger *ledger, int64_t from, int64_t to, double lo
             gpus_known &= out->portions[i].known;
         else if (out->portions[i].known)
             shown_uj += out->portions[i].own_uj;
-        else if (container_of(ledger, out, i) < 0)
+        else if (container_of(ledger, out, i) < 0 && !awaits_counter(&ledger->meters[i], from))
             silent[count++] = i;
     }
-    if (count == 0 || !(guess_by_gap_fill(ledger, silent, count, to - from, load, shares) ||
-                        guess_by_model(ledger, silent, count,
-                                       estimate_uj(ledger, from, to, load) - shown_uj, shares)))
+    if (count == 0)
+        return;
+
+    bool has_model = (ledger->estimate.fills_gaps && nesting_matches_estimate(ledger)) ||
+                     doubts_all_cpus(ledger, out);
+
+    if (!guess_by_gap_fill(ledger, silent, count, to - from, load, shares) &&
+        !(has_model && guess_by_model(ledger, silent, count,
+                                      estimate_uj(ledger, from, to, load) - shown_uj, shares)))
         return;
     for (size_t i = 0; i < count; i++) {
-        out->portions[silent[i]] = (struct portion){
-            .known = true, .estimated = true, .gross_uj = shares[i], .own_uj = shares[i]};
-        ledger->meters[outermost_of(ledger, silent[i])].filled_uj += shares[i];
+        struct portion *portion = &out->portions[silent[i]];
+
+        portion->known = portion->estimated = true;
+        portion->gross_uj = portion->own_uj = shares[i];
+        ledger->meters[silent[i]].gap.was_filled = portion->is_in_gap;
+        ledger->meters[nesting_outermost(ledger, silent[i])].filled_uj += shares[i];
+        bridging_stand_in(ledger, silent[i], shares[i]);
         out->whole_node |=
             gpus_known && ledger->meters[silent[i]].info.component == COMPONENT_OTHER;
     }
@@ -249,16 +307,18 @@ static int64_t guess_baseline(const struct ledger *ledger, int index, int64_t fr
         gpu_share_find(ledger, index, from, to, &gpus);
         load = gpu_share_load(&gpus, to - from);
     }
-    if (!(watts_at(ledger, load) > 0))
+    if (!(nesting_model_watts(ledger, load) > 0))
         return own_uj;
-    return (int64_t)((double)own_uj * watts_at(ledger, 0) / watts_at(ledger, load));
+    return (int64_t)((double)own_uj * nesting_model_watts(ledger, 0) /
+                     nesting_model_watts(ledger, load));
 }
 
 /* A floor is of all that a meter shows, so the baselines of the meters inside it come off. */
 static void find_baselines(const struct ledger *ledger, int64_t from, int64_t to, double load,
                            struct nesting *out)
 {
-    int64_t inside_uj[MOST_METERS] = {0};
+    int64_t inside_uj[MOST_METERS] = {out->hidden.portion.known ? out->hidden.portion.baseline_uj
+                                                                : 0};
 
     for (int i = ledger->meter_count - 1; i >= 0; i--) {
         const struct floor *floor = &ledger->meters[i].floor;
@@ -277,27 +337,35 @@ static void find_baselines(const struct ledger *ledger, int64_t from, int64_t to
     }
 }
 
-void nesting_measure(struct ledger *ledger, int64_t from, int64_t to, double load,
-                     struct nesting *out)
+void nesting_measure(struct ledger *ledger, const struct allocation *allocation, int64_t from,
+                     int64_t to, struct nesting *out)
 {
+    doubt_meters(ledger, from);
     out->whole_node = false;
-    out->late_uj = 0;
-    read_meters(ledger, from, to, load, out);
+    out->late_uj = bridging_close(ledger, from);
+    read_meters(ledger, from, to, allocation->load, out);
     for (int i = 0; i < ledger->meter_count; i++) {
         struct portion *portion = &out->portions[i];
-        int container = container_of(ledger, out, i);
 
         if (!portion->known)
             continue;
         fit_parts_into(ledger, i, to - from, out);
-        if (container >= 0)
-            continue;
         /* If the silent meter around this one bridges its gap later, this much is not new. */
-        if (ledger->meters[i].info.parent >= 0)
-            ledger->meters[outermost_of(ledger, i)].booked_uj += portion->gross_uj;
+        if (ledger->meters[i].info.parent >= 0 && container_of(ledger, out, i) < 0) {
+            ledger->meters[nesting_outermost(ledger, i)].booked_uj += portion->gross_uj;
+            bridging_stand_in(ledger, ledger->meters[i].info.parent, portion->gross_uj);
+        }
     }
+    hidden_gpus_separate(ledger, allocation, from, to, out);
     if (ledger->estimate.learns_meters)
-        learn_meters(ledger, to - from, load, out);
-    fill_gaps(ledger, from, to, load, out);
-    find_baselines(ledger, from, to, load, out);
+        learn_meters(ledger, to - from, allocation->load, out);
+    fill_gaps(ledger, from, to, allocation->load, out);
+    find_baselines(ledger, from, to, allocation->load, out);
+    /* What a doubted counter gains is never made up for. */
+    for (EACH_OF(meter, ledger->meters, ledger->meter_count)) {
+        if (meter->doubt.is_unusable || meter->agreement.disagrees) {
+            meter->booked_uj = series_at(&meter->energy, to);
+            meter->filled_uj = 0;
+        }
+    }
 }

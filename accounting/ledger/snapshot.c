@@ -4,15 +4,24 @@
 #include "common/util.h"
 
 static const struct struct_member shape_members[] = {
-    MEMBERS(node_shape, cores, reserved_cores, threads, sockets, gpus, mem_mb), {0}};
+    MEMBERS(node_shape, cores, reserved_cores, threads, sockets, gpus, gpu_parts, mem_mb), {0}};
 static const struct struct_member node_tally_members[] = {
     MEMBERS(node_tally, metered_uj, idle_uj, estimated_uj, span_us, covered_us), {0}};
 static const struct struct_member gpu_tally_members[] = {
-    MEMBERS(gpu_tally, uj, shared_uj, span_us, told_us, busy_us, idle_uj), {0}};
+    MEMBERS(gpu_tally, uj, shared_uj, estimated_uj, span_us, told_us, busy_us, idle_uj), {0}};
 static const struct struct_member job_members[] = {
     MEMBERS(ledger_job, start, end, unbilled, cpus, mem_mb),
-    MEMBERS(ledger_job, interval, label, gpu_weight, gpus_idle_us),
+    MEMBERS(ledger_job, interval, label, gpu_weight, gpus_idle_us, gpus_told_from, doubt),
     MEMBER_AS(ledger_job, timeline.finest_us, "finest_us"),
+    {0}};
+
+static const struct struct_member check_members[] = {
+    MEMBER_AS(meter, agreement.disagrees, "disagrees"),
+    MEMBER_AS(meter, agreement.has_agreed, "has_agreed"),
+    MEMBER_AS(meter, agreement.counter_w, "counter_w"),
+    MEMBER_AS(meter, agreement.reading_w, "reading_w"),
+    MEMBER_AS(meter, doubt.until, "doubted_until"),
+    MEMBER_AS(meter, doubt.reason, "doubt"),
     {0}};
 
 json_t *snapshot_node_tally(const struct node_tally *tally)
@@ -53,14 +62,20 @@ json_t *snapshot_ledger(const struct ledger *ledger)
     json_t *gpus = json_object();
 
     for (EACH_OF(meter, ledger->meters, ledger->meter_count)) {
-        jset_pack(meters, meter->info.name, "{so so sI sI sI}", "counter",
-                  counter_save(&meter->counter), "energy", series_save(&meter->energy), "booked_uj",
-                  (json_int_t)meter->booked_uj, "gap_end", (json_int_t)meter->gap_end, "owed_uj",
-                  (json_int_t)meter->owed_uj);
+        json_t *item =
+            json_pack("{so so sI sI sI}", "counter", counter_save(&meter->counter), "energy",
+                      series_save(&meter->energy), "booked_uj", (json_int_t)meter->booked_uj,
+                      "gap_end", (json_int_t)meter->gap_end, "owed_uj", (json_int_t)meter->owed_uj);
+
         if (meter->filled_uj > 0)
-            jset_int(json_object_get(meters, meter->info.name), "filled_uj", meter->filled_uj);
-        jset_int(json_object_get(meters, meter->info.name), "component", meter->info.component);
-        jset_int(json_object_get(meters, meter->info.name), "unit", meter->info.unit);
+            jset_int(item, "filled_uj", meter->filled_uj);
+        if (meter->gap.count > 0)
+            json_object_set_new(item, "gap", gap_save(&meter->gap));
+        if (meter->agreement.disagrees)
+            json_object_set_new(item, "microwatts", series_save(&meter->microwatts));
+        jset_int(item, "component", meter->info.component);
+        jset_int(item, "unit", meter->info.unit);
+        json_object_set_new(meters, meter->info.name, struct_save(check_members, meter, item));
     }
     json_object_set_new(saved, "meters", meters);
     for (int i = 0; i < ledger->gpu_count; i++)
@@ -70,6 +85,7 @@ json_t *snapshot_ledger(const struct ledger *ledger)
     json_object_set_new(saved, "shape", struct_save(shape_members, &ledger->shape, json_object()));
     json_object_set_new(saved, "samples", series_save(&ledger->samples));
     json_object_set_new(saved, "tally", snapshot_node_tally(&ledger->tally));
+    json_object_set_new(saved, "late", late_shares_save(ledger));
     jset_int(saved, "closed", ledger->closed);
     jset_int(saved, "empty_since", ledger->empty_since);
     jset_int(saved, "quarter", ledger->quarter);
@@ -87,6 +103,9 @@ void restore_ledger(struct ledger *ledger, const json_t *saved)
         meter->gap_end = jget_int(item, "gap_end");
         meter->owed_uj = jget_int(item, "owed_uj");
         meter->filled_uj = jget_int(item, "filled_uj");
+        gap_restore(&meter->gap, json_object_get(item, "gap"));
+        series_restore(&meter->microwatts, json_object_get(item, "microwatts"));
+        struct_load(check_members, meter, item);
     }
     for (int i = 0; i < ledger->gpu_count; i++)
         series_restore(&ledger->gpus[i].busy,
@@ -96,6 +115,7 @@ void restore_ledger(struct ledger *ledger, const json_t *saved)
     series_restore(&ledger->samples, json_object_get(saved, "samples"));
     ledger->tally = (struct node_tally){0};
     struct_load(node_tally_members, &ledger->tally, json_object_get(saved, "tally"));
+    late_shares_restore(ledger, json_object_get(saved, "late"));
     ledger->closed = jget_int(saved, "closed");
     ledger->empty_since = jget_int(saved, "empty_since");
     ledger->quarter = jget_int(saved, "quarter");
@@ -126,6 +146,8 @@ json_t *snapshot_job(const struct ledger_job *job)
     json_object_set_new(saved, "tally", tally_save(&job->tally, json_object()));
     json_object_set_new(saved, "rest", tally_save(&job->rest, json_object()));
     json_object_set_new(saved, "total", tally_save(&job->total, json_object()));
+    if (job->late.known)
+        json_object_set_new(saved, "late", tally_save(&job->late, json_object()));
     json_object_set_new(saved, "timeline", timeline_save(&job->timeline));
     json_object_set_new(saved, "gpu_tallies", snapshot_gpu_tallies(job));
     return saved;
@@ -142,6 +164,7 @@ struct ledger_job *restore_job(struct ledger *ledger, const json_t *saved)
     tally_restore(&job->tally, json_object_get(saved, "tally"));
     tally_restore(&job->rest, json_object_get(saved, "rest"));
     tally_restore(&job->total, json_object_get(saved, "total"));
+    tally_restore(&job->late, json_object_get(saved, "late"));
     timeline_restore(&job->timeline, json_object_get(saved, "timeline"));
     for (EACH_ITEM(item, json_object_get(saved, "gpu_tallies")))
         struct_load(gpu_tally_members,

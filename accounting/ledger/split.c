@@ -4,10 +4,6 @@
 
 #include <stdlib.h>
 
-/* Below this share of one core or one GPU, activity is too little to explain a meter's dynamic
- * part, and allocation takes over by degrees. */
-#define LEAST_ACTIVITY 0.05
-
 void apportion(int64_t amount, const double *weights, size_t count, int64_t *shares)
 {
     size_t last = count - 1;

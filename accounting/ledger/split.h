@@ -5,6 +5,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Below this share of one core or one GPU, activity is too little to explain a meter's dynamic
+ * part, and allocation takes over by degrees. */
+#define LEAST_ACTIVITY 0.05
+
 /* One party more than was asked for comes last, and takes what belongs to nobody. */
 struct split {
     size_t count;

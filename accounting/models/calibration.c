@@ -39,8 +39,7 @@ const char *calibration_node_type(const struct node *node, char out[NODE_TYPE_SI
     return out;
 }
 
-static void check_meters(struct calibration *calibration, const struct node *node, double watts,
-                         double u)
+static void check_meters(struct calibration *calibration, struct node *node, double watts, double u)
 {
     struct errmsg why = {""};
     bool doubts = estimator_doubts(node, watts, u, &why);
@@ -49,8 +48,8 @@ static void check_meters(struct calibration *calibration, const struct node *nod
     if (calibration->contrary < WINDOWS_TO_CHANGE)
         return;
     calibration->contrary = 0;
-    calibration->doubt = why;
-    log_fault(&calibration->doubting, "checking the meters", doubts ? why.text : NULL);
+    calibration->doubting = doubts;
+    estimator_set_doubt(node, doubts ? why.text : NULL);
 }
 
 static void keep_sample(struct calibration *calibration, const struct node *node,
@@ -76,7 +75,7 @@ static void keep_sample(struct calibration *calibration, const struct node *node
     json_array_append_new(calibration->samples, sample);
 }
 
-static void close_window(struct calibration *calibration, const struct node *node,
+static void close_window(struct calibration *calibration, struct node *node,
                          const struct load_mark *end, int64_t jobs_cpu_us, const char *workload)
 {
     const struct node_shape *shape = &node->ledger->shape;
@@ -93,7 +92,7 @@ static void close_window(struct calibration *calibration, const struct node *nod
         load.system = 0;
     }
     check_meters(calibration, node, watts, load.user + load.system);
-    if (!calibration->doubting && calibration->contrary == 0)
+    if (!calibration->doubting && calibration->contrary == 0 && !doubt_of_node(node->ledger))
         keep_sample(calibration, node, &load, watts, workload);
 }
 
@@ -121,6 +120,17 @@ void calibration_sample(struct calibration *calibration, struct node *node, int6
     power_mark_take(&calibration->power, node);
 }
 
+bool calibration_follow_doubt(struct calibration *calibration, const struct node *node)
+{
+    const char *doubt = doubt_of_node(node->ledger);
+
+    if ((doubt != NULL) == calibration->logged_doubt)
+        return false;
+    errmsg_set(&calibration->doubt, "%s", doubt ? doubt : "");
+    log_fault(&calibration->logged_doubt, "checking the meters", doubt);
+    return true;
+}
+
 void calibration_take_news(struct calibration *calibration, const struct node *node, json_t *lists)
 {
     char type[NODE_TYPE_SIZE];
@@ -130,7 +140,7 @@ void calibration_take_news(struct calibration *calibration, const struct node *n
         processor_id(&node->processor, id), "cpus", node->processor.cpus, "estimate_basis",
         estimator_basis_name(node), "estimate_error", node->ledger->estimate.error);
 
-    jset_text(described, "meter_doubt", calibration->doubting ? calibration->doubt.text : NULL);
+    jset_text(described, "meter_doubt", calibration->logged_doubt ? calibration->doubt.text : NULL);
     if (!json_equal(described, calibration->told))
         jset_pack(lists, "node_types", "[O]", described);
     json_decref(calibration->told);

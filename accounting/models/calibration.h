@@ -21,6 +21,7 @@ struct calibration {
 
     int contrary; /* windows in a row that went against `doubting` */
     bool doubting;
+    bool logged_doubt; /* the ledger doubts a meter, for this or for another reason */
     struct errmsg doubt;
     json_t *told; /* the description that the server has */
 };
@@ -30,6 +31,8 @@ const char *calibration_node_type(const struct node *node, char out[NODE_TYPE_SI
 /* `jobs_cpu_us` only grows, and stands in where the system's load cannot be read. */
 void calibration_sample(struct calibration *calibration, struct node *node, int64_t now,
                         int64_t jobs_cpu_us, const char *workload);
+/* Logs when the ledger begins or ceases to doubt a meter, and returns whether it has. */
+bool calibration_follow_doubt(struct calibration *calibration, const struct node *node);
 /* Adds the lists power_samples and node_types, if they have news. */
 void calibration_take_news(struct calibration *calibration, const struct node *node, json_t *lists);
 /* Has the next news describe the node again. */

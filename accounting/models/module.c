@@ -275,6 +275,7 @@ static void sampled(void *state, int64_t now)
         else if (now >= watched->look_at)
             look(watched, jobs, job, now);
     }
+    models->loop->has_news |= calibration_follow_doubt(&models->calibration, node);
     if (now >= models->calibration.due_at)
         calibration_sample(&models->calibration, node, now, models->jobs_cpu_us,
                            workload_of(models, node, jobs));

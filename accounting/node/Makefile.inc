@@ -2,6 +2,7 @@ libnode_a_SOURCES = \
 	%D%/estimator.c %D%/estimator.h \
 	%D%/events.c \
 	%D%/gpu_order.c %D%/gpu_order.h \
+	%D%/gpu_users.c %D%/gpu_users.h \
 	%D%/gres_conf.c %D%/gres_conf.h \
 	%D%/host_power.c %D%/host_power.h \
 	%D%/job_json.c \

@@ -17,6 +17,8 @@
 /* The prior knows nothing of fans, disks and memory, nor of how little a package idles at. */
 #define PRIOR_DOUBT_FACTOR 4.0
 #define CHASSIS_W 300.0
+/* A virtual machine's meters may be those of its whole host. */
+#define MOST_VIRTUAL_HOST_W 4000.0
 #define LEAST_BUSY_SHARE 0.05
 
 _Static_assert((int)ESTIMATE_POINTS == LOAD_STEPS + 1, "the ledger takes the estimate's curve");
@@ -43,6 +45,7 @@ void estimator_open(struct node *node)
     double peak_w = tdp_w > 0 ? estimate_peak_from_tdp(tdp_w)
                               : estimate_peak_watts(processor->cores, processor->sockets,
                                                     processor->is_virtual);
+    double prior_w = peak_w;
     bool has_peak = config_watts(configured, "peak", &peak_w);
     double idle_w = estimate_idle_watts(peak_w);
     bool has_both = config_watts(configured, "idle", &idle_w) && has_peak;
@@ -51,6 +54,8 @@ void estimator_open(struct node *node)
     ledger->estimate.error = has_both ? ESTIMATE_CURVE_ERROR : ESTIMATE_PRIOR_ERROR;
     ledger->estimate.fills_gaps = has_both;
     ledger->estimate.learns_meters = true;
+    ledger->estimate.most_host_w = fmax(PRIOR_DOUBT_FACTOR * fmax(prior_w, peak_w) + CHASSIS_W,
+                                        processor->is_virtual ? MOST_VIRTUAL_HOST_W : 0);
     node->estimator.basis = has_peak ? BASIS_CONFIGURED : tdp_w > 0 ? BASIS_TDP : BASIS_SIZE;
     estimator_read_again(node);
 }
@@ -103,6 +108,8 @@ int estimator_offer(struct node *node, json_t *body, enum estimate_basis basis, 
                  i > 0 ? ledger->load_watts[i - 1] : 0);
     /* A slice of a host depends on its neighbours, which no calibration saw. */
     ledger->estimate.error = fmax(estimator->model.error, scale == 1 ? 0 : ESTIMATE_CURVE_ERROR);
+    ledger->estimate.most_host_w =
+        fmax(ledger->estimate.most_host_w, DOUBT_FACTOR * ledger->load_watts[LOAD_STEPS]);
     ledger->estimate.fills_gaps = true;
     ledger->estimate.parts_only = estimator->model.parts_only;
     ledger->estimate.threads = node->processor.cpus / node->processor.cores;
@@ -159,7 +166,7 @@ bool estimator_doubts(const struct node *node, double watts, double u, struct er
     const struct ledger *ledger = node->ledger;
     const double *curve = ledger->load_watts;
     double least_w = u > 0.5 ? LEAST_BUSY_SHARE * curve[LOAD_STEPS] : 0;
-    double most_w = PRIOR_DOUBT_FACTOR * curve[LOAD_STEPS] + CHASSIS_W;
+    double most_w = ledger->estimate.most_host_w;
 
     if (ledger->estimate.fills_gaps && nesting_matches_estimate(ledger)) {
         double factor = fmax(DOUBT_FACTOR, 1 + 2 * ledger->estimate.error);
@@ -168,11 +175,27 @@ bool estimator_doubts(const struct node *node, double watts, double u, struct er
         least_w = curve[isnan(u) ? 0 : (int)floor(place)] / factor;
         most_w = curve[isnan(u) ? LOAD_STEPS : (int)ceil(place)] * factor;
     } else if (node->processor.is_virtual || ledger->estimate.parts_only) {
-        return false;
+        least_w = 0;
     }
+    most_w += doubt_gpu_allowance_w(ledger);
     if (!(watts < least_w || watts > most_w))
         return false;
     errmsg_set(why, "the meters show %.0f W for the host, where %.0f to %.0f W is plausible", watts,
                least_w, most_w);
     return true;
+}
+
+void estimator_set_doubt(struct node *node, const char *why)
+{
+    struct ledger_estimate *estimate = &node->ledger->estimate;
+
+    /* EstimatePower may be meant for other nodes, and no model knows what GPUs add to their host.
+     */
+    estimate->outranks_meters =
+        node->estimator.basis != BASIS_CONFIGURED && doubt_gpu_allowance_w(node->ledger) == 0;
+    estimate->doubt[0] = '\0';
+    if (why)
+        format_into(estimate->doubt, sizeof estimate->doubt, "%s, so %s", why,
+                    estimate->outranks_meters ? "they are not used"
+                                              : "their readings count as an estimate");
 }

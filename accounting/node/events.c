@@ -89,6 +89,7 @@ static void start_job(struct jobs *jobs, struct job *job, const struct job_event
     job = jobs_add(jobs, held);
     describe_job(jobs, job, event);
     take_flags(job, event);
+    held->rest_label = job->rest_step;
     held->cpus = (int)job->identity.cpus;
     job->wall_offset = event->wall - event->at;
     if (event->suspend_grace_s != ABSENT)
@@ -186,9 +187,15 @@ static void start_step(struct jobs *jobs, struct job *job, const struct job_even
         job->held->cores = event->job_cores;
     if (event->mem_mb != ABSENT)
         job->held->mem_mb = event->mem_mb;
-    job->rest_step = MIN(job->rest_step, event->step);
+    job->rest_step = job->held->rest_label = MIN(job->rest_step, event->step);
     job->facts_changed |= struct_fill(job_fact_members, &job->facts, &event->facts);
     tell_modules(jobs, event, job, step);
+    /* Only slurmctld knows whether it has a whole GPU or a part of one. */
+    if (!job->may_share_gpus && jobs->ledger->shape.gpu_parts > 0 &&
+        idset_count(&job->held->gpus) > 0) {
+        job->may_share_gpus = true;
+        job_lookup_plan(job, event->at);
+    }
 }
 
 static void end_step(struct jobs *jobs, struct job *job, const struct job_event *event)

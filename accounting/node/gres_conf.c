@@ -16,7 +16,8 @@ struct scan {
     char default_gres[1024];
     char gres[1024]; /* the node's Gres= in slurm.conf */
     char local_autodetect[GRES_WORD];
-    struct gres_conf listed; /* as gres.conf has them */
+    struct gres_conf listed;  /* as gres.conf has them */
+    struct gres_conf divided; /* the files of its shards and MPS units */
 };
 
 static bool names_node(const char *line, const char *node)
@@ -107,6 +108,22 @@ static void add_files(struct gres_conf *conf, const char *type, const char *list
     }
 }
 
+/* A line's count is divided evenly among its files. */
+static void add_parts(struct gres_conf *divided, const char *line)
+{
+    int first = divided->count;
+    char files[PATH_MAX];
+    char text[GRES_WORD];
+    uint64_t count;
+
+    if (!slurm_line_value(line, "Count", text, sizeof text) || !parse_u64(text, &count) ||
+        !slurm_line_value(line, "File", files, sizeof files))
+        return;
+    add_files(divided, "", files, false);
+    for (int i = first; i < divided->count; i++)
+        divided->gpus[i].parts = (int)MIN(count, (uint64_t)INT32_MAX) / (divided->count - first);
+}
+
 static void take_gres_line(void *context, const char *line)
 {
     struct scan *scan = context;
@@ -122,6 +139,8 @@ static void take_gres_line(void *context, const char *line)
     if (slurm_line_find(line, "AutoDetect", &length))
         slurm_line_value(line, "AutoDetect",
                          is_local ? scan->local_autodetect : scan->listed.autodetect, GRES_WORD);
+    if (strcasecmp(name, "shard") == 0 || strcasecmp(name, "mps") == 0)
+        add_parts(&scan->divided, line);
     if (strcasecmp(name, "gpu") != 0)
         return;
     slurm_line_value(line, "Type", type, sizeof type);
@@ -200,6 +219,8 @@ void gres_conf_read(const char *slurm_conf, const char *node, struct gres_conf *
     if (conf->count == 0)
         *conf = scan->listed;
 
+    memcpy(conf->divided, scan->divided.gpus, sizeof conf->divided);
+
     const char *autodetect =
         scan->local_autodetect[0] ? scan->local_autodetect : scan->listed.autodetect;
 
@@ -209,10 +230,22 @@ void gres_conf_read(const char *slurm_conf, const char *node, struct gres_conf *
     conf->links_instances = strverscmp(SLURM_RELEASE, "23.02") < 0;
 }
 
+int gres_conf_parts(const struct gres_conf *conf, const char *file)
+{
+    for (int i = 0; i < MOST_GRES; i++) {
+        if (strcmp(conf->divided[i].file, file) == 0)
+            return conf->divided[i].parts;
+    }
+    return 0;
+}
+
 bool gres_conf_equal(const struct gres_conf *a, const struct gres_conf *b)
 {
     bool equal = a->count == b->count && strcmp(a->autodetect, b->autodetect) == 0;
 
+    for (int i = 0; i < MOST_GRES && equal; i++)
+        equal = a->divided[i].parts == b->divided[i].parts &&
+                strcmp(a->divided[i].file, b->divided[i].file) == 0;
     for (int i = 0; i < a->count && equal; i++)
         equal = strcmp(a->gpus[i].type, b->gpus[i].type) == 0 &&
                 strcmp(a->gpus[i].file, b->gpus[i].file) == 0 &&

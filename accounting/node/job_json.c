@@ -20,7 +20,7 @@ static const struct struct_member request_members[] = {
 static const struct struct_member job_members[] = {MEMBERS(job, facts_changed, wall_offset,
                                                            node_index, rest_step, adopted_at,
                                                            freeze_delay, ask_at, lacks_facts),
-                                                   MEMBERS(job, failed_asks),
+                                                   MEMBERS(job, failed_asks, may_share_gpus),
                                                    {0}};
 
 static const struct struct_member step_members[] = {
@@ -109,8 +109,10 @@ static void restore_one(struct jobs *jobs, const json_t *saved)
         struct_load(step_members, &step->facts, facts);
         activity_restore(&step->probe, json_object_get(item, "probe"));
     }
-    if (held)
-        job_open_modules(jobs, job, saved);
+    if (!held)
+        return;
+    job->held->rest_label = job->rest_step;
+    job_open_modules(jobs, job, saved);
 }
 
 void jobs_restore(struct jobs *jobs, const json_t *saved)

@@ -31,7 +31,8 @@ static bool has_steps(const struct job *job)
 
 static bool has_a_question(const struct job *job)
 {
-    return (is_lead(job) || (job->wants_deadline && !job->deadline_s) || job->lacks_facts) &&
+    return (is_lead(job) || (job->wants_deadline && !job->deadline_s) || job->lacks_facts ||
+            job->may_share_gpus) &&
            !job->held->unbilled && !job->asked;
 }
 

@@ -58,6 +58,7 @@ struct job {
     bool asking;
     bool asked;
     bool lacks_facts;    /* those that a prolog would have told */
+    bool may_share_gpus; /* it has GPUs on a node with shards or MPS */
     bool wants_deadline; /* a module sets this */
 
     struct perf_counters counters;

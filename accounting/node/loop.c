@@ -1,6 +1,7 @@
 #include "accounting/node/loop.h"
 
 #include "accounting/ledger/snapshot.h"
+#include "accounting/node/gpu_users.h"
 #include "common/util.h"
 
 #include <sys/epoll.h>
@@ -27,6 +28,7 @@ void loop_open(struct loop *loop, const struct clock *clock, const struct module
     jobs_init(&loop->jobs, loop->node->ledger);
     loop->jobs.clock = loop->node->clock = clock;
     loop->jobs.is_local = loop->is_local;
+    loop->gpu_users = gpu_users_create();
     loop->wake_fd = epoll_create1(EPOLL_CLOEXEC);
     loop->wall_offset = jget_int(saved, "wall_offset");
     for (; *modules && open->count < MOST_MODULES; modules++) {
@@ -57,6 +59,7 @@ void loop_close(struct loop *loop)
         if (modules->tables[slot]->close)
             modules->tables[slot]->close(modules->states[slot]);
     }
+    gpu_users_destroy(loop->gpu_users);
     close(loop->wake_fd);
 }
 
@@ -130,6 +133,8 @@ static void sample(struct loop *loop)
         jobs_watch(&loop->jobs, now);
     if (watches || !loop->is_local)
         ledger_note_sample(node->ledger, now);
+    if (!loop->is_local)
+        gpu_users_sample(loop->gpu_users, &loop->jobs, node, now);
     perf_counters_sample(&loop->jobs, node, now, watches);
     CALL_MODULES(&loop->jobs.modules, sampled, now);
     loop->sampled_at = now;

@@ -32,6 +32,7 @@ struct loop {
     bool has_news; /* for the server, that should not wait for a checkpoint */
 
     struct jobs jobs;
+    struct gpu_users *gpu_users;
     int wake_fd; /* when it is readable, the owner calls loop_wake() */
     int64_t wall_offset;
     int64_t sampled_at;

@@ -114,10 +114,13 @@ void measure_end(struct measure *measure, struct tally *used, json_t *lists)
     int64_t now = read_past(loop->node, end, DATED_POINTS);
 
     ledger_note_sample(loop->node->ledger, now);
-    loop_book(loop,
-              &(struct closing){
-                  .now = now, .urgent = end, .wall_offset = loop->wall_offset, .force = true});
+    loop_book(loop, &(struct closing){.now = now,
+                                      .until = now,
+                                      .urgent = end,
+                                      .wall_offset = loop->wall_offset,
+                                      .force = true});
     *used = measure->job->held->total;
+    tally_add(used, &measure->job->held->late);
     measure->began_at = measure->job->held->start;
     if (lists)
         job_record(&loop->jobs, measure->job, lists);

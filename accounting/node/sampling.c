@@ -14,6 +14,7 @@
 #define LEAST_SILENCE (5 * SECOND)
 /* A meter that has failed twice must work this long before the log says so again. */
 #define PROBATION MINUTE
+#define STEADY_LOAD 0.95
 
 static int64_t hung_after(const struct node *node, const struct sensor *sensor)
 {
@@ -47,6 +48,26 @@ static void note_activity(struct node *node, const struct node_meter *source)
     }
 }
 
+/* Whether a GPU under a meter is busy for only a part of the time. */
+static bool has_bursts(const struct node *node, int index)
+{
+    const struct ledger *ledger = node->ledger;
+
+    for (EACH_OF(gpu, &ledger->gpus[0], ledger->gpu_count)) {
+        const struct point *last = series_last(&gpu->busy);
+
+        if (gpu->busy.count < 2 ||
+            (gpu->meter != index && ledger->meters[index].info.component != COMPONENT_OTHER))
+            continue;
+
+        int64_t busy_us = last->value - last[-1].value;
+
+        if (busy_us > 0 && (double)busy_us < STEADY_LOAD * (double)(last->at - last[-1].at))
+            return true;
+    }
+    return false;
+}
+
 /* Returns the fault, or NULL. */
 static const char *use_sample(struct node *node, int index, const struct sample *sample,
                               struct errmsg *err)
@@ -72,7 +93,7 @@ static const char *use_sample(struct node *node, int index, const struct sample 
 
     meter->counter.longest_silence = MAX(3 * node->config.sample_interval, LEAST_SILENCE);
 
-    counter_update(&meter->counter, &meter->info, reading, sample->at, &meter->energy);
+    ledger_note_reading(meter, reading, sample->at, !has_bursts(node, index));
     if (!reading->has_energy && !reading->has_power)
         errmsg_set(err, "/%s gives neither energy nor power", path);
     else if (sample->at - source->changed_at > STUCK_AFTER)

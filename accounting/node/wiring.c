@@ -130,6 +130,7 @@ static void lay_gpus(struct node *node, int meter_count)
         format_into(gpu->name, sizeof gpu->name, "%s", device ? device->name : "");
         gpu->meter = device ? source_of(node, meter_count, device->meter) : -1;
         gpu->slice = device ? device->slice : 0;
+        gpu->parts = device ? gres_conf_parts(&node->gres, device->file) : 0;
         if (gpu->meter >= 0 && device && device->partitions > 0 &&
             source_of(node, node->source_count, device->sensor) < 0)
             node->meters[node->source_count++].sensor = &node->sensors.items[device->sensor];
@@ -216,15 +217,15 @@ static void log_late_faults(const struct sensor_list *list, const struct before 
     }
 }
 
-/* An absent meter has no source to be carried over by. */
-static void remember_absent(struct node *node)
+/* A meter that is absent, or whose sensor is found anew, has no source to be carried over by. */
+static void remember_meters(struct node *node)
 {
     json_auto_t *now = jhas(node->remembered, "meters") ? snapshot_ledger(node->ledger) : NULL;
 
     for (int i = 0; now && i < node->ledger->meter_count; i++) {
         const char *name = node->ledger->meters[i].info.name;
 
-        if (!node->meters[i].sensor)
+        if (!node->meters[i].sensor || node->ledger->meters[i].energy.count > 0)
             json_object_set(json_object_get(node->remembered, "meters"), name,
                             json_object_get(json_object_get(now, "meters"), name));
     }
@@ -236,7 +237,7 @@ void wiring_update(struct node *node)
     struct meter_info infos[MOST_METERS];
     double idle_w;
 
-    remember_absent(node);
+    remember_meters(node);
     note_before(node, before);
     survey_list(node->survey, &node->sensors);
     log_late_faults(&node->sensors, before);

@@ -9,6 +9,9 @@
 #include <string.h>
 
 #define SECONDS_A_DAY 86400.0
+#define EPISODE_KEYS \
+    "cluster,node,gpu_index,gpu,kind,state,start_time,end_time,duration_s,power_w,floor_w," \
+    "excess_j,kwh_per_day,cost_per_day,cost,job_id,user_name,cause,pid,command"
 
 enum { MOST_HINTS = 3 };
 
@@ -45,17 +48,10 @@ static bool daily_cost(const json_t *rows, double *cost)
     return priced;
 }
 
-static void print_episodes(FILE *out, const json_t *rows, const char *currency)
+static void print_episodes(FILE *out, const json_t *rows)
 {
-    double cost;
-    bool priced = daily_cost(rows, &cost);
-    const char *daily_key = priced ? "cost_per_day" : "kwh_per_day";
-    char daily[FIGURE_SIZE];
-
-    format_into(daily, sizeof daily, priced ? "%.3s/day" : "%s/d", priced ? currency : "kWh");
-
-    const char *const titles[] = {"Node", "GPU", "State", "For",  "Watts", "Floor",
-                                  "kWh",  daily, "Job",   "User", "Cause"};
+    const char *const titles[] = {"Node", "GPU",     "State", "For",  "Watts", "Floor",
+                                  "kWh",  "kWh/day", "Job",   "User", "Cause"};
     const struct table table = {out, TABLE_ALIGNED, "", true};
     int widths[] = {-widest(rows, "node", 4),
                     3,
@@ -63,8 +59,8 @@ static void print_episodes(FILE *out, const json_t *rows, const char *currency)
                     8,
                     5,
                     5,
-                    8,
-                    (int)strlen(daily),
+                    7,
+                    7,
                     widest(rows, "job_id", 3),
                     -MIN(widest(rows, "user_name", 4), 8),
                     0};
@@ -91,8 +87,8 @@ static void print_episodes(FILE *out, const json_t *rows, const char *currency)
         else
             show_elapsed(text[0], seconds);
         text[1][0] = '\0';
-        if (jhas(row, daily_key))
-            format_into(text[1], FIGURE_SIZE, "%.*f", priced ? 2 : 1, jget_number(row, daily_key));
+        if (jhas(row, "kwh_per_day"))
+            format_into(text[1], FIGURE_SIZE, "%.1f", jget_number(row, "kwh_per_day"));
         table_row(&table,
                   (const char *const[]){
                       text_or(row, "node", ""), number_of(text[2], row, "gpu_index"),
@@ -175,12 +171,36 @@ static void print_hint(FILE *out, const json_t *row)
     print_folded(out, "To end one: ", line);
 }
 
+static void print_watched(FILE *out, const json_t *fleet)
+{
+    char text[800] = "";
+
+    if (jget_int(fleet, "gpus") == 0)
+        return;
+    format_into(text, sizeof text, "Watching %d of %d GPUs.", (int)jget_int(fleet, "watched"),
+                (int)jget_int(fleet, "gpus"));
+    for (EACH_ITEM(state, json_object_get(fleet, "states"))) {
+        if (!jtext_is(state, "state", "watched"))
+            format_append(
+                text, sizeof text, " For %d on %.64s%s, %s.", (int)jget_int(state, "gpus"),
+                text_or(state, "node", ""), jget_int(state, "nodes") > 1 ? " and other nodes" : "",
+                jtext_is(state, "state", "silent")       ? "no report has come for 20 minutes"
+                : jtext_is(state, "state", "unreadable") ? "the meter cannot be read"
+                                                         : "the idle power is not known yet");
+    }
+    if (jget_int(fleet, "unconfirmed") > 0)
+        format_append(text, sizeof text,
+                      " For %d, the idle power was learnt with no way to rule out a ghost; "
+                      "IdlePower in sjoule.conf settles it.",
+                      (int)jget_int(fleet, "unconfirmed"));
+    print_folded(out, "", text);
+}
+
 static void print_footer(FILE *out, const json_t *rows, const json_t *fleet)
 {
     int open = 0;
     int hints = 0;
     double watts = 0;
-    char watching[400] = "";
     char money[FIGURE_SIZE] = "";
     double cost;
 
@@ -190,17 +210,18 @@ static void print_footer(FILE *out, const json_t *rows, const json_t *fleet)
         open += counts;
         watts += counts ? jget_number(row, "excess_w") : 0;
     }
-    if (jget_int(fleet, "gpus") > 0)
-        format_into(watching, sizeof watching, " Watching %d of %d GPUs%s%s.",
-                    (int)jget_int(fleet, "watched"), (int)jget_int(fleet, "gpus"),
-                    jhas(fleet, "unwatched") ? "; not those that are " : "",
-                    text_or(fleet, "unwatched", ""));
     if (daily_cost(rows, &cost))
         format_into(money, sizeof money, " or %.2f %s", cost, text_or(fleet, "currency", ""));
-    print_folded(
-        out, "",
-        SAY("%d open: %s above idle, %.1f kWh%s a day.%s Ghost energy is charged to no job.", open,
-            show_power(FIGURE, watts), watts * 24 / 1000, money, watching));
+    if (json_array_size(rows) == 0)
+        print_folded(out, "", "No GPU that you may see was found drawing power while idle.");
+    else
+        print_folded(out, "",
+                     SAY("%s Floor is a GPU's normal idle power, and the energy above it is "
+                         "charged to no job.",
+                         open ? SAY("%d open: %s above idle, %.1f kWh%s a day.", open,
+                                    show_power(FIGURE, watts), watts * 24 / 1000, money)
+                              : "No ghost is open now."));
+    print_watched(out, fleet);
     for (EACH_ITEM(row, rows)) {
         if (is_open(row) && jtext_is(row, "kind", "ghost") && !jtext_is(row, "cause", "unknown") &&
             hints++ < MOST_HINTS)
@@ -256,11 +277,15 @@ int ghost_report(const struct ghost_request *request, struct errmsg *err)
                                      "fleet", fleet);
 
         print_json_line(out, all);
+    } else if (request->output.form == FORM_RECORDS) {
+        output_records(&request->output, sums ? sums : episodes,
+                       sums ? SAY("%s,episodes,open,excess_j,kwh_per_day", request->by)
+                            : EPISODE_KEYS);
     } else {
-        if (sums)
+        if (json_array_size(sums) > 0)
             print_sums(out, sums, request->by);
-        else
-            print_episodes(out, episodes, text_or(fleet, "currency", ""));
+        else if (!sums && json_array_size(episodes) > 0)
+            print_episodes(out, episodes);
         print_footer(out, episodes, fleet);
     }
     return 0;

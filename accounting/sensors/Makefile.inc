@@ -15,7 +15,9 @@ libsensors_a_SOURCES = \
 	%D%/capture/nvml_report.c \
 	%D%/gpu/gpu_metrics.c %D%/gpu/gpu_metrics.h \
 	%D%/gpu/inspect.c %D%/gpu/inspect.h \
+	%D%/gpu/kfd.c %D%/gpu/kfd.h \
 	%D%/gpu/nvml_pipes.c %D%/gpu/nvml_pipes.h \
+	%D%/gpu/process_use.c %D%/gpu/process_use.h \
 	%D%/os_counts.c \
 	%D%/overlap.c \
 	%D%/perf/pmu.c %D%/perf/pmu.h \

@@ -87,8 +87,11 @@ static int clocks_set(const char *target, int value, struct errmsg *err)
     int memory = NVML_CALL(nvml, reset_memory_clocks, device);
     int core = NVML_CALL(nvml, reset_core_clocks, device);
 
-    return core == NVML_OK || memory == NVML_OK ? 0
-                                                : nvml_failed(nvml, core, "reset the clocks", err);
+    if (core != NVML_OK)
+        return nvml_failed(nvml, core, "reset the core clocks", err);
+    if (memory != NVML_OK && memory != NVML_NOT_SUPPORTED && memory != NVML_FUNCTION_NOT_FOUND)
+        return nvml_failed(nvml, memory, "reset the memory clocks", err);
+    return 0;
 }
 
 const struct actuator actuator_gpu_clocks = {.prefix = "gpu-clocks ", .set = clocks_set};

@@ -90,7 +90,7 @@ START_TEST(an_h100_at_seventy_watts_is_healthy_and_at_122_is_not)
     ck_assert_int_eq(state_of(ANOMALY_GHOST), EPISODE_OPEN);
     ck_assert_int_eq(watch.episodes[ANOMALY_GHOST].start, 600 * SECOND);
     ck_assert_int_eq(watch.episodes[ANOMALY_GHOST].excess_uj, 52 * 100 * SECOND);
-    look(SECOND, 122, 0, true);
+    look(SECOND, 700, 1, true);
     ck_assert_int_eq(watch.episodes[ANOMALY_GHOST].ending, ENDED_BY_JOB);
     ck_assert_double_eq(gpu_table_floor("NVIDIA GH200 480GB"), 0);
 }
@@ -156,12 +156,66 @@ START_TEST(an_unreadable_gpu_gains_no_energy_and_ends_as_that)
     ck_assert_int_eq(watch.episodes[ANOMALY_GHOST].excess_uj, 50 * 100 * SECOND);
 }
 
+static int64_t excess_j(void)
+{
+    return watch.episodes[ANOMALY_GHOST].excess_uj / SECOND;
+}
+
+START_TEST(an_a100_sxm_at_147_watts_after_a_load_is_a_ghost)
+{
+    begin(gpu_table_floor("NVIDIA A100-SXM4-80GB"));
+    look(10 * MINUTE, 390, 1, false);
+    idle(660, 147);
+    ck_assert_int_eq(state_of(ANOMALY_GHOST), EPISODE_OPEN);
+    ck_assert_int_eq(excess_j(), (147 - 62) * 660);
+    ck_assert(!watch.own.known);
+}
+
+START_TEST(the_table_goes_by_whole_words)
+{
+    ck_assert_double_eq(gpu_table_floor("nvidia_a100-sxm4-40gb"), 53);
+    ck_assert_double_eq(gpu_table_floor("NVIDIA A40"), 30);
+    ck_assert_double_eq(gpu_table_floor("NVIDIA RTX A4000"), 0);
+    ck_assert_double_eq(gpu_table_floor("amdgpu:7408"), 93);
+    ck_assert_double_eq(gpu_table_floor("AMD Instinct MI300X"), 150);
+    ck_assert_double_eq(gpu_table_floor("AMD Instinct MI300A"), 0);
+}
+
+START_TEST(a_ghost_goes_on_under_a_job_until_that_uses_the_gpu)
+{
+    begin(72);
+    idle(100, 122);
+    look(10 * SECOND, 122, 0, true);
+    ck_assert_int_eq(excess_j(), 50 * 110);
+    watch.opened_at = now;
+    watch.cause_since = _i ? SECOND : 0;
+    look(10 * SECOND, 122, 0, true);
+    look(HOUR - SECOND, 700, 1, true);
+    ck_assert_int_eq(excess_j(), 50 * 110);
+    ck_assert_int_eq(state_of(ANOMALY_GHOST), _i ? EPISODE_OPEN : EPISODE_ENDED);
+    watch.opened_at = 0;
+    look(10 * SECOND, 122, 0, true);
+    ck_assert_int_eq(excess_j(), 50 * (_i ? 120 : 110));
+}
+
+START_TEST(a_job_that_raises_its_own_gpu_is_no_ghost)
+{
+    begin(72);
+    idle(100, 72);
+    look(10 * MINUTE, 122, 0, true);
+    ck_assert_int_eq(state_of(ANOMALY_GHOST), EPISODE_NONE);
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_week_of_healthy_gpus_raises_no_alarm, 0,
                         getenv("SJOULE_FULL") ? 1000 / GPUS_A_ROUND : 1);
     tcase_add_test(tests, a_weak_ghost_above_a_borrowed_floor_takes_longer_and_is_dated_back);
     tcase_add_test(tests, an_h100_at_seventy_watts_is_healthy_and_at_122_is_not);
+    tcase_add_test(tests, an_a100_sxm_at_147_watts_after_a_load_is_a_ghost);
+    tcase_add_test(tests, the_table_goes_by_whole_words);
+    tcase_add_loop_test(tests, a_ghost_goes_on_under_a_job_until_that_uses_the_gpu, 0, 2);
+    tcase_add_test(tests, a_job_that_raises_its_own_gpu_is_no_ghost);
     tcase_add_test(tests, a_ghost_since_boot_teaches_nothing);
     tcase_add_loop_test(tests, lasting_load_power_without_utilisation_is_desync_and_no_ghost, 0, 2);
     tcase_add_test(tests, a_gpu_without_utilisation_is_judged_by_power);

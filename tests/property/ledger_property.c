@@ -13,7 +13,7 @@ struct sums {
     int64_t gpus_uj;
     int64_t span_us;
     int ends;
-    json_t *pages; /* by offset: a later copy replaces an earlier */
+    json_t *pages; /* by their key: a later copy replaces an earlier */
 };
 
 static struct sums sums[IDS_PER_SEED];
@@ -31,8 +31,8 @@ static int64_t add_used(struct tally *sum, const json_t *item)
     for (int i = 0; i < COMPONENT_COUNT; i++)
         ck_assert_int_ge(used.uj[i], 0);
     ck_assert_int_le(used.shared_uj + used.estimated_uj, tally_total(&used));
-    ck_assert_int_le(used.covered_us, used.span_us);
     tally_add(sum, &used);
+    ck_assert_int_le(sum->covered_us, sum->span_us);
     return tally_total(&used);
 }
 
@@ -42,13 +42,14 @@ static int64_t take_record(const json_t *record)
     int64_t jobs_uj = 0;
     json_t *item;
     size_t index;
-    char key[24];
+    char key[48];
 
     ck_assert_uint_le(json_dumpb(record, NULL, 0, JSON_PLAIN), WIRE_BUDGET);
     json_array_foreach (json_object_get(record, "jobs"), index, item) {
         jobs_uj += add_used(&sums_of(item)->job, item);
         sums_of(item)->ends += jget_bool(item, "ended");
-        sums_of(item)->span_us = jget_int(item, "until_us") - jget_int(item, "start_us");
+        if (!jget_bool(item, "late"))
+            sums_of(item)->span_us = jget_int(item, "until_us") - jget_int(item, "start_us");
     }
     json_array_foreach (json_object_get(record, "steps"), index, item)
         add_used(&sums_of(item)->steps, item);
@@ -57,7 +58,8 @@ static int64_t take_record(const json_t *record)
     json_array_foreach (json_object_get(record, "pages"), index, item) {
         if (!sums_of(item)->pages)
             sums_of(item)->pages = json_object();
-        format_into(key, sizeof key, "%lld", (long long)jget_int(item, "offset_us"));
+        format_into(key, sizeof key, "%lld %lld", (long long)jget_int(item, "offset_us"),
+                    (long long)jget_int(item, "adopted_at"));
         json_object_set(sums_of(item)->pages, key, json_object_get(item, "uj"));
     }
     ck_assert_int_eq(jget_int(ledger, "metered_uj"), jobs_uj + jget_int(ledger, "idle_uj"));

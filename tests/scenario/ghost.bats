@@ -44,7 +44,7 @@ leave_process() {
     NAME=$1 submit --gpus=1 --wrap 'setsid -f sh -c '\''echo $$ >left; exec "./$NAME" --busy 0 600'\''; sleep 1'
 }
 
-@test "a process that a job leaves is flagged, survives a restart, and ends with the next job" {
+@test "a process that a job leaves is flagged, survives a restart, and ends with that process" {
     start_node
     other=$(submit --gpus=1 --wrap 'sjoule-sim-load 2')
     name='$(id);x'$'\e''[2J'
@@ -60,7 +60,9 @@ leave_process() {
             FROM ghost_events g JOIN jobs j USING (run_id) WHERE j.job_id = $id" t
 
     run -0 box sjoule ghost
-    contains "$output" " W above idle, 1.2 kWh a day. Watching 4 of 4 GPUs."
+    contains "$output" " W above idle, 1.2 kWh a day."
+    contains "$output" "Watching 4 of 4 GPUs."
+    same "$(box sjoule ghost --csv | cut -d, -f2,6,18 | xargs)" "node,state,cause n1,open,process"
     holds "abs($(sed -n 's/^1 open: \([0-9]*\) W.*/\1/p' <<<"$output") - 50) <= 2"
     lacks "$output" $'\e'
     holds "$(wc -L <<<"$output") <= 80"
@@ -72,7 +74,7 @@ leave_process() {
     eventually ghost_is "$id" "state, duration_s > $seen + 2" 'open|t'
     next=$(submit --gpus=4 --wrap "kill $(left); sleep 1")
     await_final "$next"
-    eventually ghost_is "$id" 'state, ended_by' 'ended|job took it'
+    eventually ghost_is "$id" 'state, ended_by' 'ended|power fell'
 
     ghost_is "$id" 'abs(excess_j / duration_s - 50) < 2' t
     job_is "$id" 'ghost_j = (SELECT sum(ghost_j) FROM node_ledger), gpu_j < 130 * elapsed_s' 't|t'
@@ -104,17 +106,46 @@ leave_process() {
     pass $SETTLE
     PATIENCE=30 eventually ghost_is "$id" 'state, cause, gpu' "open|core clocks|$(gpu_of "$id")"
     actions_are "$id" ""
-    innocent=$(submit --gpus=4 --wrap 'sleep 1')
+    innocent=$(submit --gpus=4 --wrap 'sleep 3; sjoule-sim-load 3; sleep 3')
     await_final "$innocent"
     endings() { ghost_is "$id" "string_agg(coalesce(ended_by, state), ', ' ORDER BY start_time)" "$1"; }
     pass $SETTLE
-    eventually endings 'job took it, open'
+    eventually endings open
     job_is "$innocent" ghost_j 0
     configure n1 GhostAction=reset-clocks,drain
     pass $SETTLE
-    eventually endings 'job took it, power fell'
+    eventually endings 'power fell'
     eventually actions_are "$id" "reset-clocks worked"
     no_node_drained
+    books_balance
+}
+
+@test "a job that takes a locked GPU at once is not blamed, and does not pay the excess" {
+    start_node
+    configure n1 GhostSettle=60s
+    box sh -c 'sbatch -W --gpus=4 --wrap "sjoule-sim-load --lock 2"; sbatch -W --gpus=4 --wrap "sleep 8"'
+    pass 65
+    eventually ghost_is 1 "count(*), min(state), min(cause)" '4|open|core clocks'
+    job_is 2 ghost_j 0
+    agrees "the next job's GPUs" "$(job 2 gpu_j)" "4 * 70 * $(job 2 elapsed_s)" 2
+    job_is 1 'ghost_j = (SELECT sum(ghost_j) FROM node_ledger)' t
+    books_balance
+}
+
+@test "clocks that show once a process has gone become the episode's cause" {
+    start_node
+    id=$(submit --gpus=1 --wrap 'setsid -f sh -c '\''echo $$ >left; exec sjoule-sim-load --lock --busy 0 600'\''; sleep 1')
+    pass $((2 * SETTLE))
+    eventually ghost_is "$id" 'state, cause' 'open|process'
+    box kill "$(left)"
+    eventually ghost_is "$id" 'state, cause, pid IS NULL' 'open|core clocks|t'
+}
+
+@test "a process that holds either die of an AMD card is found, over the table's floor" {
+    add_node n1 --no-cgroups --profile mi250x
+    id=$(submit --gpus=2 --wrap 'setsid -f sh -c '\''echo $$ >left; exec sjoule-sim-load --gpus 1 --busy 0 600'\''; sleep 1')
+    pass $((6 * SETTLE))
+    eventually ghost_is "$id" 'state, cause, pid, floor_source' "open|process|$(left)|table"
     books_balance
 }
 
@@ -139,22 +170,29 @@ leave_process() {
     books_balance
 }
 
-@test "actions follow each other while the ghost stays, and a cap is lifted for the next job" {
+@test "a ghost above its GPU's lowest limit is capped, and the cap is lifted for the next job" {
+    start_node GhostAction=cap-power
+    id=$(submit --gpus=1 --wrap 'setsid -f sjoule-sim-load --hidden --busy 0.22 600; sleep 1')
+    pass $((3 * SETTLE))
+    eventually actions_are "$id" "cap-power no effect"
+    limit_is() { same "$(cat "$BOX"/nodes/n1/sim/state/limit*)" "$1"; }
+    limit_is 200000
+    submit --gpus=4 --wrap 'sleep 600'
+    PATIENCE=2 eventually limit_is 700000
+}
+
+@test "actions follow each other while the ghost stays, but a cap that cannot help is skipped" {
     start_node GhostAction=cap-power,program,drain
     id=$(leave_process '`touch x`')
     pass $((4 * SETTLE))
-    eventually actions_are "$id" "cap-power no effect, program no effect, drain done"
+    eventually actions_are "$id" "cap-power refused, program no effect, drain done"
+    contains "$(sql "SELECT detail FROM ghost_actions")" "lowest limit is 200 W, and it draws only 1"
+    same "$(find "$BOX/nodes/n1/sim/state" -name 'limit?')" ""
     same "$(cat "$BOX/work/told")" '`touch x`'
     reason=$(cat "$BOX/nodes/n1/drained")
     read -r draws floor < <(awk '{ print $5, $9 }' <<<"$reason")
     contains "$reason" "sjoule: GPU 0 draws $draws W idle, not $floor W (process)"
     holds "abs($draws - 120) <= 3 && abs($floor - 70) <= 1"
-    limit_is() { same "$(cat "$BOX"/nodes/n1/sim/state/limit*)" "$1"; }
-    limit_is 200000
-    box kill "$(left)"
-    rm "$BOX/nodes/n1/drained"
-    submit --gpus=4 --wrap 'sleep 600'
-    PATIENCE=2 eventually limit_is 700000
 }
 
 @test "past the cluster's limit an action is refused, and no harsher one follows" {
@@ -200,7 +238,7 @@ leave_process() {
     start_node
     fault n1 nvml1 vanish
     eventually sql_is "SELECT count(*) FROM gpu_watch WHERE state = 'unreadable'" 1
-    contains "$(box sjoule ghost | xargs)" "Watching 3 of 4 GPUs; not those that are unreadable (1 on n1)"
+    contains "$(box sjoule ghost | xargs)" "Watching 3 of 4 GPUs. For 1 on n1, the meter cannot be read."
     fault n1 nvml1 none
 
     has_nvml() { outside grep -q libnvidia-ml "/proc/$(worker n1)/maps"; }

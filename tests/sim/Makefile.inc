@@ -8,6 +8,7 @@ tests_sjoule_sim_SOURCES = \
 	tests/sim/cores.c \
 	tests/sim/cpufreq.c \
 	tests/sim/hosts.c \
+	tests/sim/kfd.c \
 	tests/sim/main.c \
 	tests/sim/nvidia.c \
 	tests/sim/profiles.c \

@@ -53,6 +53,7 @@ static void publish(const struct sensor *sensor)
     if (layout->partitions)
         store(table, layout->partitions, 2, 1);
     show_bytes(sensor, "gpu_metrics", table, layout->size);
+    kfd_publish(sensor->unit, sensor->gpus);
 
     bool anew = shown->at == node.start || written[sensor->unit].fault != sensor->fault;
 
@@ -110,6 +111,7 @@ void add_amd(enum amd_model model, int index, devices covers, devices gpus)
 
     if (index == 0)
         add_console();
+    add_kfd_node(index, address);
     add_pci_device(sensor->path, address, "amdgpu", 0x1002, layout->pci_id);
     add_to_class(sensor->path, address, "drm", text("card%d", FIRST_CARD + index));
     add_to_class(sensor->path, address, "drm", text("renderD%d", FIRST_RENDER_NODE + index));

@@ -178,7 +178,7 @@ void control_confirm(void)
     }
 }
 
-unsigned control_users(devices gpus, uint32_t *pids, unsigned room)
+unsigned control_users(devices gpus, uint32_t *pids, double *busy, unsigned room)
 {
     unsigned found = 0;
 
@@ -186,9 +186,12 @@ unsigned control_users(devices gpus, uint32_t *pids, unsigned room)
         struct ucred peer;
         socklen_t size = sizeof peer;
 
-        if (clients[i].gpus & gpus &&
-            getsockopt(sockets[i].fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0)
-            pids[found++] = (uint32_t)peer.pid;
+        if (!(clients[i].gpus & gpus) ||
+            getsockopt(sockets[i].fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
+            continue;
+        if (busy)
+            busy[found] = clients[i].is_hidden ? 0 : clients[i].busy;
+        pids[found++] = (uint32_t)peer.pid;
     }
     return found;
 }

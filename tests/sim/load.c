@@ -3,9 +3,11 @@
 
 #include <err.h>
 #include <getopt.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { MOST_GPUS = 32 };
 
@@ -31,6 +33,22 @@ static unsigned long bits_of(const char *list)
         bits |= 1UL << gpu;
     }
     return bits;
+}
+
+/* A scenario's cgroups are plain files, which no kernel keeps up. */
+static void join_cgroup(void)
+{
+    const char *cgroup = getenv("SJOULE_SIM_CGROUP");
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof path, "%s/user/cgroup.procs", cgroup ? cgroup : "");
+
+    FILE *members = cgroup ? fopen(path, "ae") : NULL;
+
+    if (members) {
+        fprintf(members, "%d\n", getpid());
+        fclose(members);
+    }
 }
 
 int main(int argc, char **argv)
@@ -75,6 +93,7 @@ int main(int argc, char **argv)
         errx(EXIT_FAILURE, "Slurm gave this job no GPU: ask it for one, or give --gpus or --cores");
     snprintf(request, sizeof request, "load %lu %g %g%s%s", bits_of(gpus), busy, cores, lock,
              hidden);
+    join_cgroup();
     sim_request(request);
     return nanosleep(&left, NULL) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

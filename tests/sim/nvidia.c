@@ -63,7 +63,7 @@ static void publish(const struct sensor *sensor)
         for (int i = 0; i < node.device_count; i++) {
             if (sensor->gpus >> i & 1) {
                 part->busy_us = true_busy_us(1U << i, state->at);
-                part->user_count = control_users(1U << i, part->users, MOST_USERS);
+                part->user_count = control_users(1U << i, part->users, part->user_busy, MOST_USERS);
                 part++;
             }
         }

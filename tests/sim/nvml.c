@@ -328,6 +328,27 @@ int nvmlDeviceGetComputeRunningProcesses_v2(nvml_device device, unsigned *count,
     return *count <= room ? NVML_OK : NVML_TOO_SMALL;
 }
 
+/* A process that did no work has no sample. */
+int nvmlDeviceGetProcessUtilization(nvml_device device, struct nvml_process_sample *samples,
+                                    unsigned *count, uint64_t last_seen_us)
+{
+    struct nvidia_state state;
+    int result = look_at_gpu(device, &state);
+    unsigned room = samples ? *count : 0;
+
+    if (result != NVML_OK || state.has_mig)
+        return result == NVML_OK ? NVML_UNSUPPORTED : result;
+    *count = 0;
+    for (unsigned i = 0; i < state.parts[0].user_count; i++) {
+        unsigned percent = (unsigned)(100 * state.parts[0].user_busy[i] + 0.5);
+
+        if (percent > 0 && (uint64_t)state.wall_us > last_seen_us && (*count)++ < room)
+            samples[*count - 1] = (struct nvml_process_sample){
+                state.parts[0].users[i], (uint64_t)state.wall_us, percent, percent / 2, 0, 0};
+    }
+    return *count == 0 ? NVML_NOT_FOUND : *count <= room ? NVML_OK : NVML_TOO_SMALL;
+}
+
 int nvmlDeviceGetMigMode(nvml_device device, unsigned *current, unsigned *pending)
 {
     struct nvidia_state state;

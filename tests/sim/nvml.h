@@ -33,6 +33,12 @@ struct nvml_process {
     unsigned gpu_instance, compute_instance;
 };
 
+struct nvml_process_sample {
+    unsigned pid;
+    uint64_t epoch_us;
+    unsigned sm, memory, encoder, decoder;
+};
+
 struct nvml_field {
     unsigned id, scope;
     int64_t epoch_us, latency_us;
@@ -83,6 +89,8 @@ int nvmlDeviceGetFieldValues(nvml_device device, int count, struct nvml_field *f
 int nvmlDeviceGetUtilizationRates(nvml_device device, struct nvml_utilization *rates);
 int nvmlDeviceGetComputeRunningProcesses_v2(nvml_device device, unsigned *count,
                                             struct nvml_process *processes);
+int nvmlDeviceGetProcessUtilization(nvml_device device, struct nvml_process_sample *samples,
+                                    unsigned *count, uint64_t last_seen_us);
 int nvmlDeviceGetMigMode(nvml_device device, unsigned *current, unsigned *pending);
 int nvmlDeviceGetMaxMigDeviceCount(nvml_device device, unsigned *count);
 int nvmlDeviceGetMigDeviceHandleByIndex(nvml_device device, unsigned index, nvml_device *instance);

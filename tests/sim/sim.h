@@ -178,8 +178,12 @@ void control_take(int64_t now);
 /* Sets the node's load to that of all its clients. */
 void control_add_up(void);
 void control_confirm(void);
-/* Stores the processes that keep these GPUs busy, and returns their number. */
-unsigned control_users(devices gpus, uint32_t *pids, unsigned room);
+/* Stores the processes that have these GPUs open, and returns their number. `busy` may be NULL. */
+unsigned control_users(devices gpus, uint32_t *pids, double *busy, unsigned room);
+
+/* kfd.c */
+void add_kfd_node(int index, const char *address);
+void kfd_publish(int index, devices gpus);
 
 /* tree.c. While tree_is_dry, nothing is written. */
 extern bool tree_is_dry;

@@ -48,6 +48,7 @@ struct nvidia_part {
     double busy_us;
     unsigned user_count;
     uint32_t users[MOST_USERS];
+    double user_busy[MOST_USERS];
 };
 
 struct nvidia_state {

@@ -52,7 +52,8 @@ static int64_t blamed(int64_t start)
     struct episode *episode = &watch.episodes[ANOMALY_GHOST];
 
     restart();
-    *episode = (struct episode){.start = start * SECOND, .until = start * SECOND + MINUTE};
+    *episode = (struct episode){
+        .start = start * SECOND, .left_by = start * SECOND, .until = start * SECOND + MINUTE};
 
     struct blamed_job job = cause_found(&gpu) ? blame_by_cause(&gpu, episode, MINUTE)
                                               : blame_by_time(&gpu, &watch, ANOMALY_GHOST);
@@ -162,10 +163,23 @@ START_TEST(clocks_that_show_when_a_process_has_gone_are_not_the_next_jobs)
     ck_assert_int_eq(blamed(200), 1);
     inspect(300, process(ANN, 150));
     inspect(310, clocks(1980));
-    interrupt(1, "process", _i ? 320 : 400); /* so soon, they could still be falling */
+    if (!_i) /* until then, they could still be falling */
+        inspect(320, clocks(1980));
+    interrupt(1, "process", 320);
     held(2, BOB, 400, 500);
     inspect(500, clocks(1980));
-    ck_assert_int_eq(blamed(500), _i ? 2 : 1);
+    ck_assert_int_eq(blamed(500), _i ? NOBODY : 1);
+}
+
+START_TEST(clocks_that_are_high_at_a_jobs_end_are_not_the_next_jobs)
+{
+    held(1, ANN, 100, 200);
+    inspect(200, clocks(1980));
+    held(2, BOB, 201, 209);
+    for (int at = 202; at < 210; at++)
+        inspect(at, clocks(_i && at == 203 ? 345 : 1980));
+    ck_assert_int_eq(cause_known_since(&gpu), (_i ? 204 : 200) * SECOND);
+    ck_assert_int_eq(blamed(209), _i ? 2 : 1);
 }
 
 START_TEST(a_ghost_without_a_cause_stays_its_jobs_until_the_power_falls)
@@ -204,5 +218,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, clocks_that_show_when_a_process_has_gone_are_not_the_next_jobs, 0,
                         2);
     tcase_add_loop_test(tests, a_ghost_without_a_cause_stays_its_jobs_until_the_power_falls, 0, 2);
+    tcase_add_loop_test(tests, clocks_that_are_high_at_a_jobs_end_are_not_the_next_jobs, 0, 2);
     tcase_add_test(tests, the_idle_memory_clock_is_the_lowest_seen_at_rest);
 }

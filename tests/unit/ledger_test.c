@@ -1,100 +1,9 @@
 /* Who is charged what: the rules of docs/attribution.md, each with its right value. */
-#include "tests/unit/support.h"
+#include "tests/unit/ledger_node.h"
 
-#include "accounting/ledger/ledger.h"
 #include "accounting/node/power_prior.h"
 
 #include <stdlib.h>
-
-#define START (900 * SECOND)
-#define assert_joules(uj, joules) ck_assert_double_eq_tol((double)(uj) / 1e6, joules, 1e-4)
-#define WATTS(...) ((const double[MOST_METERS]){__VA_ARGS__})
-#define METER(kind, number, inside) \
-    ((struct meter_info){.component = COMPONENT_##kind, .unit = (number), .parent = (inside)})
-#define SILENT (-1)
-
-static struct ledger *ledger;
-static int64_t now;
-static double counted_uj[MOST_METERS];
-
-/* The node has 8 cores on two sockets, 4 GPUs and 1000 MB. A floor of 0 is not known. */
-static void open_node(const struct meter_info *meters, int count, const double *floors)
-{
-    ledger = ledger_create(meters, count, START);
-    ledger->shape =
-        (struct node_shape){.cores = 8, .threads = 1, .sockets = 2, .gpus = 4, .mem_mb = 1000};
-    estimate_curve(100, 500, ledger->load_watts);
-    now = START;
-    for (int i = 0; i < count; i++) {
-        if (!meters[i].estimated)
-            series_add(&ledger->meters[i].energy, now, 0, true);
-        if (floors[i] > 0)
-            floor_configure(&ledger->meters[i].floor, floors[i]);
-    }
-}
-
-static void one_package(double floor_w)
-{
-    open_node((struct meter_info[]){METER(CPU, 0, -1)}, 1, &floor_w);
-}
-
-static struct ledger_job *job_on(const char *cores, const char *gpus)
-{
-    struct ledger_job *job = ledger_start_job(ledger, now);
-
-    idset_parse(&job->cores, cores);
-    idset_parse(&job->gpus, gpus);
-    return job;
-}
-
-/* A step that keeps `busy` cores at work for the next hour. */
-static struct ledger_step *step_on(struct ledger_job *job, const char *cores, double busy)
-{
-    struct ledger_step *step = ledger_start_step(ledger, job, now, cores != NULL);
-
-    idset_parse(&step->cores, cores);
-    ledger_note_cpu(step, now + HOUR, (int64_t)(busy * HOUR));
-    return step;
-}
-
-static void add_gpu(int meter, double slice, double busy)
-{
-    struct ledger_gpu *gpu = &ledger->gpus[ledger->gpu_count++];
-
-    gpu->meter = meter;
-    gpu->slice = slice;
-    if (busy >= 0) {
-        ledger_note_gpu(gpu, now, 0);
-        for (int64_t later = 30 * SECOND; later <= HOUR; later += 30 * SECOND)
-            ledger_note_gpu(gpu, now + later, busy);
-    }
-}
-
-static void close_up(int64_t urgent)
-{
-    ck_assert_int_eq(ledger_advance(ledger, &(struct closing){now, now, urgent, 0, false}),
-                     ADVANCE_DONE);
-}
-
-/* A negative power is drawn but not shown. */
-static void pass(int seconds, const double *watts)
-{
-    for (; seconds > 0; seconds--) {
-        now += SECOND;
-        for (int i = 0; i < ledger->meter_count; i++) {
-            counted_uj[i] += (watts[i] < 0 ? -watts[i] : watts[i]) * SECOND;
-            if (watts[i] > 0)
-                series_add(&ledger->meters[i].energy, now, (int64_t)counted_uj[i], false);
-        }
-        ledger_note_sample(ledger, now);
-        close_up(0);
-    }
-}
-
-static int64_t total(const struct ledger_job *job)
-{
-    return tally_total(&job->tally);
-}
 
 START_TEST(a_whole_node_job_gets_all_of_every_meter)
 {
@@ -294,8 +203,8 @@ START_TEST(parts_are_not_added_to_their_whole)
 
     struct ledger_job *job = job_on("0-7", NULL);
 
-    pass(1, WATTS(100, 60, 70)); /* the parts have updated first */
-    pass(1, WATTS(200, 60, 70));
+    pass(1, WATTS(110, 60, 70)); /* the parts have updated first */
+    pass(1, WATTS(190, 60, 70));
     assert_joules(total(job), 300);
     assert_joules(job->tally.uj[COMPONENT_CPU], 120);
     assert_joules(job->tally.uj[COMPONENT_GPU], 140);
@@ -334,7 +243,7 @@ START_TEST(a_slow_counter_with_a_small_range_is_followed)
 
 START_TEST(a_dead_meter_costs_only_its_own_figure)
 {
-    open_node((struct meter_info[]){METER(CPU, 0, -1), METER(MEM, 0, -1)}, 2, WATTS(0, 0));
+    open_node((struct meter_info[]){METER(CPU, 0, -1), METER(MEM, 0, -1)}, 2, WATTS(0, 20));
 
     struct ledger_job *job = job_on("0-7", NULL);
 
@@ -345,9 +254,11 @@ START_TEST(a_dead_meter_costs_only_its_own_figure)
     ck_assert_uint_eq(job->tally.known, 1U << COMPONENT_CPU);
     ck_assert_int_eq(job->tally.covered_us, 5 * SECOND);
 
-    pass(1, WATTS(200, 20)); /* its counter comes back too late for the job */
-    assert_joules(ledger->tally.metered_uj, 11 * 220);
-    assert_joules(total(job), 2000);
+    pass(1, WATTS(200, 20)); /* its counter comes back after the job */
+    pass(1, WATTS(200, 20));
+    assert_joules(metered_uj(), 12 * 220);
+    assert_joules(total(job) + tally_total(&job->late), 2200);
+    ck_assert_int_eq(job->tally.covered_us + job->late.covered_us, 10 * SECOND);
 }
 
 START_TEST(no_reading_is_unknown_and_not_zero)
@@ -396,9 +307,9 @@ START_TEST(a_calibrated_estimate_fills_a_gap_and_is_not_booked_twice)
     ck_assert_str_eq(tally_scope(&job->tally), "parts");
     ck_assert_int_eq(job->tally.covered_us, 5 * SECOND);
 
-    pass(1, WATTS(520, 20)); /* its counter comes back, and shows 400 J more */
-    assert_joules(ledger->tally.metered_uj, 11 * 540);
-    assert_joules(total(job), 5000);
+    pass(2, WATTS(80, 20)); /* its counter comes back, and shows 400 J more */
+    assert_joules(metered_uj(), 10 * 540 + 2 * 100);
+    assert_joules(total(job) + tally_total(&job->late), 5400);
 }
 
 START_TEST(a_failed_meter_gets_what_it_used_to_show_at_that_load)
@@ -424,8 +335,8 @@ START_TEST(a_failed_meter_gets_what_it_used_to_show_at_that_load)
     ck_assert_str_eq(tally_source(&half->tally), "estimated");
     ck_assert_int_eq(half->tally.covered_us, 5 * SECOND);
 
-    pass(1, WATTS(150, 10)); /* it shows less for the gap than was booked */
-    assert_joules(ledger->tally.metered_uj, 550 + 1650 + 2200 + 160);
+    pass(2, WATTS(100, 10)); /* it shows less for the gap than was booked */
+    assert_joules(metered_uj(), 550 + 1650 + 2200 + 2 * 110);
 }
 
 START_TEST(a_gap_fill_is_not_stretched_to_loads_that_it_never_saw)
@@ -458,8 +369,8 @@ START_TEST(an_estimate_fills_only_meters_of_its_own_scope)
     assert_joules(job->tally.uj[COMPONENT_GPU], 3000);
     assert_joules(job->tally.estimated_uj, whole_node ? 1000 : 0);
     ck_assert_str_eq(tally_scope(&job->tally), whole_node ? "node" : "parts");
-    pass(1, WATTS(400, 300));
-    assert_joules(ledger->tally.metered_uj, 11 * 400);
+    pass(2, WATTS(400, 300));
+    assert_joules(metered_uj(), 12 * 400);
 }
 
 START_TEST(the_weakest_source_over_one_percent_names_the_total)

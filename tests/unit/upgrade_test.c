@@ -227,7 +227,7 @@ START_TEST(a_ghost_stays_one_episode_and_its_cap_is_lifted_for_the_next_job)
     ck_assert_int_eq(
         spool_number(
             "SELECT json_extract(value, '$.job_id') FROM records, json_each(body, '$.episodes') "
-            "WHERE json_extract(value, '$.ended_by') = 'job took it'"),
+            "ORDER BY json_extract(value, '$.until_us') DESC"),
         2);
 }
 

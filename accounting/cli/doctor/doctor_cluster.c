@@ -1,4 +1,4 @@
-/* doctor_cluster.c - which of Slurm's nodes are silent, or run another version? */
+/* doctor_cluster.c - which of Slurm's nodes are silent, run another version, or doubt a meter? */
 #include "accounting/cli/doctor/doctor.h"
 
 #include "accounting/render/document.h"
@@ -17,7 +17,7 @@
     "down,fail,future,power_down,powered_down,powering_down,powering_up,reboot_issued,not_" \
     "responding,unknown"
 
-enum { LISTING_SIZE = 16 * 1024 * 1024, NAMES_SHOWN = 40 };
+enum { LISTING_SIZE = 16 * 1024 * 1024, NAMES_SHOWN = 40, DOUBTS_SHOWN = 5 };
 
 struct census {
     json_t *heard; /* the server's rows, by node */
@@ -130,6 +130,23 @@ static void compare_with_slurm(struct exam *exam, json_t *rows, const char *vers
     }
 }
 
+static void check_doubts(struct exam *exam, const json_t *rows)
+{
+    json_auto_t *nodes = json_array();
+
+    for (EACH_ITEM(row, rows)) {
+        if (!jhas(row, "meter_doubt"))
+            continue;
+        if (json_array_size(nodes) < DOUBTS_SHOWN)
+            finding(exam, "meters", VERDICT_WARN, "on %s, %s", text_or(row, "node", ""),
+                    jget_text(row, "meter_doubt"));
+        json_array_append(nodes, json_object_get(row, "node"));
+    }
+    if (name_nodes(exam, VERDICT_WARN, "with a doubted meter", nodes))
+        mend(exam, "compare sjoule sensors there with the BMC or a PDU. The jobs that it affects "
+                   "have the reason in energy_doubt");
+}
+
 void check_cluster(struct exam *exam)
 {
     json_auto_t *filter = json_object();
@@ -139,6 +156,7 @@ void check_cluster(struct exam *exam)
 
     if (rows) {
         compare_with_slurm(exam, rows, text_or(status, "server_version", ""));
+        check_doubts(exam, rows);
     } else {
         finding(exam, "nodes", VERDICT_FAIL, "%s", err.text);
         mend(exam, "run this as an admin, with the server up");

@@ -152,7 +152,8 @@ static void check_estimate(struct exam *exam, struct node *node)
     measure_power(node, watts);
     if (estimator_doubts(node, host_power_of(node, watts), NAN, &doubt)) {
         finding(exam, "meters", VERDICT_WARN, "%s", doubt.text);
-        mend(exam, "compare them with the BMC or a PDU; their readings are used as they are");
+        mend(exam,
+             "compare them with the BMC or a PDU; until then jobs get other meters or an estimate");
     }
 }
 

@@ -243,6 +243,7 @@ static json_t *describe_device(const struct trace *trace, const struct device *d
     set_figure(object, "idle_floor_w",
                isnan(trace->idle_floor_w) ? trace_ghost_floor(&device->ghost)
                                           : trace->idle_floor_w);
+    jset_pack(object, "idle_floor_source", "s?", trace_ghost_floor_source(&device->ghost));
     json_object_set_new(object, "phases", phase_rows_each(device->phases, &trace_view));
     json_object_set(object, "anomalies", device->ghost.anomalies);
     set_figure(object, "above_idle_j", above_idle_j(trace, summary));

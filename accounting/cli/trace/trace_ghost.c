@@ -29,7 +29,7 @@ void trace_ghost_init(struct trace_ghost *ghost, const char *name, const char *m
         .anomalies = json_array(),
     };
     ghost->watch.floors_w[FLOOR_TABLE] = MAX(gpu_table_floor(name), gpu_table_floor(model));
-    ghost->looks_back = isnan(trace_ghost_floor(ghost));
+    ghost->looks_back = ghost->is_unknown_model = isnan(trace_ghost_floor(ghost));
 }
 
 void trace_ghost_release(struct trace_ghost *ghost)
@@ -167,10 +167,24 @@ double trace_ghost_floor(const struct trace_ghost *ghost)
     return watts > 0 ? watts : NAN;
 }
 
+const char *trace_ghost_floor_source(const struct trace_ghost *ghost)
+{
+    enum floor_source source;
+
+    if (gpu_watch_floor(&ghost->watch, &source) == 0)
+        return NULL;
+    return ghost->is_unknown_model ? "unconfirmed" : floor_source_names[source];
+}
+
 void trace_ghost_print(const struct trace_ghost *ghost)
 {
     size_t count = json_array_size(ghost->anomalies);
 
+    if (ghost->is_unknown_model && !isnan(trace_ghost_floor(ghost)))
+        print_fact("Idle floor",
+                   "%s, going by this log alone. A ghost at that level would look the same, so "
+                   "give --idle-floor if you know this GPU's idle power.",
+                   show_power(FIGURE, trace_ghost_floor(ghost)));
     for (size_t i = 0; i < MIN(count, MOST_SHOWN); i++) {
         const json_t *item = json_array_get(ghost->anomalies, i);
 

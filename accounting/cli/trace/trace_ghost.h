@@ -18,6 +18,7 @@ struct trace_ghost {
     long left_out;     /* beyond the most that are kept */
 
     /* Where the floor has to be learnt, the log in brief, since its end may show a lower one. */
+    bool is_unknown_model;
     bool looks_back;
     struct stretch *stretches;
     size_t stretch_count;
@@ -31,6 +32,9 @@ void trace_ghost_add(struct trace_ghost *ghost, const struct recorded *row);
 void trace_ghost_finish(struct trace_ghost *ghost);
 /* NAN if none is known. */
 double trace_ghost_floor(const struct trace_ghost *ghost);
+/* "configured", "table", "learnt", or "unconfirmed" for one that only the log speaks for; or NULL.
+ */
+const char *trace_ghost_floor_source(const struct trace_ghost *ghost);
 void trace_ghost_print(const struct trace_ghost *ghost);
 void trace_ghost_release(struct trace_ghost *ghost);
 

@@ -214,6 +214,15 @@ static void nvml_find(struct sensor_list *list, const struct config *config)
     sensor->faulty = !is_absent;
 }
 
+static uint64_t address_of(const struct nvml *nvml, void *device)
+{
+    struct nvml_pci pci = {0};
+
+    NVML_CALL(nvml, pci, device, &pci);
+    pci.id[sizeof pci.id - 1] = '\0';
+    return pci_parse(pci.id);
+}
+
 static int nvml_read(struct sensor *sensor, struct reading *reading, struct errmsg *err)
 {
     const struct nvml *nvml = sensor->handle;
@@ -231,6 +240,9 @@ static int nvml_read(struct sensor *sensor, struct reading *reading, struct errm
 
     if (result != NVML_OK)
         return nvml_failed(nvml, result, "reach the GPU", err);
+    /* A GPU that was lost when it was found still has its old counter when it returns. */
+    if (!sensor->pci)
+        reading->epoch = address_of(nvml, device);
     if (NVML_CALL(nvml, utilization, device, &utilization) == NVML_OK) {
         reading->busy_count = 1;
         reading->busy[0] = utilization.gpu_percent / 100.0;

@@ -9,13 +9,12 @@
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { MOST_PROCESSES = 128, CLOCK_SM = 1, CLOCK_MEMORY = 2 };
 
 const struct struct_member gpu_inspection_members[] = {
     MEMBERS(gpu_inspection, processes, sm_mhz, sm_max_mhz, mem_mhz, pid, born, uid, user_name),
-    MEMBERS(gpu_inspection, command),
+    MEMBERS(gpu_inspection, command, last_born),
     {0}};
 
 struct gpu_inspection gpu_inspection_empty(void)
@@ -56,38 +55,49 @@ static void describe_process(unsigned pid, struct gpu_inspection *out)
 }
 
 /* The oldest has held the GPU up for longest. */
-static void describe_oldest(const struct nvml_process *processes, unsigned count,
-                            struct gpu_inspection *out)
+static void describe_processes(const pid_t *pids, int count, struct gpu_inspection *out)
 {
-    struct process oldest = {.pid = (pid_t)processes[0].pid, .born = NEVER};
+    struct process oldest = {.born = NEVER};
     struct process other;
 
-    for (unsigned i = 0; i < count; i++) {
-        if (process_read((pid_t)processes[i].pid, &other) && other.born < oldest.born)
-            oldest = other;
+    /* A driver may list a process for a moment after its end. */
+    out->processes = 0;
+    for (int i = 0; i < count; i++) {
+        if (!process_read(pids[i], &other))
+            continue;
+        out->processes++;
+        oldest = other.born < oldest.born ? other : oldest;
+        out->last_born = MAX(out->last_born, process_born_us(&other));
     }
+    if (out->processes == 0)
+        return;
     describe_process((unsigned)oldest.pid, out);
-    /* The kernel rounds down to a tick, which could be before the start of its job. */
-    if (oldest.born != NEVER)
-        out->born = (oldest.born + 1) * (SECOND / sysconf(_SC_CLK_TCK));
+    out->born = process_born_us(&oldest);
 }
 
-struct gpu_inspection gpu_inspect(const struct sensor *sensor)
+struct gpu_inspection gpu_inspect(const struct sensor *sensor, const uint64_t dies[MOST_DIES])
 {
     const struct nvml *nvml = sensor->handle;
     struct nvml_process processes[MOST_PROCESSES];
+    pid_t pids[MOST_PROCESSES] = {0};
     unsigned count = MOST_PROCESSES;
     struct gpu_inspection out = gpu_inspection_empty();
+    int amd_count = sensor->ops == &sensor_amdgpu
+                        ? kfd_processes(sensor->root_fd, dies, pids, MOST_PROCESSES)
+                        : -1;
     void *device = NULL;
     unsigned mhz = 0;
 
+    if (amd_count >= 0)
+        describe_processes(pids, amd_count, &out);
     if (sensor->ops != &sensor_nvml || !nvml ||
         NVML_CALL(nvml, device, sensor->index, &device) != NVML_OK)
         return out;
-    if (nvml_processes(nvml, device, processes, &count) == NVML_OK)
-        out.processes = count;
-    if (count > 0)
-        describe_oldest(processes, count, &out);
+    if (nvml_processes(nvml, device, processes, &count) == NVML_OK) {
+        for (unsigned i = 0; i < count; i++)
+            pids[i] = (pid_t)processes[i].pid;
+        describe_processes(pids, (int)count, &out);
+    }
     if (NVML_CALL(nvml, clock, device, CLOCK_SM, &mhz) == NVML_OK)
         out.sm_mhz = mhz;
     if (NVML_CALL(nvml, max_clock, device, CLOCK_SM, &mhz) == NVML_OK)

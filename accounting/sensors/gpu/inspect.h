@@ -1,7 +1,8 @@
-/* inspect.h - ask an NVIDIA GPU what holds it up. That can block. */
+/* inspect.h - ask a GPU what holds it up. That can block. */
 #ifndef SJOULE_GPU_INSPECT_H
 #define SJOULE_GPU_INSPECT_H
 
+#include "accounting/sensors/gpu/kfd.h"
 #include "accounting/sensors/sensor.h"
 #include "common/json_struct.h"
 
@@ -15,6 +16,7 @@ struct gpu_inspection {
     int64_t sm_mhz;
     int64_t sm_max_mhz;
     int64_t mem_mhz;
+    int64_t last_born; /* when the youngest process began, on mono_us()'s clock */
 
     /* The oldest process. */
     int64_t pid;
@@ -27,8 +29,9 @@ struct gpu_inspection {
 extern const struct struct_member gpu_inspection_members[];
 
 struct gpu_inspection gpu_inspection_empty(void);
-/* It is empty for another vendor's GPU. */
-struct gpu_inspection gpu_inspect(const struct sensor *sensor);
+/* `dies` are the PCI addresses of an AMD card. That tells no clocks, and a GPU that is neither
+ * AMD's nor NVIDIA's tells nothing. */
+struct gpu_inspection gpu_inspect(const struct sensor *sensor, const uint64_t dies[MOST_DIES]);
 
 bool gpus_are_released(const char *run_dir);
 

@@ -87,6 +87,11 @@ bool process_read_thread(pid_t pid, pid_t tid, struct process *out, int64_t *que
     return true;
 }
 
+int64_t process_born_us(const struct process *process)
+{
+    return (process->born + 1) * (SECOND / sysconf(_SC_CLK_TCK));
+}
+
 void process_name(pid_t pid, char *name, size_t size)
 {
     char target[PATH_MAX];

@@ -22,6 +22,8 @@ bool process_read(pid_t pid, struct process *out);
 bool process_read_held(struct held_file *file, pid_t pid, struct process *out);
 /* One thread's own figures, and its time in a run queue, which is 0 if the kernel keeps none. */
 bool process_read_thread(pid_t pid, pid_t tid, struct process *out, int64_t *queued_us);
+/* Its start on mono_us()'s clock. The kernel rounds down to a tick, so this is the tick's end. */
+int64_t process_born_us(const struct process *process);
 /* Its executable's name; empty if it has gone. */
 void process_name(pid_t pid, char *name, size_t size);
 

@@ -6,10 +6,15 @@ LANGUAGE sql STABLE SET search_path = sjoule_data SET jit = off AS $$
     SELECT jsonb_build_object(
         'place', -1, 'currency', setting('Currency'), 'gpus', coalesce(sum(count), 0),
         'watched', coalesce(sum(count) FILTER (WHERE state = 'watched'), 0),
+        'unconfirmed', coalesce(sum(unconfirmed), 0),
         'unwatched', string_agg(format('%s (%s on %s%s)', state, count, nodes[1],
                                        CASE WHEN nodes[2] IS NOT NULL THEN ' and others' END),
-                                ' or ') FILTER (WHERE state <> 'watched'))
-    FROM (SELECT state, count(*), array_agg(DISTINCT node) AS nodes FROM sjoule.gpu_watch
+                                ' or ') FILTER (WHERE state <> 'watched'),
+        'states', jsonb_agg(jsonb_build_object('state', state, 'gpus', count, 'node', nodes[1],
+                                               'nodes', cardinality(nodes))))
+    FROM (SELECT state, count(*), array_agg(DISTINCT node) AS nodes,
+                 count(*) FILTER (WHERE floor_source = 'unconfirmed') AS unconfirmed
+          FROM sjoule.gpu_watch
           WHERE cluster = coalesce(filter ->> 'cluster', cluster) GROUP BY state) states
     HAVING NOT filter ? 'after'
     UNION ALL (
@@ -36,10 +41,11 @@ LANGUAGE sql STABLE SET search_path = sjoule_data AS $$
                    WHERE (cluster, node) = (filter ->> 'cluster', filter ->> 'node')),
         'gpus', (SELECT jsonb_object_agg(gpu, floor_w) FROM node_gpus
                  WHERE (cluster, node) = (filter ->> 'cluster', filter ->> 'node')
-                   AND floor_source = 'learnt'),
+                   AND floor_source IN ('learnt', 'unconfirmed')),
         'fleet', (SELECT jsonb_object_agg(model, watts)
                   FROM (SELECT model, percentile_disc(0.5) WITHIN GROUP (ORDER BY floor_w) AS watts
-                        FROM node_gpus WHERE floor_source = 'learnt' AND model IS NOT NULL
+                        FROM node_gpus WHERE floor_source IN ('learnt', 'unconfirmed')
+                          AND model IS NOT NULL
                         GROUP BY model HAVING count(*) >= 3) models))
 $$;
 

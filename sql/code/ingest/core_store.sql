@@ -39,7 +39,7 @@ BEGIN
                    from_us(j.until_us) AS until_time
             FROM unnest(jobs) j
             WHERE (SELECT id FROM parts WHERE id = j.part) IS NULL
-            ORDER BY j.part, j.place DESC) unplaced
+            ORDER BY j.part, j.until_us IS NULL, j.place DESC) unplaced
         ORDER BY start_time
     LOOP
         SELECT r.id INTO run FROM runs r
@@ -67,12 +67,14 @@ CREATE OR REPLACE FUNCTION store_usage(records jsonb, jobs job_news[]) RETURNS v
 LANGUAGE sql AS $$
     UPDATE parts p
     SET until_time = greatest(p.until_time, n.until_time), ended = p.ended OR n.ended,
-        lost = p.lost OR n.lost, paused = coalesce(n.paused, false), used = plus(p.used, n.used),
+        lost = p.lost OR n.lost, used = plus(p.used, n.used),
+        paused = CASE WHEN n.until_time IS NULL THEN p.paused ELSE coalesce(n.paused, false) END,
         interval_us = coalesce(p.interval_us, n.interval_us),
         first_quarter = least(p.first_quarter, n.first_quarter),
         last_quarter = greatest(p.last_quarter, n.last_quarter)
     FROM (SELECT part, from_us(max(until_us)) AS until_time, bool_or(ended IS TRUE) AS ended,
-                 bool_or(lost IS TRUE) AS lost, (array_agg(paused ORDER BY place DESC))[1] AS paused,
+                 bool_or(lost IS TRUE) AS lost,
+                 (array_agg(paused ORDER BY until_us IS NULL, place DESC))[1] AS paused,
                  min(interval_us) AS interval_us,
                  min(quarter) FILTER (WHERE used IS DISTINCT FROM NULL) AS first_quarter,
                  max(quarter) FILTER (WHERE used IS DISTINCT FROM NULL) AS last_quarter,
@@ -105,16 +107,17 @@ LANGUAGE sql AS $$
 
     INSERT INTO part_gpus AS g
     SELECT i.part, j.index, max(j.name), sum(j.uj), sum(j.shared_uj), sum(j.span_us),
-           sum(j.told_us), sum(j.busy_us), sum(j.idle_uj)
+           sum(j.told_us), sum(j.busy_us), sum(j.idle_uj), coalesce(sum(j.estimated_uj), 0)
     FROM items(records, 'gpus') i
     CROSS JOIN jsonb_to_record(i.item) AS j (index integer, name text, uj bigint, shared_uj bigint,
                                              span_us bigint, told_us bigint, busy_us bigint,
-                                             idle_uj bigint)
+                                             idle_uj bigint, estimated_uj bigint)
     GROUP BY i.part, j.index
     ON CONFLICT (part_id, gpu_index) DO UPDATE
     SET uj = g.uj + excluded.uj, shared_uj = g.shared_uj + excluded.shared_uj,
         covered_us = g.covered_us + excluded.covered_us, told_us = g.told_us + excluded.told_us,
-        busy_us = g.busy_us + excluded.busy_us, idle_uj = g.idle_uj + excluded.idle_uj;
+        busy_us = g.busy_us + excluded.busy_us, idle_uj = g.idle_uj + excluded.idle_uj,
+        estimated_uj = g.estimated_uj + excluded.estimated_uj;
 
     INSERT INTO part_counters AS c
     SELECT i.part, counted.key, round(sum(counted.value::numeric))
@@ -129,6 +132,23 @@ LANGUAGE sql AS $$
                                                  width_us bigint, uj bigint[])
     ORDER BY 1, 2, 3, r.place DESC
     ON CONFLICT (part_id, offset_us, adopted_at) DO UPDATE SET uj = excluded.uj;
+$$;
+
+-- What few records have: energy that a counter showed late, and why a meter was doubted.
+CREATE OR REPLACE FUNCTION store_meter_faults(records jsonb) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF records @? '$[*].jobs[*].late' THEN
+        UPDATE parts p SET late = plus(p.late, n.used)
+        FROM (SELECT part, combined(used_in(item)) AS used FROM items(records, 'jobs')
+              WHERE item ? 'late' GROUP BY part) n
+        WHERE p.id = n.part;
+    END IF;
+    IF records @? '$[*].jobs[*].doubt' THEN
+        UPDATE runs r SET doubt = format('on %s, %s', i.node, i.item ->> 'doubt')
+        FROM items(records, 'jobs') i JOIN parts p ON p.id = i.part
+        WHERE r.id = p.run_id AND r.doubt IS NULL AND i.item ? 'doubt';
+    END IF;
+END
 $$;
 
 CREATE OR REPLACE FUNCTION store_facts(jobs job_news[]) RETURNS void LANGUAGE plpgsql AS $$
@@ -269,4 +289,4 @@ CREATE OR REPLACE FUNCTION store_sizes(jobs job_news[]) RETURNS void LANGUAGE sq
 $$;
 
 REVOKE ALL ON FUNCTION store_nodes, place_parts, store_usage, store_facts, end_forgotten, roll_up,
-    store_sluids, store_sizes FROM PUBLIC;
+    store_meter_faults, store_sluids, store_sizes FROM PUBLIC;

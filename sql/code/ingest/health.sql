@@ -21,8 +21,10 @@ $$;
 CREATE OR REPLACE FUNCTION list_nodes(filter jsonb) RETURNS SETOF jsonb
 LANGUAGE sql STABLE SET search_path = sjoule_data AS $$
     SELECT jsonb_build_object('place', node, 'node', node, 'version', version,
-                              'silent_s', round(extract(epoch FROM now() - heard_at)))
-    FROM nodes
+                              'silent_s', round(extract(epoch FROM now() - heard_at)),
+                              'meter_doubt', (SELECT meter_doubt FROM node_types t
+                                              WHERE (t.cluster, t.node) = (n.cluster, n.node)))
+    FROM nodes n
     WHERE cluster = coalesce(filter ->> 'cluster', cluster)
       AND node > coalesce(filter ->> 'after', '')
     ORDER BY node LIMIT 2000

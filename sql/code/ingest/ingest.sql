@@ -75,6 +75,7 @@ BEGIN
     PERFORM store_nodes(records, ledgers);
     PERFORM place_parts(jobs);
     PERFORM store_usage(records, jobs);
+    PERFORM store_meter_faults(records);
     PERFORM store_facts(jobs);
     PERFORM store_sluids(jobs);
     PERFORM store_sizes(jobs);

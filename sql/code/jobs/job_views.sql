@@ -155,8 +155,11 @@ SELECT r.id AS run_id, r.cluster, r.job_id, r.user_name, p.node, g.gpu_index, g.
        round(g.uj / nullif(g.covered_us, 0), 3) AS mean_power_w,
        CASE WHEN g.told_us > 0 THEN joules(g.idle_uj) END AS idle_j,
        round(100.0 * g.busy_us / nullif(g.told_us, 0), 1) AS busy_pct,
-       CASE WHEN g.told_us > 0 THEN g.busy_us = 0 END AS never_used,
-       CASE WHEN 100 * g.shared_uj > g.uj THEN 'shared' ELSE 'measured' END AS source,
+       CASE WHEN g.busy_us > 0 THEN false
+            WHEN g.told_us > 0 AND g.told_us + coalesce((p.used).suspended_us, 0) + 2000000
+                                   >= 0.95 * g.covered_us THEN true END AS never_used,
+       CASE WHEN 100 * g.estimated_uj > g.uj THEN 'estimated'
+            WHEN 100 * g.shared_uj > g.uj THEN 'shared' ELSE 'measured' END AS source,
        percent(g.covered_us, micros(p.until_time - p.start_time)) AS coverage_pct
 FROM runs r
 JOIN parts p ON p.run_id = r.id

@@ -13,13 +13,23 @@ SELECT r.id AS run_id, a.*
 FROM runs r
 CROSS JOIN LATERAL (
     WITH own AS (
-        SELECT p.id AS part_id, p.node, g.resolution_us, s.*
-        FROM parts p JOIN part_stretches g ON g.part_id = p.id
-        CROSS JOIN jsonb_to_recordset(g.list) AS s (
-            start_us bigint, end_us bigint, name text, kind text, cpu_uj numeric, mem_uj numeric,
-            gpu_uj numeric, other_uj numeric, covered_us numeric, flops float8, ipc float8,
-            mpki float8, gpu_busy float8)
-        WHERE p.run_id = r.id AND s.end_us > s.start_us
+        -- Energy that a counter showed late goes to the stretches by the time that they lacked.
+        SELECT part_id, node, resolution_us, start_us, end_us, name, kind, flops, ipc, mpki, gpu_busy,
+               plus(cpu_uj, cut((late).cpu_uj, upto - lack, upto, whole)) AS cpu_uj,
+               plus(mem_uj, cut((late).mem_uj, upto - lack, upto, whole)) AS mem_uj,
+               plus(gpu_uj, cut((late).gpu_uj, upto - lack, upto, whole)) AS gpu_uj,
+               plus(other_uj, cut((late).other_uj, upto - lack, upto, whole)) AS other_uj,
+               plus(covered_us, cut((late).covered_us, upto - lack, upto, whole)) AS covered_us
+        FROM (SELECT p.id AS part_id, p.node, p.late, g.resolution_us, s.*, lack,
+                     sum(lack) OVER (PARTITION BY p.id ORDER BY s.start_us) AS upto,
+                     sum(lack) OVER (PARTITION BY p.id) AS whole
+              FROM parts p JOIN part_stretches g ON g.part_id = p.id
+              CROSS JOIN jsonb_to_recordset(g.list) AS s (
+                  start_us bigint, end_us bigint, name text, kind text, cpu_uj numeric,
+                  mem_uj numeric, gpu_uj numeric, other_uj numeric, covered_us numeric,
+                  flops float8, ipc float8, mpki float8, gpu_busy float8)
+              CROSS JOIN greatest(s.end_us - s.start_us - coalesce(s.covered_us, 0), 1) AS lack
+              WHERE p.run_id = r.id AND s.end_us > s.start_us) s
     ), counts AS (
         SELECT part_id, node, count(*) AS stretches, max(count(*)) OVER () AS most
         FROM own GROUP BY 1, 2
