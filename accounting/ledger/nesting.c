@@ -54,8 +54,18 @@ static int container_of(const struct ledger *ledger, const struct nesting *out, 
     return index;
 }
 
-/* Between readings that are far apart, nothing says when the energy was drawn. The meter around
- * this one may know better, and so may the jobs' activity. */
+static bool has_finer_part(const struct ledger *ledger, int index, int64_t from)
+{
+    for (EACH_OF(part, ledger->meters, ledger->meter_count)) {
+        if (part->info.parent == index && series_knows(&part->energy, from) &&
+            !bridging_is_coarse(part, from))
+            return true;
+    }
+    return false;
+}
+
+/* Between readings that are far apart, nothing says when the energy was drawn. The meters around
+ * and inside this one may know better, and so may the jobs' activity. */
 static bool has_reading(const struct ledger *ledger, const struct nesting *out, int index,
                         int64_t from)
 {
@@ -66,9 +76,10 @@ static bool has_reading(const struct ledger *ledger, const struct nesting *out, 
         return false;
     if (!bridging_is_coarse(meter, from))
         return true;
-    return container >= 0 ? bridging_is_coarse(&ledger->meters[container], from)
-                          : meter->doubt.reason[0] || meter->counter.integrating ||
-                                !bridging_spans_jobs(ledger, meter, from);
+    if (container >= 0)
+        return bridging_is_coarse(&ledger->meters[container], from);
+    return meter->doubt.reason[0] || meter->counter.integrating ||
+           !(bridging_spans_jobs(ledger, meter, from) || has_finer_part(ledger, index, from));
 }
 
 static void read_meter(struct meter *meter, int64_t from, int64_t to, struct portion *portion)

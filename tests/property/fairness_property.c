@@ -312,5 +312,5 @@ START_TEST(each_job_is_near_its_true_energy_or_labelled)
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, each_job_is_near_its_true_energy_or_labelled, 1,
-                        getenv("SJOULE_FULL") ? 401 : 41);
+                        getenv("SJOULE_FULL") ? 601 : 41);
 }

@@ -165,3 +165,16 @@ steady() { awk -v rows="$1" 'BEGIN {
     run -2 sjoule trace each.csv --idle-floor much
     run -2 sjoule trace
 }
+
+@test "an idle level after a load is a ghost on a known model, and an unconfirmed floor on another" {
+    for model in 'NVIDIA A100-SXM4-80GB' 'Mystery GPU'; do
+        awk -v name="$model" 'BEGIN { print "time_s,name,power_w,util_pct"
+            for (t = 0; t < 960; t++) print t "," name "," (t < 300 ? "390,100" : "147,0") }' \
+            >"$BATS_TEST_TMPDIR/${model%% *}.csv"
+    done
+    facts() { sjoule trace --json "$1" | jq -c '.devices[0] | [.idle_floor_w, .idle_floor_source, .anomalies[].excess_w]'; }
+    same "$(facts "$BATS_TEST_TMPDIR/NVIDIA.csv")" '[62,"table",85]'
+    same "$(facts "$BATS_TEST_TMPDIR/Mystery.csv")" '[147,"unconfirmed"]'
+    contains "$(sjoule trace "$BATS_TEST_TMPDIR/Mystery.csv" | xargs -0 | tr -s ' \n' ' ')" \
+        "147 W, going by this log alone. A ghost at that level would look the same"
+}
