@@ -20,7 +20,7 @@ static const struct syntax syntax = {
             "power: overall, by component and by phase. A and B are each a job, or a tag that "
             "jobs got with --energy-tag. Write tag:NAME for a tag that looks like a job.",
     .options = options,
-    .shared = WITH_JSON | WITH_CLUSTER,
+    .shared = WITH_JSON | WITH_HTML | WITH_CLUSTER,
 };
 
 int compare_main(int argc, char **argv)
@@ -29,7 +29,8 @@ int compare_main(int argc, char **argv)
     struct errmsg err;
 
     if (line.count != 2)
-        return usage_error(argv[0], "give two jobs or tags");
+        return usage_error(argv[0], "give two jobs or tags%s",
+                           line.output.form == FORM_HTML ? ", and any file as --html=FILE" : "");
 
     const struct compare_request request = {
         .output = line.output,

@@ -2,6 +2,8 @@
 #include "accounting/cli/commands.h"
 
 #include "accounting/reports/dvfs_report.h"
+#include "accounting/reports/server_link.h"
+#include "common/util.h"
 
 #include <stdlib.h>
 
@@ -14,18 +16,20 @@ static const struct argp_option options[] = {
 
 static const struct syntax syntax = {
     .forms = "JOB",
-    .help = "Show what frequency control cost and saved a job. JOB is its plain number."
+    .help = "Show what frequency control cost and saved a job. JOB is 123, 123_4 or 123+1."
             "\vThe JSON has all of the evidence, with each node's curves; or the log.",
     .options = options,
-    .shared = WITH_JSON,
+    .shared = WITH_JSON | WITH_CLUSTER,
 };
 
 int dvfs_main(int argc, char **argv)
 {
     const struct command_line line = read_command_line(&syntax, argc, argv, NULL);
-    const struct dvfs_query query = {line.output, plain_job_operand(argv[0], &line),
+    const struct dvfs_query query = {line.output, line.operands[0], line.given['M'],
                                      line.given[LOG]};
     struct errmsg err;
 
+    if (line.count != 1 || !names_a_job(query.job))
+        return usage_error(argv[0], "give one job, such as 123, 123_4 or 123+1");
     return dvfs_report(&query, &err) < 0 ? fail(&err) : EXIT_SUCCESS;
 }

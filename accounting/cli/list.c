@@ -36,7 +36,7 @@ static const struct argp_option options[] = {
     {"user", 'u', "LIST", .doc = "these users' jobs, by name or uid (default: yours)"},
     {"uid", .flags = OPTION_ALIAS | OPTION_HIDDEN},
     {"allusers", 'a', .doc = "all jobs that you may see"},
-    {"accounts", 'A', "LIST", .doc = "of these accounts"},
+    {"accounts", 'A', "LIST", .doc = "of these accounts, and those below them"},
     {"partition", 'r', "LIST", .doc = "in these partitions"},
     {"qos", 'q', "LIST", .doc = "with these QOS"},
     {"group", 'g', "LIST", .doc = "of these groups"},
@@ -230,6 +230,9 @@ static int settle_columns(struct listing *listing, const struct command_line *li
               stderr);
     if (line->given['b'] || line->given['l'])
         columns_parse(columns, line->given['l'] ? LONG_FORMAT : BRIEF_FORMAT, err);
+    /* A script that names its fields gets Source's four words and no others. */
+    columns->marks_sources =
+        (columns->count == 0 && !format) || line->given['l'] || isatty(STDOUT_FILENO);
     /* The default columns fill 80 exactly, and one more blank would wrap each line. */
     listing->trim = isatty(STDOUT_FILENO) || (columns->count == 0 && !format);
     if (columns->count == 0 && !line->given[OPTION_JSON] &&

@@ -5,6 +5,7 @@
 #include "accounting/node/measure.h"
 #include "accounting/phases/phase_rows.h"
 #include "accounting/render/dvfs_text.h"
+#include "accounting/render/job_text.h"
 #include "accounting/render/phase_text.h"
 #include "common/parse.h"
 #include "common/protocol/dvfs_request.h"
@@ -49,6 +50,7 @@ struct result {
     json_t *dvfs; /* or NULL */
     json_t *phases;
     bool shows_overhead;
+    bool has_tiers; /* without CeiTiers there is nothing here to grade a CEI by */
     int status;
 };
 
@@ -86,6 +88,21 @@ static void write_json(FILE *out, const struct result *result)
     print_json_line(out, report);
 }
 
+static void write_basis(FILE *out, const struct result *result)
+{
+    const struct tally *used = &result->used;
+    json_auto_t *figures =
+        json_pack("{sf sf ss ss sf}", "energy_j", (double)tally_total(used) / 1e6, "estimated_j",
+                  (double)used->estimated_uj / 1e6, "source", tally_source(used), "scope",
+                  tally_scope(used), "coverage_pct", coverage_pct(used));
+    json_auto_t *cei = json_copy(result->phases);
+
+    print_folded(out, "  Source     ", say_basis(&(struct phrase){0}, figures));
+    jset_bool(cei, "fixed_tiers", result->has_tiers);
+    if (jhas(cei, "cei_gflop_per_j"))
+        print_folded(out, "  CEI        ", say_cei(&(struct phrase){0}, cei));
+}
+
 static void write_text(FILE *out, const struct result *result)
 {
     const struct tally *used = &result->used;
@@ -98,18 +115,15 @@ static void write_text(FILE *out, const struct result *result)
         fputs("  Energy     unknown: no meter counted any; see sjoule sensors\n", out);
         return;
     }
-    fprintf(out, "  Energy     %s, mean %s (%s, %s, %s%% covered)\n", show_energy(FIGURE, uj / 1e6),
-            show_power(FIGURE, uj / (double)MAX(used->span_us, 1)), tally_source(used),
-            strcmp(tally_scope(used), "node") == 0 ? "whole node" : "parts only",
-            show_percent(FIGURE, coverage_pct(used)));
+    fprintf(out, "  Energy     %s, mean %s\n", show_energy(FIGURE, uj / 1e6),
+            show_power(FIGURE, uj / (double)MAX(used->span_us, 1)));
     for (int i = 0; used->known != 1U << COMPONENT_OTHER && i < COMPONENT_COUNT; i++) {
         if (used->known & 1U << i)
             fprintf(out, "    %-8s %-10s %3.0f%%\n", components[i].title,
-                    show_energy(FIGURE, (double)used->uj[i] / 1e6),
+                    show_energy_like(FIGURE, (double)used->uj[i] / 1e6, uj / 1e6),
                     100 * (double)used->uj[i] / MAX(uj, 1));
     }
-    if (jhas(result->phases, "cei_gflop_per_j"))
-        print_cei(out, "  CEI        ", result->phases);
+    write_basis(out, result);
     print_dvfs(out, result->dvfs, uj / 1e6, (double)used->span_us / SECOND);
     if (jget_bool(result->dvfs, "applied"))
         print_dvfs_clocks(out, result->dvfs);
@@ -173,6 +187,7 @@ static int measure_command(const struct request *request, struct result *result,
     measure_end(&measure, &result->used, lists);
     result->phases = command_report(lists, &result->used, measure.began_at, config.cei_tiers);
     result->dvfs = json_incref(json_array_get(json_object_get(lists, "dvfs"), 0));
+    result->has_tiers = config.cei_tiers[0];
     result->status = child.status;
     node_close(node);
     return outcome;

@@ -3,6 +3,9 @@
 
 #include "accounting/ledger/tally.h"
 #include "accounting/render/dvfs_text.h"
+#include "accounting/render/job_text.h"
+#include "accounting/reports/selection.h"
+#include "accounting/reports/server_link.h"
 #include "common/clock.h"
 #include "common/protocol/client.h"
 #include "common/slurm/site.h"
@@ -31,21 +34,24 @@ enum { AT_END = OPTION_OWN, NODE };
 
 static const struct argp_option options[] = {
     {.doc = "The plugin adds these:"},
-    {"at-end", AT_END, .doc = "wait a moment for the job's last records"},
+    {"at-end", AT_END,
+     .doc = "JOB is the raw id of a run that is ending: wait a moment for its last records"},
     {"node", NODE, "NAME", .doc = "this is the job's batch node: ask its collector too"},
     {0},
 };
 
 static const struct syntax syntax = {
     .forms = "JOB",
-    .help = "Show a job's energy in a few lines. JOB is its plain number (JobIDRaw).",
+    .help = "Show a job's energy in a few lines. JOB is 123, 123_4 or 123+1.",
     .options = options,
     .shared = WITH_JSON | WITH_CONFIG,
 };
 
 struct summary {
     struct config config;
-    int64_t job_id;
+    const char *job;
+    json_t *selector; /* from select_jobs() */
+    bool of_run;      /* the plugin asks for the one run that has this raw id */
     bool at_end;
     bool json;
     int64_t deadline;
@@ -65,7 +71,7 @@ struct figures {
 };
 
 /* What to print if a call blocks past every deadline, as one to a frozen munged does. */
-static char last_words[2048];
+static char last_words[4096];
 
 static struct figures add_up(const struct summary *summary)
 {
@@ -81,6 +87,11 @@ static struct figures add_up(const struct summary *summary)
     struct tally here;
 
     tally_restore(&figures.used, json_object_get(remote, "used"));
+    /* An imported job has no nodes' records. */
+    if (!local && !figures.used.known && jhas(remote, "energy_j")) {
+        figures.used.uj[COMPONENT_OTHER] = llround(1e6 * jget_number(remote, "energy_j"));
+        figures.used.known = 1U << COMPONENT_OTHER;
+    }
     if (!local)
         return figures;
 
@@ -120,11 +131,42 @@ static double estimate_error_pct(const struct summary *summary)
                 jget_number(summary->remote, "estimate_error_pct"));
 }
 
-static void write_estimate(FILE *out, const struct tally *used, double error_pct)
+/* As sacct's JobID. The batch node of a heterogeneous job is in its first component. */
+static const char *say_id(struct phrase *phrase, const struct summary *summary)
 {
-    if (100 * used->estimated_uj > tally_total(used) && error_pct > 0)
-        fprintf(out, "  Estimated  %s of that, +-%.0f%%\n",
-                show_energy(FIGURE, (double)used->estimated_uj / 1e6), error_pct);
+    const json_t *facts = json_object_get(summary->local, "facts");
+
+    if (jhas(facts, "array_job_id") && jhas(facts, "array_task_id"))
+        return say(phrase, "%.0f_%.0f", jget_number(facts, "array_job_id"),
+                   jget_number(facts, "array_task_id"));
+    if (facts && jget_int(facts, "het_job_id") == jget_int(summary->selector, "id"))
+        return say(phrase, "%s+0", summary->job);
+    return say(phrase, "%s", text_or(summary->remote, "id", summary->job));
+}
+
+/* The figures as job_text.h takes them. */
+static json_t *describe(const struct summary *summary, const struct figures *figures)
+{
+    const json_t *const answers[] = {summary->remote, summary->tariff, summary->local};
+    const struct tally *used = &figures->used;
+    json_t *job = summary->remote && !summary->local ? json_copy(summary->remote) : json_object();
+
+    jset_text(job, "id", say_id(&(struct phrase){0}, summary));
+    for (size_t i = 0; i < COUNT_OF(answers) && !jhas(job, "energy_doubt"); i++)
+        jset_text(job, "energy_doubt", jget_text(answers[i], "energy_doubt"));
+    if (!summary->local)
+        return job;
+    jset_int(job, "restart_count", jget_int(summary->local, "restart"));
+    jset_real(job, "elapsed_s", figures->elapsed_s);
+    jset_real(job, "energy_j", (double)tally_total(used) / 1e6);
+    jset_real(job, "shared_j", (double)used->shared_uj / 1e6);
+    jset_real(job, "estimated_j", (double)used->estimated_uj / 1e6);
+    jset_real(job, "estimate_error_j",
+              (double)used->estimated_uj * estimate_error_pct(summary) / 1e8);
+    jset_real(job, "coverage_pct", figures->coverage_pct);
+    jset_text(job, "source", tally_source(used));
+    jset_text(job, "scope", tally_scope(used));
+    return job;
 }
 
 static void write_interval(FILE *out, const json_t *local)
@@ -193,40 +235,69 @@ static void write_footprint(FILE *out, const json_t *tariff, const struct tally 
         print_folded(out, "  Footprint  ", line.text);
 }
 
+static void write_title(FILE *out, const json_t *job, const struct figures *figures)
+{
+    struct phrase title = {0};
+
+    say(&title, "sjoule: job %s", jget_text(job, "id"));
+    if (figures->name && figures->name[0])
+        say(&title, " (%.31s)", figures->name);
+    say(&title, ", ");
+    if (jget_int(job, "runs") > 1)
+        say_members(&title, job);
+    else
+        say(&title, "%" PRId64 " node%s", figures->nnodes, plural((double)figures->nnodes));
+    say(&title, ", ");
+    say_elapsed(&title, job);
+    text_make_printable(title.text);
+    fprintf(out, "%s\n", title.text);
+}
+
+static void write_more(FILE *out, const struct summary *summary, const json_t *job)
+{
+    bool restarted = summary->of_run && jget_int(job, "restart_count") > 0;
+    struct phrase line = {0};
+
+    say(&line, "sjoule eff %s", jget_text(job, "id"));
+    if (summary->of_run && !jget_bool(job, "final"))
+        say(&line,
+            " will have the final figures%s. These are provisional, because the job has yet "
+            "to leave its nodes.",
+            restarted ? ", with its earlier runs" : "");
+    else if (restarted)
+        say(&line, " adds its earlier runs");
+    print_folded(out, "  More       ", line.text);
+}
+
 static void write_text(FILE *out, const struct summary *summary)
 {
     const struct figures figures = add_up(summary);
-    double joules = (double)tally_total(&figures.used) / 1e6;
-    const char *plural = figures.nnodes == 1 ? "" : "s";
-    char name[32] = "";
+    json_auto_t *job = describe(summary, &figures);
 
     if (!summary->local && !summary->remote) {
-        fprintf(out, "sjoule: job %" PRId64 ": no figures yet; try sjoule -j %" PRId64 " later\n",
-                summary->job_id, summary->job_id);
+        fprintf(out, "sjoule: job %s: no figures yet; try sjoule -j %s later\n", summary->job,
+                summary->job);
         return;
     }
-    format_into(name, sizeof name, "%s", figures.name ? figures.name : "");
-    text_make_printable(name);
-    fprintf(out, "sjoule: job %" PRId64 "%s%s%s, %" PRId64 " node%s, %s\n", summary->job_id,
-            name[0] ? " (" : "", name, name[0] ? ")" : "", figures.nnodes, plural,
-            show_elapsed(FIGURE, llround(figures.elapsed_s)));
-    if (figures.used.known)
-        fprintf(
-            out, "  Energy     %s, mean %s (%s, %s, %s%% covered)\n", show_energy(FIGURE, joules),
-            show_power(FIGURE, joules / MAX(figures.elapsed_s, 1e-6)), tally_source(&figures.used),
-            strcmp(tally_scope(&figures.used), "node") == 0 ? "whole nodes" : "parts only",
-            show_percent(FIGURE, figures.coverage_pct));
-    else
-        fputs("  Energy     unknown: no meter gave a reading\n", out);
-    write_estimate(out, &figures.used, estimate_error_pct(summary));
+    write_title(out, job, &figures);
+    if (figures.used.known) {
+        print_folded(out, "  Energy     ", say_energy(&(struct phrase){0}, job));
+        print_folded(out, "  Source     ", say_basis(&(struct phrase){0}, job));
+    } else {
+        fprintf(out, "  Energy     unknown%s\n",
+                jhas(job, "energy_doubt") ? "" : ": no meter gave a reading");
+    }
+    if (jhas(job, "energy_doubt"))
+        print_folded(out, "  In doubt   ", say_doubt(&(struct phrase){0}, job));
     write_parts(out, &figures.used);
     write_footprint(out, summary->tariff, &figures.used);
     write_interval(out, summary->local);
-    write_dvfs(out, summary, joules, figures.elapsed_s);
-    fprintf(out, "  Covers     %" PRId64 " of %" PRId64 " node%s%s\n", figures.nodes,
-            figures.nnodes, plural,
-            figures.nodes < figures.nnodes ? "; the rest may still report" : "");
-    fprintf(out, "  More       sjoule eff %" PRId64 "\n", summary->job_id);
+    write_dvfs(out, summary, (double)tally_total(&figures.used) / 1e6, figures.elapsed_s);
+    if (!jtext_is(job, "source", "imported"))
+        fprintf(out, "  Covers     %" PRId64 " of %" PRId64 " node%s%s\n", figures.nodes,
+                figures.nnodes, plural((double)figures.nnodes),
+                figures.nodes < figures.nnodes ? "; the rest may still report" : "");
+    write_more(out, summary, job);
 }
 
 static void write_json(const struct summary *summary)
@@ -234,12 +305,16 @@ static void write_json(const struct summary *summary)
     static const char *const keys[COMPONENT_COUNT] = {"cpu_j", "mem_j", "gpu_j", "other_j"};
     const struct figures figures = add_up(summary);
     const struct tally *used = &figures.used;
-    json_auto_t *out = json_pack(
-        "{sI ss? sI sI sf so ss? ss? sf}", "job_id", (json_int_t)summary->job_id, "job_name",
-        figures.name, "nnodes", (json_int_t)figures.nnodes, "nodes_covered",
-        (json_int_t)figures.nodes, "elapsed_s", figures.elapsed_s, "energy_j",
-        used->known ? json_real((double)tally_total(used) / 1e6) : json_null(), "source",
-        tally_source(used), "scope", tally_scope(used), "coverage_pct", figures.coverage_pct);
+    json_auto_t *job = describe(summary, &figures);
+    json_auto_t *out =
+        json_pack("{sI ss? sI sI sf so ss? ss? sf}", "job_id",
+                  (json_int_t)(summary->remote ? jget_int(summary->remote, "job_id")
+                                               : jget_int(summary->selector, "id")),
+                  "job_name", figures.name, "nnodes", (json_int_t)figures.nnodes, "nodes_covered",
+                  (json_int_t)figures.nodes, "elapsed_s", figures.elapsed_s, "energy_j",
+                  used->known ? json_real((double)tally_total(used) / 1e6) : json_null(), "source",
+                  jget_text(job, "source"), "scope", jget_text(job, "scope"), "coverage_pct",
+                  figures.coverage_pct);
 
     for (int i = 0; i < COMPONENT_COUNT; i++)
         jset_real_or_null(out, keys[i], used->known & 1U << i ? (double)used->uj[i] / 1e6 : NAN);
@@ -247,6 +322,10 @@ static void write_json(const struct summary *summary)
                       used->estimated_uj > 0 && estimate_error_pct(summary) > 0
                           ? (double)used->estimated_uj * estimate_error_pct(summary) / 1e8
                           : NAN);
+    jset_text(out, "id", jget_text(job, "id"));
+    jset_bool(out, "final", jget_bool(job, "final"));
+    jset_real_or_null(out, "estimated_j", used->known ? (double)used->estimated_uj / 1e6 : NAN);
+    jset_pack(out, "energy_doubt", "s?", jget_text(job, "energy_doubt"));
     json_object_set_new(out, "footprint", price(summary->tariff, used));
     json_object_set_new(out, "dvfs", gather_dvfs(summary));
     print_json_line(stdout, out);
@@ -279,9 +358,14 @@ static void prepare_last_words(const struct summary *summary)
     set_alarm(MAX(summary->deadline - PATIENCE + LAST_MOMENT - mono_us(), 1));
 }
 
+static json_t *name_run(const struct summary *summary)
+{
+    return json_pack("{sI}", "job_id", (json_int_t)jget_int(summary->selector, "id"));
+}
+
 static json_t *make_request(const struct summary *summary)
 {
-    json_t *request = json_pack("{sI}", "job_id", (json_int_t)summary->job_id);
+    json_t *request = summary->of_run ? name_run(summary) : json_copy(summary->selector);
     json_t *local = summary->local;
     char cluster[CONFIG_NAME];
 
@@ -314,9 +398,7 @@ static int gather(struct summary *summary, bool on_batch_node, struct errmsg *er
 {
     prepare_last_words(summary);
     if (on_batch_node) {
-        summary->local =
-            ask_collector(&summary->config, "job",
-                          json_pack("{sI}", "job_id", (json_int_t)summary->job_id), PATIENCE, err);
+        summary->local = ask_collector(&summary->config, "job", name_run(summary), PATIENCE, err);
         /* The server's figures for this node could be a minute old. */
         if (!summary->local)
             return -1;
@@ -333,7 +415,7 @@ static int gather(struct summary *summary, bool on_batch_node, struct errmsg *er
             break;
         json_decref(summary->remote);
         summary->remote = json_incref(json_array_get(json_object_get(reply, "rows"), 0));
-        errmsg_set(err, "job %" PRId64 " has not run under sjoule%s", summary->job_id,
+        errmsg_set(err, "job %s has not run under sjoule%s", summary->job,
                    jget_bool(reply, "sees_all") ? "" : ", or is not yours");
         if (!worth_waiting(summary))
             break;
@@ -377,7 +459,7 @@ static int summarise(struct summary *summary, const char *config_path, const cha
     if (summary->at_end && !summary->json)
         start_a_line();
 
-    bool found = gather(summary, node != NULL, &err) == 0;
+    bool found = gather(summary, node && summary->of_run, &err) == 0;
 
     if (found)
         ask_tariff(summary);
@@ -395,8 +477,17 @@ static int summarise(struct summary *summary, const char *config_path, const cha
 int summary_main(int argc, char **argv)
 {
     const struct command_line line = read_command_line(&syntax, argc, argv, NULL);
+    json_auto_t *filter = json_object();
+    struct errmsg err;
+
+    if (line.count != 1 || !names_a_job(line.operands[0]) ||
+        select_jobs(filter, line.operands[0], &err) < 0)
+        return usage_error(argv[0], "give one job, such as 123, 123_4 or 123+1");
+
     struct summary summary = {
-        .job_id = plain_job_operand(argv[0], &line),
+        .job = line.operands[0],
+        .selector = json_array_get(json_object_get(filter, "jobs"), 0),
+        .of_run = (line.given[AT_END] || line.given[NODE]) && !strpbrk(line.operands[0], "_+"),
         .at_end = line.given[AT_END],
         .json = line.given[OPTION_JSON],
     };

@@ -27,7 +27,7 @@ void chart_tiles(FILE *out, const json_t *tiles)
     fputs("<div class=\"tiles\">\n", out);
     for (size_t i = 0; i < json_array_size(tiles); i++) {
         fputs("<div><b>", out);
-        html_text(out, jat_text(json_array_get(tiles, i), 0));
+        html_figure(out, jat_text(json_array_get(tiles, i), 0));
         fputs("</b><small>", out);
         html_text(out, jat_text(json_array_get(tiles, i), 1));
         fputs("</small></div>\n", out);
@@ -46,8 +46,9 @@ void chart_bars(FILE *out, const json_t *bars)
         span(out, jat_text(bar, 0));
         fprintf(out, "<span><i class=\"c%d\" style=\"width:%.1f%%\"></i></span>",
                 json_is_true(json_array_get(bar, 3)) ? 2 : 0, 100 * size_at(bar, 1) / most);
-        span(out, jat_text(bar, 2));
-        fputc('\n', out);
+        fputs("<span>", out);
+        html_figure(out, jat_text(bar, 2));
+        fputs("</span>\n", out);
     }
     fputs("</div>\n", out);
 }

@@ -1,10 +1,12 @@
 #include "accounting/render/document.h"
 
+#include "accounting/render/units.h"
 #include "common/text.h"
 #include "common/util.h"
 
 #include <stdarg.h>
 #include <string.h>
+#include <time.h>
 
 static const char page_head[] =
     "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
@@ -20,6 +22,8 @@ static const char page_style[] =
     ".note,footer,small,.axis,.scale,.legend{font-size:.82rem}footer{margin-top:2rem}\n"
     ".fact,.item{display:flex;gap:.8rem}.fact b{flex:0 0 6rem}.fact span,.item span{min-width:0}\n"
     ".item{background:#fff6e5;border-left:4px solid #e69f00;padding:.5rem .8rem}\n"
+    "dl{display:grid;grid-template-columns:6rem 1fr;gap:.2rem .8rem;margin:0;font-size:.82rem;"
+    "color:#566473}dt{font-weight:600}dd{margin:0}\n"
     ".flag{white-space:nowrap;font-weight:600}\n"
     ".scroll{overflow-x:auto;margin:.8rem 0}table{border-collapse:collapse;width:100%;"
     "font-variant-numeric:tabular-nums}\n"
@@ -75,6 +79,22 @@ void html_text(FILE *out, const char *text)
     }
 }
 
+void html_figure(FILE *out, const char *text)
+{
+    size_t before = text ? strcspn(text, "0123456789") : 0;
+    size_t digits = text ? strspn(text + before, "0123456789") : 0;
+
+    /* Only a leading number is a figure: the digits of a time or of a name stay as they are. */
+    if (digits < 4 || before > strspn(text, "+-<>~") || !strchr(" .%", text[before + digits])) {
+        html_text(out, text);
+        return;
+    }
+    html_text(out, SAY("%.*s", (int)before, text));
+    for (text += before; digits > 0; digits--)
+        fprintf(out, "%c%s", *text++, digits > 1 && digits % 3 == 1 ? "," : "");
+    html_text(out, text);
+}
+
 static void element(FILE *out, const char *open, const char *text, const char *close)
 {
     fputs(open, out);
@@ -100,8 +120,9 @@ void document_begin(const struct document *document, const char *title, const ch
 void document_end(const struct document *document)
 {
     if (document->html)
-        fputs("<footer>Written by sjoule " PACKAGE_VERSION ".</footer>\n</body>\n</html>\n",
-              document->out);
+        fprintf(document->out,
+                "<footer>Written on %s by sjoule " PACKAGE_VERSION ".</footer>\n</body>\n</html>\n",
+                show_slurm_time(FIGURE, time(NULL), "%Y-%m-%d", 0));
 }
 
 void document_heading(const struct document *document, const char *text)
@@ -165,7 +186,9 @@ void document_sheet(const struct document *document, const struct sheet *sheet)
         for (size_t column = 0; column < sheet->columns; column++) {
             fprintf(out, "<%s%s>", row ? "td" : "th",
                     sheet->kinds[column] == SHEET_FIGURE ? "" : " class=\"l\"");
-            element(out, "", sheet_cell(sheet, row, column), row ? "</td>" : "</th>");
+            (sheet->kinds[column] == SHEET_FIGURE ? html_figure
+                                                  : html_text)(out, sheet_cell(sheet, row, column));
+            fputs(row ? "</td>" : "</th>", out);
         }
         fputs("</tr>\n", out);
     }

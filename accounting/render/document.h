@@ -34,5 +34,7 @@ void document_sheet(const struct document *document, const struct sheet *sheet);
 
 /* For an element's content or a quoted attribute. */
 void html_text(FILE *out, const char *text);
+/* The same, with commas between the thousands of a leading number. */
+void html_figure(FILE *out, const char *text);
 
 #endif

@@ -8,67 +8,70 @@
 
 enum { MOST_CLOCKS = 4 };
 
-/* The longer arm of an interval. */
-static double margin(const json_t *evidence, const char *low, const char *middle, const char *high)
+static double percent_of(const json_t *evidence, const char *key, double whole)
 {
-    return MAX(jget_number(evidence, high) - jget_number(evidence, middle),
-               jget_number(evidence, middle) - jget_number(evidence, low));
+    return 100 * jget_number(evidence, key) / MAX(whole, 1e-6);
 }
 
-const char *show_dvfs(char line[DVFS_LINE], const json_t *evidence, double energy_j,
-                      double elapsed_s)
+static void say_saving(struct phrase *phrase, const json_t *evidence, double energy_j)
 {
     double saved_j = jget_number(evidence, "saved_j");
-    double lost_s = jget_number(evidence, "lost_s");
-    double without_j = MAX(energy_j + saved_j, 1e-6);
-    double without_s = MAX(elapsed_s - lost_s, 1e-6);
-    double limit_pct = 100 / MAX(jget_number(evidence, "keep"), 0.5) - 100 + 1e-9;
-    char saving[96] = "saving not measured";
+    double sign = saved_j < 0 ? -1 : 1;
+    double without_j = energy_j + saved_j;
+    double low = sign * percent_of(evidence, sign < 0 ? "saved_high_j" : "saved_low_j", without_j);
+    double high = sign * percent_of(evidence, sign < 0 ? "saved_low_j" : "saved_high_j", without_j);
 
-    if (!jget_bool(evidence, "applied")) {
-        format_into(line, DVFS_LINE, "not applied: %s",
-                    text_or(evidence, "reason", "no reason is known"));
-        return line;
+    if (!jhas(evidence, "saved_j")) {
+        say(phrase, "its saving was not measured.");
+        return;
     }
-    if (jhas(evidence, "saved_j"))
-        format_into(
-            saving, sizeof saving, "%s %s (%.0f%% +-%.0f)", saved_j < 0 ? "cost" : "saved",
-            show_energy(FIGURE, fabs(saved_j)), 100 * fabs(saved_j) / without_j,
-            ceil(100 * margin(evidence, "saved_low_j", "saved_j", "saved_high_j") / without_j));
-    format_into(line, DVFS_LINE, "%s, %.1f%% +-%.1f slower (limit %.*g%%)", saving,
-                100 * lost_s / without_s,
-                100 * margin(evidence, "lost_low_s", "lost_s", "lost_high_s") / without_s,
-                limit_pct < 99 ? 2 : 3, limit_pct);
-    return line;
+    say(phrase, "%s %s, which is %.0f%%", saved_j < 0 ? "cost" : "saved",
+        show_energy(FIGURE, fabs(saved_j)), sign * percent_of(evidence, "saved_j", without_j));
+    if (jhas(evidence, "saved_low_j"))
+        say(phrase, " (between %.0f%% and %.0f%%)", floor(low) + 0.0, ceil(high) + 0.0);
+    say(phrase, ".");
+}
+
+const char *say_dvfs(struct phrase *phrase, const json_t *evidence, double energy_j,
+                     double elapsed_s)
+{
+    double without_s = elapsed_s - jget_number(evidence, "lost_s");
+    double limit_pct = 100 / MAX(jget_number(evidence, "keep"), 0.5) - 100 + 1e-9;
+
+    if (!jget_bool(evidence, "applied"))
+        return say(phrase, "not applied: %s", text_or(evidence, "reason", "no reason is known"));
+    say_saving(phrase, evidence, energy_j);
+    say(phrase, " The job ran %.1f%% slower", percent_of(evidence, "lost_s", without_s));
+    if (jhas(evidence, "lost_low_s"))
+        say(phrase, " (between %.1f%% and %.1f%%)", percent_of(evidence, "lost_low_s", without_s),
+            percent_of(evidence, "lost_high_s", without_s));
+    return say(phrase, ", with a limit of %.*g%%.", limit_pct < 99 ? 2 : 3, limit_pct);
 }
 
 void print_dvfs(FILE *out, const json_t *evidence, double energy_j, double elapsed_s)
 {
-    char line[DVFS_LINE];
+    struct phrase line = {0};
 
     if (!evidence)
         return;
-    print_folded(out, "  echo-dvfs  ", show_dvfs(line, evidence, energy_j, elapsed_s));
-    if (!jget_bool(evidence, "applied"))
-        return;
-    format_into(line, sizeof line, "%.1f s lost, judged by %s against full-speed slots",
-                jget_number(evidence, "lost_s"),
-                jtext_is(evidence, "signal", "flops") ? "FLOPs" : "instructions");
-    print_folded(out, "             ", line);
-    if (jhas(evidence, "stopped_by")) {
-        format_into(line, sizeof line, "ended early: %s", jget_text(evidence, "stopped_by"));
-        print_folded(out, "             ", line);
-    }
+    say_dvfs(&line, evidence, energy_j, elapsed_s);
+    if (jget_bool(evidence, "applied"))
+        say(&line, " It lost %.1f s, going by its %s a second with and without the lower clock.",
+            jget_number(evidence, "lost_s"),
+            jtext_is(evidence, "signal", "flops") ? "FLOPs" : "instructions");
+    print_folded(out, "  echo-dvfs  ", line.text);
+    if (jget_bool(evidence, "applied") && jhas(evidence, "stopped_by"))
+        print_folded(out, "             ",
+                     SAY("ended early: %s", jget_text(evidence, "stopped_by")));
 }
 
 void print_dvfs_overhead(FILE *out, const json_t *evidence)
 {
-    if (!jhas(evidence, "watched_s"))
-        return;
-    fprintf(out, "  Overhead   %.1f s of probes (%.1f%%); the controller used %.3f CPU seconds\n",
-            jget_number(evidence, "probe_s"),
-            100 * jget_number(evidence, "probe_s") / MAX(jget_number(evidence, "watched_s"), 1e-6),
-            jget_number(evidence, "cpu_s"));
+    if (jhas(evidence, "watched_s"))
+        print_folded(out, "  Overhead   ",
+                     SAY("The job worked on through %.1f s of probes, which try other clocks; the "
+                         "slowdown includes them. The controller used %.3f CPU seconds.",
+                         jget_number(evidence, "probe_s"), jget_number(evidence, "cpu_s")));
 }
 
 /* acpi-cpufreq's entry for the whole turbo range is 1 MHz above the base clock. */

@@ -1,6 +1,6 @@
 #include "accounting/render/phase_text.h"
 
-#include "accounting/render/document.h"
+#include "accounting/render/job_text.h"
 #include "common/util.h"
 
 #include <math.h>
@@ -26,30 +26,6 @@ const char *show_span(char out[FIGURE_SIZE], double seconds)
     else
         format_into(out, FIGURE_SIZE, seconds < 0.01 ? "%.1f ms" : "%.0f ms", 1e3 * seconds);
     return out;
-}
-
-static const char *show_cei(char out[FIGURE_SIZE], const json_t *row)
-{
-    double cei = jget_number(row, "cei_gflop_per_j");
-
-    format_into(out, FIGURE_SIZE, cei < 999 ? "%.3g" : "%.4g", cei);
-    return out;
-}
-
-void print_cei(FILE *out, const char *label, const json_t *cei)
-{
-    const char *precision = jget_text(cei, "precision");
-    long long peers = jget_int(cei, "peers");
-    char rank[LONGEST_PATH] = "";
-
-    if (peers > 0)
-        format_into(rank, sizeof rank, ", above %.0f%% of %lld other %s%sjob%s on %s",
-                    floor(jget_number(cei, "above_pct")), peers, precision ? precision : "",
-                    precision ? " " : "", peers == 1 ? "" : "s", jget_text(cei, "hardware"));
-    print_folded(out, label,
-                 SAY("%s GFLOP/J (%s%s%s), %s%s", show_cei(FIGURE, cei),
-                     jget_text(cei, "flops_source"), precision ? ", " : "",
-                     precision ? precision : "", jget_text(cei, "cei_tier"), rank));
 }
 
 /* The row of the nearest phase that this one is inside, or NULL. */
@@ -156,7 +132,7 @@ static void fill_line(struct line *line, const json_t *rows, const json_t *row, 
     if (!jhas(row, "energy_j") && !jhas(row, "inclusive_j"))
         return;
     line->cells[ENERGY][0] = '~';
-    show_energy(line->cells[ENERGY] + is_blurred(row), joules);
+    show_energy_like(line->cells[ENERGY] + is_blurred(row), joules, all_j);
     if (all_j > 0)
         format_into(line->cells[SHARE], LONGEST_PATH, "%.0f%%", 100 * joules / all_j);
     if (seconds > 0)
@@ -169,7 +145,7 @@ static void fill_line(struct line *line, const json_t *rows, const json_t *row, 
             format_into(line->cells[i], LONGEST_PATH, "%.0f%%", 100 * share);
     }
     if (jhas(row, "cei_gflop_per_j"))
-        show_cei(line->cells[CEI], row);
+        show_cei(line->cells[CEI], jget_number(row, "cei_gflop_per_j"));
 }
 
 /* A column with no figures gets no width, and the names get what the others leave. */

@@ -1,5 +1,6 @@
 #include "accounting/render/sheet.h"
 
+#include "accounting/render/units.h"
 #include "common/parse.h"
 #include "common/text.h"
 #include "common/util.h"
@@ -111,26 +112,18 @@ void sheet_print(const struct sheet *sheet, FILE *out)
     }
 }
 
-static const char *show_member(char *out, size_t size, const json_t *value)
+static const char *show_member(char out[FIGURE_SIZE], const json_t *value)
 {
     if (json_is_boolean(value))
         return json_is_true(value) ? "yes" : "no";
     if (!json_is_number(value))
         return json_is_string(value) ? json_string_value(value) : "";
-    format_into(out, size, "%.6f", json_number_value(value));
-
-    char *end = out + strlen(out);
-
-    while (end[-1] == '0')
-        end--;
-    end[-(end[-1] == '.')] = '\0';
-    return out;
+    return show_exact(out, json_number_value(value));
 }
 
 void print_records(const struct table *table, const json_t *objects, const char *keys, bool header)
 {
     char key[64];
-    char figure[400];
 
     for (const char *left = keys; header && list_next(&left, key, sizeof key);)
         table_cell(table, key, 0, !*left);
@@ -138,7 +131,7 @@ void print_records(const struct table *table, const json_t *objects, const char 
         for (const char *left = keys; list_next(&left, key, sizeof key);) {
             const json_t *value = json_object_get(json_array_get(objects, i), key);
 
-            table_cell(table, show_member(figure, sizeof figure, value), 0, !*left);
+            table_cell(table, show_member(FIGURE, value), 0, !*left);
         }
     }
 }

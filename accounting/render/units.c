@@ -35,9 +35,56 @@ const char *show_amount(char out[FIGURE_SIZE], double value)
     int decimals = size >= 1e5 ? 0 : 2;
 
     /* Six decimals fill the column. */
-    while (size > 0 && decimals < 6 && size < pow(10, 1 - decimals))
+    while (decimals < 6 && size < pow(10, 1 - decimals))
         decimals++;
-    format_into(out, FIGURE_SIZE, "%.*f", decimals, size <= 5e-7 ? size : value);
+    if (size > 0 && size <= 5e-7)
+        format_into(out, FIGURE_SIZE, "%.1e", value);
+    else
+        format_into(out, FIGURE_SIZE, "%.*f", size > 0 ? decimals : 0, value + 0.0);
+    return out;
+}
+
+/* With `digits` significant ones, or all of the whole part. */
+static const char *show_digits(char out[FIGURE_SIZE], double value, int digits)
+{
+    double size = fabs(value);
+
+    if (size > 0 && (size < 1e-18 || size >= 1e30))
+        format_into(out, FIGURE_SIZE, "%.*g", digits, value);
+    else
+        format_into(out, FIGURE_SIZE, "%.*f",
+                    size > 0 ? MAX(digits - 1 - (int)floor(log10(size) + 1e-14), 0) : 0,
+                    value + 0.0);
+    return out;
+}
+
+const char *show_exact(char out[FIGURE_SIZE], double value)
+{
+    char *end = out + strlen(show_digits(out, value, 15));
+
+    if (!strchr(out, '.') || strchr(out, 'e'))
+        return out;
+    while (end[-1] == '0')
+        end--;
+    end[-(end[-1] == '.')] = '\0';
+    return out;
+}
+
+const char *show_rounded(char out[FIGURE_SIZE], double value, int digits)
+{
+    format_into(out, FIGURE_SIZE, "%.*e", digits - 1, value);
+    return show_digits(out, strtod(out, NULL), digits);
+}
+
+const char *show_share(char out[FIGURE_SIZE], double part, double whole)
+{
+    double percent = 100 * part / whole;
+
+    if (!(whole > 0))
+        return "";
+    if (percent > 0 && percent < 0.5)
+        return "<1%";
+    format_into(out, FIGURE_SIZE, "%.0f%%", percent < 99.999 ? MIN(percent, 99.0) : percent);
     return out;
 }
 
@@ -58,15 +105,24 @@ const char *show_mass(char out[FIGURE_SIZE], double grams)
     return out;
 }
 
+const char *show_energy_like(char out[FIGURE_SIZE], double joules, double largest_j)
+{
+    double size = fabs(joules);
+
+    if (largest_j >= 1000 * JOULES_PER_KWH && size >= 0.5 * JOULES_PER_KWH)
+        format_into(out, FIGURE_SIZE, "%.0f kWh", joules / JOULES_PER_KWH);
+    else if (largest_j >= JOULES_PER_KWH / 100)
+        format_into(out, FIGURE_SIZE, "%s kWh", show_kwh(FIGURE, joules));
+    else if (largest_j >= 999.5)
+        format_into(out, FIGURE_SIZE, "%s kJ", show_amount(FIGURE, joules / 1000));
+    else
+        format_into(out, FIGURE_SIZE, "%.*f J", size > 0 && size < 10 ? 1 : 0, joules);
+    return out;
+}
+
 const char *show_energy(char out[FIGURE_SIZE], double joules)
 {
-    if (joules >= JOULES_PER_KWH / 100)
-        format_into(out, FIGURE_SIZE, "%s kWh", show_kwh(FIGURE, joules));
-    else if (joules >= 999.5)
-        format_into(out, FIGURE_SIZE, "%.2f kJ", joules / 1000);
-    else
-        format_into(out, FIGURE_SIZE, "%.*f J", joules < 10 ? 1 : 0, joules);
-    return out;
+    return show_energy_like(out, joules, joules);
 }
 
 const char *show_power(char out[FIGURE_SIZE], double watts)

@@ -15,14 +15,22 @@ enum { FIGURE_SIZE = 40 };
 const char *show_scaled(char out[FIGURE_SIZE], double value);
 /* The same in one unit of "KMGTP", or in none for a blank. */
 const char *show_scaled_in(char out[FIGURE_SIZE], double value, char unit);
-/* Two decimals, or as many as two significant digits need, up to six. */
+/* Two decimals, or as many as two significant digits need, up to six. Only 0 shows as 0. */
 const char *show_amount(char out[FIGURE_SIZE], double value);
+/* Every digit that a double has, for scripts and spreadsheets. */
+const char *show_exact(char out[FIGURE_SIZE], double value);
+/* To so many significant digits: 4400, 4.4, 0.044. */
+const char *show_rounded(char out[FIGURE_SIZE], double value, int digits);
+/* As "4%". A share that is not 0 or all never looks so. */
+const char *show_share(char out[FIGURE_SIZE], double part, double whole);
 /* With a unit that suits the size: 12 g, 1.15 kg, 100.80 t. */
 const char *show_mass(char out[FIGURE_SIZE], double grams);
 /* Two decimals, or as many as two significant digits need: 4.80, 0.030, 0.00011. */
 const char *show_kwh(char out[FIGURE_SIZE], double joules);
 /* With a unit that suits the size: 412 J, 96.3 kJ, 4.80 kWh. */
 const char *show_energy(char out[FIGURE_SIZE], double joules);
+/* In the unit that suits the largest figure of its column. */
+const char *show_energy_like(char out[FIGURE_SIZE], double joules, double largest_j);
 const char *show_power(char out[FIGURE_SIZE], double watts);
 /* Rounded down, so that 100 means all. */
 const char *show_percent(char out[FIGURE_SIZE], double percent);

@@ -4,6 +4,7 @@
 #include "common/util.h"
 
 #include <math.h>
+#include <string.h>
 
 #define LEAST_SHARE 0.05
 #define LEAST_JOB_J 1000
@@ -17,6 +18,7 @@ enum { MOST_ADVICE = 3 };
 struct piece {
     const char *kind;
     struct phrase evidence;
+    const char *stake; /* the words before the energy, which say what it is */
     struct phrase remedy;
     double at_stake_j;
     double weight_j; /* 0: the same */
@@ -36,7 +38,7 @@ static void say_unused_gpus(struct phrase *phrase, const json_t *job)
     }
     if (!phrase->text[0])
         say(phrase, "%.0f of its %.0f GPUs", jget_number(gpus, "never_used"),
-            jget_number(gpus, "held"));
+            jget_number(gpus, "never_used") + jget_number(gpus, "in_use"));
     say(phrase, " ran no work");
 }
 
@@ -47,16 +49,41 @@ static void find_unused_gpus(const json_t *job, struct piece *piece)
 
     piece->kind = "unused_gpus";
     piece->at_stake_j = jget_number(gpus, "never_used_j");
+    piece->stake = jget_int(gpus, "never_used") == 1 ? "It used" : "They used";
     say_unused_gpus(&piece->evidence, job);
     if (used == 0)
         say(&piece->remedy,
-            "Leave out --gpus and --gres, or check that the program finds its GPU.");
+            "Check that the program finds its GPU, or else submit it without --gpus and --gres.");
     else if (used < jget_int(gpus, "most_held"))
         say(&piece->remedy, "Ask for --gpus%s=%d.", jget_int(job, "nnodes") > 1 ? "-per-node" : "",
             used);
     else
         say(&piece->remedy,
-            "Give each task a GPU with --gpus-per-task=1, or ask for fewer --gpus.");
+            "Only some of its %s used all their GPUs. Find out why the others did not.",
+            jget_int(job, "runs") > 1 ? "runs" : "nodes");
+}
+
+/* A job that takes whole nodes pays for GPUs that it never asked for. */
+static void find_blocked_gpus(const json_t *job, struct piece *piece)
+{
+    const json_t *gpus = json_object_get(job, "gpus");
+    double count = jget_number(gpus, "blocked");
+    bool exclusive = jget_bool(gpus, "exclusive");
+    bool needs_gpus = jget_int(gpus, "most_held") > 0;
+
+    piece->kind = "blocked_gpus";
+    piece->at_stake_j = jget_number(gpus, "blocked_j");
+    piece->stake = count == 1 ? "It paid for that GPU's" : "It paid for their";
+    say(&piece->evidence, "%s blocked %.0f GPU%s that it did not ask for",
+        exclusive ? "It had whole nodes to itself, which" : "Its cores", count, plural(count));
+    if (exclusive)
+        say(&piece->remedy, "%s",
+            needs_gpus ? "Share the node, without --exclusive, or give those GPUs work."
+                       : "Use a CPU partition, or share the node, without --exclusive.");
+    else
+        say(&piece->remedy, "Ask for fewer cores, %s.",
+            needs_gpus ? "so that other jobs can use the rest of the node"
+                       : "or use a CPU partition");
 }
 
 /* The share of the timeline that lies before the power first rises, or 0. */
@@ -83,10 +110,11 @@ static void find_idle_gpus(const json_t *job, struct piece *piece)
     const json_t *timeline = json_object_get(job, "timeline");
     double idle = 1 - jget_number(gpus, "busy_pct") / 100;
     double quiet = jget_int(job, "runs") == 1 ? quiet_start(timeline) : 0;
-    bool one = jget_int(gpus, "held") - jget_int(gpus, "never_used") == 1;
+    bool one = jget_int(gpus, "in_use") == 1;
 
     piece->kind = "idle_gpus";
     piece->at_stake_j = jget_number(gpus, "idle_j");
+    piece->stake = "That idle time used";
     say(&piece->evidence, "The %s idle for %.0f%% of the time",
         one ? "GPU in use was" : "GPUs in use were", 100 * idle);
     if (quiet >= idle / 2 && quiet <= idle + 0.1) {
@@ -95,10 +123,12 @@ static void find_idle_gpus(const json_t *job, struct piece *piece)
         say(&piece->remedy,
             "Prepare the data in a CPU job, and start this one with --dependency=afterok.");
     } else {
-        say(&piece->remedy,
-            "Feed %s faster with more --cpus-per-gpu, or move the CPU's work to a job "
-            "without GPUs.",
-            one ? "it" : "them");
+        /* A job whose meters were all its own has no more cores to ask for. */
+        say(&piece->remedy, "Feed %s faster%s, or move the CPU's work to a job without GPUs.",
+            one ? "it" : "them",
+            jget_number(job, "shared_j") > 0.01 * jget_number(job, "energy_j")
+                ? " with more --cpus-per-gpu"
+                : "");
     }
 }
 
@@ -112,19 +142,25 @@ static void find_ghost(const json_t *job, struct piece *piece)
     piece->kind = "ghost";
     piece->at_stake_j = jget_number(job, "ghost_j");
     piece->weight_j = open ? MAX(piece->at_stake_j, LEAST_SHARE * jget_number(job, "energy_j")) : 0;
-    if (jhas(ghost, "command"))
-        say(&piece->evidence, "It left %.40s (pid %.0f) on ", jget_text(ghost, "command"),
-            jget_number(ghost, "pid"));
-    else
-        say(&piece->evidence, "It left awake (%s) ", jget_text(ghost, "cause"));
-    if (jhas(ghost, "gpu_index"))
-        say(&piece->evidence, "GPU %.0f", jget_number(ghost, "gpu_index"));
-    else
-        say(&piece->evidence, "a GPU");
-    say(&piece->evidence, " of %s, %s %s above idle", jget_text(ghost, "node"),
-        open ? "still drawing" : "which drew", show_power(FIGURE, jget_number(ghost, "excess_w")));
-    say(&piece->remedy,
-        "End its processes and reset its clocks before the job ends. See sjoule ghost.");
+    piece->stake = open ? "So far that has wasted" : "That wasted";
+    say(&piece->evidence, "It left %s of %s",
+        jhas(ghost, "gpu_index") ? SAY("GPU %.0f", jget_number(ghost, "gpu_index")) : "a GPU",
+        jget_text(ghost, "node"));
+    if (jhas(ghost, "command") || jtext_is(ghost, "cause", "process")) {
+        say(&piece->evidence, " with %s still running",
+            jhas(ghost, "command")
+                ? SAY("%.40s (pid %.0f)", jget_text(ghost, "command"), jget_number(ghost, "pid"))
+                : "a process");
+        say(&piece->remedy, "End its processes before the job ends.");
+    } else if (strstr(text_or(ghost, "cause", ""), "clocks")) {
+        say(&piece->evidence, " with its %s locked", jget_text(ghost, "cause"));
+        say(&piece->remedy, "Reset the clocks before the job ends.");
+    } else {
+        say(&piece->evidence, " in a high-power state");
+        say(&piece->remedy, "The cause is not known, so tell the site's admins.");
+    }
+    say(&piece->evidence, ", so the GPU %s %s more than an idle one", open ? "still draws" : "drew",
+        show_power(FIGURE, jget_number(ghost, "excess_w")));
 }
 
 static void find_slowness(const json_t *job, struct piece *piece)
@@ -133,15 +169,16 @@ static void find_slowness(const json_t *job, struct piece *piece)
         {"I/O wait", "Stage its files on local disk with sbcast, or use fewer, larger files."},
         {"idle cores",
          "Move the waiting out of the job, as with --dependency, or ask for fewer cores."},
-        {"imbalance", "Start it with srun and a task or thread for each core, or lower --nodes, "
-                      "--ntasks or --cpus-per-task."},
+        {"imbalance", "Give each core an equal part of the work, or lower --nodes, --ntasks or "
+                      "--cpus-per-task."},
         {"slow node", "Try --exclude on that node, and tell the site's admins."},
-        {"low clock", "Leave out --cpu-freq; if it has none, tell the site's admins."},
+        {"low clock", "Unless it set that clock with --cpu-freq, tell the site's admins."},
     };
     const json_t *runtime = json_object_get(job, "runtime");
 
     piece->kind = "slow";
     piece->at_stake_j = jget_number(runtime, "slow_j");
+    piece->stake = "The extra time used";
     if (jget_int(job, "runs") > 1)
         say(&piece->evidence, "%.0f of its runs took", jget_number(runtime, "slow_runs"));
     else
@@ -156,31 +193,40 @@ static void find_slowness(const json_t *job, struct piece *piece)
         say(&piece->remedy, "Set it beside a faster run with sjoule compare.");
 }
 
+/* A run that reached its time limit is not among these: many save their work, and go on later. */
 static void find_lost_runs(const json_t *job, struct piece *piece)
 {
     static const char *const ends[][3] = {
-        {"TIMEOUT", "ran out of time", "Raise --time, or save its work on --signal=USR1@300."},
         {"OUT_OF_MEMORY", "ran out of memory", "Raise --mem or --mem-per-cpu."},
-        {"FAILED", "failed", "Try it first on a small input, with a short --time."},
-        {"NODE_FAIL", "lost a node", "Write checkpoints, so that --requeue goes on from the last."},
-        {"REQUEUED", "had to start again", "Write checkpoints, or give --no-requeue."},
+        {"FAILED", "failed", "Look for the cause in its output before you submit it again."},
+        {"NODE_FAIL", "lost a node", "Unless it has checkpoints to go on from, that work is lost."},
+        {"REQUEUED", "had to start again",
+         "Unless it went on from a checkpoint, that work was done twice."},
         {"PREEMPTED", "had to give way",
-         "Write checkpoints, or use a --qos that is not preempted."},
+         "Unless it has checkpoints, use a --qos that is not preempted."},
     };
 
-    piece->kind = "lost_runs";
     for (EACH_ITEM(state, json_object_get(job, "states"))) {
         for (size_t i = 0; i < COUNT_OF(ends); i++) {
             if (!jtext_is(state, "state", ends[i][0]) ||
                 jget_number(state, "energy_j") <= piece->at_stake_j)
                 continue;
-            *piece = (struct piece){piece->kind, .at_stake_j = jget_number(state, "energy_j")};
+            *piece = (struct piece){"lost_runs",
+                                    .stake = jget_int(state, "runs") > 1 ? "Those runs used"
+                                                                         : "That run used",
+                                    .at_stake_j = jget_number(state, "energy_j")};
             if (jget_int(job, "runs") > 1)
                 say(&piece->evidence, "%.0f of its %.0f runs %s", jget_number(state, "runs"),
                     jget_number(job, "runs"), ends[i][1]);
             else
                 say(&piece->evidence, "It %s", ends[i][1]);
-            say(&piece->remedy, "%s", ends[i][2]);
+            if (jget_int(job, "jobs") > 1 && jhas(job, "array_job_id") &&
+                jtext_is(state, "state", "FAILED"))
+                say(&piece->remedy,
+                    "Look for the cause in the output of %s, and submit again only what failed.",
+                    text_or(state, "first", "those tasks"));
+            else
+                say(&piece->remedy, "%s", ends[i][2]);
         }
     }
 }
@@ -196,7 +242,9 @@ static void find_stepless_nodes(const json_t *job, struct piece *piece)
     piece->kind = "stepless_nodes";
     piece->at_stake_j = jget_number(job, "stepless_j");
     say(&piece->evidence, "Its nodes beside the first were held while no step ran on them");
-    say(&piece->remedy, "Start the program with srun, and do serial work in a job with --nodes=1.");
+    piece->stake = "In that time they used";
+    say(&piece->remedy, "%s serial work in a job with --nodes=1.",
+        jget_bool(job, "used_srun") ? "Do the" : "Start the program with srun, and do");
 }
 
 static void find_spare_clock(const json_t *job, struct piece *piece)
@@ -210,6 +258,7 @@ static void find_spare_clock(const json_t *job, struct piece *piece)
     piece->weight_j = LIKELY_CLOCK_SAVING * piece->at_stake_j;
     say(&piece->evidence, "Its CPUs ran only %.2f instructions a cycle, as if waiting for memory",
         ipc);
+    piece->stake = "The CPUs used";
     say(&piece->remedy, "Try --echo-dvfs, which may save a part of that.");
 }
 
@@ -226,13 +275,13 @@ bool is_too_small_to_advise(const json_t *job)
 json_t *advise(const json_t *job)
 {
     static void (*const finders[])(const json_t *, struct piece *) = {
-        find_unused_gpus, find_ghost,          find_idle_gpus,   find_slowness,
-        find_lost_runs,   find_stepless_nodes, find_spare_clock,
+        find_unused_gpus, find_blocked_gpus, find_ghost,          find_idle_gpus,
+        find_slowness,    find_lost_runs,    find_stepless_nodes, find_spare_clock,
     };
     struct piece pieces[COUNT_OF(finders)] = {0};
     json_t *advice = json_array();
-    /* The first two are faults of the job's script, which a short trial shows as well as any. */
-    size_t count = is_too_small_to_advise(job) ? 2 : COUNT_OF(finders);
+    /* The first three are faults of the job's script, which a short trial shows as well as any. */
+    size_t count = is_too_small_to_advise(job) ? 3 : COUNT_OF(finders);
 
     for (size_t i = 0; i < count; i++)
         finders[i](job, &pieces[i]);
@@ -247,6 +296,7 @@ json_t *advise(const json_t *job)
         json_t *item = json_pack("{ss sf}", "kind", best->kind, "at_stake_j", best->at_stake_j);
 
         jset_text(item, "evidence", best->evidence.text);
+        jset_text(item, "stake", best->stake);
         jset_text(item, "try", best->remedy.text);
         json_array_append_new(advice, item);
         best->at_stake_j = best->weight_j = 0;

@@ -6,9 +6,9 @@
 
 #include <string.h>
 
-static json_t *fetch_job(struct link *link, const char *job, struct errmsg *err)
+static json_t *fetch_known_job(struct link *link, const char *job, struct errmsg *err)
 {
-    json_auto_t *run = fetch_run(link, job, err);
+    json_auto_t *run = fetch_job(link, job, err);
 
     if (jhas(run, "energy_j"))
         return json_pack("[O]", run);
@@ -22,7 +22,7 @@ static json_t *fetch_side(struct link *link, const char *text, bool all_users, s
     bool is_job = names_a_job(text);
     const char *name = strncmp(text, "tag:", strlen("tag:")) == 0 ? text + strlen("tag:") : text;
     json_t *runs =
-        is_job ? fetch_job(link, name, err) : fetch_tagged_runs(link, name, all_users, err);
+        is_job ? fetch_known_job(link, name, err) : fetch_tagged_runs(link, name, all_users, err);
     json_t *side = runs ? json_pack("{so}", "runs", runs) : NULL;
     char title[300];
 
@@ -41,7 +41,7 @@ static int fetch_phases(struct link *link, json_t *runs, bool automatic, struct 
     for (int pass = automatic; pass < 2; pass++) {
         named = lacking = 0;
         for (EACH_ITEM(run, runs)) {
-            json_t *phases = fetch_of_run(link, run, "phases", pass ? "automatic" : NULL, err);
+            json_t *phases = fetch_of_job(link, run, "phases", pass ? "automatic" : NULL, err);
 
             if (!phases)
                 return -1;
@@ -60,6 +60,7 @@ static int fetch_phases(struct link *link, json_t *runs, bool automatic, struct 
 
 int compare_report(const struct compare_request *request, struct errmsg *err)
 {
+    struct document document;
     struct link link;
 
     if (link_open_to(&link, request->cluster, err) < 0)
@@ -76,7 +77,11 @@ int compare_report(const struct compare_request *request, struct errmsg *err)
 
     json_auto_t *comparison = comparison_make(a, b);
 
-    (request->output.form == FORM_JSON ? print_json_line : print_comparison)(request->output.out,
-                                                                             comparison);
+    if (output_open(&request->output, &document, err) < 0)
+        return -1;
+    if (request->output.form == FORM_JSON)
+        print_json_line(document.out, comparison);
+    else
+        print_comparison(&document, comparison);
     return 0;
 }

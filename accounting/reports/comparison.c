@@ -131,6 +131,7 @@ static const char *weakest(const json_t *runs, const char *key, const char *cons
 
 static json_t *describe_side(const json_t *side)
 {
+    static const char *const of_one_job[] = {"runs", "jobs", "array_job_id"};
     const json_t *runs = json_object_get(side, "runs");
     json_t *ids = json_array();
     json_t *out =
@@ -145,10 +146,17 @@ static json_t *describe_side(const json_t *side)
         json_array_append(ids, json_object_get(run, "job_id"));
         if (jhas(run, "coverage_pct"))
             coverage = MIN(coverage, jget_number(run, "coverage_pct"));
+        if (jhas(run, "energy_doubt"))
+            jset_text(out, "energy_doubt", jget_text(run, "energy_doubt"));
         runs_on |= jtext_is(run, "state", "RUNNING") || jtext_is(run, "state", "SUSPENDED");
     }
     jset_real_or_null(out, "elapsed_s", mean_of(runs, "elapsed_s"));
     jset_real_or_null(out, "energy_j", mean_of(runs, "energy_j"));
+    jset_real_or_null(out, "shared_j", mean_of(runs, "shared_j"));
+    jset_real_or_null(out, "estimated_j", mean_of(runs, "estimated_j"));
+    for (size_t i = 0; json_array_size(runs) == 1 && i < COUNT_OF(of_one_job); i++)
+        json_object_set(out, of_one_job[i],
+                        json_object_get(json_array_get(runs, 0), of_one_job[i]));
     jset_real_or_null(out, "mean_power_w", mean_of(runs, "energy_j") / mean_of(runs, "elapsed_s"));
     jset_real_or_null(out, "coverage_pct", coverage);
     jset_bool(out, "running", runs_on);

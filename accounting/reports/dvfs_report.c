@@ -18,9 +18,9 @@ static void print_csv_text(FILE *out, const char *text)
     fputc('"', out);
 }
 
-static void print_log(FILE *out, const json_t *decisions)
+static void print_log(FILE *out, const json_t *decisions, bool with_jobs)
 {
-    fputs("time_s,node,action,freq_ghz,phase,detail\n", out);
+    fprintf(out, "time_s,node,action,freq_ghz,phase,detail%s\n", with_jobs ? ",job" : "");
     for (EACH_ITEM(row, decisions)) {
         fprintf(out, "%.3f,", jget_number(row, "time"));
         print_csv_text(out, jget_text(row, "node"));
@@ -28,12 +28,15 @@ static void print_log(FILE *out, const json_t *decisions)
         print_csv_text(out, jget_text(row, "action"));
         fputc(',', out);
         if (jhas(row, "khz"))
-            fprintf(out, "%.3f", jget_number(row, "khz") / 1e6);
+            fprintf(out, "%.*f", jget_int(row, "khz") % 1000 ? 6 : 3,
+                    jget_number(row, "khz") / 1e6);
         fputc(',', out);
         if (jhas(row, "phase"))
             fprintf(out, "%d", (int)jget_int(row, "phase"));
         fputc(',', out);
         print_csv_text(out, jget_text(row, "detail"));
+        if (with_jobs)
+            fprintf(out, ",%s", jget_text(row, "job"));
         fputc('\n', out);
     }
 }
@@ -42,9 +45,10 @@ static void print_report(FILE *out, const json_t *job, const json_t *nodes)
 {
     json_auto_t *clocks = json_object();
 
-    fprintf(out, "sjoule: job %lld, frequency control on %d of %d node%s\n",
-            (long long)jget_int(job, "job_id"), (int)jget_int(job, "nodes_applied"),
-            (int)jget_int(job, "nnodes"), jget_int(job, "nnodes") == 1 ? "" : "s");
+    fprintf(out, "sjoule: job %s, frequency control on %d of %d node%s%s\n", jget_text(job, "id"),
+            (int)jget_int(job, "nodes_applied"), (int)jget_int(job, "nnodes"),
+            jget_int(job, "nnodes") == 1 ? "" : "s",
+            jget_int(job, "runs") > 1 ? SAY(" of its %.0f runs", jget_number(job, "runs")) : "");
     print_dvfs(out, job, jget_number(job, "energy_j"), jget_number(job, "elapsed_s"));
     for (EACH_ITEM(node, nodes))
         evidence_append(clocks, node);
@@ -56,21 +60,25 @@ int dvfs_report(const struct dvfs_query *query, struct errmsg *err)
 {
     FILE *out = query->output.out;
     bool log = query->log;
-    json_auto_t *filter = json_pack("{sI}", "job_id", (json_int_t)query->job_id);
-    json_auto_t *nodes = fetch_pages("dvfs", filter, err);
+    struct link link;
+
+    if (link_open_to(&link, query->cluster, err) < 0)
+        return -1;
+
+    json_auto_t *filter = job_request(&link, query->job, err);
+    json_auto_t *nodes = filter ? link_fetch(&link, "dvfs", filter, err) : NULL;
     json_auto_t *job = json_incref(json_array_get(nodes, 0));
-    json_auto_t *decisions = job && log ? fetch_pages("decisions", filter, err) : NULL;
+    json_auto_t *decisions = job && log ? link_fetch(&link, "decisions", filter, err) : NULL;
     bool found = job && (decisions || !log);
 
     if (nodes && !job)
-        errmsg_set(err, "job %lld did not ask for --echo-dvfs, or is not yours to see",
-                   (long long)query->job_id);
+        errmsg_set(err, "job %s did not ask for --echo-dvfs, or is not yours to see", query->job);
     json_array_remove(nodes, 0);
     if (found && query->output.form == FORM_JSON) {
         json_object_set(job, log ? "decisions" : "nodes", log ? decisions : nodes);
         print_json_line(out, job);
     } else if (found && log) {
-        print_log(out, decisions);
+        print_log(out, decisions, jget_int(job, "runs") > 1);
     } else if (found) {
         print_report(out, job, nodes);
     }

@@ -6,8 +6,9 @@
 
 struct dvfs_query {
     struct output output;
-    int64_t job_id;
-    bool log; /* its decisions, in place of the summary */
+    const char *job;
+    const char *cluster; /* NULL for this one */
+    bool log;            /* its decisions, in place of the summary */
 };
 
 int dvfs_report(const struct dvfs_query *query, struct errmsg *err);

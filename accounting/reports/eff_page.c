@@ -1,21 +1,20 @@
 #include "accounting/reports/eff_report.h"
 
 #include "accounting/render/chart.h"
-#include "accounting/render/dvfs_text.h"
+#include "accounting/render/job_text.h"
+#include "accounting/render/phase_text.h"
 #include "accounting/render/plot.h"
+#include "accounting/render/terms.h"
 #include "common/util.h"
 
 #include <math.h>
 
 enum { PLOT_HEIGHT = 4 };
 
-/* In kWh if the job's energy is. */
+/* In the unit of the job's energy. */
 static const char *show_part(char out[FIGURE_SIZE], double joules, const json_t *job)
 {
-    if (jget_number(job, "energy_j") < JOULES_PER_KWH / 100)
-        return show_energy(out, joules);
-    format_into(out, FIGURE_SIZE, "%s kWh", show_kwh(FIGURE, joules));
-    return out;
+    return show_energy_like(out, joules, jget_number(job, "energy_j"));
 }
 
 static void print_title(const struct document *document, const json_t *job)
@@ -33,10 +32,12 @@ static void print_title(const struct document *document, const json_t *job)
         say(&facts, ", %s", jget_text(job, "state"));
     if (jget_int(job, "jobs") == 1 && jget_int(job, "exit_code") != 0)
         say(&facts, " (exit code %.0f)", jget_number(job, "exit_code"));
-    say(&facts, ", %s%s", show_elapsed(FIGURE, llround(jget_number(job, "elapsed_s"))),
-        !jget_bool(job, "final")    ? " so far"
-        : jget_int(job, "runs") > 1 ? " in all"
-                                    : "");
+    say(&facts, ", ");
+    say_elapsed(&facts, job);
+    if (document->html)
+        say(&facts, ", from %s",
+            show_slurm_time(FIGURE, (int64_t)jget_number(job, "start_time"), "%Y-%m-%d %H:%M %Z",
+                            0));
     document_begin(document, title.text, facts.text);
 }
 
@@ -69,26 +70,8 @@ static void print_holdings(const struct document *document, const json_t *job)
         say(&line, "; %s node-hours", show_amount(FIGURE, jget_number(job, "node_hours"))));
 }
 
-static const char *say_provenance(struct phrase *phrase, const json_t *job)
-{
-    const json_t *gpus = json_object_get(job, "gpus");
-
-    if (jtext_is(job, "source", "imported"))
-        return say(phrase, "imported from sacct");
-    if (jtext_is(gpus, "source", "measured") && !jtext_is(job, "source", "measured"))
-        say(phrase, "GPUs measured, host ");
-    say(phrase, "%s", jget_text(job, "source"));
-    if (jtext_is(job, "source", "estimated") && jhas(job, "estimate_error_j"))
-        say(phrase, " +-%s",
-            show_share(FIGURE, jget_number(job, "estimate_error_j"), jget_number(job, "energy_j")));
-    return say(phrase, ", %s, %s%% covered",
-               jtext_is(job, "scope", "node") ? "whole nodes" : "parts only",
-               show_percent(FIGURE, jget_number(job, "coverage_pct")));
-}
-
 static void print_energy(const struct document *document, const json_t *job)
 {
-    double energy_j = jget_number(job, "energy_j");
     struct phrase line = {0};
 
     if (!jhas(job, "energy_j")) {
@@ -100,12 +83,25 @@ static void print_energy(const struct document *document, const json_t *job)
                                                             : "no node has reported yet")));
         return;
     }
-    say(&line, "%s", show_energy(FIGURE, energy_j));
-    if (jget_number(job, "elapsed_s") > 0)
-        say(&line, ", mean %s%s", show_power(FIGURE, energy_j / jget_number(job, "elapsed_s")),
-            jget_int(job, "jobs") > 1 ? " a run" : "");
-    document_fact(document, "Energy",
-                  say(&line, " (%s)", say_provenance(&(struct phrase){0}, job)));
+    document_fact(document, "Energy", say_energy(&line, job));
+}
+
+static void print_doubt(const struct document *document, const json_t *job)
+{
+    if (jhas(job, "energy_j") && jhas(job, "energy_doubt"))
+        document_fact(document, "In doubt", say_doubt(&(struct phrase){0}, job));
+}
+
+static void say_gpu_use(struct phrase *remark, const json_t *gpus)
+{
+    if (jhas(gpus, "busy_pct"))
+        say(remark, "busy %.0f%% of the time", jget_number(gpus, "busy_pct"));
+    if (jget_int(gpus, "never_used") > 0)
+        say(remark, "%s%.0f of %.0f never used", remark->text[0] ? "; " : "",
+            jget_number(gpus, "never_used"),
+            jget_number(gpus, "never_used") + jget_number(gpus, "in_use"));
+    if (jget_int(gpus, "blocked") > 0)
+        say(remark, "%s%.0f blocked", remark->text[0] ? "; " : "", jget_number(gpus, "blocked"));
 }
 
 /* A part is [label, joules, remark, whether it was wasted]. */
@@ -119,23 +115,23 @@ static void add_gpus(json_t *parts, const json_t *job)
     for (EACH_ITEM(gpu, each)) {
         struct phrase own = {0};
 
-        if (jget_bool(gpu, "never_used"))
+        if (jget_bool(gpu, "blocked"))
+            say(&own, "not asked for, but blocked");
+        else if (jget_bool(gpu, "never_used"))
             say(&own, "never used");
         else if (jhas(gpu, "busy_pct"))
             say(&own, "busy %.0f%% of the time", jget_number(gpu, "busy_pct"));
         if (jget_int(job, "nnodes") > 1)
             say(&own, "%son %.30s", own.text[0] ? ", " : "", jget_text(gpu, "node"));
         jappend_pack(parts, "[sfsb]", SAY("GPU %.0f", jget_number(gpu, "index")),
-                     jget_number(gpu, "energy_j"), own.text, jget_bool(gpu, "never_used"));
+                     jget_number(gpu, "energy_j"), own.text,
+                     jget_bool(gpu, "never_used") || jget_bool(gpu, "blocked"));
         rest_j -= jget_number(gpu, "energy_j");
     }
-    if (each || !gpus)
+    if (json_is_array(each) || !json_is_object(gpus))
         say(&remark, "not allocated by Slurm");
-    else if (jhas(gpus, "busy_pct"))
-        say(&remark, "busy %.0f%% of the time", jget_number(gpus, "busy_pct"));
-    if (!each && jget_int(gpus, "never_used") > 0)
-        say(&remark, "%s%.0f of %.0f never used", remark.text[0] ? "; " : "",
-            jget_number(gpus, "never_used"), jget_number(gpus, "held"));
+    else
+        say_gpu_use(&remark, gpus);
     if (rest_j > 1e-3 * jget_number(job, "energy_j"))
         jappend_pack(parts, "[sfsb]", "GPUs", rest_j, remark.text, false);
 }
@@ -184,55 +180,45 @@ static void print_parts(const struct document *document, const json_t *job)
     }
 }
 
-static void print_cei(const struct document *document, const json_t *cei)
+static void print_phase_sheet(const struct document *document, const json_t *job)
 {
-    struct phrase line = {0};
+    static const char *const titles[] = {"Time", "Energy", "Share", "Power"};
+    json_auto_t *phases = json_copy(json_object_get(job, "phases"));
+    struct sheet sheet = {0};
 
-    if (!jhas(cei, "cei_gflop_per_j")) {
-        document_fact(document, "CEI", "unknown: no FLOPs were counted or declared");
+    if (!json_array_size(phases))
         return;
-    }
-    say(&line, "%s GFLOP/J (%s", show_amount(FIGURE, jget_number(cei, "cei_gflop_per_j")),
-        jget_text(cei, "flops_source"));
-    if (jhas(cei, "precision"))
-        say(&line, ", %s", jget_text(cei, "precision"));
-    say(&line, "), %s", text_or(cei, "cei_tier", "no tier"));
-    if (jhas(cei, "above_pct"))
-        say(&line, ", above %.0f%% of %.0f such job%s on %s", jget_number(cei, "above_pct"),
-            jget_number(cei, "peers"), plural(jget_number(cei, "peers")),
-            text_or(cei, "hardware", "this hardware"));
-    document_fact(document, "CEI", line.text);
-}
+    sort_phases(phases);
+    sheet_column(&sheet, "Phase", SHEET_NAME);
+    for (size_t i = 0; i < COUNT_OF(titles); i++)
+        sheet_column(&sheet, titles[i], SHEET_FIGURE);
+    for (EACH_ITEM(phase, phases)) {
+        double joules = jget_number(phase, "inclusive_j");
+        double seconds = jget_number(phase, "inclusive_s");
+        bool known = jhas(phase, "inclusive_j");
 
-static void print_runtime(const struct document *document, const json_t *job)
-{
-    const json_t *runtime = json_object_get(job, "runtime");
-    struct phrase line = {0};
-
-    if (jhas(runtime, "not_judged") || !jhas(runtime, "run_eff")) {
-        say(&line, "not judged: %s",
-            text_or(runtime, "not_judged",
-                    jget_bool(job, "final") ? "its work was not watched"
-                                            : "the job has not ended"));
-    } else {
-        say(&line, "%sefficiency %.2f", jget_int(job, "runs") > 1 ? "median " : "",
-            jget_number(runtime, "run_eff"));
-        if (jget_int(job, "runs") == 1)
-            say(&line, " (predicted %s)",
-                show_elapsed(FIGURE, llround(jget_number(runtime, "pred_elapsed_s"))));
-        if (jget_int(job, "runs") == 1 && jhas(runtime, "efficiency"))
-            say(&line, ", cores %.0f%% used", 100 * jget_number(runtime, "efficiency"));
-        if (jhas(runtime, "slow_cause"))
-            say(&line, "; slow: %s", jget_text(runtime, "slow_cause"));
+        sheet_add(&sheet,
+                  SAY("%*s%s", 4 * (int)jget_int(phase, "depth"), "", jget_text(phase, "phase")));
+        sheet_add(&sheet, show_span(FIGURE, seconds));
+        sheet_add(&sheet, known ? show_part(FIGURE, joules, job) : "");
+        sheet_add(&sheet, known ? show_share(FIGURE, joules, jget_number(job, "energy_j")) : "");
+        sheet_add(&sheet, known && seconds > 0 && jget_bool(phase, "resolved")
+                              ? show_power(FIGURE, joules / seconds)
+                              : "");
     }
-    document_fact(document, "Runtime", line.text);
+    document_heading(document, "Phases");
+    document_sheet(document, &sheet);
+    sheet_clear(&sheet);
 }
 
 static void print_verdicts(const struct document *document, const json_t *job)
 {
     struct phrase footprint = {0};
-    char line[DVFS_LINE] = "not asked for";
 
+    if (jhas(job, "energy_j"))
+        document_fact(document, "Source", say_basis(&(struct phrase){0}, job));
+    if (!document->html)
+        print_doubt(document, job);
     if (say_footprint(&footprint, job)[0])
         document_fact(document, "Footprint", footprint.text);
     if (jtext_is(job, "source", "imported"))
@@ -243,12 +229,7 @@ static void print_verdicts(const struct document *document, const json_t *job)
             SAY("%s, %s of the job's energy",
                 show_part(FIGURE, jget_number(job, "idle_gpu_j"), job),
                 show_share(FIGURE, jget_number(job, "idle_gpu_j"), jget_number(job, "energy_j"))));
-    print_cei(document, json_object_get(job, "cei"));
-    print_runtime(document, job);
-    if (jhas(job, "dvfs"))
-        show_dvfs(line, json_object_get(job, "dvfs"), jget_number(job, "energy_j"),
-                  jget_number(job, "elapsed_s"));
-    document_fact(document, "echo-dvfs", line);
+    eff_print_verdicts(document, job);
 }
 
 static void print_advice(const struct document *document, const json_t *job)
@@ -268,7 +249,7 @@ static void print_advice(const struct document *document, const json_t *job)
         fputs("Advice\n", document->out);
     for (EACH_ITEM(piece, advice))
         document_item(document, INDEX_OF(piece) + 1,
-                      SAY("%s: %s. %s", jget_text(piece, "evidence"),
+                      SAY("%s. %s %s. %s", jget_text(piece, "evidence"), jget_text(piece, "stake"),
                           show_part(FIGURE, jget_number(piece, "at_stake_j"), job),
                           jget_text(piece, "try")));
 }
@@ -295,7 +276,8 @@ static void draw_tiles(FILE *out, const json_t *job)
 
     if (jhas(job, "energy_j"))
         jappend_pack(tiles, "[ss]", show_energy(FIGURE, jget_number(job, "energy_j")),
-                     SAY("energy, %s", jget_text(job, "source")));
+                     SAY("energy, %s%s", say_sources(&(struct phrase){0}, job),
+                         jhas(job, "energy_doubt") ? ", in doubt" : ""));
     if (jhas(job, "energy_j") && jget_number(job, "elapsed_s") > 0)
         jappend_pack(
             tiles, "[ss]",
@@ -311,27 +293,40 @@ static void draw_tiles(FILE *out, const json_t *job)
     chart_tiles(out, tiles);
 }
 
-void eff_print(const struct document *document, const json_t *job)
+static void print_page(const struct document *document, const json_t *job)
 {
     const json_t *timeline = json_object_get(job, "timeline");
 
-    print_title(document, job);
-    if (document->html) {
-        draw_tiles(document->out, job);
-        if (json_is_object(timeline)) {
-            document_heading(document, "Power");
-            chart_power(document->out, timeline);
-        }
-        print_parts(document, job);
-        document_heading(document, "Details");
+    draw_tiles(document->out, job);
+    print_doubt(document, job);
+    print_advice(document, job);
+    if (json_is_object(timeline)) {
+        document_heading(document, "Power");
+        chart_power(document->out, timeline);
     }
+    print_parts(document, job);
+    print_phase_sheet(document, job);
+    document_heading(document, "Details");
     print_holdings(document, job);
     print_energy(document, job);
-    if (!document->html)
-        print_parts(document, job);
     print_verdicts(document, job);
-    if (!document->html)
-        plot_timeline(document->out, timeline);
-    print_advice(document, job);
+    document_terms(document,
+                   SAY("CEI,CO2e,PUE%s%s", jget_number(job, "estimated_j") > 0 ? ",Estimated" : "",
+                       jget_number(job, "shared_j") > 0 ? ",Shared" : ""));
+}
+
+void eff_print(const struct document *document, const json_t *job)
+{
+    print_title(document, job);
+    if (document->html) {
+        print_page(document, job);
+    } else {
+        print_holdings(document, job);
+        print_energy(document, job);
+        print_parts(document, job);
+        print_verdicts(document, job);
+        plot_timeline(document->out, json_object_get(job, "timeline"));
+        print_advice(document, job);
+    }
     document_end(document);
 }

@@ -25,6 +25,17 @@ static int narrow(json_t *request, struct link *link, const struct eff_request *
     return 0;
 }
 
+/* Only a page has room for the phases. */
+static json_t *add_phases(struct link *link, json_t *job, const struct eff_request *wish,
+                          const json_t *request, struct errmsg *err)
+{
+    if (wish->output.form != FORM_HTML || !jget_bool(job, "has_named_phases") ||
+        json_object_set_new(job, "phases", link_fetch(link, "phases", request, err)) == 0)
+        return job;
+    json_decref(job);
+    return NULL;
+}
+
 static json_t *fetch(json_t *request, const struct eff_request *wish, struct errmsg *err)
 {
     int64_t deadline = mono_us() + wish->patience;
@@ -39,7 +50,7 @@ static json_t *fetch(json_t *request, const struct eff_request *wish, struct err
         sleep_us(POLL_PAUSE);
     }
     if (!json_is_null(job))
-        return job;
+        return add_phases(&link, job, wish, request, err);
     return errmsg_null(err, "job %s has not started under sjoule%s", wish->job,
                        wish->user      ? ", or is not that user's"
                        : link.sees_all ? ""
@@ -53,7 +64,6 @@ static int explain(json_t *request, const struct eff_request *wish, struct errms
 
     if (!job || output_open(&wish->output, &document, err) < 0)
         return -1;
-    jset_text(job, "id", wish->job);
     json_object_set_new(job, "advice", advise(job));
     if (wish->output.form == FORM_JSON)
         print_json_line(document.out, job);

@@ -15,11 +15,13 @@ struct eff_request {
 /* Returns 0, -1 or BAD_REQUEST. */
 int eff_report(const struct eff_request *wish, struct errmsg *err);
 
-/* `job` is from explain_job(), with its "id" as it was asked for and its "advice". */
+/* `job` is from explain_job(), with its "advice" and, for a page, any named "phases". */
 void eff_print(const struct document *document, const json_t *job);
+/* eff_verdicts.c: its lines on CEI, runtime and frequency control. */
+void eff_print_verdicts(const struct document *document, const json_t *job);
 
-/* Advice: at most three {kind, evidence, at_stake_j, try}, the weightiest first. What is under 5%
- * of the job's energy is left out, but for a ghost that still burns. */
+/* Advice: at most three {kind, evidence, stake, at_stake_j, try}, the weightiest first. What is
+ * under 5% of the job's energy is left out, but for a ghost that still burns. */
 json_t *advise(const json_t *job);
 /* Under 1 kJ, a job is told only of unused GPUs and of ghosts. */
 bool is_too_small_to_advise(const json_t *job);

@@ -7,12 +7,16 @@
 #include "common/util.h"
 
 #include <errno.h>
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define PHASE_COLUMNS \
     "origin,phase,parent,kind,occurrences,start_s,duration_s,energy_j,cpu_j,mem_j,gpu_j,other_j," \
     "mean_power_w,inclusive_s,inclusive_j,flops,flops_source,cei_gflop_per_j,cei_tier,work," \
     "work_unit,resolution_s,resolved,source,coverage_pct,dropped_marks"
+
+enum { TIMELINE, PHASES, AUTO_PHASES, SPANS };
 
 static const struct csv_table {
     const char *name;
@@ -50,28 +54,115 @@ static json_t *join_pages(const json_t *pages)
     return timelines;
 }
 
-static int fetch_parts(struct link *link, json_t *run, const struct csv_table *only,
+/* Makes a run's times count from the start of the whole job. */
+static void shift(const json_t *rows, double seconds)
+{
+    static const char *const keys[] = {"start_s", "end_s"};
+
+    for (EACH_ITEM(row, rows)) {
+        for (size_t i = 0; i < COUNT_OF(keys) && jhas(row, keys[i]); i++)
+            jset_real(row, keys[i], round(1e6 * (jget_number(row, keys[i]) + seconds)) / 1e6);
+    }
+}
+
+/* Adds one run's timelines or spans to the job's. Those of a job with several runs say whose they
+ * are. */
+static int fetch_series(struct link *link, json_t *job, const json_t *run, bool timelines,
+                        struct errmsg *err)
+{
+    json_auto_t *rows = fetch_of_job(link, run, timelines ? "timeline" : "phase_spans", NULL, err);
+    json_auto_t *items = timelines ? join_pages(rows) : json_incref(rows);
+    double later_s = jget_number(run, "start_time") - jget_number(job, "start_time");
+
+    for (EACH_ITEM(item, run == job ? NULL : items)) {
+        jset_text(item, "job", jget_text(run, "id"));
+        jset_text(item, "source", jget_text(run, "source"));
+        shift(json_object_get(item, "buckets"), later_s);
+    }
+    if (run != job && !timelines)
+        shift(items, later_s);
+    json_array_extend(jlist(job, timelines ? "timelines" : "spans"), items);
+    return rows ? 0 : -1;
+}
+
+static int by_start(const void *a, const void *b)
+{
+    double later_s = jget_number(*(json_t *const *)a, "start_time") -
+                     jget_number(*(json_t *const *)b, "start_time");
+
+    return (later_s > 0) - (later_s < 0);
+}
+
+static int fetch_all_series(struct link *link, json_t *job, bool timelines, struct errmsg *err)
+{
+    if (jhas(job, "run_id"))
+        return fetch_series(link, job, job, timelines, err);
+
+    json_auto_t *list = fetch_of_job(link, job, "phase_runs", "each", err);
+    size_t count = json_array_size(list);
+    AUTO_FREE json_t **runs = xcalloc(count + 1, sizeof(json_t *));
+    int result = list ? 0 : -1;
+
+    for (size_t i = 0; i < count; i++)
+        runs[i] = json_array_get(list, i);
+    qsort(runs, count, sizeof(json_t *), by_start);
+    for (size_t i = 0; i < count && result == 0; i++)
+        result = fetch_series(link, job, runs[i], timelines, err);
+    return result;
+}
+
+static int fetch_parts(struct link *link, json_t *job, const struct csv_table *only,
                        struct errmsg *err)
 {
-    static const char *const requests[COUNT_OF(tables)][2] = {
-        {"timeline"}, {"phases"}, {"phases", "automatic"}, {"phase_spans"}};
-
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         if (only && only != &tables[i])
             continue;
+        if (i == TIMELINE || i == SPANS) {
+            if (fetch_all_series(link, job, i == TIMELINE, err) < 0)
+                return -1;
+            continue;
+        }
 
-        json_auto_t *rows = fetch_of_run(link, run, requests[i][0], requests[i][1], err);
+        json_t *rows =
+            fetch_of_job(link, job, "phases", i == AUTO_PHASES ? "automatic" : NULL, err);
 
         if (!rows)
             return -1;
-        if (strcmp(requests[i][0], "phases") == 0)
-            sort_phases(rows);
-        if (i == 0)
-            json_object_set_new(run, "timelines", join_pages(rows));
-        else
-            json_object_set(run, tables[i].name, rows);
+        sort_phases(rows);
+        json_object_set_new(job, tables[i].name, rows);
     }
     return 0;
+}
+
+/* In a trace, each task or component has tracks of its own, since they may share a node. */
+static void name_tracks(const json_t *items)
+{
+    for (EACH_ITEM(item, items)) {
+        if (jhas(item, "job"))
+            jset_text(item, "node",
+                      jhas(item, "node")
+                          ? SAY("%s on %s", jget_text(item, "job"), jget_text(item, "node"))
+                          : SAY("%s, automatic phases", jget_text(item, "job")));
+    }
+}
+
+/* A job that was requeued on the same node has one track there. */
+static void join_tracks(json_t *job)
+{
+    json_auto_t *tracks = json_object();
+    json_t *joined = json_array();
+
+    name_tracks(json_object_get(job, "spans"));
+    name_tracks(json_object_get(job, "timelines"));
+    for (EACH_ITEM(timeline, json_object_get(job, "timelines"))) {
+        json_t *buckets = json_object_get(timeline, "buckets");
+
+        if (json_array_extend(json_object_get(tracks, jget_text(timeline, "node")), buckets) < 0) {
+            json_object_set(tracks, jget_text(timeline, "node"), buckets);
+            json_array_append(joined, timeline);
+        }
+    }
+    json_object_set_new(job, "timelines", joined);
 }
 
 /* A row's cell may also be a member of what it belongs to. */
@@ -102,12 +193,15 @@ static void write_csv_rows(const struct table *csv, const char *columns, const j
 static void write_csv(FILE *out, json_t *run, const struct csv_table *table)
 {
     const struct table csv = {.out = out, .style = TABLE_CSV, .delimiter = ","};
+    bool of_runs = !jhas(run, "run_id") && (table == &tables[TIMELINE] || table == &tables[SPANS]);
+    struct phrase columns = {0};
 
-    fprintf(out, "%s\n", table->columns);
-    write_csv_rows(&csv, table->columns, json_object_get(run, table->name), run);
+    fprintf(out, "%s\n", say(&columns, "%s%s", table->columns, of_runs ? ",job" : ""));
+    write_csv_rows(&csv, columns.text, json_object_get(run, table->name), run);
     for (EACH_ITEM(timeline, json_object_get(run, "timelines"))) {
-        json_object_set(timeline, "source", json_object_get(run, "source"));
-        write_csv_rows(&csv, table->columns, json_object_get(timeline, "buckets"), timeline);
+        if (!of_runs)
+            json_object_set(timeline, "source", json_object_get(run, "source"));
+        write_csv_rows(&csv, columns.text, json_object_get(timeline, "buckets"), timeline);
     }
 }
 
@@ -116,6 +210,8 @@ static int write_run(const struct export_request *request, const struct csv_tabl
 {
     char folder[64];
 
+    if (list_contains("otf2,perfetto", request->format))
+        join_tracks(run);
     if (strcmp(request->format, "otf2") == 0) {
         format_into(folder, sizeof folder, "sjoule-%s", request->job);
         if (write_otf2(request->path ? request->path : folder, run, err) < 0)
@@ -165,7 +261,7 @@ int export_report(const struct export_request *request, struct errmsg *err)
     if (link_open_to(&link, request->cluster, err) < 0)
         return -1;
 
-    json_auto_t *run = fetch_run(&link, request->job, err);
+    json_auto_t *run = fetch_job(&link, request->job, err);
 
     return run && fetch_parts(&link, run, table, err) == 0 ? write_run(request, table, run, err)
                                                            : -1;

@@ -1,6 +1,6 @@
 #include "accounting/reports/job_fields.h"
 
-#include "accounting/render/units.h"
+#include "accounting/render/job_text.h"
 #include "common/parse.h"
 #include "common/slurm/sluid.h"
 #include "common/text.h"
@@ -23,6 +23,8 @@ enum kind {
     AMOUNT,
     SCALED,
     KWH,
+    RAW_KWH,
+    CARBON,
     PERCENT,
     TIME,
     DURATION,
@@ -36,7 +38,17 @@ enum kind {
 };
 
 /* Values that are no cell of a row. */
-enum { START = CELL_COUNT, END, ELAPSED, CPU_TIME, WAIT, CPU_WAIT, MEAN_POWER, ONLY_MORE };
+enum {
+    START = CELL_COUNT,
+    END,
+    ELAPSED,
+    CPU_TIME,
+    WAIT,
+    CPU_WAIT,
+    MEAN_POWER,
+    ESTIMATED_PCT,
+    ONLY_MORE
+};
 
 struct field {
     const char *name;
@@ -95,7 +107,7 @@ static const struct field fields[] = {
     {"User", 9, TEXT, .from = CELL_USER},
 
     {"kWh", 8, KWH, .from = CELL_ENERGY},
-    {"kWhRaw", 13, WHOLE, .from = CELL_ENERGY},
+    {"kWhRaw", 22, RAW_KWH, .from = CELL_ENERGY},
     {"CPUEnergy", 10, SCALED, CELL_CPU, OF_STEPS("cpu_j"), false},
     {"CPUEnergyRaw", 13, WHOLE, CELL_CPU, OF_STEPS("cpu_j"), false},
     {"MemEnergy", 10, SCALED, CELL_MEM, OF_STEPS("mem_j"), false},
@@ -109,6 +121,8 @@ static const struct field fields[] = {
     {"GhostEnergy", 11, SCALED, ONLY_MORE, "ghost_j", "gpus", false},
     {"GhostEnergyRaw", 14, WHOLE, ONLY_MORE, "ghost_j", "gpus", false},
     {"EstimateError", 13, SCALED, ONLY_MORE, "estimate_error_j", "estimate", false},
+    {"EstimatedPct", 12, DECIMAL, .from = ESTIMATED_PCT},
+    {"EnergyDoubt", -40, TEXT, .from = CELL_DOUBT},
     {"AvePower", 8, SCALED, .from = MEAN_POWER},
     {"MaxPower", 8, SCALED, ONLY_MORE, "max_power_w", "peaks", false},
     {"Source", 9, TEXT, .from = CELL_SOURCE},
@@ -121,7 +135,8 @@ static const struct field fields[] = {
     {"RunEff", 6, DECIMAL, ONLY_MORE, "run_eff", "runtime", false},
     {"PredElapsed", 11, DURATION, ONLY_MORE, "pred_elapsed_s", "runtime", false},
     {"Cost", 9, AMOUNT, ONLY_MORE, "cost", "cost", false},
-    {"Carbon", 9, AMOUNT, ONLY_MORE, "carbon_g", "cost", false},
+    {"Carbon", 9, CARBON, ONLY_MORE, "carbon_g", "cost", false},
+    {"CarbonKg", 9, AMOUNT, ONLY_MORE, "carbon_g", "cost", false},
     {"Tag", 10, TEXT, .from = CELL_TAG},
 };
 
@@ -152,6 +167,9 @@ static const struct field *find_field(const char *name, struct errmsg *err)
     const char *others = unserved;
     char other[LONGEST_FIELD];
 
+    if (strcasecmp(name, "energy") == 0)
+        return errmsg_null(err, "Invalid field requested: \"%s\"; did you mean ConsumedEnergy?",
+                           name);
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         if (name[0] && strncasecmp(name, fields[i].name, strlen(name)) == 0)
             return &fields[i];
@@ -165,9 +183,7 @@ static const struct field *find_field(const char *name, struct errmsg *err)
         if (text_distance(name, fields[i].name) < text_distance(name, nearest->name))
             nearest = &fields[i];
     }
-    if (strcasecmp(name, "energy") == 0)
-        errmsg_set(err, "Invalid field requested: \"%s\"; did you mean ConsumedEnergy?", name);
-    else if (text_distance(name, nearest->name) <= 2)
+    if (text_distance(name, nearest->name) <= 2)
         errmsg_set(err, "Invalid field requested: \"%s\"; did you mean %s?", name, nearest->name);
     else
         errmsg_set(err, "Invalid field requested: \"%s\"; sjoule -e lists them", name);
@@ -299,6 +315,9 @@ static double number_of(const struct field *field, const struct row *row)
                cell_number(row, row->cell[CELL_REQ_CPUS] ? CELL_REQ_CPUS : CELL_NCPUS);
     case MEAN_POWER:
         return cell_number(row, CELL_ENERGY) / cell_number(row, CELL_MEASURED_S);
+    case ESTIMATED_PCT:
+        return 100 * (row->cell[CELL_ESTIMATED] ? cell_number(row, CELL_ESTIMATED) : 0) /
+               cell_number(row, CELL_ENERGY);
     case CELL_SUSPENDED:
         return (double)row_whole(row, CELL_SUSPENDED);
     case CELL_SUBMIT:
@@ -370,12 +389,21 @@ static const char *group_name(gid_t gid)
     return seen[slot].name;
 }
 
-static const char *show_number(char out[FIGURE_SIZE], const struct columns *columns, enum kind kind,
-                               double number)
+static const char *show_number(char out[FIGURE_SIZE], const struct columns *columns,
+                               enum table_style style, enum kind kind, double number)
 {
+    bool plain = columns->unit == ' ' || !columns->unit;
     int64_t whole = llround(number);
 
+    if (kind == RAW_KWH || (style == TABLE_CSV && kind == KWH))
+        return show_exact(out, number / JOULES_PER_KWH);
+    if (style == TABLE_CSV && ((kind == SCALED && plain) || kind == AMOUNT || kind == CARBON ||
+                               kind == DECIMAL || kind == PERCENT))
+        return show_exact(out, number);
     switch (kind) {
+    case CARBON:
+        return style == TABLE_ALIGNED && columns->unit != ' ' ? show_mass(out, 1000 * number)
+                                                              : show_amount(out, number);
     case SCALED:
         return columns->unit ? show_scaled_in(out, number, columns->unit)
                              : show_scaled(out, number);
@@ -413,8 +441,12 @@ static const char *show_number(char out[FIGURE_SIZE], const struct columns *colu
 }
 
 static const char *show(char out[FIGURE_SIZE], const struct columns *columns,
-                        const struct field *field, const struct row *job, const struct row *row)
+                        enum table_style style, const struct field *field, const struct row *job,
+                        const struct row *row)
 {
+    if (field->from == CELL_SOURCE && columns->marks_sources && style == TABLE_ALIGNED)
+        return show_source(out, row->cell[CELL_SOURCE], cell_number(row, CELL_ESTIMATED),
+                           cell_number(row, CELL_ENERGY), job->cell[CELL_DOUBT]);
     if (field->kind == JOB_ID || field->kind == RAW_JOB_ID)
         return show_job_id(out, field->kind == RAW_JOB_ID, job, row);
     if (field->kind == TEXT || field->kind == SLUID) {
@@ -431,7 +463,7 @@ static const char *show(char out[FIGURE_SIZE], const struct columns *columns,
 
     if (!isfinite(number))
         return field->kind == TIME ? "Unknown" : "";
-    return show_number(out, columns, field->kind, number);
+    return show_number(out, columns, style, field->kind, number);
 }
 
 void columns_print_row(const struct columns *columns, const struct table *table,
@@ -442,10 +474,11 @@ void columns_print_row(const struct columns *columns, const struct table *table,
     for (size_t i = 0; i < columns->count; i++) {
         const struct column *column = &columns->items[i];
         enum kind kind = column->field->kind;
-        const char *text = show(figure, columns, column->field, job, row);
+        const char *text = show(figure, columns, table->style, column->field, job, row);
         bool last = i + 1 == columns->count;
 
-        if (kind == WHOLE || kind == DURATION || kind == KWH || kind == AMOUNT || kind == SLUID)
+        if (kind == WHOLE || kind == DURATION || kind == KWH || kind == RAW_KWH || kind == AMOUNT ||
+            kind == CARBON || kind == SLUID)
             table_number(table, text, column->width, last);
         else if (kind == TIME)
             table_title(table, text, column->width, last);
@@ -475,8 +508,8 @@ static int compare_by(const struct column *key, const struct row *a, const struc
         char first[FIGURE_SIZE];
         char second[FIGURE_SIZE];
 
-        format_into(first, sizeof first, "%s", show(second, &plain, field, a, a));
-        return sign * strverscmp(first, show(second, &plain, field, b, b));
+        format_into(first, sizeof first, "%s", show(second, &plain, TABLE_PARSABLE, field, a, a));
+        return sign * strverscmp(first, show(second, &plain, TABLE_PARSABLE, field, b, b));
     }
 
     double first = number_of(field, a);

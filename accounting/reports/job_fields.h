@@ -21,6 +21,7 @@ struct columns {
 
     char unit;               /* of joules and watts: one of " KMGTP", or 0 to suit each */
     const char *time_format; /* as SLURM_TIME_FORMAT, or NULL */
+    bool marks_sources;      /* in an aligned table, Source is as show_source() has it */
 };
 
 /* Appends the columns of a list such as "jobid,jobname%30,kwh". */

@@ -13,6 +13,7 @@ struct printer {
     struct table table;
     struct link link;
     size_t printed;
+    size_t doubted;
 
     struct job_rows *held; /* for sorting */
     size_t count;
@@ -116,6 +117,7 @@ static void print_job(struct printer *printer, const struct job_rows *rows)
         columns_print_row(&listing->columns, &printer->table, &rows->job, &rows->job);
     for (size_t i = 0; i < rows->count; i++)
         columns_print_row(&listing->columns, &printer->table, &rows->job, &rows->steps[i]);
+    printer->doubted += rows->job.cell[CELL_DOUBT] && (!rows->hidden || rows->count > 0);
     printer->printed += !rows->hidden || rows->count > 0;
 }
 
@@ -234,6 +236,12 @@ static int print_pages(struct printer *printer, struct errmsg *err)
         fputs(printer->printed ? "\n]}\n" : "]}\n", printer->table.out);
     if (printer->printed == 0)
         explain_nothing(printer);
+    if (printer->doubted && listing->output.form == FORM_TEXT && listing->columns.marks_sources) {
+        fflush(printer->table.out);
+        fprintf(listing->output.notes,
+                "sjoule: the energy of %zu job%s is in doubt (?); sjoule eff JOB says why\n",
+                printer->doubted, plural((double)printer->doubted));
+    }
     return 0;
 }
 

@@ -7,8 +7,8 @@
 #include <string.h>
 
 static const enum cell step_cells[] = {
-    CELL_STEP,  CELL_NAME, CELL_STATE,      CELL_STATUS, CELL_NNODES, CELL_NCPUS,
-    CELL_START, CELL_END,  CELL_MEASURED_S, CELL_ENERGY, CELL_SOURCE, CELL_MORE,
+    CELL_STEP, CELL_NAME,       CELL_STATE,  CELL_STATUS, CELL_NNODES, CELL_NCPUS,     CELL_START,
+    CELL_END,  CELL_MEASURED_S, CELL_ENERGY, CELL_SOURCE, CELL_MORE,   CELL_ESTIMATED,
 };
 
 /* Splits PostgreSQL's text of a row in place. Returns what follows it, or NULL. */

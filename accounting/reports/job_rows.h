@@ -26,6 +26,8 @@ enum cell {
     CELL_OWNER, /* these two hold the lists below, if the filter's "cells" asks for them */
     CELL_PARTS,
     CELL_MORE,
+    CELL_ESTIMATED, /* in joules */
+    CELL_DOUBT,
 
     CELL_CLUSTER,
     CELL_UID,

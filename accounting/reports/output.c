@@ -42,18 +42,6 @@ const char *show_member_in(char out[FIGURE_SIZE], const json_t *object, const ch
     return out;
 }
 
-const char *show_share(char out[FIGURE_SIZE], double part, double whole)
-{
-    double percent = 100 * part / whole;
-
-    if (!(whole > 0))
-        return "";
-    if (percent > 0 && percent < 0.5)
-        return "<1%";
-    format_into(out, FIGURE_SIZE, "%.0f%%", percent < 99.999 ? MIN(percent, 99.0) : percent);
-    return out;
-}
-
 const char *say_footprint(struct phrase *phrase, const json_t *figures)
 {
     bool priced = jhas(figures, "cost");
@@ -75,17 +63,25 @@ void say_scope(struct phrase *phrase, const json_t *total)
     double imported_j = jget_number(total, "imported_j");
     double parts_j = jget_number(total, "parts_j");
     double own_j = all_j - imported_j;
+    const char *subject = imported_j > 0 ? "The rest" : "The energy";
 
-    if (own_j > 0 && parts_j >= 0.99 * own_j)
-        say(phrase, "Parts only: CPU, memory and GPU meters. ");
-    else if (own_j > 0 && parts_j > 0.01 * own_j)
-        say(phrase, "Whole-node figures, but for %s of the jobs' energy from meters of parts. ",
-            show_share(FIGURE, parts_j, all_j));
-    else if (own_j > 0)
-        say(phrase, "Whole-node figures. ");
     if (imported_j > 0)
-        say(phrase, "%s of the jobs' energy is imported from sacct, with unknown scope. ",
-            show_share(FIGURE, imported_j, all_j));
+        say(phrase,
+            "%s of the jobs' energy is imported from sacct, which does not say what its meters "
+            "include. ",
+            own_j <= 0              ? "All"
+            : own_j < 0.005 * all_j ? "Nearly all"
+                                    : show_share(FIGURE, imported_j, all_j));
+    if (own_j > 0 && parts_j >= 0.99 * own_j)
+        say(phrase, "%s is that of CPUs, memory and GPUs, without fans and power supplies. ",
+            subject);
+    else if (own_j > 0 && parts_j > 0.01 * own_j)
+        say(phrase,
+            "%s is that of whole nodes, but %s of the jobs' leaves out fans and power "
+            "supplies. ",
+            subject, show_share(FIGURE, parts_j, all_j));
+    else if (own_j > 0)
+        say(phrase, "%s is that of whole nodes. ", subject);
 }
 
 void say_tariffs(struct phrase *phrase, const json_t *head)

@@ -30,8 +30,6 @@ const char *show_member_in(char out[FIGURE_SIZE], const json_t *object, const ch
                            double unit, double largest);
 /* Adds that as a sheet's next cell. */
 #define sheet_add_member(sheet, ...) sheet_add(sheet, show_member_in(FIGURE, __VA_ARGS__))
-/* As "4%". A share that is not 0 or all never looks so. */
-const char *show_share(char out[FIGURE_SIZE], double part, double whole);
 /* "1.35 EUR, 1.08 kg CO2e (with PUE 1.20)", from cost, currency, carbon_g and pue; or "". */
 const char *say_footprint(struct phrase *phrase, const json_t *figures);
 /* Sentences on a total's scope, from energy_j, parts_j and imported_j; and on the tariffs, from

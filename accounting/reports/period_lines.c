@@ -7,13 +7,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+struct order {
+    const char *size; /* the member that rows fall by; NULL orders them by name */
+};
+
 static int by_period_and_size(const void *a, const void *b, void *context)
 {
-    const struct report *report = context;
+    const char *size = ((const struct order *)context)->size;
     const json_t *first = *(json_t *const *)a;
     const json_t *second = *(json_t *const *)b;
-    double more =
-        report->by_name ? 0 : jget_number(second, "energy_j") - jget_number(first, "energy_j");
+    double more = size ? jget_number(second, size) - jget_number(first, size) : 0;
     int order = strcmp(text_or(first, "period", ""), text_or(second, "period", ""));
 
     if (order == 0)
@@ -57,14 +60,17 @@ static void place_period(struct report *report, json_t **rows, size_t count)
     }
 }
 
-static void place_rows(struct report *report, const json_t *list)
+void report_place_rows(struct report *report, const json_t *list, const char *size)
 {
     size_t count = json_array_size(list);
     AUTO_FREE json_t **rows = xcalloc(count + 1, sizeof(json_t *));
 
     for (size_t i = 0; i < count; i++)
         rows[i] = json_array_get(list, i);
-    qsort_r(rows, count, sizeof(json_t *), by_period_and_size, report);
+    json_array_clear(report->rows);
+    report->left_out = 0;
+    qsort_r(rows, count, sizeof(json_t *), by_period_and_size,
+            &(struct order){report->by_name ? NULL : size});
     for (size_t first = 0, next = 0; first < count; first = next) {
         while (next < count &&
                !strcmp(text_or(rows[next], "period", ""), text_or(rows[first], "period", "")))
@@ -164,7 +170,7 @@ int report_fetch(struct report *report, struct errmsg *err)
         for (EACH_ITEM(line, json_object_get(json_array_get(pages, page), "lines")))
             sort_out(report, line, rows);
     }
-    place_rows(report, rows);
+    report_place_rows(report, rows, "energy_j");
     account_for_time(report);
     if (!jget_text(report->head, "zone") || !jget_text(report->head, "since") ||
         !jget_text(report->head, "until") || !jget_text(report->head, "by"))

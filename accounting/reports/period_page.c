@@ -44,7 +44,10 @@ void report_draw_tiles(const struct report *report)
 static void draw_rows(const struct report *report)
 {
     json_auto_t *bars = json_array();
+    double largest_j = 0;
 
+    for (EACH_ITEM(row, report->rows))
+        largest_j = MAX(largest_j, jget_number(row, "energy_j"));
     for (EACH_ITEM(row, report->rows)) {
         const char *name = jget_text(row, "name");
 
@@ -52,7 +55,8 @@ static void draw_rows(const struct report *report)
             json_array_size(bars) < MOST_BARS)
             jappend_pack(bars, "[sfs]", name && name[0] ? name : "(none)",
                          jget_number(row, "energy_j"),
-                         show_energy(FIGURE, jget_number(row, "energy_j")));
+                         show_energy_like(FIGURE, jget_number(row, "energy_j"),
+                                          MAX(largest_j, JOULES_PER_KWH)));
     }
     if (json_array_size(bars) < 2 || jhas(report->head, "per"))
         return;

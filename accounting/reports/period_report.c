@@ -1,8 +1,10 @@
 #include "accounting/reports/period_report.h"
 
+#include "accounting/render/terms.h"
 #include "accounting/reports/selection.h"
 
 #include <pwd.h>
+#include <string.h>
 
 static int settle_period(const struct report_request *request, json_t *filter, struct errmsg *err)
 {
@@ -60,6 +62,16 @@ static bool settle_axis(struct report *report, const struct report_request *requ
     return one_user;
 }
 
+static bool names_only(const json_t *filter, uid_t uid)
+{
+    const json_t *users = json_object_get(filter, "users");
+    const struct passwd *user = getpwuid(uid);
+
+    return json_array_size(users) == 1 &&
+           (strcmp(jat_text(users, 0), SAY("%u", (unsigned)uid)) == 0 ||
+            (user && strcmp(jat_text(users, 0), user->pw_name) == 0));
+}
+
 /* The period is read in this machine's idea of the zone, and again if the server has another. */
 static int fetch(struct report *report, const struct report_request *request, struct errmsg *err)
 {
@@ -94,6 +106,9 @@ static int print_sums(struct report *report, struct errmsg *err)
     }
     report_print_table(report);
     report_print_notes(report);
+    document_terms(&report->document, jget_bool(report->head, "ledger")
+                                          ? "CO2e,Estimated,Ghost,Idle,Node-hours,PUE"
+                                          : "CO2e,Estimated,Node-hours,PUE");
     document_end(&report->document);
     return 0;
 }
@@ -109,12 +124,19 @@ static int run(struct report *report, const struct report_request *request, stru
     if (check_users(&report->link, report->filter, err) < 0)
         return -1;
 
+    bool sums = jhas(report->filter, "by") || jhas(report->filter, "per");
     bool one_user = settle_axis(report, request);
 
+    report->only_own = names_only(report->filter, request->caller);
+    if (request->waste && jtext_is(report->filter, "by", "node")) {
+        errmsg_set(err, "waste is a whole job's, so --waste takes --by user, account, partition, "
+                        "tag or cluster");
+        return BAD_REQUEST;
+    }
     if (fetch(report, request, err) < 0 || output_open(&report->output, &report->document, err) < 0)
         return -1;
     if (request->waste)
-        return report_print_waste(report, err);
+        return (sums ? report_print_waste_sums : report_print_waste)(report, err);
     if ((one_user ? report_print_user(report, err) : print_sums(report, err)) < 0)
         return -1;
     if (!jhas(report->totals, "jobs"))

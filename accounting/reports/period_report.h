@@ -30,6 +30,7 @@ struct report {
     json_t *filter;
     size_t top;
     bool by_name;
+    bool only_own; /* the filter takes in the caller's jobs alone */
 
     /* From report() in sql/code/reports/report.sql. */
     json_t *head;
@@ -42,20 +43,29 @@ struct report {
 /* period_lines.c: asks the server, and fills in the members above. */
 int report_fetch(struct report *report, struct errmsg *err);
 void report_forget(struct report *report);
+/* Replaces the rows with these, ordered by period and then by the member `size`. */
+void report_place_rows(struct report *report, const json_t *list, const char *size);
 
 /* period_table.c */
 void report_begin(const struct report *report, const char *subject);
 void report_print_table(const struct report *report);
 void report_print_notes(const struct report *report);
+/* Whose jobs the viewer is shown, unless that is all. */
+void report_say_sight(struct phrase *phrase, const struct report *report);
 void report_print_records(const struct report *report);
 
 /* period_page.c: what only the HTML has */
 void report_draw_tiles(const struct report *report);
 int report_draw_plots(struct report *report, struct errmsg *err);
 
-/* period_user.c. Both print in any form. */
+/* period_user.c. It prints in any form. */
 int report_print_user(struct report *report, struct errmsg *err);
+
+/* period_waste.c. The first two print in any form: the worst jobs, or sums by the filter's "by". */
 int report_print_waste(struct report *report, struct errmsg *err);
+int report_print_waste_sums(struct report *report, struct errmsg *err);
+json_t *report_fetch_worst(struct report *report, size_t usual, struct errmsg *err);
+void report_print_worst(const struct report *report, const json_t *jobs, bool with_users);
 
 /* The head's members, with the rows and totals. */
 json_t *report_as_json(const struct report *report);

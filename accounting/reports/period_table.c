@@ -64,7 +64,10 @@ void report_begin(const struct report *report, const char *subject)
         say(&period, "%s%s", show_slurm_time(FIGURE, jget_int(head, "since_s"), "%B %Y", 0),
             jget_int(head, "until_s") > time(NULL) ? " so far" : "");
     else
-        say(&period, "%.*s to %.*s", date_length(since), since, date_length(until), until);
+        say(&period, "%.*s to %s", date_length(since), since,
+            date_length(until) > 10
+                ? until
+                : show_slurm_time(FIGURE, jget_int(head, "until_s") - 1, "%Y-%m-%d inclusive", 0));
     say(&period, " (%s)", jget_text(head, "zone"));
     if (jhas(head, "closed"))
         say(&period, ", closed %s", jget_text(head, "closed"));
@@ -211,9 +214,9 @@ void report_print_table(const struct report *report)
     document_sheet(&report->document, &sheet);
     sheet_clear(&sheet);
     if (layout.beside)
-        document_note(
-            &report->document,
-            "A row's kWh, cost and carbon are its jobs'; Idle and Ghost are further kWh.");
+        document_note(&report->document,
+                      "In each row, kWh, cost and carbon are those of the jobs. Idle and Ghost are "
+                      "the kWh that went to no job, and come on top of those.");
 }
 
 static void print_time(const struct report *report)
@@ -235,14 +238,43 @@ static void print_time(const struct report *report)
     document_note(&report->document, note.text);
 }
 
+void report_say_sight(struct phrase *phrase, const struct report *report)
+{
+    const json_t *accounts = json_object_get(report->head, "coordinates");
+
+    if (jget_bool(report->head, "sees_all"))
+        return;
+    if (report->only_own || !json_array_size(accounts)) {
+        say(phrase, "These are only your own jobs.");
+        if (!json_array_size(accounts))
+            return;
+        say(phrase, " You also coordinate ");
+        say_accounts(phrase, accounts);
+        say(phrase, "%s.",
+            report->document.html ? "" : SAY(": see sjoule report -A %s", jat_text(accounts, 0)));
+    } else if (jget_bool(report->head, "sees_accounts")) {
+        say(phrase, "No job in or below ");
+        say_accounts(phrase, json_object_get(report->filter, "accounts"));
+        say(phrase, " is hidden from you.");
+    } else {
+        say(phrase, "These are your own jobs, and all those in or below ");
+        say_accounts(phrase, accounts);
+        say(phrase, ". Other jobs are hidden from you, and are in no total.");
+    }
+}
+
 void report_print_notes(const struct report *report)
 {
     const json_t *jobs = json_object_get(report->totals, "jobs");
     double saved_j = jget_number(jobs, "dvfs_saved_j");
     struct phrase notes = {0};
 
-    if (!json_object_size(report->totals))
+    if (!json_object_size(report->totals)) {
+        if (report->only_own && json_array_size(json_object_get(report->head, "coordinates")))
+            report_say_sight(&notes, report);
+        document_note(&report->document, notes.text);
         return;
+    }
     if (report->left_out)
         say(&notes, "The totals include %zu more row%s. ", report->left_out,
             plural((double)report->left_out));
@@ -261,8 +293,7 @@ void report_print_notes(const struct report *report)
     if (saved_j != 0)
         say(&notes, "echo-dvfs %s %s. ", saved_j > 0 ? "saved" : "cost",
             show_energy(FIGURE, fabs(saved_j)));
-    if (!jget_bool(report->head, "sees_all"))
-        say(&notes, "These are only the jobs that you may see.");
+    report_say_sight(&notes, report);
     document_note(&report->document, notes.text);
 }
 

@@ -1,87 +1,18 @@
-/* period_user.c - one user's summary, and the jobs that wasted most */
+/* period_user.c - one user's summary */
 #include "accounting/reports/period_report.h"
 
 #include "accounting/render/chart.h"
+#include "accounting/render/terms.h"
 #include "common/util.h"
 
 #include <math.h>
 
-#define WASTE_KEYS \
-    "cluster,job_id,job_name,user_name,account,state,energy_j,waste_j,cause,failed_j,idle_gpu_j," \
-    "slow_j,ghost_j,source"
 #define TREND_KEYS \
     "cluster,user_name,month,jobs,node_hours,energy_j,estimated_j,imported_j,cost,carbon_g," \
     "median_cei_gflop_per_j,median_run_eff,idle_gpu_j,ghost_j,dvfs_saved_j,site_median_j,above_" \
     "pct"
 
-enum { WORST_OF_SITE = 10, WORST_OF_USER = 5 };
-
-static json_t *fetch_waste(struct report *report, size_t usual, struct errmsg *err)
-{
-    json_t *request = json_copy(report->filter);
-
-    jset_int(request, "top", (int64_t)(report->top ? report->top : usual));
-    return link_ask(&report->link, "waste", request, err);
-}
-
-static void print_waste(const struct report *report, const json_t *jobs, bool with_users)
-{
-    double kwh = jget_number(json_array_get(jobs, 0), "waste_j") / JOULES_PER_KWH;
-    struct sheet sheet = {0};
-    char figure[FIGURE_SIZE];
-
-    sheet_column(&sheet, "JobID", SHEET_LABEL);
-    if (with_users)
-        sheet_column(&sheet, "User", SHEET_NAME);
-    sheet_column(&sheet, "JobName", SHEET_NAME);
-    sheet_column(&sheet, "kWh", SHEET_FIGURE);
-    sheet_column(&sheet, "Wasted", SHEET_FIGURE);
-    sheet_column(&sheet, "Source", SHEET_LABEL);
-    sheet_column(&sheet, "Cause", SHEET_LABEL);
-    for (EACH_ITEM(job, jobs)) {
-        if (jhas(job, "array_task_id"))
-            format_into(figure, sizeof figure, "%.0f_%.0f", jget_number(job, "array_job_id"),
-                        jget_number(job, "array_task_id"));
-        else
-            format_into(figure, sizeof figure, "%.0f", jget_number(job, "job_id"));
-        sheet_add(&sheet, figure);
-        if (with_users)
-            sheet_add(&sheet, jget_text(job, "user_name"));
-        sheet_add(&sheet, jget_text(job, "job_name"));
-        sheet_add_member(&sheet, job, "energy_j", JOULES_PER_KWH, kwh);
-        sheet_add_member(&sheet, job, "waste_j", JOULES_PER_KWH, kwh);
-        sheet_add(&sheet, jget_text(job, "source"));
-        sheet_add(&sheet, jget_text(job, "cause"));
-    }
-    document_sheet(&report->document, &sheet);
-    sheet_clear(&sheet);
-    document_note(&report->document, "sjoule eff JOB shows the evidence, and what to try.");
-}
-
-int report_print_waste(struct report *report, struct errmsg *err)
-{
-    json_auto_t *jobs = fetch_waste(report, WORST_OF_SITE, err);
-
-    if (!jobs)
-        return -1;
-    if (report->output.form == FORM_JSON) {
-        json_auto_t *all = json_copy(report->head);
-
-        json_object_set(all, "jobs", jobs);
-        print_json_line(report->output.out, all);
-    } else if (report->output.form == FORM_RECORDS) {
-        output_records(&report->output, jobs, WASTE_KEYS);
-    } else {
-        report_begin(report, "Worst wastes");
-        if (json_array_size(jobs))
-            print_waste(report, jobs, true);
-        document_end(&report->document);
-    }
-    if (!json_array_size(jobs))
-        explain_empty(&report->output, &report->link, report->filter,
-                      "no job that began in this period is known to have wasted energy");
-    return 0;
-}
+enum { WORST_OF_USER = 5 };
 
 static void draw_trend(const struct report *report, const json_t *months)
 {
@@ -114,7 +45,10 @@ static void print_trend(const struct report *report, const json_t *months)
             sheet_add(&sheet, jget_text(month, "cluster"));
         sheet_add_member(&sheet, month, "jobs", 1, INFINITY);
         sheet_add_member(&sheet, month, "energy_j", JOULES_PER_KWH, kwh);
-        sheet_add_member(&sheet, month, "site_median_j", JOULES_PER_KWH, kwh);
+        sheet_add(&sheet, jhas(month, "site_median_j")
+                              ? show_rounded(
+                                    FIGURE, jget_number(month, "site_median_j") / JOULES_PER_KWH, 2)
+                              : "");
         sheet_add_member(&sheet, month, "idle_gpu_j", JOULES_PER_KWH, kwh);
         sheet_add_member(&sheet, month, "ghost_j", JOULES_PER_KWH, kwh);
         sheet_add_member(&sheet, month, "median_cei_gflop_per_j", 1, 0);
@@ -131,20 +65,24 @@ static void print_trend(const struct report *report, const json_t *months)
 
 static void print_standing(const struct report *report, const json_t *month)
 {
+    static const char *const fifths[] = {"lowest", "second lowest", "middle", "second highest",
+                                         "highest"};
     double median_j = jget_number(month, "site_median_j");
+    size_t fifth = MIN((size_t)jget_number(month, "above_pct") / 20, COUNT_OF(fifths) - 1);
     struct phrase note = {0};
 
     if (median_j > 0 && jhas(month, "energy_j"))
         say(&note,
-            "In %.7s this was %s times the median user's energy, and more than that of "
-            "%.0f to %.0f%% of the users. ",
+            "In %.7s this was about %s times the median user's energy, which is in the %s fifth of "
+            "the site's users. ",
             jget_text(month, "month"),
-            show_amount(FIGURE, jget_number(month, "energy_j") / median_j),
-            MIN(jget_number(month, "above_pct"), 80.0),
-            MIN(jget_number(month, "above_pct"), 80.0) + 20);
+            show_rounded(FIGURE, jget_number(month, "energy_j") / median_j, 2), fifths[fifth]);
     else
         say(&note, "The site's median is shown for months with five users or more. ");
-    document_note(&report->document, say(&note, "CEI (GFLOP/J) and RunEff are medians of jobs."));
+    document_note(&report->document,
+                  say(&note,
+                      "Idle GPU and Ghost are kWh. CEI (compute energy intensity, in GFLOP/J) "
+                      "and RunEff (predicted time over real time) are those of the median job."));
 }
 
 static void print_summary(const struct report *report, const json_t *months, const json_t *worst)
@@ -162,15 +100,17 @@ static void print_summary(const struct report *report, const json_t *months, con
     }
     if (json_array_size(worst)) {
         document_heading(&report->document, "Worst jobs");
-        print_waste(report, worst, false);
+        report_print_worst(report, worst, false);
     }
+    document_terms(&report->document,
+                   "CEI,CO2e,Estimated,Ghost,Idle GPU,Node-hours,PUE,RunEff,Waste");
     document_end(&report->document);
 }
 
 int report_print_user(struct report *report, struct errmsg *err)
 {
     json_auto_t *months = link_ask(&report->link, "trend", json_copy(report->filter), err);
-    json_auto_t *worst = months ? fetch_waste(report, WORST_OF_USER, err) : NULL;
+    json_auto_t *worst = months ? report_fetch_worst(report, WORST_OF_USER, err) : NULL;
 
     if (worst && report->output.form == FORM_JSON) {
         json_auto_t *all = report_as_json(report);

@@ -1,9 +1,9 @@
 #include "accounting/reports/phase_report.h"
 
+#include "accounting/render/job_text.h"
 #include "accounting/render/phase_text.h"
 #include "accounting/render/plot.h"
 #include "accounting/reports/server_link.h"
-#include "common/text.h"
 #include "common/util.h"
 
 static const char keys[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
@@ -51,26 +51,27 @@ static void draw_strip(json_t *phases, const json_t *spans, double duration_s,
     strip[PLOT_COLUMNS] = '\0';
 }
 
-static void print_head(FILE *out, const json_t *run)
+static void print_head(FILE *out, const json_t *job)
 {
-    char text[512];
+    struct phrase title = {0};
 
-    format_into(text, sizeof text, "Job %lld (%s), %s, %d node%s, %s",
-                (long long)jget_int(run, "job_id"), text_or(run, "job_name", "unnamed"),
-                text_or(run, "state", "state unknown"), (int)jget_int(run, "nnodes"),
-                jget_int(run, "nnodes") == 1 ? "" : "s",
-                show_span(FIGURE, jget_number(run, "elapsed_s")));
-    text_make_printable(text);
-    print_folded(out, "", text);
-    if (jhas(run, "energy_j"))
-        format_into(text, sizeof text, "%s, mean %s (%s, %s, %s%% covered)",
-                    show_energy(FIGURE, jget_number(run, "energy_j")),
-                    show_power(FIGURE, jget_number(run, "mean_power_w")), jget_text(run, "source"),
-                    jtext_is(run, "scope", "node") ? "whole nodes" : "parts only",
-                    show_percent(FIGURE, jget_number(run, "coverage_pct")));
-    print_folded(out, "Energy     ", jhas(run, "energy_j") ? text : "unknown");
-    if (jhas(run, "cei"))
-        print_cei(out, "CEI        ", json_object_get(run, "cei"));
+    say(&title, "Job %s (%.100s), ", jget_text(job, "id"), text_or(job, "job_name", "unnamed"));
+    if (jhas(job, "state"))
+        say(&title, "%s, ", jget_text(job, "state"));
+    if (jget_int(job, "runs") > 1)
+        say_members(&title, job);
+    else
+        say(&title, "%.0f node%s", jget_number(job, "nnodes"), plural(jget_number(job, "nnodes")));
+    say(&title, ", ");
+    print_folded(out, "", say_elapsed(&title, job));
+    print_folded(out, "Energy     ",
+                 jhas(job, "energy_j") ? say_energy(&(struct phrase){0}, job) : "unknown");
+    if (jhas(job, "energy_j"))
+        print_folded(out, "Source     ", say_basis(&(struct phrase){0}, job));
+    if (jhas(job, "energy_doubt"))
+        print_folded(out, "In doubt   ", say_doubt(&(struct phrase){0}, job));
+    if (jhas(job, "cei"))
+        print_folded(out, "CEI        ", say_cei(&(struct phrase){0}, json_object_get(job, "cei")));
 }
 
 static void print_report(FILE *out, const json_t *run, json_t *phases, const json_t *spans,
@@ -86,8 +87,10 @@ static void print_report(FILE *out, const json_t *run, json_t *phases, const jso
               out);
         return;
     }
-    draw_strip(phases, spans, jget_number(power, "duration_s"), strip);
-    plot_power(out, power, PLOT_HEIGHT, strip);
+    /* Runs that go side by side are in different phases at once. */
+    if (jhas(run, "run_id"))
+        draw_strip(phases, spans, jget_number(power, "duration_s"), strip);
+    plot_power(out, power, PLOT_HEIGHT, jhas(run, "run_id") ? strip : NULL);
     fputc('\n', out);
     print_phases(out, phases);
     if (jtext_is(json_array_get(phases, 0), "origin", "automatic"))
@@ -103,12 +106,15 @@ int phase_report(const struct phase_request *request, struct errmsg *err)
     if (link_open_to(&link, request->cluster, err) < 0)
         return -1;
 
-    json_auto_t *run = fetch_run(&link, request->job, err);
+    json_auto_t *run = fetch_job(&link, request->job, err);
     json_auto_t *phases =
-        run ? fetch_of_run(&link, run, "phases", request->automatic ? "automatic" : NULL, err)
+        run ? fetch_of_job(&link, run, "phases", request->automatic ? "automatic" : NULL, err)
             : NULL;
-    json_auto_t *spans = phases ? fetch_of_run(&link, run, "phase_spans", "first_node", err) : NULL;
-    json_auto_t *power = spans ? fetch_of_run(&link, run, "power", NULL, err) : NULL;
+    json_auto_t *spans = !phases ? NULL
+                         : jhas(run, "run_id")
+                             ? fetch_of_job(&link, run, "phase_spans", "first_node", err)
+                             : json_array();
+    json_auto_t *power = spans ? fetch_of_job(&link, run, "power", NULL, err) : NULL;
 
     sort_phases(phases);
     if (power && request->output.form == FORM_JSON) {

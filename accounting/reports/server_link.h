@@ -36,18 +36,23 @@ json_t *fetch_pages(const char *type, const json_t *filter, struct errmsg *err);
 /* run_queries.c. Whether it has the form of one job: 123, 123_4 or 123+1. */
 bool names_a_job(const char *text);
 
-/* The job's latest run, or NULL. */
-json_t *fetch_run(struct link *link, const char *job, struct errmsg *err);
+/* A request for named_runs() in sql/code/jobs/named_jobs.sql, or NULL. */
+json_t *job_request(const struct link *link, const char *job, struct errmsg *err);
+/* The sums of all the job's runs, or NULL. */
+json_t *fetch_job(struct link *link, const char *job, struct errmsg *err);
 /* The latest completed runs with this tag, of which there is at least one; or NULL. */
 json_t *fetch_tagged_runs(struct link *link, const char *tag, bool all_users, struct errmsg *err);
 
-/* Sends a request about one run, with the switch `option` set unless that is NULL. Returns all
- * rows, or NULL. */
-json_t *fetch_of_run(struct link *link, const json_t *run, const char *type, const char *option,
+/* Sends a request about a job or a run that those two gave, with the switch `option` set unless
+ * that is NULL. Returns all rows, or NULL. */
+json_t *fetch_of_job(struct link *link, const json_t *job, const char *type, const char *option,
                      struct errmsg *err);
 
 /* Fails for a user whom neither this machine nor the server knows. */
 int check_users(struct link *link, const json_t *filter, struct errmsg *err);
+
+/* Appends "the account a" or "the accounts a, b and c". */
+const char *say_accounts(struct phrase *phrase, const json_t *names);
 
 /* Writes to the notes that `what`, and why that may be. */
 void explain_empty(const struct output *output, struct link *link, const json_t *filter,

@@ -8,7 +8,7 @@
 #include <pwd.h>
 #include <string.h>
 
-enum { MOST_LOCAL_USERS = 20000, MOST_CHECKED = 8 };
+enum { MOST_LOCAL_USERS = 20000, MOST_CHECKED = 8, MOST_NAMED = 6 };
 
 struct guess {
     const char *wanted;
@@ -91,6 +91,34 @@ static void note_unknown(FILE *notes, struct link *link, const json_t *names, co
     }
 }
 
+const char *say_accounts(struct phrase *phrase, const json_t *names)
+{
+    size_t count = json_array_size(names);
+    size_t shown = count > MOST_NAMED ? MOST_NAMED - 1 : count;
+
+    say(phrase, "the account%s", plural((double)count));
+    for (size_t i = 0; i < shown; i++)
+        say(phrase, "%s %.60s", i == 0 ? "" : i + 1 == count ? " and" : ",", jat_text(names, i));
+    return shown < count ? say(phrase, " and %zu more", count - shown) : phrase->text;
+}
+
+static const char *say_sight(struct phrase *phrase, struct link *link, const json_t *filter)
+{
+    struct errmsg err;
+
+    if (link->sees_all)
+        return phrase->text;
+
+    json_auto_t *accounts = link_ask(link, "names", json_pack("{ss}", "of", "coordinated"), &err);
+
+    if (!json_array_size(accounts))
+        return say(phrase, "%s", accounts ? "; you see only your own" : "");
+    say(phrase, jhas(filter, "uids") && !jhas(filter, "users")
+                    ? "; that is of your own, and -a adds those in or below "
+                    : "; you see your own, and those in or below ");
+    return say_accounts(phrase, accounts);
+}
+
 void explain_empty(const struct output *output, struct link *link, const json_t *filter,
                    const char *what)
 {
@@ -98,9 +126,13 @@ void explain_empty(const struct output *output, struct link *link, const json_t 
                                            {"accounts", "account"},
                                            {"partitions", "partition"},
                                            {"tags", "tag"}};
+    struct phrase line = {0};
 
     fflush(output->out);
-    fprintf(output->notes, "sjoule: %s%s\n", what, link->sees_all ? "" : "; you see only your own");
+    say(&line, "%s", what);
+    say_sight(&line, link, filter);
+    text_make_printable(line.text);
+    fprintf(output->notes, "sjoule: %s\n", line.text);
     for (size_t i = link->local_only; i < COUNT_OF(lists); i++)
         note_unknown(output->notes, link, json_object_get(filter, lists[i][0]), lists[i][1]);
     for (EACH_ITEM(state, json_object_get(filter, "states"))) {

@@ -26,7 +26,7 @@ phase() { sql "SELECT $3 FROM phases WHERE job_id = $1 AND phase = '$2'"; }
     phases_add_up "$id"
 
     # Eight GPUs of 132 SMs at 1980 MHz, with their tensor pipes half full for 6 s.
-    job_is "$id" 'flops_source, precision, cei_tier' 'estimated|FP16|Excellent'
+    job_is "$id" 'flops_source, precision, cei_tier' 'estimated|FP16|'
     near "$(job "$id" flops)" "8 * 132 * 1980e6 * 4096 * 0.5 * 6" 25
     near "$(phase "$id" train flops)" "$(job "$id" flops)" 10
     sql_is "SELECT string_agg(kind, ' ' ORDER BY start_s) FROM phase_spans

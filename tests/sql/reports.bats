@@ -91,10 +91,10 @@ Idle               68.00  6.80  21.1%  2.34    1.67
 Total              98.00 32.30 100.0% 12.99    8.15        2%
 Of 314.00 node-hours, 216.00 were powered down and 0 have no readings (100%
 covered).
-Whole-node figures, but for 2% of the jobs' energy from meters of parts. Cost
-and carbon include PUE 1.20."
+The energy is that of whole nodes, but 2% of the jobs' leaves out fans and power
+supplies. Cost and carbon include PUE 1.20."
     same "$(report --waste --year 2025 --json | jq -c '[.jobs[] | [.job_id, .cause]]')" \
-        '[[1003,"TIMEOUT"],[1002,"FAILED"]]'
+        '[[1002,"FAILED"]]'
     contains "$(report --by user --top 2 --year 2025)" "The totals include 3 more rows."
 }
 
@@ -125,13 +125,15 @@ and carbon include PUE 1.20."
         sjoule report -u user1 --month 2025-10 $form
         sjoule bill 2025-10 $form
         sjoule eff 1003 $form
+        sjoule report --waste --by account --per month --year 2025 $form
+        sjoule compare 1001 1003 $form
     done >all' 2>"$BATS_TEST_TMPDIR/errors"
     same "$(cat "$BATS_TEST_TMPDIR/errors")" ""
     text=$(sed '/<!DOCTYPE/,$d' "$BOX/work/all")
     pages=$(sed -n '/<!DOCTYPE/,$p' "$BOX/work/all")
     contains "$text" "<script>x</script>\"?[2J?~!id"
     holds "$(wc -L <<<"$text") <= 80"
-    same "$(grep -c '</html>' <<<"$pages")" 8
+    same "$(grep -c '</html>' <<<"$pages")" 10
     contains "$pages" "&#60;script&#62;"
     run ! grep -E $'<script|\e|src=|href=|url\\(' <<<"$pages"
     contains "$(report --by tag --year 2025 --csv)" "row,,\"'=cmd|"
@@ -174,7 +176,7 @@ peak-hours sandbox|2025-10-25 21:00:00+02|1.60|2
 top-jobs sandbox|1001|user1|job-of-user1|1|20.0|measured
 top-users sandbox|user1|2|22|22.0|9.60|0
 unused-gpus user2|1|1|0.10
-waste-by-cause TIMEOUT|1|4.0
+waste-by-cause FAILED|1|2.0|0.60
 weak-meters sandbox|b|7|0.0
 yearly-carbon sandbox|2025-03|1.9|0.4
 END
@@ -216,8 +218,8 @@ END
         jq -e '(.totals | keys) == ["jobs"] and .totals.jobs.energy_kwh == 24'
 
     summary=$(box -u user1 sjoule report --month 2025-10 | xargs -d '\n')
-    contains "$summary" "36.00 times the median user's energy, and more than that of 80 to 100%"
-    contains "$summary" "Worst jobs"
+    contains "$summary" "about 37 times the median user's energy, which is in the highest fifth"
+    contains "$(box -u user2 sjoule report --month 2025-10)" "Worst jobs"
     # With fewer than five users, a median would tell of them.
     box -u user1 sjoule report --month 2025-11 --json | jq -e '.months[-1] | has("site_median_j") | not'
     for command in 'bill 2025-10 --close' 'tariff clear 2025-01-01'; do

@@ -35,7 +35,8 @@ mail_to() { eventually test -e "$BOX/work/$1" && cat "$BOX/work/$1"; }
     page=$(box sjoule eff "$id")
     holds "$(wc -L <<<"$page") <= 80"
     contains "$page" "Held       2 GPUs and 1 CPU on n1"
-    contains "$page" "GPUs measured, host shared, parts only"
+    contains "$page" "% measured, "
+    contains "$(xargs <<<"${page//\'/}")" "CPU, memory and GPUs, without fans and power supply"
     contains "$page" "never used"
     contains "$page" " W |#"
     box sjoule eff "$id" --json | jq -e --argjson sql "$(job "$id" energy_j)" '

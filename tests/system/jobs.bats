@@ -34,7 +34,7 @@ $id.2|true|COMPLETED|0:0|2|"
     same "$(rows -j "$id" -X -o nodelist,partition,user,coverage)" "n[1-2]|main|$(id -un)|100"
     contains "$(output_of "$id")" "last words
 sjoule: job $id (solver), 2 nodes, 00:00:0"
-    contains "$(output_of "$id")" "(measured, parts only, "
+    contains "$(output_of "$id")" "Source     measured; CPU, memory and GPUs, without fans and power supply"
     contains "$(output_of "$id")" "Covers     2 of 2 nodes"
     lacks "$(cat "$BOX/work/errors")" sjoule
     box sjoule -j "$id" --json | jq -e '.jobs[0] | .tag == "run 7" and .gpu_j == null and

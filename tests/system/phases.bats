@@ -33,14 +33,14 @@ names() { sql "SELECT string_agg(phase, ' ' ORDER BY phase COLLATE \"C\") FROM p
     flops=$((2 * 100 * 4 << 20))
     same "$(phase "$id" run/solve 'flops, flops_source, work, work_unit')" "$flops|declared|100|sweeps"
     job_is "$id" "flops, flops_source, precision, cei_tier,
-                  abs(cei_gflop_per_j * energy_j * 1e9 / flops - 1) < 0.001" "$flops|declared|FP64|Poor|t"
+                  abs(cei_gflop_per_j * energy_j * 1e9 / flops - 1) < 0.001" "$flops|declared|FP64||t"
     sql_is "SELECT step_order, flops FROM step_cei WHERE run_id = $(job "$id" run_id)" "0|$flops"
     sql_is "SELECT count(DISTINCT node) FROM phase_spans WHERE job_id = $id AND phase = 'run/setup'" 2
     phases_add_up "$id"
 
     run -0 box sjoule phases "$id"
     printf '# %s\n' "${lines[@]}" >&3
-    contains "$output" "GFLOP/J (declared, FP64), Poor"
+    contains "$output" "GFLOP/J (declared FP64"
     contains "$output" "run/solve did 100 sweeps"
     grep -E '^[a-z] +halo +100 .* ~' <<<"$output"
     holds "$(wc -L <<<"$output") <= 80"
@@ -71,7 +71,8 @@ names() { sql "SELECT string_agg(phase, ' ' ORDER BY phase COLLATE \"C\") FROM p
     await_final "$blind" "${ids[@]}"
     job_is "$blind" 'flops, cei_gflop_per_j, gpu_j > 0' '||t'
     contains "$(box sjoule phases "${ids[2]}" | tr -s ' \n' ' ')" \
-        "(declared, FP32), Excellent, above 100% of 2 other FP32 jobs on"
+        "the site has 2 other FP32 jobs on"
+    sql_is "SELECT above_pct FROM job_cei_rank WHERE run_id = $(job "${ids[2]}" run_id)" 100.0
     same "$(box sjoule phases --json "${ids[2]}" | jq -r '.phases[0].origin')" automatic
 }
 

@@ -27,7 +27,7 @@ bare() { sjoule run --sysroot bare "$@"; }
 @test "the command keeps its input, output and options" {
     run -0 --separate-stderr bare tr -d x <<<axb
     same "$output" ab
-    contains "$stderr" "(estimated, "
+    contains "$stderr" "Source     estimated; "
     run -0 --separate-stderr bare --json -- echo first
     same "${lines[0]}$stderr" first
     jq -e '.elapsed_s > 0' <<<"${lines[1]}"

@@ -100,8 +100,15 @@ START_TEST(figures_look_as_in_sacct)
     ck_assert_str_eq(show_kwh(figure, 0.03 * 3.6e6), "0.030");
     ck_assert_str_eq(show_kwh(figure, 400), "0.00011");
     ck_assert_str_eq(show_kwh(figure, 3), "0.000001");
-    ck_assert_str_eq(show_kwh(figure, 1), "0.000000");
-    ck_assert_str_eq(show_kwh(figure, -1), "0.000000");
+    ck_assert_str_eq(show_kwh(figure, 1), "2.8e-07");
+    ck_assert_str_eq(show_kwh(figure, 0), "0");
+    ck_assert_str_eq(show_energy(figure, 73927.49 * 3.6e6), "73927 kWh");
+    ck_assert_str_eq(show_energy_like(figure, 61, 4210), "0.061 kJ");
+    ck_assert_str_eq(show_energy_like(figure, 4210, 79200), "0.0012 kWh");
+    ck_assert_str_eq(show_rounded(figure, 4444, 2), "4400");
+    ck_assert_str_eq(show_rounded(figure, 0.996, 2), "1.0");
+    ck_assert_str_eq(show_exact(figure, 1000), "1000");
+    ck_assert_str_eq(show_exact(figure, -1.23e-9), "-0.00000000123");
     ck_assert_str_eq(show_elapsed(figure, 86399), "23:59:59");
     ck_assert_str_eq(show_elapsed(figure, 90061), "1-01:01:01");
     ck_assert_str_eq(show_percent(figure, 99.99), "99");
@@ -136,7 +143,8 @@ START_TEST(the_table_is_sacct_s)
                      "2658300.bat+      batch            \n");
     ck_assert_str_eq(printed(TABLE_PARSABLE, "jobid,consumedenergyr"),
                      "JobID|ConsumedEnergyRaw|\n2658300|1500|\n2658300.batch||\n");
-    ck_assert_str_eq(printed(TABLE_PARSABLE2, "kwh,kwhraw"), "kWh|kWhRaw\n0.00042|1500\n|\n");
+    ck_assert_str_eq(printed(TABLE_PARSABLE2, "kwh,kwhraw"),
+                     "kWh|kWhRaw\n0.00042|0.000416777777777778\n|\n");
     ck_assert_str_eq(printed(TABLE_PARSABLE2, "jobid,end"),
                      "JobID|End\n2658300|Unknown\n2658300.batch|Unknown\n");
 }
@@ -152,10 +160,10 @@ START_TEST(an_unknown_field_gets_the_nearest_spelling)
 
 START_TEST(the_widest_slowdown_limit_has_no_exponent)
 {
-    char line[DVFS_LINE];
     json_t *evidence = json_pack("{sb sf}", "applied", true, "keep", _i ? 0.5 : 0.98);
 
-    assert_contains(show_dvfs(line, evidence, 1000, 10), _i ? "(limit 100%)" : "(limit 2%)");
+    assert_contains(say_dvfs(&(struct phrase){0}, evidence, 1000, 10),
+                    _i ? "a limit of 100%" : "a limit of 2%");
     json_decref(evidence);
 }
 

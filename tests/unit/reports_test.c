@@ -302,8 +302,8 @@ static const char *advice_for(const char *text)
     ck_assert_ptr_nonnull(job);
     all = (struct phrase){0};
     json_array_foreach (advice, index, piece)
-        say(&all, "%s: %.0f. %s\n", jget_text(piece, "evidence"), jget_number(piece, "at_stake_j"),
-            jget_text(piece, "try"));
+        say(&all, "%s. %s %.0f. %s\n", jget_text(piece, "evidence"), jget_text(piece, "stake"),
+            jget_number(piece, "at_stake_j"), jget_text(piece, "try"));
     json_decref(advice);
     json_decref(job);
     free(json);
@@ -315,20 +315,20 @@ START_TEST(the_three_weightiest_pieces_of_advice_are_given)
     ck_assert_str_eq(
         advice_for(
             "{'energy_j': 4500, 'runs': 1, 'nnodes': 1, 'ghost_j': 20, 'ipc': 0.5, 'cpu_j': 1490,"
-            " 'gpus': {'held': 2, 'never_used': 1, 'never_used_j': 600, 'idle_j': 460, 'busy_pct': "
+            " 'gpus': {'in_use': 1, 'never_used': 1, 'never_used_j': 600, 'idle_j': 460, "
+            "'busy_pct': "
             "80,"
             "  'most_used': 1, 'most_held': 2, 'each': [{'index': 0}, {'index': 1, 'never_used': "
             "true}]},"
             " 'timeline': {'duration_s': 18000, 'power_w': [460, 1010, 1010, 1010, 1010]},"
             " 'ghosts': [{'state': 'open', 'node': 'g017', 'gpu_index': 0, 'command': 'python',"
             "  'pid': 91422, 'excess_w': 50}]}"),
-        "GPU 1 ran no work: 600. Ask for --gpus=1.\n"
-        "The GPU in use was idle for 20% of the time, mostly in the first 01:00:00: 460. Prepare "
-        "the data in a CPU job, "
-        "and start this one with --dependency=afterok.\n"
-        "It left python (pid 91422) on GPU 0 of g017, still drawing 50 W above idle: 20. End its "
-        "processes and reset its "
-        "clocks before the job ends. See sjoule ghost.\n");
+        "GPU 1 ran no work. It used 600. Ask for --gpus=1.\n"
+        "The GPU in use was idle for 20% of the time, mostly in the first 01:00:00. That idle time "
+        "used 460. Prepare the data in a CPU job, and start this one with --dependency=afterok.\n"
+        "It left GPU 0 of g017 with python (pid 91422) still running, so the GPU still draws 50 W "
+        "more than an idle one. So far that has wasted 20. End its processes before the job "
+        "ends.\n");
     ck_assert_str_eq(
         advice_for("{'energy_j': 1000, 'runs': 1, 'gpus': {'idle_j': 40}, 'ipc': 2, 'cpu_j': 900}"),
         "");
@@ -337,6 +337,26 @@ START_TEST(the_three_weightiest_pieces_of_advice_are_given)
     assert_contains(
         advice_for("{'energy_j': 1000, 'runtime': {'slow_j': 700, 'slow_cause': 'I/O wait'}}"),
         "sbcast");
+}
+END_TEST
+
+START_TEST(no_advice_is_what_the_job_did)
+{
+    ck_assert_str_eq(advice_for("{'energy_j': 2000, 'stepless_j': 900, 'used_srun': true}"),
+                     "Its nodes beside the first were held while no step ran on them. In that time "
+                     "they used 900. Do the serial work in a job with --nodes=1.\n");
+    /* It has every core already. */
+    ck_assert_ptr_null(strstr(advice_for("{'energy_j': 2000, 'gpus': {'idle_j': 900}}"), "--cpus"));
+    assert_contains(advice_for("{'energy_j': 2000, 'shared_j': 200, 'gpus': {'idle_j': 900}}"),
+                    "--cpus-per-gpu");
+    assert_contains(
+        advice_for("{'energy_j': 4000, 'runs': 4, 'jobs': 4, 'array_job_id': 5, 'states': "
+                   "[{'state': 'FAILED', 'runs': 1, 'energy_j': 1000, 'first': '5_2'}]}"),
+        "the output of 5_2, and submit again only what failed");
+    assert_contains(advice_for("{'energy_j': 2000, 'ghost_j': 300, 'ghosts': [{'node': 'n1', "
+                               "'gpu_index': 0, 'cause': 'core clocks', 'excess_w': 50}]}"),
+                    "with its core clocks locked, so the GPU drew 50 W more than an idle one. That "
+                    "wasted 300. Reset the clocks");
 }
 END_TEST
 
@@ -374,6 +394,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, tariffs_are_read_as_people_save_them, 0, COUNT_OF(tariffs));
     tcase_add_loop_test(tests, a_bad_tariff_names_its_cause, 0, COUNT_OF(bad_tariffs));
     tcase_add_test(tests, the_three_weightiest_pieces_of_advice_are_given);
+    tcase_add_test(tests, no_advice_is_what_the_job_did);
     tcase_add_test(tests, a_tiny_job_is_told_only_of_what_its_script_gets_wrong);
     tcase_add_test(tests, small_figures_never_look_like_nothing);
 }

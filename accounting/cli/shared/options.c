@@ -166,15 +166,6 @@ const char *option_name(const struct syntax *syntax, int key)
     return name;
 }
 
-int64_t plain_job_operand(const char *command, const struct command_line *line)
-{
-    uint64_t job_id;
-
-    if (line->count != 1 || !parse_u64(line->operands[0], &job_id) || job_id > UINT32_MAX)
-        exit(usage_error(command, "give one job by its plain number, as JobIDRaw shows it"));
-    return (int64_t)job_id;
-}
-
 int local_config(struct config *config, const char *path, const char *node, const char *sys_root,
                  struct errmsg *err)
 {

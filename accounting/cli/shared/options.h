@@ -56,8 +56,6 @@ struct command_line read_command_line(const struct syntax *syntax, int argc, cha
                                       void *request);
 /* The long name of one of the command's options, or NULL. */
 const char *option_name(const struct syntax *syntax, int key);
-/* Reads the one operand as a job's plain number, or ends the process. */
-int64_t plain_job_operand(const char *command, const struct command_line *line);
 
 /* Prints the error, and returns EXIT_FAILURE. */
 int fail(const struct errmsg *err);

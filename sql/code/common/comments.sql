@@ -31,7 +31,7 @@ CREATE OR REPLACE FUNCTION usual_meaning(wanted text) RETURNS text LANGUAGE sql 
         ('gpu', 'The GPU''s UUID or PCI address.'),
         ('gpu_index', 'The GPU''s number, as in SLURM_JOB_GPUS.'),
         ('gpu_j', 'The GPUs'' part of the energy.'),
-        ('idle_gpu_j', 'Energy of allocated GPUs without utilisation.'),
+        ('idle_gpu_j', 'Energy of its GPUs while they had no utilisation.'),
         ('idle_j', 'Energy of what no job held.'),
         ('imported_j', 'The part of the energy that came from sacct.'),
         ('job_id', 'Slurm''s JobIDRaw.'),

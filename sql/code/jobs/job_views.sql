@@ -101,13 +101,13 @@ SELECT explain_view('jobs', 'One row for each run of a job. Slurm reuses ids, so
     'flops', 'Floating-point operations in all.',
     'flops_source', 'counted, estimated or declared.',
     'precision', 'The precision of most of its FLOPs.',
-    'cei_gflop_per_j', 'GFLOP for each joule.',
-    'cei_tier', 'Excellent, Good, Moderate or Poor, by CeiTiers.',
+    'cei_gflop_per_j', 'Compute energy intensity: GFLOP for each joule.',
+    'cei_tier', 'Excellent, Good, Moderate or Poor, against the median of the run''s peers or by CeiTiers.',
     'efficiency', 'The share of its cores'' cycles that it used.',
     'pred_elapsed_s', 'The time predicted for its work.',
     'run_eff', 'Predicted / measured time: below 1 is slower than predicted.',
     'slow_cause', 'Why it was far slower than predicted, if it was.',
-    'energy_doubt', 'Why an imported job''s energy was left out as implausible.',
+    'energy_doubt', 'Why its meter, or the figure that sacct gave, is in doubt.',
     'sluid', 'Slurm''s unique id of the run, from Slurm 24.11. A resized run keeps its first.');
 
 -- Apart from jobs, because it reads the whole timeline of every node. A peak lasts a second or
@@ -157,12 +157,20 @@ SELECT r.id AS run_id, r.cluster, r.job_id, r.user_name, p.node, g.gpu_index, g.
        round(100.0 * g.busy_us / nullif(g.told_us, 0), 1) AS busy_pct,
        CASE WHEN g.told_us > 0 THEN g.busy_us = 0 END AS never_used,
        CASE WHEN 100 * g.shared_uj > g.uj THEN 'shared' ELSE 'measured' END AS source,
-       percent(g.covered_us, micros(p.until_time - p.start_time)) AS coverage_pct
+       percent(g.covered_us, micros(p.until_time - p.start_time)) AS coverage_pct,
+       g.allocated,
+       -- Where Slurm gave more than was asked for, those that worked count first.
+       CASE WHEN NOT g.allocated OR r.asked_gpus IS NULL THEN g.allocated
+            ELSE r.asked_gpus > (
+                SELECT count(*) FROM part_gpus o WHERE o.part_id = p.id AND o.allocated
+                AND (o.busy_us = 0, o.gpu_index) < (g.busy_us = 0, g.gpu_index)) END AS asked_for
 FROM runs r
 JOIN parts p ON p.run_id = r.id
 JOIN part_gpus g ON g.part_id = p.id;
 
-SELECT explain_view('job_gpus', 'One row for each GPU that Slurm gave a run.',
+SELECT explain_view('job_gpus', 'One row for each GPU that a run paid for.',
+    'allocated', 'Whether Slurm gave it to the run. A run that holds every core pays for the others too.',
+    'asked_for', 'Whether the run asked for it, and did not just get it with a whole node.',
     'idle_j', 'The part of the energy drawn without utilisation.',
     'busy_pct', 'The share of the time with utilisation.',
     'never_used', 'Whether it ran no work at all.');
@@ -193,7 +201,8 @@ SELECT r.id AS run_id, r.cluster, r.job_id, r.user_name,
        CASE WHEN s.uj = 0 THEN r.source ELSE s.source END AS source,
        CASE WHEN s.uj = 0 THEN r.scope ELSE s.scope END AS scope,
        percent(s.covered_us, s.span_us + (s.nnodes - s.reported)
-                                         * micros(s.until_time - s.start_time)) AS coverage_pct
+                                         * micros(s.until_time - s.start_time)) AS coverage_pct,
+       joules(s.estimated_uj) AS estimated_j
 FROM run_facts r
 -- OFFSET keeps this a look-up for each run; as a join it would first sum the steps of all runs.
 CROSS JOIN LATERAL (SELECT * FROM step_sums WHERE run_id = r.id OFFSET 0) s

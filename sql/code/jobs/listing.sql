@@ -12,7 +12,8 @@ SELECT run_id, step,
                   status, nnodes, ncpus,
                   CASE WHEN step >= 0 OR state IS NOT NULL THEN whole_s(start_time) END,
                   CASE WHEN step >= 0 OR state IS NOT NULL THEN whole_s(until_time) END,
-                  trim_scale(round(elapsed_s, 3)), trim_scale(trunc(joules(uj), 3)), source)::text
+                  trim_scale(elapsed_s), trim_scale(joules(uj)), source, NULL,
+                  trim_scale(joules(nullif(estimated_uj, 0))))::text
            AS line
 FROM step_sums;
 
@@ -53,7 +54,7 @@ BEGIN
             step.exit_code << 8 | step.exit_signal, step.nnodes, step.ncpus,
             CASE WHEN own_times THEN whole_s(step.start_time) END,
             CASE WHEN own_times THEN whole_s(step.end_time) END,
-            round(step.elapsed_s, 3), trunc(step.energy_j, 3), step.source, extra)::text);
+            step.elapsed_s, step.energy_j, step.source, extra, nullif(step.estimated_j, 0))::text);
         bytes := bytes + octet_length(to_json(lines[cardinality(lines)])::text);
     END LOOP;
     RETURN array_to_string(lines, '');
@@ -180,6 +181,45 @@ BEGIN
 END
 $$;
 
+CREATE OR REPLACE FUNCTION with_subaccounts(names text[], clusters text[]) RETURNS text[]
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    tree jsonb;
+BEGIN
+    IF names IS NULL THEN
+        RETURN NULL;
+    END IF;
+    tree := parents(clusters, 'infinity', 'infinity');
+    RETURN names || ARRAY(SELECT a FROM jsonb_object_keys(tree) a WHERE lineage(a, tree) && names);
+END
+$$;
+
+-- The accounts that the viewer coordinates, without those that lie below another of them.
+CREATE OR REPLACE FUNCTION coordinated_accounts() RETURNS text[] LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT DISTINCT c.account FROM coordinators c JOIN accounts a USING (cluster, account)
+        WHERE NOT sees_all() AND NOT EXISTS (
+            SELECT FROM coordinators above WHERE (above.cluster, above.account) = (a.cluster, a.parent))
+        ORDER BY 1 LIMIT 100);
+END
+$$;
+
+-- Of some runs, the tasks and components whose owner has since been given the same id again.
+CREATE OR REPLACE FUNCTION outdated_runs(ids bigint[], numbers bigint[]) RETURNS bigint[]
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN ARRAY(
+        WITH members AS (
+            SELECT r.id AS run_id, r.cluster, r.uid, coalesce(r.array_job_id, r.het_job_id) AS number
+            FROM runs r WHERE r.id = ANY (ids) AND coalesce(r.array_job_id, r.het_job_id) = ANY (numbers))
+        SELECT run_id FROM members
+        EXCEPT
+        SELECT unnest(named_runs(to_jsonb(whole)))
+        FROM (SELECT DISTINCT cluster, uid, number AS id FROM members) whole);
+END
+$$;
+
 -- One page, in sacct's order: by submission, array, task and id. `next` goes into the next filter.
 CREATE OR REPLACE FUNCTION list_jobs(filter jsonb) RETURNS SETOF text
 LANGUAGE plpgsql STABLE SET search_path = sjoule_data SET jit = off
@@ -193,7 +233,7 @@ DECLARE
     uids bigint[] := texts(filter -> 'uids');
     users text[] := texts(filter -> 'users');
     gids bigint[] := texts(filter -> 'gids');
-    accounts text[] := texts(lower(filter ->> 'accounts')::jsonb);
+    accounts text[] := with_subaccounts(texts(lower(filter ->> 'accounts')::jsonb), clusters);
     partitions text[] := texts(lower(filter ->> 'partitions')::jsonb);
     qoses text[] := texts(lower(filter ->> 'qoses')::jsonb);
     names text[] := texts(lower(filter ->> 'names')::jsonb);
@@ -223,6 +263,12 @@ DECLARE
     bytes integer := 0;
     started timestamptz := clock_timestamp();
 BEGIN
+    -- With a window, or with a task's index, the earlier use of an id may be the one that is meant.
+    IF filter ? 'job_ids' AND NOT duplicates AND tasks IS NULL AND (since, until) = ('epoch', 'infinity')
+    THEN
+        ids := ARRAY(SELECT unnest(ids)
+                     EXCEPT SELECT unnest(outdated_runs(ids, texts(filter -> 'job_ids')::bigint[])));
+    END IF;
     IF filter ? 'sluids' THEN
         by_sluid := ARRAY(SELECT run_id FROM unnest(texts(filter -> 'sluids')) AS wanted (sluid)
                           JOIN run_sluids USING (sluid));
@@ -234,8 +280,7 @@ BEGIN
             r.job_name, r.shown_state, r.status, r.nnodes, r.ncpus,
             whole_s(coalesce(r.slurm_start, r.start_time)),
             whole_s(coalesce(r.slurm_end, r.end_time)), r.slurm_elapsed_s,
-            nullif(round(r.suspended_us * 0.000001), 0), round(r.elapsed_s, 3),
-            trunc(r.energy_j, 3), r.source,
+            nullif(round(r.suspended_us * 0.000001), 0), r.elapsed_s, r.energy_j, r.source,
             CASE WHEN with_owner THEN ROW(
                 r.cluster, nullif(r.uid, -1), r.user_name, r.gid, r.account, r.partition, r.qos,
                 nullif(r.restart, -1), whole_s(r.queued_at), whole_s(r.eligible_time), r.limit_min,
@@ -244,10 +289,10 @@ BEGIN
                                             FROM run_sluids s WHERE s.run_id = r.id) END,
                 CASE WHEN with_request THEN (SELECT req_cpus FROM runs WHERE id = r.id) END) END,
             CASE WHEN with_parts AND NOT r.imported THEN ROW(
-                trunc(joules((r.used).cpu_uj), 3), trunc(joules((r.used).mem_uj), 3),
-                trunc(joules((r.used).gpu_uj), 3), trunc(joules((r.used).other_uj), 3), r.scope,
-                r.coverage_pct) END,
-            CASE WHEN more IS NOT NULL THEN job_extras(r.id, more) END)::text AS line
+                joules((r.used).cpu_uj), joules((r.used).mem_uj), joules((r.used).gpu_uj),
+                joules((r.used).other_uj), r.scope, r.coverage_pct) END,
+            CASE WHEN more IS NOT NULL THEN job_extras(r.id, more) END,
+            joules(nullif((r.used).estimated_uj, 0)), r.doubt)::text AS line
         FROM (
             SELECT r.*, n.eligible_time, n.limit_min, n.step_lines, k.place
             FROM unnest(ids) candidate (id)
@@ -319,9 +364,12 @@ BEGIN
 END
 $$;
 
--- The users, accounts, partitions, tags or clusters in the viewer's sight, for suggestions.
+-- The users, accounts, partitions, tags or clusters in the viewer's sight, for suggestions; or
+-- the accounts that the viewer coordinates.
 CREATE OR REPLACE FUNCTION list_names(filter jsonb) RETURNS SETOF jsonb
 LANGUAGE sql STABLE SET search_path = sjoule_data SET jit = off AS $$
+    SELECT to_jsonb(coordinated_accounts()) WHERE filter ->> 'of' = 'coordinated'
+    UNION ALL
     SELECT coalesce(jsonb_agg(name), '[]') FROM (
         SELECT name FROM (
             SELECT DISTINCT left(unnest(CASE filter ->> 'of'
@@ -333,7 +381,8 @@ LANGUAGE sql STABLE SET search_path = sjoule_data SET jit = off AS $$
         ORDER BY lower(name) <> lower(filter ->> 'like'), left(name, 2) <> left(filter ->> 'like', 2),
                  abs(length(name) - length(filter ->> 'like'))
         LIMIT 1000) nearest
+    HAVING filter ->> 'of' IS DISTINCT FROM 'coordinated'
 $$;
 
-REVOKE ALL ON FUNCTION step_lines, list_steps, job_extras, wanted_uids, candidates, list_jobs,
-    list_names FROM PUBLIC;
+REVOKE ALL ON FUNCTION step_lines, list_steps, job_extras, wanted_uids, candidates, with_subaccounts,
+    coordinated_accounts, outdated_runs, list_jobs, list_names FROM PUBLIC;

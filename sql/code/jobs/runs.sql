@@ -74,7 +74,8 @@ SELECT p.run_id, s.step, max(s.name) AS name, NULL AS state, max(s.status) AS st
             WHEN sum(total_uj(s.used)) > 0 THEN 'measured' END AS source,
        CASE WHEN 100 * sum((s.used).parts_uj) > sum(total_uj(s.used)) THEN 'parts'
             WHEN sum(total_uj(s.used)) > 0 THEN 'node' END AS scope,
-       sum(micros(t.until_time - t.start_time)) AS span_us, sum(t.covered_us) AS covered_us
+       sum(micros(t.until_time - t.start_time)) AS span_us, sum(t.covered_us) AS covered_us,
+       sum((s.used).estimated_uj) AS estimated_uj
 FROM parts p
 JOIN part_steps s ON s.part_id = p.id
 CROSS JOIN LATERAL (
@@ -88,7 +89,7 @@ CROSS JOIN LATERAL (
 GROUP BY p.run_id, s.step
 UNION ALL
 SELECT run_id, step, name, state, status, nnodes, nnodes, ncpus, NULL, nodelist, start_time,
-       until_time, true, elapsed_s, uj, NULL, NULL, NULL, NULL, 'imported', NULL, NULL, NULL
+       until_time, true, elapsed_s, uj, NULL, NULL, NULL, NULL, 'imported', NULL, NULL, NULL, NULL
 FROM imported_steps;
 
 CREATE OR REPLACE FUNCTION step_end_state(step bigint, status integer) RETURNS text

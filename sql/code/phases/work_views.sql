@@ -1,13 +1,13 @@
 -- FLOPs, and FLOPs per joule. docs/phases.md gives the rules.
 
+-- NULL unless the site has fixed them.
 CREATE OR REPLACE VIEW cei_tiers AS
-SELECT string_to_array(coalesce((SELECT value FROM settings WHERE name = 'CeiTiers'), '10,5,1'),
-                       ',')::float8[] AS tiers;
+SELECT string_to_array((SELECT value FROM settings WHERE name = 'CeiTiers'), ',')::float8[] AS tiers;
 
 CREATE OR REPLACE FUNCTION cei_tier(cei float8, tiers float8[]) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT CASE WHEN cei > tiers[1] THEN 'Excellent' WHEN cei >= tiers[2] THEN 'Good'
-                WHEN cei >= tiers[3] THEN 'Moderate' WHEN cei >= 0 THEN 'Poor' END
+                WHEN cei >= tiers[3] THEN 'Moderate' WHEN cei < tiers[3] THEN 'Poor' END
 $$;
 
 -- Work done during a gap in the readings has no joules to go with it, and is left out.
@@ -65,14 +65,37 @@ CROSS JOIN LATERAL (
         micros(CASE WHEN w.step >= 0 THEN w.step_span
                     ELSE r.until_time - r.start_time END)::float8 * w.nodes) AS flops_source) s;
 
+-- A run's peers are the other runs of its hardware and precision. Fewer than five have no median,
+-- which would be unsteady, and would tell of other users' jobs.
+CREATE OR REPLACE VIEW sjoule.job_cei_rank AS
+SELECT c.run_id, c.hardware, c.precision, n.peers,
+       round(100 * n.below / nullif(n.peers, 0), 1) AS above_pct,
+       CASE WHEN n.peers >= 5 THEN power(1.01::float8, n.middle + 0.5) END AS median_gflop_per_j
+FROM run_cei c
+CROSS JOIN LATERAL (
+    SELECT sum(runs) AS peers, coalesce(sum(runs) FILTER (WHERE bin < c.bin), 0) AS below,
+           (min(bin) FILTER (WHERE 2 * so_far >= in_all)
+            + min(bin) FILTER (WHERE 2 * so_far > in_all))::float8 / 2 AS middle
+    FROM (SELECT bin, runs, sum(runs) OVER (ORDER BY bin) AS so_far, sum(runs) OVER () AS in_all
+          FROM (SELECT k.bin, k.runs - (k.bin = c.bin)::integer AS runs FROM cei_counts k
+                WHERE (k.hardware, k.precision) = (c.hardware, coalesce(c.precision, ''))) others) k) n;
+
+-- The tiers that grade a run, its steps and its phases.
+CREATE OR REPLACE VIEW run_tiers AS
+SELECT r.id AS run_id, coalesce((SELECT tiers FROM cei_tiers), (
+           SELECT ARRAY[1.25 * median_gflop_per_j, 0.9 * median_gflop_per_j, 0.5 * median_gflop_per_j]
+           FROM sjoule.job_cei_rank WHERE run_id = r.id)) AS tiers
+FROM runs r;
+
 CREATE OR REPLACE VIEW sjoule.job_cei AS
 SELECT c.run_id, c.flops, c.flops_source, c.precision, c.cei AS cei_gflop_per_j,
-       cei_tier(c.cei, (SELECT tiers FROM cei_tiers)) AS cei_tier, c.hardware
+       cei_tier(c.cei, (SELECT tiers FROM run_tiers WHERE run_id = c.run_id)) AS cei_tier, c.hardware
 FROM run_cei c;
 
 CREATE OR REPLACE VIEW sjoule.step_cei AS
 SELECT r.id AS run_id, w.step AS step_order, w.flops, w.flops_source, w.precision,
-       c.cei AS cei_gflop_per_j, cei_tier(c.cei, (SELECT tiers FROM cei_tiers)) AS cei_tier
+       c.cei AS cei_gflop_per_j,
+       cei_tier(c.cei, (SELECT tiers FROM run_tiers WHERE run_id = r.id)) AS cei_tier
 FROM runs r
 JOIN run_work w ON w.run_id = r.id
 CROSS JOIN LATERAL (
@@ -82,23 +105,13 @@ CROSS JOIN LATERAL (
       AND (SELECT count(*) FROM parts WHERE run_id = r.id) >= r.nnodes) c
 WHERE w.step IS NOT NULL AND w.flops IS NOT NULL;
 
-CREATE OR REPLACE VIEW sjoule.job_cei_rank AS
-SELECT c.run_id, c.hardware, c.precision, n.peers,
-       round(100 * n.below / nullif(n.peers, 0), 1) AS above_pct
-FROM run_cei c
-CROSS JOIN LATERAL (
-    SELECT sum(k.runs) - 1 AS peers,
-           coalesce(sum(k.runs) FILTER (WHERE k.bin < c.bin), 0) AS below
-    FROM cei_counts k
-    WHERE k.hardware = c.hardware AND k.precision = coalesce(c.precision, k.precision)) n;
-
 SELECT explain_view(view, about, VARIADIC more || ARRAY[
     'run_id', 'The run, as in jobs.',
     'flops', 'Floating-point operations in all.',
     'flops_source', 'counted (CPU), estimated (GPU pipe activity, with the CPU''s) or declared.',
     'precision', 'The one of over 80% of the FLOPs, or the declared one; else NULL.',
-    'cei_gflop_per_j', 'GFLOP for each joule.',
-    'cei_tier', 'Excellent, Good, Moderate or Poor, by CeiTiers.'])
+    'cei_gflop_per_j', 'Compute energy intensity: GFLOP for each joule.',
+    'cei_tier', 'Excellent, Good, Moderate or Poor, against the median of the run''s peers or by CeiTiers.'])
 FROM (VALUES
     ('job_cei', 'One row for each run that has ended and whose FLOPs are known.',
      ARRAY['hardware', 'Its GPUs'' model, or else its processors''.']),
@@ -108,6 +121,7 @@ FROM (VALUES
 SELECT explain_view('job_cei_rank', 'A run''s CEI among the site''s runs.',
     'run_id', 'The run, as in jobs.',
     'hardware', 'What its peers ran on too.',
-    'precision', 'Its peers'' precision; NULL takes in all of them.',
+    'precision', 'Its peers'' precision; NULL is mixed or not known.',
     'peers', 'The number of other such runs.',
-    'above_pct', 'The share of them whose CEI is lower, to within 1% of it.');
+    'above_pct', 'The share of them whose CEI is lower, to within 1% of it.',
+    'median_gflop_per_j', 'Their median CEI, to within 1%; NULL for fewer than five.');

@@ -1,32 +1,5 @@
 -- `sjoule eff`, and the cost in a job's summary.
 
--- Every run of a job, of an array or of a heterogeneous job. An id that was used again names its
--- last owner's runs since their first, which has a restart count of 0.
-CREATE OR REPLACE FUNCTION named_runs(filter jsonb) RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    number bigint := filter ->> 'id';
-    task bigint := filter ->> 'task';
-    component integer := filter ->> 'component';
-BEGIN
-    RETURN ARRAY(
-        WITH named AS (
-            SELECT * FROM runs r
-            WHERE (r.job_id = number OR r.array_job_id = number OR r.het_job_id = number)
-              AND r.cluster = coalesce(filter ->> 'cluster', r.cluster)
-              AND r.uid = coalesce((filter ->> 'uid')::bigint, r.uid)
-              AND (task IS NULL OR (r.array_job_id, r.array_task_id) = (number, task))
-              AND (component IS NULL OR (r.het_job_id, r.het_job_offset) = (number, component))
-        ), latest AS (SELECT * FROM named ORDER BY start_time DESC LIMIT 1)
-        SELECT n.id FROM (
-            SELECT *, max(start_time) FILTER (WHERE restart = 0 AND NOT imported) OVER same AS first
-            FROM named WINDOW same AS (PARTITION BY cluster, job_id)) n, latest l
-        WHERE (n.cluster, n.uid) = (l.cluster, l.uid)
-          AND (n.array_job_id IS NOT DISTINCT FROM l.array_job_id OR n.job_id = l.job_id)
-          AND (n.start_time >= n.first) IS NOT FALSE
-        ORDER BY n.start_time);
-END
-$$;
-
 -- Mean power in equal slices of the runs' whole span, none shorter than a second. The timeline of a
 -- long job on many nodes is too much to read, and its quarter-hours are fine enough.
 CREATE OR REPLACE FUNCTION power_slices(ids bigint[], most integer) RETURNS jsonb
@@ -63,32 +36,43 @@ BEGIN
                                        ceil((from_s + for_s) * slices / span_s)::integer - 1) slice
             WHERE for_s > 0 AND span_s > 0
             GROUP BY slice)
-        SELECT jsonb_build_object('duration_s', round(span_s::numeric, 3), 'power_w',
-                                  jsonb_agg(round((j * slices / span_s)::numeric, 2) ORDER BY slice))
+        SELECT jsonb_build_object('duration_s', round(span_s::numeric, 3), 'power_w', jsonb_agg(
+            coalesce(round((j * slices / span_s)::numeric, 2), CASE WHEN NOT any_ran(
+                ids, began, slice * span_s / slices, (slice + 1) * span_s / slices) THEN 0 END)
+            ORDER BY slice))
         FROM generate_series(0, slices - 1) slice LEFT JOIN sums USING (slice)
         HAVING count(j) > 0);
 END
 $$;
 
+-- A GPU is `blocked` if the job did not ask for it, did not use it, and paid for it with a whole node.
 CREATE OR REPLACE FUNCTION gpu_use(ids bigint[]) RETURNS jsonb LANGUAGE sql STABLE AS $$
-    WITH held AS (
-        SELECT g.*, r.cluster AS of_cluster FROM runs r
+    WITH paid AS (
+        SELECT g.*, b.blocked, g.never_used AND NOT b.blocked AS unused FROM runs r
         CROSS JOIN LATERAL (SELECT * FROM sjoule.job_gpus WHERE run_id = r.id OFFSET 0) g
-        WHERE r.id = ANY (ids))
+        CROSS JOIN LATERAL (SELECT g.asked_for IS FALSE AND coalesce(g.never_used, NOT g.allocated)
+                                AS blocked) b
+        WHERE r.id = ANY (ids)
+    ), nodes AS (
+        SELECT count(*) AS held, count(*) FILTER (WHERE never_used IS NOT TRUE) AS used
+        FROM paid WHERE NOT blocked GROUP BY run_id, node)
     SELECT jsonb_build_object(
-        'held', count(*), 'never_used', count(*) FILTER (WHERE never_used),
-        'never_used_j', sum(energy_j) FILTER (WHERE never_used),
+        'held', count(*) FILTER (WHERE allocated IS NOT FALSE),
+        'in_use', count(*) FILTER (WHERE NOT blocked AND unused IS NOT TRUE),
+        'never_used', count(*) FILTER (WHERE unused),
+        'never_used_j', sum(energy_j) FILTER (WHERE unused),
+        'blocked', count(*) FILTER (WHERE blocked), 'blocked_j', sum(energy_j) FILTER (WHERE blocked),
+        'exclusive', bool_or(blocked AND allocated),
         'idle_j', sum(idle_j) FILTER (WHERE NOT never_used),
         'busy_pct', round(avg(busy_pct) FILTER (WHERE NOT never_used), 1),
         'source', max(source),
-        'most_used', (SELECT max(used) FROM (SELECT count(*) FILTER (WHERE never_used IS NOT TRUE) AS used
-                                             FROM held GROUP BY run_id, node) nodes),
-        'most_held', (SELECT max(held) FROM (SELECT count(*) AS held FROM held
-                                             GROUP BY run_id, node) nodes),
+        'most_used', (SELECT coalesce(max(used), 0) FROM nodes),
+        'most_held', (SELECT coalesce(max(held), 0) FROM nodes),
         'each', CASE WHEN count(*) <= 8 AND cardinality(ids) = 1 THEN jsonb_agg(jsonb_build_object(
             'node', node, 'index', gpu_index, 'energy_j', energy_j, 'idle_j', idle_j,
-            'busy_pct', busy_pct, 'never_used', never_used) ORDER BY node, gpu_index) END)
-    FROM held HAVING count(*) > 0
+            'busy_pct', busy_pct, 'never_used', unused, 'blocked', blocked)
+            ORDER BY node, gpu_index) END)
+    FROM paid HAVING count(*) > 0
 $$;
 
 -- The runs' sums, with the facts and the verdicts of the last.
@@ -100,27 +84,19 @@ DECLARE
 BEGIN
     RETURN QUERY
     WITH chosen AS MATERIALIZED (
-        SELECT j.*, c.pue, c.cost AS run_cost, c.carbon_g AS run_carbon_g, r.used, r.expected_us,
-               r.imported
+        SELECT j.*, c.pue, c.cost AS run_cost, c.carbon_g AS run_carbon_g, job_label(r) AS label
         FROM runs r
         CROSS JOIN LATERAL (
-            SELECT run_id, job_id, array_task_id, state, final, nnodes, ncpus, elapsed_s, energy_j,
-                   other_j, idle_gpu_j, ghost_j, estimate_error_j, flops, run_eff, slow_cause
+            SELECT run_id, state, energy_j, idle_gpu_j, ghost_j, run_eff, slow_cause
             FROM sjoule.jobs WHERE run_id = r.id OFFSET 0) j
         CROSS JOIN LATERAL (SELECT * FROM sjoule.job_costs WHERE run_id = r.id OFFSET 0) c
         WHERE r.id = ANY (ids)
     ), sums AS (
-        SELECT count(*) AS runs, count(DISTINCT (job_id, array_task_id)) AS jobs,
-               bool_and(final) AS final, sum(elapsed_s) AS elapsed_s, combined(used) AS used,
-               sum(energy_j) AS energy_j, sum(other_j) AS other_j, sum(idle_gpu_j) AS idle_gpu_j,
-               sum(ghost_j) AS ghost_j, sum(estimate_error_j) AS estimate_error_j,
-               sum(expected_us) AS expected_us, bool_or(imported) AS imported,
-               sum(nnodes * elapsed_s) / 3600 AS node_hours,
+        SELECT sum(idle_gpu_j) AS idle_gpu_j, sum(ghost_j) AS ghost_j,
                CASE WHEN count(run_cost) = count(nullif(energy_j, 0)) THEN sum(run_cost) END AS cost,
                CASE WHEN count(run_carbon_g) = count(nullif(energy_j, 0)) THEN sum(run_carbon_g) END
                    AS carbon_g,
                round(sum(pue * energy_j) / nullif(sum(energy_j) FILTER (WHERE pue > 0), 0), 3) AS pue,
-               sum(flops) / 1e9 / nullif(sum(energy_j) FILTER (WHERE flops IS NOT NULL), 0) AS cei,
                percentile_cont(0.5) WITHIN GROUP (ORDER BY run_eff) AS run_eff,
                count(slow_cause) AS slow_runs,
                sum(energy_j * (1 - run_eff)) FILTER (WHERE slow_cause IS NOT NULL AND run_eff < 1)
@@ -128,43 +104,23 @@ BEGIN
                (array_agg(run_id ORDER BY energy_j DESC NULLS LAST)
                     FILTER (WHERE slow_cause IS NOT NULL))[1] AS slowest
         FROM chosen)
-    SELECT jsonb_build_object(
-        'cluster', j.cluster, 'job_id', j.job_id, 'array_job_id', j.array_job_id,
-        'het_job_id', j.het_job_id, 'job_name', j.job_name, 'user_name', j.user_name,
-        'account', j.account, 'partition', j.partition, 'tag', j.tag, 'state', j.state,
-        'exit_code', j.exit_code, 'nnodes', j.nnodes, 'ncpus', j.ncpus,
-        'nodelist', left(j.nodelist, 200), 'energy_doubt', j.energy_doubt,
-        'start_time', (SELECT unix(start_time) FROM runs WHERE id = ids[1]))
-        || jsonb_build_object(
-        'runs', s.runs, 'jobs', s.jobs, 'final', s.final, 'elapsed_s', s.elapsed_s,
-        'node_hours', round(s.node_hours, 6), 'energy_j', s.energy_j,
-        'cpu_j', joules((s.used).cpu_uj), 'mem_j', joules((s.used).mem_uj),
-        'gpu_j', joules((s.used).gpu_uj), 'other_j', s.other_j,
-        'shared_j', joules((s.used).shared_uj), 'estimated_j', joules((s.used).estimated_uj),
-        'estimate_error_j', s.estimate_error_j, 'idle_gpu_j', s.idle_gpu_j, 'ghost_j', s.ghost_j,
-        'source', CASE WHEN s.imported THEN 'imported' ELSE source(s.used) END,
-        'scope', CASE WHEN NOT s.imported THEN scope(s.used) END,
-        'coverage_pct', percent((s.used).covered_us, s.expected_us),
+    SELECT summed_runs(ids) || jsonb_build_object(
+        'idle_gpu_j', s.idle_gpu_j, 'ghost_j', s.ghost_j,
         'cost', s.cost, 'currency', setting('Currency'), 'carbon_g', s.carbon_g, 'pue', s.pue,
         'states', (SELECT jsonb_agg(states ORDER BY runs DESC, state) FROM (
-            SELECT state, count(*) AS runs, sum(energy_j) AS energy_j FROM chosen GROUP BY 1) states),
+            SELECT state, count(*) AS runs, sum(energy_j) AS energy_j,
+                   (array_agg(label ORDER BY run_id))[1] AS first
+            FROM chosen GROUP BY 1) states),
         'gpus', gpu_use(ids),
-        'cei', (SELECT to_jsonb(c) - '{run_id,flops}'::text[] || jsonb_build_object(
-                    'cei_gflop_per_j', s.cei, 'cei_tier', cei_tier(s.cei, (SELECT tiers FROM cei_tiers)))
-                    || coalesce((SELECT jsonb_build_object('peers', peers, 'above_pct', above_pct)
-                                 FROM sjoule.job_cei_rank WHERE run_id = c.run_id AND s.runs = 1), '{}')
-                FROM sjoule.job_cei c WHERE c.run_id = ANY (ids) ORDER BY c.flops DESC LIMIT 1),
+        'cei', summed_cei(ids),
         'runtime', (SELECT to_jsonb(t) - 'run_id' || jsonb_build_object(
                         'run_eff', s.run_eff, 'slow_runs', s.slow_runs, 'slow_j', s.slow_j)
                     FROM sjoule.job_runtime t WHERE t.run_id = coalesce(s.slowest, last)),
-        'dvfs', (SELECT jsonb_strip_nulls(to_jsonb(d)) FROM (
-            SELECT bool_or(applied) AS applied, max(mode) AS mode, max(keep) AS keep,
-                   max(reason) AS reason, max(stopped_by) AS stopped_by,
-                   max(signal) AS signal, sum(lost_s) AS lost_s,
-                   sum(lost_low_s) AS lost_low_s, sum(lost_high_s) AS lost_high_s,
-                   sum(saved_j) AS saved_j, sum(saved_low_j) AS saved_low_j,
-                   sum(saved_high_j) AS saved_high_j
-            FROM sjoule.job_dvfs WHERE run_id = ANY (ids) HAVING count(*) > 0) d),
+        'dvfs', jsonb_strip_nulls(summed_dvfs(ids)),
+        'used_srun', EXISTS (SELECT FROM parts p JOIN part_steps t ON t.part_id = p.id
+                             WHERE p.run_id = ANY (ids) AND t.step >= 0),
+        'has_named_phases', EXISTS (SELECT FROM parts p JOIN part_phases f ON f.part_id = p.id
+                                    WHERE p.run_id = ANY (ids) AND f.name <> ''),
         'ipc', (SELECT round(sum(c.value) FILTER (WHERE c.name = 'instructions')
                              / nullif(sum(c.value) FILTER (WHERE c.name = 'cycles'), 0), 3)
                 FROM parts p JOIN part_counters c ON c.part_id = p.id WHERE p.run_id = ANY (ids)),
@@ -177,28 +133,39 @@ BEGIN
             FROM sjoule.ghost_events WHERE run_id = ANY (ids) AND kind = 'ghost'
             ORDER BY state <> 'open', excess_j DESC LIMIT 3) g),
         'timeline', power_slices(ids, least((filter ->> 'slices')::integer, 1000)))
-    FROM sums s, sjoule.jobs j WHERE j.run_id = last;
+    FROM sums s WHERE last IS NOT NULL;
 END
 $$;
 
--- What the server has priced of a run so far, and the rates for the energy that it has yet to hear of.
+-- What the server has priced of a job so far, and the rates for the energy that it has yet to hear of.
+-- The summary of a job on one node asks nothing else, so any doubt comes with these.
 CREATE OR REPLACE FUNCTION footprint(filter jsonb) RETURNS SETOF jsonb
 LANGUAGE plpgsql STABLE SET search_path = sjoule_data SET jit = off AS $$
 DECLARE
-    run runs := (SELECT r FROM runs r WHERE id = (SELECT latest_run(filter)));
+    ids bigint[] := asked_runs(filter);
+    run runs := (SELECT r FROM runs r WHERE id = ids[1]);
     present tariffs := (SELECT t FROM tariffs t
                         WHERE cluster = coalesce(run.cluster, filter ->> 'cluster')
                           AND valid_from <= now() ORDER BY valid_from DESC LIMIT 1);
+    doubt jsonb := jsonb_build_object(
+        'energy_doubt', (SELECT min(r.doubt) FROM runs r WHERE r.id = ANY (ids)));
 BEGIN
-    IF present.cluster IS NOT NULL THEN
-        RETURN NEXT jsonb_build_object(
+    IF present.cluster IS NULL THEN
+        RETURN NEXT doubt;
+    ELSE
+        RETURN NEXT doubt || jsonb_build_object(
             'currency', setting('Currency'), 'cost_rate', present.cost_rate,
             'carbon_rate', present.carbon_rate, 'pue', present.pue_in_force,
-            'energy_j', joules(total_uj(run.used))) || coalesce((
-                SELECT jsonb_strip_nulls(jsonb_build_object('cost', cost, 'carbon_g', carbon_g, 'pue', pue))
-                FROM sjoule.job_costs WHERE run_id = run.id), '{}');
+            'energy_j', (SELECT joules(sum(total_uj(used))) FROM runs WHERE id = ANY (ids))) || (
+                SELECT jsonb_strip_nulls(jsonb_build_object(
+                    'cost', CASE WHEN count(c.cost) = count(*) THEN sum(c.cost) END,
+                    'carbon_g', CASE WHEN count(c.carbon_g) = count(*) THEN sum(c.carbon_g) END,
+                    'pue', round(sum(c.pue * uj) / sum(uj) FILTER (WHERE c.pue > 0), 3)))
+                FROM runs r CROSS JOIN total_uj(r.used) uj
+                CROSS JOIN LATERAL (SELECT * FROM sjoule.job_costs WHERE run_id = r.id OFFSET 0) c
+                WHERE r.id = ANY (ids) AND uj > 0);
     END IF;
 END
 $$;
 
-REVOKE ALL ON FUNCTION named_runs, power_slices, gpu_use, explain_job, footprint FROM PUBLIC;
+REVOKE ALL ON FUNCTION power_slices, gpu_use, explain_job, footprint FROM PUBLIC;

@@ -198,6 +198,11 @@ BEGIN
             'place', 0, 'clusters', clusters, 'zone', zone, 'since', local_text(since, zone),
             'until', local_text(until, zone), 'since_s', whole_s(since), 'until_s', whole_s(until),
             'one_month', one_month, 'by', axis, 'per', per, 'ledger', ledger, 'sees_all', sees_all(),
+            'coordinates', coordinated_accounts(),
+            -- Whether the viewer sees every job of the accounts that the filter names.
+            'sees_accounts', (SELECT bool_and(name IN (SELECT account FROM coordinators
+                                                       WHERE clusters IS NULL OR cluster = ANY (clusters)))
+                              FROM unnest(texts(lower(filter ->> 'accounts')::jsonb)) name),
             'closed', (SELECT left(local_text(closed_at, zone), 10) FROM closed_months c
                        WHERE one_month AND (ARRAY[c.cluster], c.month) = (clusters, since)),
             'currency', coalesce((SELECT currency FROM closed_months c WHERE one_month
@@ -283,26 +288,9 @@ BEGIN
 END
 $$;
 
--- The runs that began in the period, by the energy that they wasted.
-CREATE OR REPLACE FUNCTION list_waste(filter jsonb) RETURNS SETOF jsonb
-LANGUAGE plpgsql STABLE SET search_path = sjoule_data SET jit = off AS $$
-DECLARE
-    since timestamptz := to_timestamp((filter ->> 'since_s')::bigint);
-    until timestamptz := to_timestamp((filter ->> 'until_s')::bigint);
-BEGIN
-    RETURN QUERY
-    SELECT coalesce(jsonb_agg(to_jsonb(worst) - 'run_id' || jsonb_build_object(
-               'start_time', unix(start_time), 'job_name', left(job_name, 100)) ORDER BY waste_j DESC), '[]')
-    FROM (SELECT w.*
-          FROM chosen_runs(filter, parents(texts(filter -> 'clusters'), since, until), since, until) r
-          CROSS JOIN LATERAL (SELECT * FROM sjoule.job_waste WHERE run_id = r.id OFFSET 0) w
-          WHERE r.start_time >= since AND r.start_time < until AND w.waste_j > 0
-          ORDER BY w.waste_j DESC LIMIT least((filter ->> 'top')::integer, 100)) worst;
-END
-$$;
-
 -- The site's median user in a month, and the share of users below some energy. It sees past
--- row-level security, so it answers only for five users or more, and only roughly.
+-- row-level security, so it answers only for five users or more, and only roughly: to two
+-- digits of kWh, and in fifths.
 CREATE OR REPLACE FUNCTION standing(of_cluster text, month timestamptz, own_uj numeric)
 RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
@@ -310,9 +298,9 @@ DECLARE
     answer jsonb;
 BEGIN
     PERFORM set_config('sjoule.viewer', 'all', true);
-    SELECT jsonb_build_object('site_median_j', round(median, 1 - floor(log(median))::integer),
+    SELECT jsonb_build_object('site_median_j', 3600000 * round(median, 1 - floor(log(median))::integer),
                               'above_pct', 20 * floor(5.0 * below / users)) INTO answer
-    FROM (SELECT joules(percentile_cont(0.5) WITHIN GROUP (ORDER BY uj)::numeric) AS median,
+    FROM (SELECT joules(percentile_cont(0.5) WITHIN GROUP (ORDER BY uj)::numeric) / 3600000 AS median,
                  count(*) AS users, count(*) FILTER (WHERE uj < own_uj) AS below
           FROM (SELECT sum(u.uj) AS uj FROM usage_spans u JOIN holders h ON h.id = u.holder_id
                 WHERE (u.span, u.start, h.cluster) = ('month', month, of_cluster)
@@ -349,4 +337,4 @@ END
 $$;
 
 REVOKE ALL ON FUNCTION parents, chosen_holders, report_sums, node_report_sums, chosen_runs,
-    fleet_us, report, tariff_note, list_waste, standing, list_trend FROM PUBLIC;
+    fleet_us, report, tariff_note, standing, list_trend FROM PUBLIC;

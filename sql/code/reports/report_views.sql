@@ -57,29 +57,3 @@ SELECT explain_view('user_summary',
     'median_run_eff', 'The median of predicted / measured time.',
     'median_efficiency', 'The median share of their cores'' cycles that was used.',
     'ghost_j', 'What GPUs that their jobs left awake drew above their floor.');
-
--- A failed run's idle GPUs are within its failed_j, so they are not counted again.
-CREATE OR REPLACE VIEW sjoule.job_waste AS
-SELECT j.run_id, j.cluster, j.job_id, j.array_job_id, j.array_task_id, j.job_name, j.user_name,
-       j.account, j.state, j.start_time, j.energy_j, j.source, w.*,
-       coalesce(w.failed_j, greatest(w.idle_gpu_j, w.slow_j), 0) + coalesce(w.ghost_j, 0) AS waste_j,
-       CASE WHEN greatest(w.failed_j, w.idle_gpu_j, w.slow_j, w.ghost_j) > 0 THEN
-           CASE greatest(w.failed_j, w.idle_gpu_j, w.slow_j, w.ghost_j)
-               WHEN w.failed_j THEN j.state WHEN w.idle_gpu_j THEN 'idle GPUs'
-               WHEN w.slow_j THEN j.slow_cause ELSE 'ghost' END END AS cause
-FROM sjoule.jobs j
-CROSS JOIN LATERAL (
-    SELECT CASE WHEN j.state IN ('FAILED', 'TIMEOUT', 'NODE_FAIL', 'OUT_OF_MEMORY')
-                THEN j.energy_j END AS failed_j,
-           j.idle_gpu_j,
-           CASE WHEN j.slow_cause IS NOT NULL AND j.run_eff < 1
-                THEN round(j.energy_j * (1 - j.run_eff), 6) END AS slow_j,
-           CASE WHEN j.gpu_j IS NOT NULL THEN j.ghost_j END AS ghost_j
-    OFFSET 0) w;
-
-SELECT explain_view('job_waste', 'Energy that each run could have done without.',
-    'failed_j', 'All its energy, if it failed or ran out of time or memory.',
-    'slow_j', 'The energy of its time beyond the prediction, if it was far slower.',
-    'ghost_j', 'What GPUs that it left awake drew afterwards above their floor.',
-    'waste_j', 'failed_j, or else the larger of idle_gpu_j and slow_j; plus ghost_j.',
-    'cause', 'What the largest of those is due to.');

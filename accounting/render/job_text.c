@@ -1,0 +1,165 @@
+#include "accounting/render/job_text.h"
+
+#include "common/util.h"
+
+#include <math.h>
+#include <string.h>
+
+const char *say_members(struct phrase *phrase, const json_t *job)
+{
+    if (jget_int(job, "jobs") > 1)
+        say(phrase, "%.0f %s", jget_number(job, "jobs"),
+            jhas(job, "array_job_id") ? "tasks" : "components");
+    else if (jget_int(job, "runs") > 1)
+        say(phrase, "%.0f runs", jget_number(job, "runs"));
+    return phrase->text;
+}
+
+static int64_t listed_s(const json_t *job)
+{
+    return llround(
+        jget_number(job, jhas(job, "slurm_elapsed_s") ? "slurm_elapsed_s" : "elapsed_s"));
+}
+
+const char *say_elapsed(struct phrase *phrase, const json_t *job)
+{
+    return say(phrase, "%s%s", show_elapsed(FIGURE, listed_s(job)),
+               !jget_bool(job, "final")    ? " so far"
+               : jget_int(job, "runs") > 1 ? " in all"
+                                           : "");
+}
+
+const char *say_energy(struct phrase *phrase, const json_t *job)
+{
+    double joules = jget_number(job, "energy_j");
+    double seconds = jget_number(job, "elapsed_s");
+    double apart_s = fabs(seconds - (double)listed_s(job));
+
+    say(phrase, "%s", show_energy(FIGURE, joules));
+    if (!(seconds > 0))
+        return phrase->text;
+    say(phrase, ", mean %s%s", show_power(FIGURE, joules / seconds),
+        jget_int(job, "jobs") > 1 ? " a run" : "");
+    if (apart_s > 0.5 && apart_s > 0.01 * seconds && !jtext_is(job, "source", "imported"))
+        say(phrase, " over the %.1f s from prolog to epilog", seconds);
+    return phrase->text;
+}
+
+const char *say_sources(struct phrase *phrase, const json_t *job)
+{
+    static const char *const names[] = {"measured", "shared", "estimated"};
+    double all_j = jget_number(job, "energy_j");
+    double shared_j = jget_number(job, "shared_j");
+    double estimated_j = jget_number(job, "estimated_j");
+    const double joules[] = {all_j - shared_j - estimated_j, shared_j, estimated_j};
+    const char *before = "";
+    int kinds = 0;
+
+    if (jtext_is(job, "source", "imported"))
+        return say(phrase, "imported from sacct");
+    /* As for the label, 1% is too little to mention. */
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        kinds += 100 * joules[i] > all_j;
+    if (kinds < 2)
+        say(phrase, "%s", text_or(job, "source", "unknown"));
+    for (size_t i = 0; kinds > 1 && i < COUNT_OF(names); i++) {
+        if (100 * joules[i] > all_j) {
+            say(phrase, "%s%s %s", before, show_share(FIGURE, joules[i], all_j), names[i]);
+            before = ", ";
+        }
+    }
+    return phrase->text;
+}
+
+const char *say_basis(struct phrase *phrase, const json_t *job)
+{
+    double error_j = jget_number(job, "estimate_error_j");
+
+    say_sources(phrase, job);
+    if (jtext_is(job, "source", "imported"))
+        return phrase->text;
+    if (jtext_is(job, "source", "estimated") && error_j > 0)
+        say(phrase, " (the total may be %s off)",
+            show_share(FIGURE, error_j, jget_number(job, "energy_j")));
+    else if (jtext_is(job, "source", "shared"))
+        say(phrase, " (its part of the node's meters)");
+    say(phrase, "; %s",
+        jtext_is(job, "scope", "node") ? "includes fans and power supply"
+                                       : "CPU, memory and GPUs, without fans and power supply");
+    if (jhas(job, "coverage_pct") && jget_number(job, "coverage_pct") < 100)
+        say(phrase, "; readings cover only %s%% of its time",
+            show_percent(FIGURE, jget_number(job, "coverage_pct")));
+    return phrase->text;
+}
+
+const char *say_doubt(struct phrase *phrase, const json_t *job)
+{
+    if (!jhas(job, "energy_doubt"))
+        return phrase->text;
+    if (jget_int(job, "runs") > 1)
+        say(phrase, "in %.0f of its %.0f runs: ", jget_number(job, "doubted_runs"),
+            jget_number(job, "runs"));
+    return say(phrase, "%s", jget_text(job, "energy_doubt"));
+}
+
+const char *show_source(char out[FIGURE_SIZE], const char *source, double estimated_j,
+                        double energy_j, bool doubted)
+{
+    const char *mark = doubted ? "?" : "";
+    bool estimated = source && strcmp(source, "estimated") == 0;
+
+    if (estimated && estimated_j > 0 && estimated_j < 0.99 * energy_j)
+        format_into(out, FIGURE_SIZE, "%s est.%s", show_share(FIGURE, estimated_j, energy_j), mark);
+    else
+        format_into(out, FIGURE_SIZE, "%s%s",
+                    estimated && doubted ? "all est."
+                    : source             ? source
+                                         : "",
+                    mark);
+    return out;
+}
+
+const char *show_cei(char out[FIGURE_SIZE], double gflop_per_j)
+{
+    if (gflop_per_j >= 1e-3 && gflop_per_j < 1e6)
+        return show_rounded(out, gflop_per_j, 3);
+    format_into(out, FIGURE_SIZE, "%.3g", gflop_per_j);
+    return out;
+}
+
+static void say_peers(struct phrase *phrase, const json_t *cei)
+{
+    double peers = jget_number(cei, "peers");
+
+    if (jhas(cei, "precision"))
+        say(phrase, "%.0f other %s job%s", peers, jget_text(cei, "precision"), plural(peers));
+    else
+        say(phrase, "%.0f other job%s of mixed or unknown precision", peers, plural(peers));
+    say(phrase, " on %s", text_or(cei, "hardware", "this hardware"));
+}
+
+const char *say_cei(struct phrase *phrase, const json_t *cei)
+{
+    double own = jget_number(cei, "cei_gflop_per_j");
+    bool fixed = jget_bool(cei, "fixed_tiers");
+
+    say(phrase, "compute energy intensity of %s GFLOP/J (%s%s%s FLOPs).", show_cei(FIGURE, own),
+        jget_text(cei, "flops_source"), jhas(cei, "precision") ? " " : "",
+        text_or(cei, "precision", ""));
+    if (fixed && jhas(cei, "cei_tier"))
+        say(phrase, " %s on the site's fixed scale.", jget_text(cei, "cei_tier"));
+    if (jhas(cei, "median_gflop_per_j")) {
+        say(phrase, " %s %s times the median of ",
+            fixed ? "That is" : SAY("%s:", jget_text(cei, "cei_tier")),
+            show_rounded(FIGURE, own / jget_number(cei, "median_gflop_per_j"), 2));
+        say_peers(phrase, cei);
+        if (jhas(cei, "above_pct"))
+            say(phrase, ", and above %.0f%% of them", floor(jget_number(cei, "above_pct")));
+        say(phrase, ".");
+    } else if (jhas(cei, "peers") && !fixed) {
+        say(phrase, " It has no grade yet: that takes five like jobs, and the site has ");
+        say_peers(phrase, cei);
+        say(phrase, ".");
+    }
+    return phrase->text;
+}

@@ -1,0 +1,57 @@
+/* eff_verdicts.c - how well a job used its energy and its time */
+#include "accounting/reports/eff_report.h"
+
+#include "accounting/render/dvfs_text.h"
+#include "accounting/render/job_text.h"
+
+#include <math.h>
+
+static const char *say_prediction(struct phrase *line, const json_t *job)
+{
+    const json_t *runtime = json_object_get(job, "runtime");
+    double predicted_s = jget_number(runtime, "pred_elapsed_s");
+
+    if (jget_int(job, "runs") > 1)
+        say(line, "the work of its median run should take %s of the time that it took",
+            jget_number(runtime, "run_eff") < 0.01
+                ? "under 1%"
+                : SAY("%.0f%%", 100 * jget_number(runtime, "run_eff")));
+    else
+        say(line, "its work should take %s, going by what its CPUs did",
+            predicted_s < 1 ? "under a second"
+                            : SAY("about %s", show_elapsed(FIGURE, llround(predicted_s))));
+    if (jget_int(job, "runs") == 1 && jhas(runtime, "efficiency"))
+        say(line, "; its cores were %.0f%% used", 100 * jget_number(runtime, "efficiency"));
+    if (jhas(runtime, "slow_cause"))
+        say(line, "; the cause of the delay: %s", jget_text(runtime, "slow_cause"));
+    return line->text;
+}
+
+static const char *say_runtime(struct phrase *line, const json_t *job)
+{
+    const json_t *runtime = json_object_get(job, "runtime");
+
+    if (jtext_is(runtime, "not_judged", "the job is GPU-bound"))
+        return say(line, "no prediction: sjoule can make one only for work on CPUs");
+    if (jhas(runtime, "not_judged") || !jhas(runtime, "run_eff"))
+        return say(line, "not compared with a prediction, because %s",
+                   text_or(runtime, "not_judged",
+                           jget_bool(job, "final") ? "its work was not watched"
+                                                   : "the job has not ended"));
+    return say_prediction(line, job);
+}
+
+void eff_print_verdicts(const struct document *document, const json_t *job)
+{
+    const json_t *cei = json_object_get(job, "cei");
+
+    document_fact(document, "CEI",
+                  jhas(cei, "cei_gflop_per_j")
+                      ? say_cei(&(struct phrase){0}, cei)
+                      : "compute energy intensity unknown: no FLOPs were counted or declared");
+    document_fact(document, "Runtime", say_runtime(&(struct phrase){0}, job));
+    if (jhas(job, "dvfs"))
+        document_fact(document, "echo-dvfs",
+                      say_dvfs(&(struct phrase){0}, json_object_get(job, "dvfs"),
+                               jget_number(job, "energy_j"), jget_number(job, "elapsed_s")));
+}
