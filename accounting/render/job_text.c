@@ -131,10 +131,11 @@ static void say_peers(struct phrase *phrase, const json_t *cei)
 {
     double peers = jget_number(cei, "peers");
 
+    say(phrase, "%s other ", peers > 0 ? SAY("%.0f", peers) : "no");
     if (jhas(cei, "precision"))
-        say(phrase, "%.0f other %s job%s", peers, jget_text(cei, "precision"), plural(peers));
+        say(phrase, "%s job%s", jget_text(cei, "precision"), plural(peers));
     else
-        say(phrase, "%.0f other job%s of mixed or unknown precision", peers, plural(peers));
+        say(phrase, "job%s of mixed or unknown precision", plural(peers));
     say(phrase, " on %s", text_or(cei, "hardware", "this hardware"));
 }
 

@@ -12,14 +12,14 @@ static const char *say_prediction(struct phrase *line, const json_t *job)
     double predicted_s = jget_number(runtime, "pred_elapsed_s");
 
     if (jget_int(job, "runs") > 1)
-        say(line, "the work of its median run should take %s of the time that it took",
+        say(line, "for its median run, the prediction is %s of the time that it took",
             jget_number(runtime, "run_eff") < 0.01
                 ? "under 1%"
                 : SAY("%.0f%%", 100 * jget_number(runtime, "run_eff")));
     else
-        say(line, "its work should take %s, going by what its CPUs did",
-            predicted_s < 1 ? "under a second"
-                            : SAY("about %s", show_elapsed(FIGURE, llround(predicted_s))));
+        say(line, "it took %s, and the prediction for the work that its CPUs did is %s",
+            say_elapsed(&(struct phrase){0}, job),
+            predicted_s < 1 ? "under a second" : show_elapsed(FIGURE, llround(predicted_s)));
     if (jget_int(job, "runs") == 1 && jhas(runtime, "efficiency"))
         say(line, "; its cores were %.0f%% used", 100 * jget_number(runtime, "efficiency"));
     if (jhas(runtime, "slow_cause"))

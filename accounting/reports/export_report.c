@@ -106,8 +106,11 @@ static int fetch_all_series(struct link *link, json_t *job, bool timelines, stru
     for (size_t i = 0; i < count; i++)
         runs[i] = json_array_get(list, i);
     qsort(runs, count, sizeof(json_t *), by_start);
-    for (size_t i = 0; i < count && result == 0; i++)
-        result = fetch_series(link, job, runs[i], timelines, err);
+    jlist(job, timelines ? "timelines" : "spans");
+    for (size_t i = 0; i < count && result == 0; i++) {
+        if (!jtext_is(runs[i], "source", "imported"))
+            result = fetch_series(link, job, runs[i], timelines, err);
+    }
     return result;
 }
 

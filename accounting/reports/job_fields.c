@@ -408,6 +408,8 @@ static const char *show_number(char out[FIGURE_SIZE], const struct columns *colu
         return columns->unit ? show_scaled_in(out, number, columns->unit)
                              : show_scaled(out, number);
     case KWH:
+        if (style == TABLE_ALIGNED && number > 0 && number <= 5e-7 * JOULES_PER_KWH)
+            return "<0.00001";
         return show_kwh(out, number);
     case AMOUNT:
         return show_amount(out, number);

@@ -2,6 +2,7 @@
 #include "accounting/reports/period_report.h"
 
 #include "accounting/render/chart.h"
+#include "accounting/render/job_text.h"
 #include "accounting/render/terms.h"
 #include "common/util.h"
 
@@ -51,7 +52,9 @@ static void print_trend(const struct report *report, const json_t *months)
                               : "");
         sheet_add_member(&sheet, month, "idle_gpu_j", JOULES_PER_KWH, kwh);
         sheet_add_member(&sheet, month, "ghost_j", JOULES_PER_KWH, kwh);
-        sheet_add_member(&sheet, month, "median_cei_gflop_per_j", 1, 0);
+        sheet_add(&sheet, jhas(month, "median_cei_gflop_per_j")
+                              ? show_cei(FIGURE, jget_number(month, "median_cei_gflop_per_j"))
+                              : "");
         sheet_add_member(&sheet, month, "median_run_eff", 1, 1);
         sheet_add(&sheet, show_share(FIGURE, jget_number(month, "estimated_j"),
                                      jget_number(month, "energy_j")));
