@@ -7,7 +7,8 @@ load ../system/faults
 RELEASED=$CHECKOUT/tests/released/1
 
 setup_file() {
-    start_server --set TimeZone=UTC
+    # Release 1 graded every CEI on this scale.
+    start_server --set TimeZone=UTC --set CeiTiers=10,5,1
     as_server "SELECT make_partitions(unnest('{2023-09-15,2023-10-15,2023-11-15}'::timestamptz[]))"
     schema >"$BOX/fresh"
 }

@@ -211,7 +211,7 @@ END
     box sjoule report -M old -S now-1days --json | jq -e '.totals.jobs.imported_j == 10000'
     f+=${newer:-}
     diff <(box sjoule -M old -aDP -S now-1days -o "$f") <(box sacct -aDP -S now-1days -o "$f" | sed 's/ by 61001//')
-    contains "$(box sjoule eff -M old "$ARRAY")" "(imported from sacct)"
+    contains "$(box sjoule eff -M old "$ARRAY")" "Source     imported from sacct"
     run -1 box -u user1 sjoule import -M old history
     contains "$output" "only root, SlurmUser"
 }

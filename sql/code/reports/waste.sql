@@ -2,6 +2,7 @@
 
 -- A finding counts by the rules of accounting/reports/advice.c, so that `sjoule eff` explains each:
 -- from 5% of the run's energy, and in a run under 1 kJ only for GPUs that ran no work and for ghosts.
+-- A smaller ghost is added to a run that has other waste.
 -- A failed run's idle GPUs are within its failed_j, so they are not counted again. A run that reached
 -- its time limit has not failed: many save their work, and go on in the next job.
 CREATE OR REPLACE VIEW sjoule.job_waste AS
@@ -47,15 +48,16 @@ CROSS JOIN LATERAL (
            CASE WHEN g.unused_j >= w.least_j THEN g.unused_j ELSE 0 END
            + CASE WHEN w.large AND g.idle_j >= w.least_j THEN g.idle_j ELSE 0 END AS idle_j) c
 CROSS JOIN LATERAL (
-    SELECT coalesce(c.failed_j, greatest(c.blocked_j + c.idle_j, c.slow_j)) AS own_j,
-           CASE WHEN w.ghost_j >= w.least_j THEN w.ghost_j ELSE 0 END AS ghost_j) t;
+    SELECT own_j, CASE WHEN w.ghost_j >= w.least_j OR (own_j > 0 AND w.ghost_j > 0) THEN w.ghost_j
+                       ELSE 0 END AS ghost_j
+    FROM (SELECT coalesce(c.failed_j, greatest(c.blocked_j + c.idle_j, c.slow_j)) AS own_j) own) t;
 
 SELECT explain_view('job_waste', 'Energy that each run could have done without.',
     'failed_j', 'All its energy, if it failed, lost a node or ran out of memory.',
     'slow_j', 'The energy of its time beyond the prediction, if it was far slower.',
     'ghost_j', 'What GPUs that it left awake drew afterwards above their floor.',
     'waste_j', 'failed_j, or else the larger of its GPUs'' waste and slow_j; plus ghost_j. '
-               || 'A finding under 5% of its energy does not count.',
+               || 'A finding under 5% of its energy does not count, but for a ghost beside other waste.',
     'cause', 'What the largest of those is due to.',
     'het_job_id', 'The heterogeneous job that it is a component of.',
     'het_job_offset', 'Its place among those components.',
