@@ -140,6 +140,37 @@ static int64_t count_gres(const char *gres, const char *name)
     return total;
 }
 
+/* Adds up the GPUs of a request such as "cpu=2,gres/gpu:a100=2" or "gres:gpu:1". */
+static int64_t count_asked(const char *tres)
+{
+    char item[LONGEST_TEXT];
+    int64_t total = 0;
+
+    while (tres && list_next(&tres, item, sizeof item)) {
+        char *equals = strchr(item, '=');
+
+        if (equals)
+            *equals = ':';
+        total += count_gres(item + (strncmp(item, "gres", 4) == 0 && item[4] ? 5 : 0), "gpu");
+    }
+    return total;
+}
+
+/* A job that gets whole nodes also gets the GPUs that it did not ask for. */
+static void describe_gpu_request(const slurm_job_info_t *job, json_t *out)
+{
+    int64_t nodes = MAX(job->num_nodes, 1U);
+    int64_t asked = MAX(count_asked(job->tres_per_job), count_asked(job->tres_per_node) * nodes);
+
+    asked = MAX(asked, count_asked(job->tres_per_task) * MAX((int64_t)job->num_tasks, nodes));
+    /* How many GPUs these two stand for depends on the nodes and on the tasks. */
+    if (count_asked(job->tres_per_socket) > 0 ||
+        (asked == 0 && job->ntasks_per_tres > 0 && job->ntasks_per_tres < NO_VAL16))
+        return;
+    if (count_gres(job->gres_total, "gpu") > asked)
+        jset_int(out, "asked_gpus", (asked + nodes - 1) / nodes);
+}
+
 static void describe_run(const slurm_job_info_t *job, json_t *out)
 {
     const char *state = final_state(job->job_state);
@@ -151,6 +182,8 @@ static void describe_run(const slurm_job_info_t *job, json_t *out)
     describe_size(job, out);
     if (gpu_parts > 0)
         jset_int(out, "gpu_parts", gpu_parts / MAX(job->num_nodes, 1U));
+    else
+        describe_gpu_request(job, out);
     jset_int(out, "submit_s", job->submit_time);
     jset_int(out, "start_s", job->start_time);
     if (job->eligible_time)

@@ -8,7 +8,8 @@ SQL_MIGRATIONS = \
 	sql/migrations/001/06_phases.sql \
 	sql/migrations/001/07_row_types.sql \
 	sql/migrations/002/01_runs.sql \
-	sql/migrations/002/02_code.sql
+	sql/migrations/002/02_code.sql \
+	sql/migrations/002/05_gpu_requests.sql
 
 # A view, or a function in the language sql, must come after all that it uses.
 SQL_CODE = \
@@ -34,6 +35,8 @@ SQL_CODE = \
 	sql/code/models/model_views.sql \
 	sql/code/models/model_store.sql \
 	sql/code/jobs/job_views.sql \
+	sql/code/jobs/gpu_requests.sql \
+	sql/code/jobs/named_jobs.sql \
 	sql/code/jobs/summary.sql \
 	sql/code/jobs/listing.sql \
 	sql/code/dvfs/dvfs_requests.sql \
@@ -47,6 +50,7 @@ SQL_CODE = \
 	sql/code/reports/ledger_views.sql \
 	sql/code/reports/report_views.sql \
 	sql/code/reports/report.sql \
+	sql/code/reports/waste.sql \
 	sql/code/reports/eff.sql \
 	sql/code/reports/metrics.sql \
 	sql/code/security/erase_user.sql

@@ -117,8 +117,10 @@ static void cut_gpus(struct cutter *cutter, struct job *job)
     size_t index;
 
     json_array_foreach (gpus, index, gpu) {
-        const char *name = cutter->ledger->gpus[jget_int(gpu, "index")].name;
+        int number = (int)jget_int(gpu, "index");
+        const char *name = cutter->ledger->gpus[number].name;
 
+        jset_bool(gpu, "allocated", idset_next(&job->held->gpus, number) == number);
         jset_text(gpu, "name", name[0] ? name : NULL);
         add(cutter, "gpus", job, json_incref(gpu));
     }

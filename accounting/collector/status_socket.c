@@ -95,6 +95,7 @@ static json_t *job_so_far(const struct collector *collector, int64_t job_id)
     json_object_set_new(answer, "used", tally_save(&job->held->total, json_object()));
     jset_text(answer, "name", job->facts.job_name);
     jset_text(answer, "cluster", collector->cluster);
+    json_object_set_new(answer, "facts", job_facts_json(job));
     CALL_MODULES(&collector->loop.jobs.modules, describe_job, job, answer);
     if (job->held->total.estimated_uj > 0)
         json_object_set_new(answer, "estimate_error_pct",

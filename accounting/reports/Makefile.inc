@@ -6,6 +6,7 @@ libreports_a_SOURCES = \
 	%D%/comparison.c \
 	%D%/dvfs_report.c %D%/dvfs_report.h \
 	%D%/eff_page.c \
+	%D%/eff_verdicts.c \
 	%D%/eff_report.c %D%/eff_report.h \
 	%D%/export_report.c %D%/export_report.h \
 	%D%/ghost_report.c %D%/ghost_report.h \
@@ -19,6 +20,7 @@ libreports_a_SOURCES = \
 	%D%/period_report.c %D%/period_report.h \
 	%D%/period_table.c \
 	%D%/period_user.c \
+	%D%/period_waste.c \
 	%D%/phase_report.c %D%/phase_report.h \
 	%D%/run_queries.c \
 	%D%/selection.c %D%/selection.h \

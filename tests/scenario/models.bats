@@ -39,7 +39,7 @@ spin() { echo "sjoule-sim-busy ./solver $1"; }
     first=$(submit -w n2 --exclusive --wrap 'sleep 0.5')
     await_final "$first"
     job_is "$first" 'source, round(100 * estimate_error_j / energy_j)' 'estimated|42'
-    contains "$(box sjoule summary "$first")" "of that, +-42%"
+    contains "$(box sjoule summary "$first")" "estimated (the total may be 42% off)"
     type=$(sql "SELECT DISTINCT node_type FROM node_estimates WHERE node IN ('n1', 'n2')")
     has_samples() { box sjoule model list --json | jq -e 'any(.node_types[]; .samples.parts > 0)'; }
     eventually has_samples

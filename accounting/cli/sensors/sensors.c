@@ -167,7 +167,10 @@ static void print_node(const json_t *report)
     if (json_array_size(json_object_get(report, "gpus")) > 0)
         print_gpus(json_object_get(report, "gpus"));
     if (jhas(report, "gpu_order"))
-        print_folded(stdout, "Numbered by ", jget_text(report, "gpu_order"));
+        print_folded(stdout, "",
+                     SAY("The column GPU has Slurm's numbers, which go by %s. A meter's name has "
+                         "its driver's number, which can differ.",
+                         jget_text(report, "gpu_order")));
     if (jhas(report, "gpu_order_fault"))
         print_folded(stdout, "Warning: ", jget_text(report, "gpu_order_fault"));
 }
