@@ -157,9 +157,10 @@ static int read_line(struct lines *lines, size_t start, struct errmsg *err)
     if (byte < 0)
         return check_end(lines, err);
     lines->number++;
-    for (; byte >= 0 && byte != '\n' && byte != '\r'; byte = next_byte(lines)) {
-        if (length >= LONGEST_TEXT_LINE)
-            return errmsg_set(err, "the line is longer than %d bytes", LONGEST_TEXT_LINE);
+    for (size_t taken = start; byte >= 0 && byte != '\n' && byte != '\r'; byte = next_byte(lines)) {
+        if (taken++ >= LONGEST_TEXT_LINE)
+            return errmsg_set(err, "the line is longer than %d bytes%s", LONGEST_TEXT_LINE,
+                              length < LONGEST_TEXT_LINE / 2 ? ", and most of them are NULs" : "");
         /* Crashes and fixed-width exports leave NULs. */
         if (byte != 0)
             lines->text[length++] = (char)byte;
