@@ -126,7 +126,9 @@ static int migrate(struct database *database, struct errmsg *err)
 {
     /* Row-level security binds a migration too, which would otherwise find every table empty. */
     static const char begin[] =
-        "BEGIN; SET LOCAL sjoule.viewer = 'all'; SET LOCAL search_path = sjoule_data";
+        "BEGIN; SET LOCAL sjoule.viewer = 'all'; SET LOCAL search_path = sjoule_data;"
+        "SET LOCAL client_min_messages = error; SET LOCAL statement_timeout = 0; SET LOCAL jit = "
+        "off";
     long found = run_plain(database, begin, err) < 0 ? -1 : lock_schema(database, err);
 
     if (found > schema_version)
@@ -149,14 +151,12 @@ static int migrate(struct database *database, struct errmsg *err)
 
 static int prepare(struct database *database, struct errmsg *err)
 {
-    char settings[128];
-
     if (PQstatus(database->connection) != CONNECTION_OK)
         return failure(database, NULL, err);
 
     long unbound = run_plain(database,
-                             "SET client_min_messages = error; SELECT (rolsuper OR rolbypassrls)"
-                             "::integer FROM pg_roles WHERE rolname = current_user",
+                             "SELECT (rolsuper OR rolbypassrls)::integer FROM pg_roles"
+                             " WHERE rolname = current_user",
                              err);
 
     if (unbound > 0)
@@ -164,17 +164,7 @@ static int prepare(struct database *database, struct errmsg *err)
                           "the database role %s bypasses row-level security; connect as the "
                           "plain role that setup.sql makes",
                           PQuser(database->connection));
-    if (unbound < 0 || migrate(database, err) < 0)
-        return -1;
-    /* An acknowledged record leaves the node's spool, so it has to be on the disk here. */
-    format_into(settings, sizeof settings, "SET statement_timeout = '%s'", database->timeout);
-    if (run_plain(database, settings, err) < 0 ||
-        run_plain(database,
-                  "SELECT set_config('synchronous_commit', 'on', false)"
-                  " WHERE current_setting('synchronous_commit') = 'off'",
-                  err) < 0)
-        return -1;
-    return 0;
+    return unbound < 0 ? -1 : migrate(database, err);
 }
 
 static void disconnect(struct database *database)
@@ -185,13 +175,25 @@ static void disconnect(struct database *database)
 
 int database_ready(struct database *database, struct errmsg *err)
 {
-    /* What comes before dbname is a default that Database= can override. */
-    const char *const keys[] = {"connect_timeout", "fallback_application_name", "dbname",
-                                "client_encoding", NULL};
-    const char *const values[] = {"5", "sjouledbd", database->config->database, "UTF8", NULL};
+    /* What comes before dbname is a default that Database= can override. A host that vanishes is
+     * given up after 30 s of silence, whether or not it has acknowledged the query. */
+    const char *const settings[][2] = {{"connect_timeout", "5"},
+                                       {"keepalives_idle", "10"},
+                                       {"keepalives_interval", "5"},
+                                       {"keepalives_count", "4"},
+                                       {"tcp_user_timeout", "30000"},
+                                       {"fallback_application_name", "sjouledbd"},
+                                       {"dbname", database->config->database},
+                                       {"client_encoding", "UTF8"}};
+    const char *keys[COUNT_OF(settings) + 1] = {0};
+    const char *values[COUNT_OF(settings) + 1] = {0};
 
     if (database->connection)
         return 0;
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        keys[i] = settings[i][0];
+        values[i] = settings[i][1];
+    }
     database->connection = PQconnectdbParams(keys, values, 1);
     if (prepare(database, err) == 0)
         return 0;
@@ -200,23 +202,52 @@ int database_ready(struct database *database, struct errmsg *err)
     return -1;
 }
 
+/* A pooler may give each transaction another session, so nothing is set for longer than one.
+ * An acknowledged record leaves the node's spool, so its commit has to reach the disk. If this
+ * machine dies within a transaction, the idle timeout frees its locks for the other servers. */
+static int begin_as(struct database *database, const char *viewer, struct errmsg *err)
+{
+    char *quoted = PQescapeLiteral(database->connection, viewer, strlen(viewer));
+    char sql[512];
+
+    if (!quoted)
+        return failure(database, NULL, err);
+    format_into(sql, sizeof sql,
+                "BEGIN; SET LOCAL sjoule.viewer = %s; SET LOCAL statement_timeout = '%s';"
+                "SET LOCAL idle_in_transaction_session_timeout = '1min';"
+                "SET LOCAL client_min_messages = error;"
+                "SELECT set_config('synchronous_commit', 'on', true)"
+                " WHERE current_setting('synchronous_commit') = 'off'",
+                quoted, database->timeout);
+    PQfreemem(quoted);
+    return run_plain(database, sql, err) < 0 ? -1 : 0;
+}
+
+static PGresult *run_once(struct database *database, const char *viewer, const char *sql, int count,
+                          const char *const *values, struct errmsg *err)
+{
+    PGconn *connection = database->connection;
+    PGresult *result = NULL;
+
+    if (begin_as(database, viewer, err) == 0)
+        result = checked(database,
+                         PQexecParams(connection, sql, count, NULL, values, NULL, NULL, 0), err);
+    if (result && run_plain(database, "COMMIT", err) >= 0)
+        return result;
+    PQclear(result);
+    if (PQtransactionStatus(connection) == PQTRANS_INERROR)
+        PQclear(PQexec(connection, "ROLLBACK"));
+    return NULL;
+}
+
 PGresult *database_run(struct database *database, const char *viewer, const char *sql, int count,
                        const char *const *values, struct errmsg *err)
 {
-    static const char become[] = "SELECT set_config('sjoule.viewer', $1, false)";
     PGresult *result = NULL;
 
     for (int attempt = 0; attempt < 2 && database_ready(database, err) == 0; attempt++) {
-        PGconn *connection = database->connection;
-
-        result = checked(database,
-                         PQexecParams(connection, become, 1, NULL, &viewer, NULL, NULL, 0), err);
-        if (result) {
-            PQclear(result);
-            result = checked(
-                database, PQexecParams(connection, sql, count, NULL, values, NULL, NULL, 0), err);
-        }
-        if (!result && PQstatus(connection) != CONNECTION_OK)
+        result = run_once(database, viewer, sql, count, values, err);
+        if (!result && PQtransactionStatus(database->connection) != PQTRANS_IDLE)
             disconnect(database);
         else if (result || !database->deadlocked)
             break;

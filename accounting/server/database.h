@@ -18,8 +18,9 @@ struct database {
 /* Connects if need be, and brings the schema up to date. */
 int database_ready(struct database *database, struct errmsg *err);
 
-/* Runs one statement with text parameters, as `viewer`: a uid, or "all". It is run again after a
- * deadlock or a lost connection, so it must be safe to repeat. PQclear() the result. */
+/* Runs one statement with text parameters in a transaction of its own, as `viewer`: a uid, or
+ * "all". It is run again after a deadlock or a lost connection, so it must be safe to repeat.
+ * PQclear() the result. */
 PGresult *database_run(struct database *database, const char *viewer, const char *sql, int count,
                        const char *const *values, struct errmsg *err);
 

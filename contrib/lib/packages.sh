@@ -12,7 +12,7 @@
     MPI_PACKAGES=(openmpi-bin libopenmpi-dev libpmix-dev)
     TEST_PACKAGES=(check bats faketime jq sqlite3 clang-format clang-tidy shellcheck groff-base
         otf2-tools g++ gfortran python3 slurmdbd mariadb-server prometheus curl nftables clang
-        libclang-rt-dev)
+        libclang-rt-dev pgbouncer)
 }
 
 # Debian starts and enables a package's services as it installs them. The sandbox runs its own, so
@@ -20,7 +20,7 @@
 install_quietly() {
     local policy=/usr/sbin/policy-rc.d unit new_units=()
     for unit in munge slurmctld slurmd slurmdbd postgresql mariadb prometheus \
-        prometheus-node-exporter; do
+        prometheus-node-exporter pgbouncer; do
         [ -e "/lib/systemd/system/$unit.service" ] || new_units+=("$unit.service")
     done
     if [ ! -e $policy ]; then
