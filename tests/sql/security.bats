@@ -39,6 +39,42 @@ teardown() { show_logs; }
     contains "$output" "permission denied"
 }
 
+# plans VIEW CONDITION...: user2's plans for each condition, less the condition itself.
+plans() {
+    local condition way
+    for condition in "${@:2}"; do
+        for way in enable_seqscan enable_indexscan enable_hashjoin; do
+            echo "SET $way = off; EXPLAIN (ANALYZE, TIMING off, SUMMARY off) SELECT * FROM $1 WHERE $condition; RESET $way;"
+        done
+    done | box -u user2 psql -XqAt -v ON_ERROR_STOP=1 | sed -E "/(Filter|Cond): .*[(']/d; /Buffers|Planning/d"
+}
+
+@test "a user's plans are the same whether or not another user's job fits the condition" {
+    need_users
+    for n in 11 12 13 14; do
+        store "$(part $n node-$n 70$n 1600000000 '.jobs[0].facts += {tag: "merger", account: "secret"}')"
+    done
+    superuser -c ANALYZE
+    run=$(job 7011 run_id)
+    for view in jobs steps job_nodes job_gpus job_quarters job_timeline job_waste job_costs phases ghost_events; do
+        hit=$(plans $view 'job_id = 7011' "run_id = $run" 'job_id BETWEEN 7000 AND 7099')
+        contains "$hit" "actual rows"
+        same "$hit" "$(plans $view 'job_id = 8011' 'run_id = 99999' 'job_id BETWEEN 8000 AND 8099')"
+    done
+    for view in jobs job_usage; do
+        same "$(plans $view "tag = 'merger'" "tag >= 'm' AND tag < 'n'" "account = 'secret'" 'uid = 61001')" \
+            "$(plans $view "tag = 'nobody'" "tag >= 'x' AND tag < 'y'" "account = 'public'" 'uid = 61009')"
+    done
+    same "$(plans node_ledger "node = 'node-11'")" "$(plans node_ledger "node = 'node-99'")"
+
+    # Every column of every view is masked, and a reader's queries still use the indexes.
+    sql_is "SELECT string_agg(table_name || '.' || column_name, ' ') FROM information_schema.columns
+            WHERE table_schema = 'sjoule' AND pg_get_viewdef(format('sjoule.%I', table_name)::regclass)
+                  !~ format('opaque\((\w+\.)?\"?%s\"?\)', column_name)" ""
+    contains "$(sql "SET enable_seqscan = off; EXPLAIN SELECT run_id FROM jobs WHERE tag = 'merger'")" "Index Cond: (tag ="
+    lacks "$(sql 'EXPLAIN VERBOSE SELECT * FROM jobs JOIN steps USING (run_id)')" opaque
+}
+
 @test "SlurmUser, the admin group, and everyone on an open site see all" {
     need_users
     for line in SlurmUser=user1 AdminGroup=user1 PrivateJobs=no; do
@@ -87,6 +123,25 @@ teardown() { show_logs; }
     same "$(box sjoule -nXP -u erased-1 -S 2023-11-01 -o JobID | xargs)" "7100 7200"
     need_users
     same "$(box -u user2 sjoule -nP -j 7100 2>/dev/null)" ""
+}
+
+@test "an erased user's other jobs are erased as they are imported" {
+    box sjoule import - <<END
+JobID|User|UID|Start|End|NNodes|ConsumedEnergyRaw|Comment|JobName
+7300|leaver|61002|1690000000|1690003600|1|900000|by leaver|leaver-run
+7300.0|||1690000000|1690003600|1|900000||leaver-app
+7400||61002|1690010000|1690013600|1|900000||leaver-run
+7500|stayer|61002|1690020000|1690023600|1|900000||kept
+END
+    lacks "$(box pg_dump -U postgres --data-only)" leaver
+    same "$(box sjoule -nXP -S 2023-07-01 -E 2023-08-01 -o JobID,User,JobName,ConsumedEnergyRaw | xargs)" \
+        "7300|erased-1||900000 7400|erased-1||900000 7500|stayer|kept|900000"
+
+    # Whoever gets the name later keeps it.
+    superuser -c "UPDATE sjoule_data.erased_users SET erased_at = '2024-01-01'"
+    printf '%s\n' 'JobID|User|Start|End|NNodes|ConsumedEnergyRaw' '7600|leaver|1710000000|1710003600|1|900000' |
+        box sjoule import -
+    job_is 7600 user_name leaver
 }
 
 @test "the server leaves a newer schema alone, and will not connect as a superuser" {

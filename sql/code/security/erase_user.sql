@@ -1,5 +1,34 @@
 -- Erasing the name of a user who has left.
 
+CREATE OR REPLACE FUNCTION salted_digest(salt text, name text) RETURNS bytea LANGUAGE sql STABLE AS
+    $$ SELECT sha256(convert_to(salt || name, 'UTF8')) $$;
+
+-- sacct's jobs, with those of erased users as erase_user() would leave them. A job that began after
+-- the erasure belongs to someone else of that name. sacct may know a departed user only by uid.
+CREATE OR REPLACE FUNCTION keep_erased(rows jsonb) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF NOT EXISTS (SELECT FROM erased_users) THEN
+        RETURN rows;
+    END IF;
+    RETURN (
+        WITH jobs AS (
+            SELECT job, place, coalesce(job ->> 'user_name', job ->> 'uid') AS name
+            FROM jsonb_array_elements(rows) WITH ORDINALITY AS r (job, place)
+        ), known AS MATERIALIZED (
+            SELECT n.name, e.* FROM (SELECT DISTINCT name FROM jobs) n
+            JOIN erased_users e ON salted_digest(e.salt, n.name) = ANY (e.digests))
+        SELECT coalesce(jsonb_agg(CASE WHEN e.uid IS NULL THEN job ELSE
+            job - '{gid,name,comment}'::text[] || jsonb_build_object(
+                'uid', e.uid, 'user_name', e.alias, 'steps', ARRAY(
+                    SELECT CASE WHEN (step ->> 'step')::bigint < 0 THEN step ELSE step - 'name' END
+                    FROM jsonb_array_elements(job -> 'steps') step)) END ORDER BY place), '[]')
+        FROM jobs j
+        LEFT JOIN LATERAL (SELECT * FROM known
+                           WHERE name = j.name AND whole_s(erased_at) >= (job ->> 'start_s')::bigint
+                           ORDER BY erased_at LIMIT 1) e ON true);
+END
+$$;
+
 -- Gives a departed user's records to a pseudonym, and clears the free text in them. The new uid is
 -- beyond any real one, so whoever gets the old one sees none of these jobs.
 CREATE OR REPLACE FUNCTION sjoule.erase_user(departed text) RETURNS text
@@ -9,6 +38,7 @@ DECLARE
     new_uid bigint;
     alias text;
     ids bigint[];
+    salt text := gen_random_uuid();
 BEGIN
     PERFORM set_config('sjoule.viewer', 'all', true);
     LOCK TABLE streams IN EXCLUSIVE MODE; -- as ingest() does
@@ -20,9 +50,13 @@ BEGIN
     IF EXISTS (SELECT FROM run_facts WHERE id = ANY (ids) AND NOT final) THEN
         RAISE 'a job of % is not final yet', departed;
     END IF;
-    new_uid := greatest((SELECT max(uid) FROM holders), (SELECT max(uid) FROM episodes), first_uid) + 1;
+    new_uid := greatest((SELECT max(uid) FROM holders), (SELECT max(uid) FROM episodes),
+                        (SELECT max(uid) FROM erased_users), first_uid) + 1;
     alias := 'erased-' || new_uid - first_uid;
 
+    INSERT INTO erased_users (uid, alias, salt, digests)
+    SELECT new_uid, alias, salt, array_agg(salted_digest(salt, name))
+    FROM (SELECT departed UNION SELECT uid::text FROM runs WHERE id = ANY (ids) AND uid >= 0) n (name);
     UPDATE runs SET uid = new_uid, user_name = alias, gid = NULL, job_name = NULL, comment = NULL
     WHERE id = ANY (ids);
     UPDATE holders SET uid = new_uid, user_name = alias WHERE user_name = departed;
@@ -40,4 +74,4 @@ $$;
 COMMENT ON FUNCTION sjoule.erase_user IS
     'Replaces a departed user''s name and uid with a pseudonym, which it returns. Totals stay.';
 
-REVOKE ALL ON FUNCTION sjoule.erase_user FROM PUBLIC;
+REVOKE ALL ON FUNCTION salted_digest, keep_erased, sjoule.erase_user FROM PUBLIC;
