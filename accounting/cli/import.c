@@ -30,7 +30,7 @@ static const struct syntax syntax = {
             "or by running sacct. It can be repeated, and leaves measured jobs alone."
             "\vA FILE needs JobID, User, Start, End, NNodes and ConsumedEnergyRaw.",
     .options = options,
-    .shared = WITH_JSON,
+    .shared = WITH_JSON | WITH_DECIMAL,
 };
 
 struct import {
@@ -40,6 +40,7 @@ struct import {
     time_t until;
     double least_w;
     double most_w;
+    char decimal_mark;
     bool dry_run;
     bool json;
 
@@ -98,6 +99,7 @@ static int take_job(struct import *import, json_t *job, FILE *history, struct er
     count(import, "read", 1);
     count(import, "implausible", jhas(job, "doubt"));
     count(import, "without_energy", !jhas(job, "doubt") && !jhas(job, "energy_j"));
+    count(import, "without_nodes", jhas(job, "energy_j") && !jhas(job, "nodelist"));
     import->energy_j += jget_number(job, "energy_j");
     if (jhas(job, "doubt") && jget_int(import->counts, "implausible") <= MOST_NAMED)
         name_job(job, jget_text(job, "doubt"));
@@ -108,7 +110,7 @@ static int take_job(struct import *import, json_t *job, FILE *history, struct er
 static int read_jobs(struct import *import, const char *path, bool only_unfinished, FILE *history,
                      struct errmsg *err)
 {
-    struct sacct_file *file = sacct_file_open(path, err);
+    struct sacct_file *file = sacct_file_open(path, import->decimal_mark, err);
     int got = file ? 1 : -1;
     json_t *job;
 
@@ -182,35 +184,75 @@ static int send_batch(json_t *jobs, bool fits, void *context, struct errmsg *err
     return 0;
 }
 
+static int divide_shared_nodes(struct import *import, struct errmsg *err)
+{
+    for (bool more = true; more;) {
+        json_auto_t *reply = link_ask(&import->link, "divide_imports", json_object(), err);
+
+        if (!reply)
+            return errmsg_prefix(err, "the jobs are stored, and the server will go on dividing the "
+                                      "energy of those that shared nodes");
+        count(import, "divided", jget_int(reply, "divided"));
+        more = jget_bool(reply, "more");
+    }
+    return 0;
+}
+
+/* What became of the jobs, as the words before and after their number. */
+static const struct {
+    const char *key;
+    const char *before;
+    const char *after;
+} outcomes[] = {
+    {"imported", "Imported", ""},
+    {"repeated", "Skipped", " that had been imported before"},
+    {"measured", "Skipped", " that sjoule has measured itself"},
+    {"without_energy", "Of all that were read, sacct has no energy for", ""},
+    {"implausible", "Left out the implausible energy of", "; --watts sets the bounds"},
+    {"divided", "Divided the energy of shared nodes among", ", as an estimate"},
+    {"running", "Also passed over", " that had not ended"},
+    {"unfinished", "Also passed over", " with a resize whose next row is missing"},
+    {"never_started", "Also passed over", " that never started"},
+};
+
 static void print_counts(const struct import *import)
 {
-    static const char *const lines[][2] = {
-        {"imported", "imported"},
-        {"repeated", "had been imported before"},
-        {"measured", "left as sjoule measured them"},
-        {"without_energy", "without energy in sacct"},
-        {"implausible", "with implausible energy, which is left out (see --watts)"},
-        {"running", "passed over: still running"},
-        {"unfinished", "passed over: resized, with the last row missing"},
-        {"never_started", "passed over: never started"},
-    };
     double jobs = jget_number(import->counts, "read");
 
+    printf("Read %.0f ended job%s%s.%s\n", jobs, plural(jobs),
+           import->energy_j > 0
+               ? SAY(", whose energy in sacct adds up to %s", show_energy(FIGURE, import->energy_j))
+               : "",
+           import->dry_run ? " Nothing was stored." : "");
+    for (size_t i = 0; i < COUNT_OF(outcomes); i++) {
+        double some = jget_number(import->counts, outcomes[i].key);
+
+        if (some > 0 || (i == 0 && !import->dry_run))
+            printf("%s %.0f job%s%s.\n", outcomes[i].before, some, plural(some), outcomes[i].after);
+    }
+}
+
+static void print_outcome(const struct import *import)
+{
+    double unplaced = jget_number(import->counts, "without_nodes");
+
+    json_object_del(import->counts, "without_nodes");
     if (import->json) {
         jset_real_or_null(import->counts, "energy_j",
                           import->energy_j > 0 ? import->energy_j : NAN);
-        for (size_t i = 0; i < COUNT_OF(lines); i++)
-            count(import, lines[i][0], 0);
+        for (size_t i = 0; i < COUNT_OF(outcomes); i++)
+            count(import, outcomes[i].key, 0);
         print_json_line(stdout, import->counts);
-        return;
+    } else {
+        print_counts(import);
     }
-    printf("Read %.0f ended job%s with %s%s\n", jobs, plural(jobs),
-           import->energy_j > 0 ? show_energy(FIGURE, import->energy_j) : "no energy",
-           import->dry_run ? "; stored nothing" : "");
-    for (size_t i = 0; i < COUNT_OF(lines); i++) {
-        if (jget_int(import->counts, lines[i][0]) > 0 || (i == 0 && !import->dry_run))
-            printf("%8.0f %s\n", jget_number(import->counts, lines[i][0]), lines[i][1]);
-    }
+    if (unplaced > 0)
+        print_folded(
+            stderr, "sjoule: ",
+            SAY("there is no NodeList for %.0f job%s. A job that shared a node cannot be "
+                "told without it, and is billed the whole node. Import the jobs again with "
+                "NodeList and NCPUS to divide their energy.",
+                unplaced, plural(unplaced)));
 }
 
 static int find_source(struct import *import, const char *path, struct errmsg *err)
@@ -238,10 +280,11 @@ static int run(struct import *import, const char *path)
     import->unfinished = json_object();
 
     bool good = history && read_history(import, path, history, &err) == 0 &&
-                (import->dry_run || history_each_batch(history, send_batch, import, &err) == 0);
+                (import->dry_run || (history_each_batch(history, send_batch, import, &err) == 0 &&
+                                     divide_shared_nodes(import, &err) == 0));
 
     if (good)
-        print_counts(import);
+        print_outcome(import);
     json_decref(import->counts);
     json_decref(import->uids);
     json_decref(import->unfinished);
@@ -264,6 +307,7 @@ int import_main(int argc, char **argv)
         .until = now,
         .least_w = 5,
         .most_w = 20000,
+        .decimal_mark = line.decimal_mark,
         .dry_run = line.given[DRY_RUN],
         .json = line.given[OPTION_JSON],
     };

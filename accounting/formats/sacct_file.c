@@ -45,6 +45,7 @@ enum {
     PLANNED,
     LIMIT_MIN,
     LIMIT,
+    TRES,
     COLUMNS
 };
 
@@ -83,6 +84,7 @@ static const struct csv_column columns[COLUMNS] = {
     [PLANNED] = {"planned,reserved", NULL},
     [LIMIT_MIN] = {"timelimitraw", NULL},
     [LIMIT] = {"timelimit", NULL},
+    [TRES] = {"alloctres", NULL},
 };
 
 struct sacct_file {
@@ -126,12 +128,13 @@ static int check_header(const struct csv *csv, struct errmsg *err)
                     strchr(lacking, ',') ? "s" : "", lacking);
 }
 
-struct sacct_file *sacct_file_open(const char *path, struct errmsg *err)
+struct sacct_file *sacct_file_open(const char *path, char decimal_mark, struct errmsg *err)
 {
-    static const struct csv_layout layout = {
+    const struct csv_layout layout = {
         .columns = columns,
         .count = COLUMNS,
         .least = 2,
+        .decimal_mark = decimal_mark,
         .unquoted = &columns[NAME],
         .wanted = "sacct's, with JobID, User, Start, End, NNodes and ConsumedEnergyRaw"};
     struct sacct_file *file = xcalloc(1, sizeof *file);
@@ -353,6 +356,29 @@ static bool put_id(const char *text, json_t *job)
     return true;
 }
 
+/* From a list such as cpu=8,gres/gpu:a100=2,gres/gpu=2,node=1. A site may count only by type. */
+static void put_gpus(const struct sacct_file *file, json_t *job)
+{
+    const char *list = cell(file, TRES);
+    uint64_t of_types = 0;
+    uint64_t all = 0;
+    uint64_t count;
+    char item[128];
+
+    if (!list[0] || list[strlen(list) - 1] == '+')
+        return;
+    while (list_next(&list, item, sizeof item)) {
+        const char *value = strrchr(item, '=');
+
+        if (!value || strncmp(item, "gres/gpu", 8) != 0 || !strchr(":=", item[8]))
+            continue;
+        if (!parse_u64(value + 1, &count) || count > INT32_MAX)
+            return;
+        *(item[8] == ':' ? &of_types : &all) += count;
+    }
+    jset_int(job, "gpus", (int64_t)MIN(MAX(all, of_types), (uint64_t)INT32_MAX));
+}
+
 static int put_owner(const struct sacct_file *file, json_t *job, struct errmsg *err)
 {
     static const char *const keys[] = {"cluster",   "user_name", "account",
@@ -380,6 +406,7 @@ static int put_owner(const struct sacct_file *file, json_t *job, struct errmsg *
         jset_int(job, "limit_min", limit / 60);
     else if (!strcmp(cell(file, LIMIT_MIN), "UNLIMITED") || !strcmp(cell(file, LIMIT), "UNLIMITED"))
         jset_int(job, "limit_min", -1);
+    put_gpus(file, job);
     if (put_count(file, job, "uid", UID, err) < 0 || put_count(file, job, "gid", GID, err) < 0 ||
         put_count(file, job, "req_cpus", REQ_CPUS, err) < 0)
         return -1;

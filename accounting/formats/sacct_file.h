@@ -8,7 +8,7 @@
 /* What every sacct has. JobName comes after these, since it alone may hold the delimiter. */
 #define SACCT_FIELDS \
     "JobID,JobIDRaw,Cluster,User,UID,GID,Account,Partition,QOS,State,ExitCode,Submit,Eligible," \
-    "Start,End,ElapsedRaw,TimelimitRaw,NNodes,NCPUS,ReqCPUS,NodeList,ConsumedEnergyRaw"
+    "Start,End,ElapsedRaw,TimelimitRaw,NNodes,NCPUS,ReqCPUS,AllocTRES,NodeList,ConsumedEnergyRaw"
 /* The first two are from Slurm 24.11, and the last from 26.05. */
 #define SACCT_NEWER_FIELDS "Restarts,SLUID,OriginalSLUID"
 
@@ -16,8 +16,9 @@ enum { MOST_IMPORTED_STEPS = 100000 };
 
 struct sacct_file;
 
-/* "-" is stdin. Times without a zone are local. Every error names the file and the line. */
-struct sacct_file *sacct_file_open(const char *path, struct errmsg *err);
+/* "-" is stdin. Times without a zone are local. Every error names the file and the line.
+ * `decimal_mark` is as in csv.h. */
+struct sacct_file *sacct_file_open(const char *path, char decimal_mark, struct errmsg *err);
 void sacct_file_close(struct sacct_file *file);
 
 /* Returns 1 with a job for the caller to release, 0 at the end, or -1.
@@ -25,13 +26,14 @@ void sacct_file_close(struct sacct_file *file);
  * A job has id (as sacct shows it), line, job_id, nnodes and steps, and what the file gives of:
  * raw_id (true if job_id is JobIDRaw), array_job_id, array_task_id, het_job_id, het_job_offset,
  * cluster, user_name, uid, gid, account, partition, qos, name, comment, nodelist, ncpus, req_cpus,
- * restart, sluids, limit_min, state, status, submit_s, eligible_s, start_s, end_s, elapsed_s and
- * energy_j. A step has step (-3 is batch, -2 interactive, -1 extern) and those of its own row. A
- * job that never started has no start_s, and one that runs no end_s. Energy is as sacct had it, and
- * absent if that was 0.
+ * gpus, restart, sluids, limit_min, state, status, submit_s, eligible_s, start_s, end_s, elapsed_s
+ * and energy_j. A step has step (-3 is batch, -2 interactive, -1 extern) and those of its own row.
+ * A job that never started has no start_s, and one that runs no end_s. Energy is as sacct had it,
+ * and absent if that was 0.
  *
- * A resized job comes once, with its last row. It also has resizes_s, a list of times, and node_s,
- * the node-seconds that it held. One whose last row is missing comes late. */
+ * A resized job comes once, with its last row. It also has resizes_s, a list of times; node_s,
+ * the node-seconds that it held; and sizes, with each row's nodelist, ncpus, start_s and end_s.
+ * One whose last row is missing comes late. */
 int sacct_file_next(struct sacct_file *file, json_t **job, struct errmsg *err);
 
 /* sacct_resize.c. Steals a job's row, with its steps. A job that goes on in a later row waits for

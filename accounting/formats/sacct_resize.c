@@ -88,6 +88,16 @@ static void join_sluids(json_t *job, const json_t *row)
         take_member(job, row, "sluids");
 }
 
+static void add_size(json_t *job, const json_t *row)
+{
+    static const char *const keys[] = {"nodelist", "ncpus", "start_s", "end_s"};
+    json_t *size = json_object();
+
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        take_member(size, row, keys[i]);
+    json_array_append_new(jlist(job, "sizes"), size);
+}
+
 /* The job keeps its first row's start and owner, and has its largest size. */
 static void join(json_t *job, json_t *row)
 {
@@ -97,6 +107,9 @@ static void join(json_t *job, json_t *row)
 
     jset_int(row, "start_s", jget_int(job, "end_s"));
     jset_int(row, "elapsed_s", MAX(jget_int(row, "elapsed_s") - repeated_s, (int64_t)0));
+    if (!jhas(job, "sizes"))
+        add_size(job, job);
+    add_size(job, row);
     json_array_append(jlist(job, "resizes_s"), json_object_get(row, "start_s"));
     if (jhas(row, "end_s")) {
         jset_int(job, "node_s", held_node_s(job) + held_node_s(row));
@@ -110,6 +123,8 @@ static void join(json_t *job, json_t *row)
     }
     if (jget_int(row, "ncpus") > jget_int(job, "ncpus"))
         take_member(job, row, "ncpus");
+    if (jget_int(row, "gpus") > jget_int(job, "gpus"))
+        take_member(job, row, "gpus");
     for (size_t i = 0; i < COUNT_OF(from_last); i++)
         take_member(job, row, from_last[i]);
     join_sluids(job, row);

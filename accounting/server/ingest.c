@@ -12,7 +12,7 @@
 /* A large job is summed again after each batch, so large batches cost less. */
 enum { BATCH_RECORDS = 4000, BATCH_BYTES = 8 * 1024 * 1024 };
 
-#define THIN_PERIOD MINUTE
+#define TIDY_PERIOD MINUTE
 
 struct ingest {
     struct server *server;
@@ -20,8 +20,8 @@ struct ingest {
     char patience[48];
     char checkpoint[48];
     char retention[48];
-    int64_t thin_at;
-    bool thinning_fails;
+    int64_t tidy_at;
+    bool tidying_fails;
 };
 
 static int run_with(struct ingest *ingest, const char *sql, int count, const char *const *values,
@@ -113,24 +113,28 @@ static int serve_batch(struct ingest *ingest, struct call *first, struct errmsg 
     return result;
 }
 
-/* A little at a time between batches, so that records never wait long for it. */
-static void thin_timelines(struct ingest *ingest)
+/* Thins old timelines, and divides the energy that an upgrade or a broken import left undivided.
+ * It does a little at a time between batches, so that records never wait long for it. */
+static void tidy_up(struct ingest *ingest)
 {
+    static const char sql[] = "SELECT bool_or(more) FROM (SELECT sjoule_data.thin_timelines($1)"
+                              " UNION ALL SELECT (answer ->> 'more')::boolean"
+                              " FROM sjoule_data.divide_imports('{}') answer) chores (more)";
     int64_t began = mono_us();
     struct errmsg err;
 
-    if (!ingest->database.connection || began < ingest->thin_at)
+    if (!ingest->database.connection || began < ingest->tidy_at)
         return;
 
-    PGresult *result =
-        database_run(&ingest->database, "all", "SELECT sjoule_data.thin_timelines($1)", 1,
-                     (const char *const[]){ingest->retention}, &err);
+    PGresult *result = database_run(&ingest->database, "all", sql, 1,
+                                    (const char *const[]){ingest->retention}, &err);
     bool more = result && PQgetvalue(result, 0, 0)[0] == 't';
 
-    log_fault(&ingest->thinning_fails, "thinning old timelines", result ? NULL : err.text);
-    ingest->thin_at =
+    log_fault(&ingest->tidying_fails, "thinning old timelines and dividing imported energy",
+              result ? NULL : err.text);
+    ingest->tidy_at =
         mono_us() + (more ? 4 * (mono_us() - began)
-                          : MIN(THIN_PERIOD, ingest->server->config.timeline_retention));
+                          : MIN(TIDY_PERIOD, ingest->server->config.timeline_retention));
     PQclear(result);
 }
 
@@ -158,9 +162,9 @@ static void *run(void *argument)
             call ? serve_batch(&ingest, call, &err) : database_ready(&ingest.database, &err);
 
         log_fault(&failing, "storing records", result < 0 ? err.text : NULL);
-        thin_timelines(&ingest);
+        tidy_up(&ingest);
         call = queue_pop(server->to_ingest,
-                         ingest.database.connection ? MAX(ingest.thin_at - mono_us(), 0) : SECOND);
+                         ingest.database.connection ? MAX(ingest.tidy_at - mono_us(), 0) : SECOND);
     }
     return NULL;
 }

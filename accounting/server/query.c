@@ -47,9 +47,11 @@ static const struct request_type requests[] = {
     {"load_tariffs", "SELECT sjoule_data.load_tariffs($1)", FROM_ADMINS},
     {"load_accounts", "SELECT sjoule_data.load_accounts($1)", FROM_ADMINS},
     {"close_month", "SELECT sjoule_data.close_month($1)", FROM_ADMINS},
+    {"check_tariffs", "SELECT sjoule_data.check_tariffs($1)", FROM_ADMINS},
     {"missing", "SELECT sjoule_data.find_missing($1)", FROM_ADMINS},
     {"import", "SELECT sjoule_data.import_jobs($1)", FROM_ADMINS},
     {"import_long", "SELECT sjoule_data.import_long_job($1)", FROM_ADMINS},
+    {"divide_imports", "SELECT sjoule_data.divide_imports($1)", FROM_ADMINS},
 };
 
 const struct request_type *query_find(const char *type)

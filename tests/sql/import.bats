@@ -92,3 +92,89 @@ $1.extern||COMPLETED|$2T10:00:00|$2T13:00:00|4|||||7000000"
     same "$(list -S 2025-04-01 -E 2025-05-01 -s se,RF,rh,CF,RD,SI,SO,ST,RV -o state)" \
         "REQUEUE_FED REQUEUE_HOLD SPECIAL_EXIT"
 }
+
+# place ROW...: each is ID|START|END|NODES|CPUS|JOULES, with hours of the day that DAY names.
+place() {
+    local row id start end nodes cpus joules count
+    for row in "$@"; do
+        IFS='|' read -r id start end nodes cpus joules count <<<"$row"
+        echo "$id|u$id|${DAY}T$start:00:00|${DAY}T$end:00:00|${count:-1}|$cpus|$nodes|$joules"
+    done | cat <(echo 'JobID|User|Start|End|NNodes|NCPUS|NodeList|ConsumedEnergyRaw') - | box sjoule import -
+}
+shares() {
+    sql "SELECT string_agg(format('%s=%s/%s', job_id, energy_j::float, estimated_j::float), ' ' ORDER BY job_id)
+         FROM jobs WHERE start_time::date = '$DAY' AND source = 'imported'"
+}
+billed() { box sjoule bill "${DAY%-*}" --json | jq -c '.total | [.total_j, .estimated_j]'; }
+
+@test "jobs that shared a node divide its energy by their CPUs, whichever import brings them" {
+    DAY=2024-01-10
+    place '201|10|11|n07|6|1800000' '202|11|12|n07|8|1800000' '203|10|11|n08|8|1800000'
+    same "$(shares)" "201=1800000/0 202=1800000/0 203=1800000/0"
+    contains "$(place '204|10|11|n07|2|1800000')" "Divided the energy of shared nodes among 2 jobs"
+    same "$(shares)" "201=1350000/1350000 202=1800000/0 203=1800000/0 204=450000/450000"
+    same "$(billed)" '[5400000,1800000]'
+    contains "$(job 204 energy_doubt)" "sacct's 1800000 J is for whole nodes"
+    lacks "$(place '204|10|11|n07|2|1800000')" Divided
+    superuser -c "SET search_path = sjoule_data; SELECT rebuild_books()"
+    same "$(billed)" '[5400000,1800000]'
+}
+
+@test "a node that was shared for a part of a job is billed once" {
+    DAY=2024-02-10
+    # Each node draws 200 W, but r1n09 draws 600 W while job 212 is on it. Job 213 has no energy.
+    place '211|10|12|r[1-2]n[09-10]|16|7200000|4' '212|11|12|r1n09|4|2160000' '213|10|11|r2n10,z1|8|0|2'
+    same "$(billed | jq '.[0] + 360000 - 7200000 | fabs < 100000')" true
+    holds "$(job 212 energy_j) > 900000 && $(job 212 energy_j) <= 1080000"
+
+    DAY=2024-03-10
+    place '221|10|12|n1||2880000' '222|11|12|n1||2160000'
+    same "$(billed | jq '.[0]')" 2880000
+}
+
+@test "an imported job shares with a measured one, and its steps still add up" {
+    DAY=2024-04-10
+    store "$(part 231 m1 231 1712743200 '.jobs[0] += {cpus: 1, nnodes: 1, until_us: 1712746800e6}')"
+    box sjoule import - <<END
+JobID|User|Start|End|NNodes|NCPUS|NodeList|ConsumedEnergyRaw
+232|ann|1712743200|1712746800|1|2|m1|1000000
+232.batch||1712743200|1712746800|1|2|m1|1000000
+232.0||1712743200|1712745000|1|2|m1|500000
+END
+    same "$(shares)" "232=666667/666667"
+    sql_is "SELECT sum(energy_j)::float, min(energy_j)::float FROM steps WHERE job_id = 232" "666667|333333"
+}
+
+@test "a node that a resized job gave back is not shared with the next job" {
+    DAY=2024-05-10
+    box sjoule import - <<END
+JobID|User|State|Start|End|NNodes|NodeList|ConsumedEnergyRaw
+241|ann|RESIZING|${DAY}T10:00:00|${DAY}T11:00:00|2|n[1-2]|0
+241|ann|COMPLETED|${DAY}T11:00:00|${DAY}T12:00:00|1|n1|3000000
+242|bob|COMPLETED|${DAY}T11:00:00|${DAY}T12:00:00|1|n2|1000000
+END
+    same "$(shares)" "241=3000000/0 242=1000000/0"
+}
+
+@test "a file without nodes says what it cannot tell, and a second import mends that" {
+    DAY=2024-06-10
+    contains "$(place '251|10|11|||900000' '252|10|11|||900000' 2>&1)" "there is no NodeList for 2 jobs"
+    place '251|10|11|n1|1|900000' '252|10|11|n1|2|900000'
+    same "$(shares)" "251=300000/300000 252=600000/600000"
+}
+
+@test "the option that settles a doubtful decimal mark exists" {
+    rows=$'JobID|User|Start|End|NNodes|ConsumedEnergy\n260|ann|1720000000|1720003600|1|1,234M'
+    run -1 box sjoule import - <<<"$rows"
+    contains "$output" "--decimal=comma"
+    box sjoule import --decimal=comma - <<<"$rows"
+    job_is 260 'energy_j::float' 1234000
+}
+
+@test "an endless line of NULs is refused at once" {
+    for command in import 'tariff load' trace curve 'model power fit -o model.json' 'model runtime fit -o model.json'; do
+        # shellcheck disable=SC2086
+        run -1 box timeout 60 sjoule $command /dev/zero
+        contains "$output" "line 1: the line is longer than 65536 bytes, and most of them are NULs"
+    done
+}

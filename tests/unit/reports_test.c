@@ -21,7 +21,7 @@ static json_t *read_jobs(const char *path, double least_w)
 {
     use_time_zone("Europe/Berlin");
 
-    struct sacct_file *file = sacct_file_open(path, &err);
+    struct sacct_file *file = sacct_file_open(path, 0, &err);
     json_t *jobs = json_array();
     int got = file ? 1 : -1;
     json_t *job;

@@ -76,21 +76,46 @@ CREATE OR REPLACE FUNCTION complete_runs(rows jsonb) RETURNS void LANGUAGE sql A
                            OR r.resize_times IS DISTINCT FROM k.resize_times)
 $$;
 
+-- Gives imported runs the nodes and size that an earlier file lacked, and returns those runs.
+CREATE OR REPLACE FUNCTION complete_sizes(rows jsonb) RETURNS bigint[] LANGUAGE sql AS $$
+    WITH completed AS (
+        UPDATE runs r
+        SET nodelist = coalesce(r.nodelist, k.nodelist), slurm_cpus = coalesce(r.slurm_cpus, k.ncpus),
+            sacct_gpus = coalesce(r.sacct_gpus, k.gpus),
+            sacct_sizes = CASE WHEN r.nodelist IS NULL THEN k.sizes ELSE r.sacct_sizes END
+        FROM (SELECT r.id, j.nodelist, j.ncpus, j.gpus, j.sizes
+              FROM jsonb_array_elements(rows) item
+              CROSS JOIN jsonb_populate_record(NULL::sacct_job, item) j
+              CROSS JOIN namesakes(j) r
+              WHERE r.imported
+                AND (r.slurm_start, r.slurm_end) = (to_timestamp(j.start_s), to_timestamp(j.end_s))
+                AND ((r.nodelist IS NULL AND j.nodelist IS NOT NULL)
+                     OR (r.slurm_cpus IS NULL AND j.ncpus IS NOT NULL)
+                     OR (r.sacct_gpus IS NULL AND j.gpus IS NOT NULL))) k
+        WHERE r.id = k.id
+        RETURNING r.id)
+    SELECT ARRAY(SELECT id FROM completed)
+$$;
+
 CREATE OR REPLACE FUNCTION import_jobs(request jsonb) RETURNS SETOF jsonb
 LANGUAGE plpgsql SET search_path = sjoule_data SET jit = off SET enable_seqscan = off
 SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     ids regclass := pg_get_serial_sequence('runs', 'id');
+    rows jsonb;
     withdrawn entry[];
+    completed bigint[];
     added bigint[];
     answers jsonb;
     measured integer;
     noted record;
 BEGIN
     LOCK TABLE streams IN EXCLUSIVE MODE;
-    withdrawn := drop_imported(partial_runs(request -> 'rows'));
+    rows := keep_erased(request -> 'rows');
+    withdrawn := drop_imported(partial_runs(rows));
+    completed := complete_sizes(rows);
     WITH matched AS MATERIALIZED (
-        SELECT place, (job).*, imported FROM match_jobs(request -> 'rows')
+        SELECT place, (job).*, imported FROM match_jobs(rows)
     ), resized AS MATERIALIZED (
         SELECT cluster, job_id, array_task_id, end_s, resizes_s FROM matched
         WHERE resizes_s IS NOT NULL
@@ -112,7 +137,7 @@ BEGIN
             partition, nodelist, comment, job_name, qos, array_job_id, array_task_id, het_job_id,
             het_job_offset, slurm_cpus, submit_time, slurm_start, slurm_end, slurm_elapsed_s, state,
             status, start_time, until_time, ended, nodes_ended, used, suspended_us, doubt, req_cpus,
-            node_s)
+            node_s, sacct_gpus, sacct_sizes)
         OVERRIDING SYSTEM VALUE
         SELECT j.id, true, j.cluster, j.job_id, coalesce(j.restart, -1), coalesce(j.uid, -1), 0,
                j.nnodes, j.user_name, j.gid, j.account, j.partition, j.nodelist, j.comment, j.name,
@@ -122,7 +147,7 @@ BEGIN
                true, j.nnodes,
                ROW(NULL, NULL, NULL, round(j.energy_j * 1000000), 0, 0, 0, 0, NULL, NULL)::tally,
                greatest(j.end_s - j.start_s - j.elapsed_s, 0) * 1000000, j.doubt, j.req_cpus,
-               j.node_s
+               j.node_s, j.gpus, j.sizes
         FROM fresh j
     ), steps AS (
         INSERT INTO imported_steps
@@ -138,15 +163,16 @@ BEGIN
            (SELECT count(*) FROM matched WHERE NOT imported)
     INTO added, answers, measured FROM fresh;
 
-    PERFORM complete_runs(request -> 'rows');
+    PERFORM complete_runs(rows);
     noted := note_runs(added, answers);
     PERFORM book(withdrawn || noted.entries || ARRAY(
         SELECT ROW((noted.holders ->> id::text)::integer, hour, 0, node_us, uj, 0, 0, 0, 0)::entry
         FROM unnest(added) id
         CROSS JOIN LATERAL (SELECT * FROM run_pieces WHERE run_id = id OFFSET 0) p));
+    PERFORM note_undivided(added || completed);
     RETURN NEXT jsonb_build_object(
         'imported', cardinality(added), 'measured', measured,
-        'repeated', jsonb_array_length(request -> 'rows') - cardinality(added) - measured);
+        'repeated', jsonb_array_length(rows) - cardinality(added) - measured);
 END
 $$;
 
@@ -158,4 +184,4 @@ LANGUAGE sql SET search_path = sjoule_data AS $$
 $$;
 
 REVOKE ALL ON FUNCTION namesakes, match_jobs, find_missing, partial_runs, complete_runs,
-    import_jobs, import_long_job FROM PUBLIC;
+    complete_sizes, import_jobs, import_long_job FROM PUBLIC;
