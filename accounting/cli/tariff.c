@@ -10,7 +10,8 @@
 static const struct syntax syntax = {
     .forms = "\nload FILE\nclear TIME",
     .help = "List the tariffs, load them from CSV, or remove those from TIME on. "
-            "Each value holds from its row's time until the next that has one:\n\n"
+            "Each value holds from its row's time until the next that has one, but a series of "
+            "hours or days ends with its last row:\n\n"
             "  from,price [EUR/kWh],pue,intensity [g/kWh]\n"
             "  2026-01-01,0.25,1.20,200\n"
             "  2026-07-01T06:00,0.31,,",
@@ -23,6 +24,20 @@ struct tariff {
     char decimal_mark;
     json_t *site; /* its zone and currency */
 };
+
+static const struct {
+    const char *key;
+    const char *until_key;
+    const char *name;
+} kinds[] = {{"price", "price_until", "prices"},
+             {"pue", "pue_until", "PUEs"},
+             {"intensity", "intensity_until", "intensities"}};
+
+static void print_end(size_t kind, const char *until)
+{
+    if (until)
+        printf("A series of %s ends at %s.\n", kinds[kind].name, until);
+}
 
 static void print_sheet(const struct tariff *tariff, const json_t *rows)
 {
@@ -40,6 +55,10 @@ static void print_sheet(const struct tariff *tariff, const json_t *rows)
     }
     sheet_print(&sheet, stdout);
     sheet_clear(&sheet);
+    for (EACH_ITEM(row, rows)) {
+        for (size_t i = 0; i < COUNT_OF(kinds); i++)
+            print_end(i, jget_text(row, kinds[i].until_key));
+    }
 }
 
 static int list(struct tariff *tariff, struct errmsg *err)
@@ -73,11 +92,21 @@ static int change(struct tariff *tariff, json_t *request, json_t *rows, struct e
     json_decref(rows);
     if (!reply)
         return errmsg_prefix(err, "no tariff was changed");
-    if (tariff->output.form == FORM_JSON)
+    if (tariff->output.form == FORM_JSON) {
         print_json_line(stdout, reply);
-    else
-        printf("Changed %.0f row%s of the tariffs%s\n", changed, plural(changed),
-               changed > 0 ? ", and priced the energy anew" : "");
+        return 0;
+    }
+
+    const json_t *ends = json_object_get(reply, "ends");
+
+    printf("Changed %.0f row%s of the tariffs%s.\n", changed, plural(changed),
+           changed > 0 ? ", and priced the energy anew" : "");
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        print_end(i, jget_text(json_object_get(ends, kinds[i].key), "at"));
+    if (json_object_size(ends) > 0)
+        print_folded(stdout, "",
+                     "Later energy has no such rate until more rows are loaded. A row that has a "
+                     "date and no time of day begins a flat rate, which holds until the next.");
     return 0;
 }
 

@@ -107,7 +107,7 @@ static int64_t line_of(const struct reader *reader, int64_t from_s, char key[UNI
     return jget_int(reader->lines, key);
 }
 
-static int read_time(struct reader *reader, int64_t *from_s, struct errmsg *err)
+static int read_time(struct reader *reader, json_t *row, struct errmsg *err)
 {
     const char *date = csv_text(reader->csv, DATE);
     const char *hour = csv_text(reader->csv, HOUR_OF_DAY);
@@ -134,23 +134,25 @@ static int read_time(struct reader *reader, int64_t *from_s, struct errmsg *err)
     if (line_of(reader, when, key))
         return errmsg_set(err, "%s is also on line %" PRId64, text, line_of(reader, when, key));
     jset_int(reader->lines, key, csv_line(reader->csv));
-    *from_s = reader->last_s = when;
+    reader->last_s = when;
+    jset_int(row, "from_s", when);
+    if (local.tm_hour == 0 && !strchr(text, ':') && !parse_u64(text, &number))
+        jset_bool(row, "dated", true);
     return 0;
 }
 
 static int read_row(struct reader *reader, struct errmsg *err)
 {
     struct csv *csv = reader->csv;
-    int64_t from_s = 0;
 
     if (json_array_size(reader->rows) == MOST_TARIFF_ROWS)
         return csv_fail(csv, err, "a file may have %d rows; load it in parts", MOST_TARIFF_ROWS);
-    if (read_time(reader, &from_s, err) < 0)
-        return csv_cause(csv, csv_line(csv), err);
 
-    json_t *row = json_pack("{sI}", "from_s", (json_int_t)from_s);
+    json_t *row = json_object();
 
     json_array_append_new(reader->rows, row);
+    if (read_time(reader, row, err) < 0)
+        return csv_cause(csv, csv_line(csv), err);
     for (int column = PRICE; column < COLUMNS; column++) {
         double value;
         int got = csv_number(csv, column, &value, err);

@@ -8,7 +8,8 @@
 enum { MOST_TARIFF_ROWS = 200000 };
 
 /* Returns a list of {from_s} with any of price (for a kWh), pue and intensity (g/kWh), or
- * NULL. Times without a zone are local. `decimal_mark` is as in csv.h. */
+ * NULL. A row has "dated" if it gave a day and no time of day. Times without a zone are local.
+ * `decimal_mark` is as in csv.h. */
 json_t *tariff_file_read(const char *path, const char *currency, char decimal_mark,
                          struct errmsg *err);
 

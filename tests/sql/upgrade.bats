@@ -102,6 +102,26 @@ END
     same "$(box -u user2 sjoule -n -j s8FKPZ3N4J5D00)" ""
 }
 
+@test "an upgrade ends old series and divides old imports, and a closed month keeps its figures" {
+    restore_released
+    as_server "INSERT INTO tariffs VALUES ('sandbox', '2023-08-01 00:00Z', 0.2, NULL, NULL, 1.2, 0.24, 240),
+                                          ('sandbox', '2023-08-01 01:00Z', 0.25, NULL, NULL, 1.2, 0.3, 240);
+               UPDATE tariffs SET price = 0.1, cost_rate = 0.12 WHERE pue IS NOT NULL;
+               SELECT import_jobs(jsonb_build_object('rows', jsonb_agg(jsonb_build_object(
+                   'cluster', 'sandbox', 'job_id', id, 'nnodes', 1, 'nodelist', 'x1', 'start_s', 1702000000,
+                   'end_s', 1702003600, 'elapsed_s', 3600, 'energy_j', 800000)))) FROM generate_series(901, 902) id"
+    september() {
+        sql "SELECT * FROM bills WHERE month = '2023-09-01' ORDER BY account;
+             SELECT job_id, cost FROM jobs WHERE end_time < '2023-10-01' ORDER BY run_id"
+    }
+    before=$(september)
+    start_again
+    eventually sql_is "SELECT job_j::float, cost FROM bills WHERE month = '2023-12-01'" "800000|"
+    sql_is 'SELECT max(price_until) FROM tariffs' "2023-10-01 00:00:00+00"
+    same "$(september)" "$before"
+    box sjoule bill 2023-09 --json | jq -e '.total.core_hours > 0'
+}
+
 @test "an upgraded schema equals a fresh one, and so does one whose code has run twice" {
     restore_released
     start_again

@@ -205,10 +205,15 @@ END
         awk -F'|' -v OFS='|' 'NR > 1 { $16 = 1000 * $15 * ($1 ~ /\.[0-9]+$/ ? 0.75 : 1) } 1' >"$BOX/work/history"
     box sjoule import -M old history --json | jq -e '.imported == 9'
     box sjoule import -M old history --json | jq -e '.imported == 0 and .repeated == 9'
-    sql_is "SELECT sum(energy_j), string_agg(DISTINCT source, ',') FROM jobs WHERE cluster = 'old'" \
-        '10000.000000|imported'
-    sql_is "SELECT sum(energy_j) FROM steps WHERE cluster = 'old'" 10000.000000
-    box sjoule report -M old -S now-1days --json | jq -e '.totals.jobs.imported_j == 10000'
+    # Some of these jobs ran side by side, and those alone have less than their nodes' energy.
+    sql_is "SELECT DISTINCT source, (energy_j < 1000 * nnodes) = EXISTS (
+                SELECT FROM jobs o WHERE o.cluster = 'old' AND o.run_id <> j.run_id
+                AND tstzrange(o.start_time, o.end_time) && tstzrange(j.start_time, j.end_time)
+                AND (o.nodelist = j.nodelist OR o.nnodes + j.nnodes > 2))
+            FROM jobs j WHERE cluster = 'old'" 'imported|t'
+    imported=$(sql "SELECT sum(energy_j) FROM jobs WHERE cluster = 'old'")
+    sql_is "SELECT sum(energy_j) FROM steps WHERE cluster = 'old'" "$imported"
+    box sjoule report -M old -S now-1days --json | jq -e ".totals.jobs.imported_j == $imported"
     f+=${newer:-}
     diff <(box sjoule -M old -aDP -S now-1days -o "$f") <(box sacct -aDP -S now-1days -o "$f" | sed 's/ by 61001//')
     contains "$(box sjoule eff -M old "$ARRAY")" "(imported from sacct)"
@@ -256,4 +261,24 @@ END
     same "$(box sjoule -nPX -s RS -S "uts$start" -E now -o jobid)" "$shrunk"
     sacct_has SLUID || return 0
     for sluid in $(at sluid); do same "$(box sjoule -nPX -j "$sluid" -o jobid)" "$shrunk"; done
+}
+
+@test "a month that lacks one of sacct's jobs closes only by force" {
+    printf '%s\n' from,price 2020-01-01,0.25 | box sjoule tariff load -
+    printf '%s\n' 'JobID|User|Start|End|NNodes|ConsumedEnergyRaw' '900|ann|1742000000|1742003600|1|900000' |
+        box sjoule import -
+    # Slurm cannot run a job in the past, so its record of one is moved there.
+    box mariadb --no-defaults slurm_acct_db -e "UPDATE sandbox_job_table
+        SET time_submit = 1742100000, time_eligible = 1742100000, time_start = 1742100000, time_end = 1742100060
+        WHERE job_name = 'a-long-solver-name'"
+    run -1 box sjoule bill 2025-03 --close
+    contains "$output" "Jobs that sacct has and sjoule lacks: 1"
+    contains "$output" "it lacks 1 of the jobs that sacct has"
+    sql_is 'SELECT count(closed_at) FROM bills' 0
+    # A job outside Partitions= is not missed.
+    echo Partitions=debug >>"$BOX/etc/sjoule.conf"
+    contains "$(box sjoule bill 2025-03 --missing)" "sjoule has every job that sacct has"
+    sed -i '$d' "$BOX/etc/sjoule.conf"
+    contains "$(box sjoule bill 2025-03 --close --force)" "Jobs that sacct has and sjoule lacks: 1"
+    sql_is 'SELECT count(closed_at) FROM bills' 1
 }

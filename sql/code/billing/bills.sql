@@ -1,162 +1,118 @@
--- Tariffs, the tree of accounts, bills, and closing a month. A refusal is a row with `refused`.
+-- Bills, and closing a month. A refusal is a row with `refused`.
 
-CREATE OR REPLACE FUNCTION describe_site(filter jsonb) RETURNS SETOF jsonb
-LANGUAGE sql STABLE SET search_path = sjoule_data AS
-    $$ SELECT jsonb_build_object('zone', zone(), 'currency', setting('Currency')) $$;
-
-CREATE OR REPLACE FUNCTION upload(request jsonb) RETURNS SETOF jsonb
-LANGUAGE sql SET search_path = sjoule_data AS $$
-    DELETE FROM uploads WHERE sent_at < now() - interval '1 day';
-    INSERT INTO uploads VALUES ((request ->> 'upload')::bigint, (request ->> 'part')::integer,
-                                request -> 'rows') ON CONFLICT DO NOTHING;
-    SELECT '{}'::jsonb;
-$$;
-
-CREATE OR REPLACE FUNCTION take_upload(request jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
-DECLARE
-    wanted bigint := request ->> 'upload';
-    rows jsonb;
+-- The CPUs and GPUs that each holder's jobs held within a period, without time in suspension.
+CREATE OR REPLACE FUNCTION held_hours(of_cluster text, since timestamptz, until timestamptz)
+RETURNS SETOF closed_hours LANGUAGE plpgsql STABLE SET plan_cache_mode = force_custom_plan AS $$
 BEGIN
-    IF (SELECT count(*) FROM uploads WHERE id = wanted) <> (request ->> 'parts')::integer THEN
-        RAISE 'a part of the upload is missing; try again';
-    END IF;
-    rows := (SELECT jsonb_agg(item) FROM uploads u, jsonb_array_elements(u.rows) item
-             WHERE u.id = wanted);
-    DELETE FROM uploads WHERE id = wanted;
-    RETURN coalesce(rows, '[]');
+    RETURN QUERY
+    SELECT since, (SELECT holder_id FROM run_notes WHERE run_id = r.id), round(sum(h.cpus * t.held_s), 6),
+           round(sum(h.gpus * t.held_s), 6), count(DISTINCT r.id) FILTER (WHERE h.cpus + h.gpus IS NULL)
+    FROM runs r
+    CROSS JOIN LATERAL (
+        SELECT p.start_time, p.until_time, (p.used).suspended_us,
+               coalesce(p.cpus, r.slurm_cpus::numeric / r.nnodes) AS cpus,
+               (SELECT count(*) FROM part_gpus WHERE part_id = p.id)::numeric AS gpus
+        FROM parts p WHERE p.run_id = r.id
+        UNION ALL
+        -- A resized run's counts are for its largest size.
+        SELECT r.start_time, r.until_time, r.suspended_us, r.slurm_cpus * size, r.sacct_gpus * size
+        FROM coalesce(1e6 * r.node_s / r.nnodes / nullif(micros(r.until_time - r.start_time), 0), 1) size
+        WHERE r.imported) h
+    CROSS JOIN LATERAL (
+        SELECT micros(least(h.until_time, until) - greatest(h.start_time, since))
+               * seconds(h.until_time - h.start_time, h.suspended_us)
+               / nullif(micros(h.until_time - h.start_time), 0) AS held_s) t
+    WHERE r.cluster = of_cluster AND r.seen_until > since AND r.queued_at < until + '1 hour'
+      AND h.start_time < until AND h.until_time > since
+    GROUP BY 2;
 END
 $$;
 
--- For each kind of value that the rows have, they replace what was stored between their first and
--- last dates. With clear_s, all that was stored from then on goes.
-CREATE OR REPLACE FUNCTION load_tariffs(request jsonb) RETURNS SETOF jsonb
-LANGUAGE plpgsql SET search_path = sjoule_data SET jit = off AS $$
+-- Fixes those hours for the closed months that lack them.
+CREATE OR REPLACE FUNCTION keep_hours() RETURNS void LANGUAGE sql AS $$
+    WITH marked AS (UPDATE closed_months SET has_hours = true WHERE NOT has_hours RETURNING *)
+    INSERT INTO closed_hours
+    SELECT h.* FROM marked c CROSS JOIN held_hours(c.cluster, c.month, c.until) h
+    WHERE h.holder_id IS NOT NULL
+$$;
+
+-- What a bill shows of each holder beside its energy. facility_uj is the energy times its PUE.
+CREATE OR REPLACE FUNCTION bill_details(of_cluster text, since timestamptz, until timestamptz)
+RETURNS TABLE (holder_id integer, core_s numeric, gpu_s numeric, uncounted_jobs bigint, uj numeric,
+               facility_uj numeric)
+LANGUAGE plpgsql STABLE SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
-    of_cluster text := request ->> 'cluster';
-    rows jsonb := take_upload(request);
-    frozen timestamptz;
-    changed tariffs[];
-    first timestamptz;
-    last timestamptz;
+    closed boolean := EXISTS (SELECT FROM closed_months WHERE (cluster, month) = (of_cluster, since));
 BEGIN
-    LOCK TABLE streams IN EXCLUSIVE MODE;
-    frozen := (SELECT until FROM closed_spans WHERE cluster = of_cluster);
-    changed := ARRAY(
-        WITH given AS (
-            SELECT to_timestamp(from_s) AS valid_from, price, pue, intensity
-            FROM jsonb_to_recordset(rows) AS g (from_s bigint, price numeric, pue numeric,
-                                                intensity numeric)
-        ), reach AS (
-            SELECT min(valid_from) FILTER (WHERE price IS NOT NULL) AS price_from,
-                   max(valid_from) FILTER (WHERE price IS NOT NULL) AS price_to,
-                   min(valid_from) FILTER (WHERE pue IS NOT NULL) AS pue_from,
-                   max(valid_from) FILTER (WHERE pue IS NOT NULL) AS pue_to,
-                   min(valid_from) FILTER (WHERE intensity IS NOT NULL) AS intensity_from,
-                   max(valid_from) FILTER (WHERE intensity IS NOT NULL) AS intensity_to,
-                   to_timestamp((request ->> 'clear_s')::bigint) AS clear
-            FROM given)
-        SELECT ROW(of_cluster, valid_from, n.price, n.pue, n.intensity, NULL, NULL, NULL)::tariffs
-        FROM given g
-        FULL JOIN (SELECT * FROM tariffs WHERE cluster = of_cluster) t USING (valid_from)
-        CROSS JOIN reach
-        CROSS JOIN LATERAL (SELECT
-            CASE WHEN valid_from BETWEEN price_from AND price_to OR valid_from >= clear
-                 THEN g.price ELSE t.price END AS price,
-            CASE WHEN valid_from BETWEEN pue_from AND pue_to OR valid_from >= clear
-                 THEN g.pue ELSE t.pue END AS pue,
-            CASE WHEN valid_from BETWEEN intensity_from AND intensity_to OR valid_from >= clear
-                 THEN g.intensity ELSE t.intensity END AS intensity) n
-        WHERE (n.price, n.pue, n.intensity) IS DISTINCT FROM (t.price, t.pue, t.intensity));
-    SELECT min(valid_from) INTO first FROM unnest(changed);
-    IF first < frozen THEN
-        RETURN NEXT refusal('this would change the tariffs from %s on, but the books are closed '
-                            'until %s', local_text(first, zone()), local_text(frozen, zone()));
-        RETURN;
-    END IF;
-    INSERT INTO tariffs SELECT * FROM unnest(changed)
-    ON CONFLICT (cluster, valid_from) DO UPDATE
-    SET (price, pue, intensity, pue_in_force, cost_rate, carbon_rate)
-        = (excluded.price, excluded.pue, excluded.intensity, NULL, NULL, NULL);
-    WITH counted AS (
-        SELECT *, count(price) OVER so_far AS prices, count(pue) OVER so_far AS pues,
-               count(intensity) OVER so_far AS intensities
-        FROM tariffs WHERE cluster = of_cluster WINDOW so_far AS (ORDER BY valid_from)
-    ), in_force AS (
-        SELECT valid_from, max(price) OVER (PARTITION BY prices) AS price,
-               max(pue) OVER (PARTITION BY pues) AS pue,
-               max(intensity) OVER (PARTITION BY intensities) AS intensity
-        FROM counted
-    ), updated AS (
-        UPDATE tariffs t
-        SET pue_in_force = f.pue, cost_rate = f.price * coalesce(f.pue, 1),
-            carbon_rate = f.intensity * coalesce(f.pue, 1)
-        FROM in_force f
-        WHERE (t.cluster, t.valid_from) = (of_cluster, f.valid_from)
-          AND (t.pue_in_force, t.cost_rate, t.carbon_rate) IS DISTINCT FROM
-              (f.pue, f.price * coalesce(f.pue, 1), f.intensity * coalesce(f.pue, 1))
-        RETURNING t.valid_from)
-    SELECT greatest(max(valid_from), (SELECT max(valid_from) FROM unnest(changed))) INTO last
-    FROM updated;
-    DELETE FROM tariffs WHERE cluster = of_cluster AND coalesce(price, pue, intensity) IS NULL;
-    IF first IS NOT NULL THEN
-        PERFORM respan(of_cluster, first, coalesce(
-            (SELECT min(valid_from) FROM tariffs WHERE cluster = of_cluster AND valid_from > last),
-            'infinity'));
-    END IF;
-    RETURN NEXT jsonb_build_object('rows', jsonb_array_length(rows), 'changed', cardinality(changed));
+    RETURN QUERY
+    SELECT h.holder_id, h.core_s, h.gpu_s, h.uncounted_jobs, NULL::numeric, NULL::numeric
+    FROM (SELECT * FROM closed_hours WHERE closed AND month = since
+          UNION ALL SELECT * FROM held_hours(of_cluster, since, until) WHERE NOT closed) h
+    UNION ALL
+    SELECT u.holder_id, NULL, NULL, NULL, sum(u.uj), sum(u.uj * coalesce(t.pue_in_force, 1))
+    FROM (SELECT s.hour, array_agg(s.holder_id) AS holders, array_agg(s.uj) AS energies
+          FROM usage_hours s WHERE s.booked_at >= since AND s.booked_at < until GROUP BY s.hour) hours
+    LEFT JOIN LATERAL (SELECT * FROM tariffs WHERE cluster = of_cluster AND valid_from <= hours.hour
+                       ORDER BY valid_from DESC LIMIT 1) t ON true
+    CROSS JOIN unnest(hours.holders, hours.energies) AS u (holder_id, uj)
+    GROUP BY u.holder_id;
 END
 $$;
 
-CREATE OR REPLACE FUNCTION list_tariffs(filter jsonb) RETURNS SETOF jsonb
-LANGUAGE sql STABLE SET search_path = sjoule_data AS $$
-    SELECT jsonb_build_object('place', whole_s(valid_from), 'from', local_text(valid_from, zone()),
-                              'price_per_kwh', price, 'pue', pue, 'intensity_g_per_kwh', intensity)
-    FROM tariffs
-    WHERE cluster = filter ->> 'cluster'
-      AND valid_from > coalesce(to_timestamp((filter ->> 'after')::bigint), '-infinity')
-    ORDER BY valid_from LIMIT 1000
-$$;
-
--- Rows of {account, parent} and of {account, user_name, uid} replace a cluster's. An account that
--- sacctmgr no longer has keeps its place, for the sake of its old jobs.
-CREATE OR REPLACE FUNCTION store_accounts(of_cluster text, rows jsonb) RETURNS jsonb
-LANGUAGE plpgsql SET search_path = sjoule_data AS $$
+-- A month's lines: the accounts', and if some accounts are `wanted`, only theirs and those below
+-- them, and each user's within them. On each line, total_j times pue times price_per_kwh is the cost.
+CREATE OR REPLACE FUNCTION month_lines(
+    of_cluster text, since timestamptz, until timestamptz, wanted text[])
+RETURNS TABLE (by_user boolean, account text, user_name text, line jsonb)
+LANGUAGE plpgsql STABLE SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
-    parents jsonb;
+    parents jsonb := parents(ARRAY[of_cluster], since, until);
+    everything boolean := sees_all();
 BEGIN
-    LOCK TABLE accounts IN EXCLUSIVE MODE;
-    INSERT INTO accounts AS a
-    SELECT DISTINCT ON (account) of_cluster, account, nullif(nullif(parent, 'root'), '')
-    FROM jsonb_to_recordset(rows) AS r (account text, parent text, user_name text)
-    WHERE user_name IS NULL
-    ON CONFLICT (cluster, account) DO UPDATE SET parent = excluded.parent
-    WHERE a.parent IS DISTINCT FROM excluded.parent;
-    parents := parents(ARRAY[of_cluster], 'infinity', 'infinity');
-    DELETE FROM coordinators WHERE cluster = of_cluster;
-    INSERT INTO coordinators
-    SELECT DISTINCT of_cluster, a.account, r.uid, r.user_name
-    FROM accounts a
-    CROSS JOIN unnest(lineage(a.account, parents) || 'root'::text) above
-    JOIN jsonb_to_recordset(rows) AS r (account text, user_name text, uid bigint) ON r.account = above
-    WHERE a.cluster = of_cluster AND r.user_name IS NOT NULL;
-    RETURN jsonb_build_object(
-        'accounts', (SELECT count(*) FROM jsonb_array_elements(rows) r WHERE NOT r ? 'user_name'),
-        'coordinators', (SELECT count(DISTINCT user_name) FROM coordinators WHERE cluster = of_cluster));
+    RETURN QUERY
+    WITH details AS (
+        SELECT k.by_user, h.account, CASE WHEN k.by_user THEN h.owner ELSE '' END AS user_name,
+               sum(d.core_s) AS core_s, sum(d.gpu_s) AS gpu_s, sum(d.uncounted_jobs) AS uncounted_jobs,
+               sum(d.facility_uj) / nullif(sum(d.uj), 0) AS pue
+        FROM bill_details(of_cluster, since, until) d
+        JOIN billed_holders h ON h.id = d.holder_id AND h.cluster = of_cluster
+        CROSS JOIN (VALUES (false), (true)) k (by_user)
+        GROUP BY 1, 2, 3
+    ), lines AS (
+        SELECT * FROM bill_lines b
+        WHERE (b.cluster, b.start) = (of_cluster, since) AND (wanted IS NOT NULL OR NOT b.by_user))
+    SELECT b.by_user, b.account, b.user_name,
+           to_jsonb(b) - '{cluster,start,month,closed_at,currency,by_user,user_name}'::text[]
+           || CASE WHEN b.by_user THEN jsonb_build_object('user_name', nullif(b.user_name, ''))
+                   ELSE '{}' END
+           || jsonb_build_object(
+               'account', nullif(b.account, ''),
+               'whole', everything OR EXISTS (SELECT FROM coordinators c
+                                              WHERE (c.cluster, c.account) = (of_cluster, b.account)),
+               'core_hours', round(d.core_s / 3600, 6), 'gpu_hours', round(d.gpu_s / 3600, 6),
+               'uncounted_jobs', coalesce(d.uncounted_jobs, 0), 'pue', round(d.pue, 12),
+               'price_per_kwh', round(3.6e6 * b.cost / nullif(b.total_j * d.pue, 0), 12),
+               'intensity_g_per_kwh', round(3.6e6 * b.carbon_g / nullif(b.total_j * d.pue, 0), 9))
+    FROM lines b
+    LEFT JOIN details d ON (d.by_user, d.account, d.user_name) = (b.by_user, b.account, b.user_name)
+    WHERE wanted IS NULL OR lineage(lower(b.account), parents) && wanted;
 END
 $$;
 
-CREATE OR REPLACE FUNCTION load_accounts(request jsonb) RETURNS SETOF jsonb
-LANGUAGE sql SET search_path = sjoule_data AS
-    $$ SELECT store_accounts(request ->> 'cluster', take_upload(request)) $$;
+-- An object's numbers as text. A client's floating point would drop the last digits of large ones.
+CREATE OR REPLACE FUNCTION spelt_out(line jsonb) RETURNS jsonb LANGUAGE sql IMMUTABLE AS $$
+    SELECT line || coalesce(jsonb_object_agg(key, trim_scale(value::numeric)::text), '{}')
+    FROM jsonb_each(line) WHERE jsonb_typeof(value) = 'number'
+$$;
 
--- The first row is about the month, which is given as YYYY-MM; the others are lists of accounts.
+-- The filter has a cluster, a month as YYYY-MM, and optionally `accounts` and `spelt_out`.
+-- The first row is about the month, and the others are lists of its lines.
 CREATE OR REPLACE FUNCTION list_bill(filter jsonb) RETURNS SETOF jsonb
-LANGUAGE plpgsql STABLE SET search_path = sjoule_data SET jit = off AS $$
+LANGUAGE plpgsql STABLE SET search_path = sjoule_data SET jit = off SET work_mem = '32MB' AS $$
 DECLARE
     zone text := zone();
     of_cluster text := filter ->> 'cluster';
-    first date := (filter ->> 'month') || '-01';
-    since timestamptz := first::timestamp AT TIME ZONE zone;
+    since timestamptz := ((filter ->> 'month') || '-01')::timestamp AT TIME ZONE zone;
     until timestamptz := date_ceil('month', since + '1 hour', zone);
     closed closed_months := (SELECT c FROM closed_months c
                              WHERE (c.cluster, c.month) = (of_cluster, since));
@@ -169,19 +125,23 @@ BEGIN
             'currency', coalesce(closed.currency, setting('Currency')),
             'overhead_pct', coalesce(closed.overhead_pct, setting('PartsOverhead')::numeric),
             'spread_idle', CASE WHEN closed.month IS NULL THEN setting('SpreadIdle') = 'yes'
-                                ELSE closed.idle_share IS NOT NULL END)
+                                ELSE closed.idle_share IS NOT NULL END,
+            'without_price', unrated(of_cluster, since, until, true),
+            'without_intensity', unrated(of_cluster, since, until, false))
             || tariff_note(ARRAY[of_cluster], since, until);
     END IF;
     RETURN QUERY
-    SELECT jsonb_build_object('place', max(number), 'lines', jsonb_agg(line ORDER BY number))
-    FROM (SELECT row_number() OVER (ORDER BY b.account) AS number,
-                 to_jsonb(b) - '{cluster,month,closed_at,currency}'::text[] AS line
-          FROM sjoule.bills b WHERE (b.cluster, b.month) = (of_cluster, first)) numbered
+    SELECT jsonb_build_object('place', max(number), 'lines', jsonb_agg(
+               CASE WHEN filter ? 'spelt_out' THEN spelt_out(line) ELSE line END ORDER BY number))
+    FROM (SELECT row_number() OVER (ORDER BY nullif(account, ''), by_user, user_name) AS number, line
+          FROM month_lines(of_cluster, since, until, texts(lower(filter ->> 'accounts')::jsonb))) numbered
     WHERE number > coalesce((filter ->> 'after')::bigint, 0)
     GROUP BY (number - 1) / 100 ORDER BY max(number) LIMIT 50;
 END
 $$;
 
+-- `missing` is the number of jobs that only sacct has. Unless `force` is given, a month stays open if
+-- there are any, or if some of its energy has no price.
 CREATE OR REPLACE FUNCTION close_month(request jsonb) RETURNS SETOF jsonb
 LANGUAGE plpgsql SET search_path = sjoule_data SET jit = off AS $$
 DECLARE
@@ -191,9 +151,11 @@ DECLARE
     first timestamptz := (name || '-01')::timestamp AT TIME ZONE zone;
     next timestamptz := date_ceil('month', first + '1 hour', zone);
     closed closed_spans;
+    unpriced jsonb;
 BEGIN
     LOCK TABLE streams IN EXCLUSIVE MODE;
     SELECT * INTO closed FROM closed_spans WHERE cluster = of_cluster;
+    unpriced := unrated(of_cluster, first, next, true);
     IF first >= closed.since AND first < closed.until THEN
         RETURN NEXT '{"closed": false}';
     ELSIF next > now() THEN
@@ -204,6 +166,16 @@ BEGIN
     ELSIF closed.until IS NULL
           AND NOT EXISTS (SELECT FROM open_terms WHERE (cluster, month) = (of_cluster, first)) THEN
         RETURN NEXT refusal('cluster %s has no records for %s', of_cluster, name);
+    ELSIF EXISTS (SELECT FROM undivided_runs WHERE cluster = of_cluster AND start_time < next) THEN
+        RETURN NEXT refusal('the energy of imported jobs is still being divided; try again later');
+    ELSIF (unpriced IS NOT NULL OR (request ->> 'missing')::bigint > 0)
+          AND (request ->> 'force')::boolean IS NOT TRUE THEN
+        RETURN NEXT refusal('%s. Mend that first, or give --force to close it as it is', concat_ws(
+            ', and ',
+            CASE WHEN unpriced IS NOT NULL THEN
+                format('some of its energy has no price, the first at %s', unpriced ->> 'first') END,
+            CASE WHEN (request ->> 'missing')::bigint > 0 THEN
+                format('it lacks %s of the jobs that sacct has', request ->> 'missing') END));
     ELSE
         INSERT INTO closed_months
         SELECT of_cluster, first, next, now(), setting('Currency'),
@@ -211,10 +183,13 @@ BEGIN
                t.idle_emitted, fleet_us(ARRAY[of_cluster], first, next),
                parents(ARRAY[of_cluster], first, next)
         FROM (SELECT) one LEFT JOIN open_terms t ON (t.cluster, t.month) = (of_cluster, first);
+        PERFORM keep_hours();
         RETURN NEXT '{"closed": true}';
     END IF;
 END
 $$;
 
-REVOKE ALL ON FUNCTION describe_site, upload, take_upload, load_tariffs, list_tariffs,
-    store_accounts, load_accounts, list_bill, close_month FROM PUBLIC;
+REVOKE ALL ON FUNCTION held_hours, keep_hours, bill_details, month_lines, spelt_out, list_bill,
+    close_month FROM PUBLIC;
+
+SELECT keep_hours();

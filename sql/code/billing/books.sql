@@ -93,7 +93,7 @@ BEGIN
         INSERT INTO late_node_sums
         SELECT m.moment, g.cluster, g.node, sign * g.covered_us, j.uj, sign * g.idle_uj,
                sign * g.ghost_uj, sign * g.estimated_uj, rated(j.uj, m.cost_rate),
-               rated(j.uj, m.carbon_rate)
+               rated(j.uj, m.carbon_rate), g.quarter
         FROM unnest(gains) g
         CROSS JOIN late_moves(g.cluster, g.quarter) m
         CROSS JOIN LATERAL (SELECT sign * (g.metered_uj - g.idle_uj - g.ghost_uj) AS uj) j
@@ -266,7 +266,7 @@ LANGUAGE sql AS $$
     SELECT m.moment, (SELECT run_id FROM parts WHERE id = i.part), i.node,
            sign * coalesce(u.covered_us, 0), j.uj, sign * coalesce(u.estimated_uj, 0),
            sign * coalesce(u.parts_uj, 0), sign * coalesce(u.shared_uj, 0),
-           rated(j.uj, m.cost_rate), rated(j.uj, m.carbon_rate)
+           rated(j.uj, m.cost_rate), rated(j.uj, m.carbon_rate), i.quarter
     FROM items(records, 'jobs') i
     CROSS JOIN late_moves(i.cluster, i.quarter) m
     CROSS JOIN used_in(i.item) u
