@@ -176,8 +176,11 @@ top-users sandbox|user1|2|22|22.0|9.60|0
 unused-gpus user2|1|1|0.10
 waste-by-cause TIMEOUT|1|4.0
 weak-meters sandbox|b|7|0.0
-yearly-carbon sandbox|2025-03|1.9|0.4
+yearly-carbon sandbox|2025-03|1.9|0.4|0.0
 END
+    printf '%s\n' 'Cluster|JobID|User|Start|End|NNodes|ConsumedEnergyRaw' 'old|1|ann|1741000500|1741004100|1|7200000' |
+        box sjoule import -
+    same "$(box psql -XqAt -v month=2025-10 -f cookbook/yearly-carbon.sql | head -n 1)" "old|2025-03|2.0||2.0"
 }
 
 @test "an open ghost has its cost for a day" {

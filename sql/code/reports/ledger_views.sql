@@ -51,3 +51,26 @@ SELECT explain_view('cluster_ledger', 'The ledger of each cluster and day, witho
     'unread_node_hours', 'Time in which nodes were up and had no readings.',
     'idle_cost', 'The part of cost that is for idle_j.',
     'ghost_cost', 'The part of cost that is for ghost_j.');
+
+-- The time for which clusters had their nodes within a period. A node counts from its first record
+-- until 30 days after its last, when it is taken to be gone. Its first quarter-hour counts only as
+-- far as the collector watched it, and so does the latest one of a node that is still reporting.
+CREATE OR REPLACE FUNCTION node_time_us(clusters text[], since timestamptz, until timestamptz)
+RETURNS numeric LANGUAGE sql STABLE AS $$
+    SELECT sum(
+        CASE WHEN l.first_at >= since AND l.first_at < until
+             THEN coalesce((SELECT span_us FROM node_quarters
+                            WHERE (cluster, node, quarter) = (l.cluster, l.node, l.first_at)), 0)
+             ELSE 0 END
+        + micros(greatest(least(until, coalesce(live.watched_until, now()), l.last_day + '744 hours')
+                          - greatest(since, l.first_at + '15 min'), '0')))
+    FROM node_lives l
+    LEFT JOIN LATERAL (
+        SELECT q.quarter + q.span_us * interval '1 microsecond' AS watched_until FROM node_quarters q
+        WHERE (q.cluster, q.node) = (l.cluster, l.node) AND q.quarter > now() - interval '30 min'
+          AND until > now() - interval '30 min'
+        ORDER BY q.quarter DESC LIMIT 1) live ON true
+    WHERE clusters IS NULL OR l.cluster = ANY (clusters)
+$$;
+
+REVOKE ALL ON FUNCTION node_time_us FROM PUBLIC;
