@@ -164,10 +164,10 @@ END
 }
 
 @test "the option that settles a doubtful decimal mark exists" {
-    rows=$'JobID|User|Start|End|NNodes|ConsumedEnergy\n260|ann|1720000000|1720003600|1|1,234M'
-    run -1 box sjoule import - <<<"$rows"
+    file=$'JobID|User|Start|End|NNodes|ConsumedEnergy\n260|ann|1720000000|1720003600|1|1,234M'
+    run -1 box sjoule import - <<<"$file"
     contains "$output" "--decimal=comma"
-    box sjoule import --decimal=comma - <<<"$rows"
+    box sjoule import --decimal=comma - <<<"$file"
     job_is 260 'energy_j::float' 1234000
 }
 
