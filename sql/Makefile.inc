@@ -8,7 +8,8 @@ SQL_MIGRATIONS = \
 	sql/migrations/001/06_phases.sql \
 	sql/migrations/001/07_row_types.sql \
 	sql/migrations/002/01_runs.sql \
-	sql/migrations/002/02_code.sql
+	sql/migrations/002/02_code.sql \
+	sql/migrations/002/04_books.sql
 
 # A view, or a function in the language sql, must come after all that it uses.
 SQL_CODE = \
@@ -16,6 +17,7 @@ SQL_CODE = \
 	sql/code/common/values.sql \
 	sql/code/common/comments.sql \
 	sql/code/security/grants.sql \
+	sql/code/security/masks.sql \
 	sql/code/ingest/partitions.sql \
 	sql/code/ingest/core_store.sql \
 	sql/code/ingest/ingest.sql \
@@ -42,14 +44,19 @@ SQL_CODE = \
 	sql/code/models/model_requests.sql \
 	sql/code/billing/books.sql \
 	sql/code/billing/bill_views.sql \
+	sql/code/billing/uploads.sql \
+	sql/code/billing/accounts.sql \
+	sql/code/billing/tariffs.sql \
 	sql/code/billing/bills.sql \
+	sql/code/jobs/import_shares.sql \
 	sql/code/jobs/import.sql \
 	sql/code/reports/ledger_views.sql \
 	sql/code/reports/report_views.sql \
 	sql/code/reports/report.sql \
 	sql/code/reports/eff.sql \
 	sql/code/reports/metrics.sql \
-	sql/code/security/erase_user.sql
+	sql/code/security/erase_user.sql \
+	sql/code/security/mask_views.sql
 
 SQL_INPUTS = sql/revisions $(SQL_MIGRATIONS) $(SQL_CODE)
 

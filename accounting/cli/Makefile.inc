@@ -34,6 +34,7 @@ libcli_a_SOURCES = \
 	%D%/doctor/doctor_node.c \
 	%D%/doctor/doctor_server.c \
 	%D%/doctor/doctor_slurm.c \
+	%D%/doctor/doctor_tariffs.c \
 	%D%/model/model.c %D%/model/model.h \
 	%D%/model/model_loads.c \
 	%D%/model/model_power.c \

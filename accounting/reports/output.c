@@ -100,4 +100,8 @@ void say_tariffs(struct phrase *phrase, const json_t *head)
     if (jhas(head, "tariffs_from"))
         say(phrase, "Tariffs begin on %s, so a sum with earlier energy has no cost. ",
             jget_text(head, "tariffs_from"));
+    if (jhas(head, "prices_end"))
+        say(phrase,
+            "A series of prices ends at %s, so a sum with energy after it may have no cost. ",
+            jget_text(head, "prices_end"));
 }

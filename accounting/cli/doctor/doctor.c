@@ -148,6 +148,7 @@ static int examine(const char *path, const char *node, const char *sysroot, bool
             setenv("SJOULE_CONF", exam.config.path, true); /* for fetch_pages() */
             check_cluster(&exam);
             check_missing_jobs(&exam);
+            check_tariffs(&exam);
         }
     }
     return report(&exam, json);

@@ -24,6 +24,7 @@ void check_server(struct exam *exam);       /* munge, the server, the schema, th
 void check_cluster(struct exam *exam);      /* the other nodes, as the server and Slurm know them */
 void check_waiting_jobs(struct exam *exam); /* that no collector on this node has taken up */
 void check_missing_jobs(struct exam *exam); /* that Slurm has run, and the database lacks */
+void check_tariffs(struct exam *exam);      /* series that have ended, and energy without a price */
 
 /* The options of --accept, as they were typed. Each may be NULL. */
 struct accept_options {

@@ -17,7 +17,9 @@ SELECT r.id, NULL, hour,
        coalesce(CASE WHEN s.all_us = 0 THEN (r.used).other_uj
                      ELSE div((r.used).other_uj * s.to_us, s.all_us)
                           - div((r.used).other_uj * s.from_us, s.all_us) END, 0),
-       0, 0, 0
+       coalesce(div((r.used).estimated_uj * s.to_us, nullif(s.all_us, 0))
+                - div((r.used).estimated_uj * s.from_us, nullif(s.all_us, 0)), 0),
+       0, 0
 FROM runs r
 CROSS JOIN generate_series(date_trunc('hour', r.start_time, (SELECT zone FROM books)),
                            r.until_time, '1 hour') hour

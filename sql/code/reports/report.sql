@@ -153,17 +153,14 @@ BEGIN
 END
 $$;
 
--- The time for which a cluster had its nodes. A node counts from its first record until 30 days
--- after its last, when it is taken to be gone.
+-- The time for which a cluster had its nodes. A closed month keeps its own.
 CREATE OR REPLACE FUNCTION fleet_us(clusters text[], since timestamptz, until timestamptz)
 RETURNS numeric LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN coalesce(
         (SELECT c.fleet_us FROM closed_months c
          WHERE (ARRAY[c.cluster], c.month, c.until) = (clusters, since, fleet_us.until) AND sees_all()),
-        (SELECT round(1e6 * sum(greatest(date_part('epoch', least(until, now(), last_day + '744 hours')
-                                                   - greatest(since, first_at)), 0)))
-         FROM node_lives WHERE clusters IS NULL OR cluster = ANY (clusters)));
+        node_time_us(clusters, since, until));
 END
 $$;
 
@@ -273,6 +270,7 @@ BEGIN
     RETURN (
         SELECT jsonb_build_object(
             'pue_low', min(pue_in_force), 'pue_high', max(pue_in_force),
+            'prices_end', local_text(min(valid_from) FILTER (WHERE 'price' = ANY (ends)), zone()),
             'tariffs_from', CASE WHEN min(valid_from) > since
                                  THEN left(local_text(min(valid_from), zone()), 10) END)
         FROM unnest(coalesce(clusters, ARRAY(SELECT DISTINCT cluster FROM holders))) c

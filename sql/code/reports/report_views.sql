@@ -46,7 +46,9 @@ LEFT JOIN LATERAL (
     FROM runs r
     CROSS JOIN LATERAL (SELECT cei_gflop_per_j, run_eff, efficiency, idle_gpu_j, ghost_j
                         FROM sjoule.jobs WHERE run_id = r.id OFFSET 0) j
-    WHERE r.uid = s.uid AND r.seen_until >= s.start
+    -- By the index, a plan would show a coordinator how many jobs a user has in other accounts.
+    WHERE CASE WHEN may_see_plans() THEN r.uid ELSE opaque(r.uid) END = s.uid
+      AND r.seen_until >= s.start
       AND r.queued_at < shifted(s.start, '1 month 1 day', b.zone)
       AND r.start_time >= s.start AND r.start_time < shifted(s.start, '1 month', b.zone)
       AND (r.cluster, coalesce(r.user_name, '')) = (s.cluster, s.user_name)) j ON true;
