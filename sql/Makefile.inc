@@ -10,6 +10,7 @@ SQL_MIGRATIONS = \
 	sql/migrations/002/01_runs.sql \
 	sql/migrations/002/02_code.sql \
 	sql/migrations/002/03_late_energy.sql \
+	sql/migrations/002/04_books.sql \
 	sql/migrations/002/05_gpu_requests.sql
 
 # A view, or a function in the language sql, must come after all that it uses.
@@ -18,6 +19,7 @@ SQL_CODE = \
 	sql/code/common/values.sql \
 	sql/code/common/comments.sql \
 	sql/code/security/grants.sql \
+	sql/code/security/masks.sql \
 	sql/code/ingest/partitions.sql \
 	sql/code/ingest/core_store.sql \
 	sql/code/ingest/ingest.sql \
@@ -46,7 +48,11 @@ SQL_CODE = \
 	sql/code/models/model_requests.sql \
 	sql/code/billing/books.sql \
 	sql/code/billing/bill_views.sql \
+	sql/code/billing/uploads.sql \
+	sql/code/billing/accounts.sql \
+	sql/code/billing/tariffs.sql \
 	sql/code/billing/bills.sql \
+	sql/code/jobs/import_shares.sql \
 	sql/code/jobs/import.sql \
 	sql/code/reports/ledger_views.sql \
 	sql/code/reports/report_views.sql \
@@ -54,7 +60,8 @@ SQL_CODE = \
 	sql/code/reports/waste.sql \
 	sql/code/reports/eff.sql \
 	sql/code/reports/metrics.sql \
-	sql/code/security/erase_user.sql
+	sql/code/security/erase_user.sql \
+	sql/code/security/mask_views.sql
 
 SQL_INPUTS = sql/revisions $(SQL_MIGRATIONS) $(SQL_CODE)
 

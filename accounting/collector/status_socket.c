@@ -97,6 +97,8 @@ static json_t *job_so_far(const struct collector *collector, int64_t job_id)
     json_object_set_new(answer, "used", tally_save(&used, json_object()));
     jset_text(answer, "name", job->facts.job_name);
     jset_text(answer, "cluster", collector->cluster);
+    if (job->held->doubt[0])
+        jset_text(answer, "energy_doubt", job->held->doubt);
     json_object_set_new(answer, "facts", job_facts_json(job));
     CALL_MODULES(&collector->loop.jobs.modules, describe_job, job, answer);
     if (used.estimated_uj > 0)

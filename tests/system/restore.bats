@@ -24,9 +24,10 @@ gpu_limit_is() { same "$(cat "$BOX"/nodes/n1/sim/state/limit*)" "$1"; }
 cpu_limits() { sort -u "$BOX"/nodes/n2/sim/sys/devices/system/cpu/cpufreq/policy*/scaling_max_freq; }
 cpu_limits_are() { same "$(cpu_limits)" "$1"; }
 
+# Only a ghost above the lowest limit, of 200 W, is capped.
 cap_a_gpu() {
     # shellcheck disable=SC2016 # the job expands it
-    box sbatch -W -w n1 --gpus=1 --wrap 'setsid -f sh -c '\''echo $$ >left; exec sjoule-sim-load --busy 0 600'\''
+    box sbatch -W -w n1 --gpus=1 --wrap 'setsid -f sh -c '\''echo $$ >left; exec sjoule-sim-load --hidden --busy 0.22 600'\''
                                          until [ -s left ]; do sleep 0.1; done'
     eventually gpu_limit_is 200000
     box kill "$(cat "$BOX/work/left")"
