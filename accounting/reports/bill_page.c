@@ -1,6 +1,7 @@
 #include "accounting/reports/bill_report.h"
 
 #include "accounting/render/chart.h"
+#include "accounting/render/terms.h"
 #include "common/parse.h"
 #include "common/util.h"
 
