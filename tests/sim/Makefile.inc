@@ -35,5 +35,7 @@ tests_libsimclients_a_SOURCES = \
 	tests/sim/nvml.c tests/sim/nvml.h \
 	tests/sim/perf.c \
 	tests/sim/perf_client.c \
+	tests/sim/perf_order.c tests/sim/perf_order.h \
+	tests/sim/profiler.c \
 	tests/sim/work.c \
 	tests/scenario/slurmd.c

@@ -13,16 +13,17 @@
 static const struct driver {
     const char *name, *governor, *governors;
     int least_khz, most_khz, step_khz;
-    int turbo_khz; /* if it has a table: what the top entry, 1000 kHz above the next, delivers */
+    int turbo_khz;  /* if it has a table: what the top entry, 1000 kHz above the next, delivers */
+    int spread_khz; /* how much lower the maximum of every other CPU is */
 } drivers[] = {
     [ACPI_CPUFREQ] = {"acpi-cpufreq", "performance", "ondemand userspace powersave performance",
-                      1200000, 2401000, 200000, 2800000},
+                      1200000, 2401000, 200000, 2800000, 0},
     [INTEL_PSTATE] = {"intel_pstate", "performance", "performance powersave", 800000, 3500000,
-                      100000, 0},
+                      100000, 0, 0},
     [AMD_PSTATE] = {"amd-pstate-epp", "performance", "performance powersave", 400000, 3700000,
-                    25000, 0},
+                    25000, 0, 0},
     [CPPC] = {"cppc_cpufreq", "performance", "userspace powersave performance schedutil", 1000000,
-              3400000, 1000, 0},
+              3400000, 1000, 0, 34000},
 };
 
 static const struct driver *driver;
@@ -34,6 +35,12 @@ static FILE *changes;
 static const char *policy_file(int cpu, const char *name)
 {
     return text(POLICIES "/policy%d/%s", cpu, name);
+}
+
+/* Grace's cores differ from each other (open-mpi/hwloc#634). */
+static int most_khz(int cpu)
+{
+    return driver->most_khz - cpu % 2 * driver->spread_khz;
 }
 
 static void add_table(int cpu)
@@ -48,7 +55,7 @@ static void add_table(int cpu)
 
 static void add_policy(int cpu)
 {
-    limits[cpu] = driver->most_khz;
+    limits[cpu] = most_khz(cpu);
     put_text(policy_file(cpu, "affected_cpus"), "%d\n", cpu);
     put_text(policy_file(cpu, "related_cpus"), "%d\n", cpu);
     put_text(policy_file(cpu, "scaling_driver"), "%s\n", driver->name);
@@ -57,9 +64,9 @@ static void add_policy(int cpu)
     put_text(policy_file(cpu, "scaling_setspeed"), "<unsupported>\n");
     put_text(policy_file(cpu, "cpuinfo_min_freq"), "%d\n", driver->least_khz);
     put_text(policy_file(cpu, "scaling_min_freq"), "%d\n", driver->least_khz);
-    put_text(policy_file(cpu, "cpuinfo_max_freq"), "%d\n", driver->most_khz);
-    put_text(policy_file(cpu, "scaling_max_freq"), "%d\n", driver->most_khz);
-    put_text(policy_file(cpu, "scaling_cur_freq"), "%d\n", driver->most_khz);
+    put_text(policy_file(cpu, "cpuinfo_max_freq"), "%d\n", most_khz(cpu));
+    put_text(policy_file(cpu, "scaling_max_freq"), "%d\n", most_khz(cpu));
+    put_text(policy_file(cpu, "scaling_cur_freq"), "%d\n", most_khz(cpu));
     if (driver->turbo_khz)
         add_table(cpu);
     put_link(text(CPUS "cpu%d/cpufreq", cpu), text("../cpufreq/policy%d", cpu));
@@ -94,10 +101,11 @@ int cpufreq_watcher(void)
     return watcher;
 }
 
-/* A limit is clamped to the hardware's range, and rounds down. */
-static int resolve(int khz)
+/* A limit is clamped to the hardware's range, and rounds down. At their maximum, all CPUs are taken
+ * to be equally fast. */
+static int resolve(int cpu, int khz)
 {
-    if (khz >= driver->most_khz)
+    if (khz >= most_khz(cpu))
         return driver->most_khz;
     return khz < driver->least_khz ? driver->least_khz : khz - khz % driver->step_khz;
 }
@@ -109,7 +117,7 @@ int cpufreq_full_khz(void)
 
 int cpufreq_khz(int cpu)
 {
-    int khz = resolve(limits[cpu]);
+    int khz = resolve(cpu, limits[cpu]);
 
     return fault != FAULT_NONE || khz == driver->most_khz ? cpufreq_full_khz() : khz;
 }
@@ -142,7 +150,8 @@ void cpufreq_follow(int64_t wall_us)
                 cpufreq_khz(cpu));
         fflush(changes);
         /* As on many machines, this shows the request, even if the hardware ignores it. */
-        put_text(policy_file(cpu, "scaling_cur_freq"), "%d\n", resolve(khz));
+        put_text(policy_file(cpu, "scaling_cur_freq"), "%d\n",
+                 khz >= most_khz(cpu) ? most_khz(cpu) : resolve(cpu, khz));
     }
 }
 

@@ -513,6 +513,14 @@ int nvmlDeviceGetPowerManagementLimitConstraints(nvml_device device, unsigned *l
     return nvmlDeviceGetEnforcedPowerLimit(device, most_mw);
 }
 
+int nvmlDeviceGetPersistenceMode(nvml_device device, int *mode)
+{
+    char path[PATH_MAX];
+
+    *mode = access(path_of(path, NVIDIA_UNPERSISTENT, index_of(device)), F_OK) < 0;
+    return NVML_OK;
+}
+
 int nvmlDeviceGetPowerManagementLimit(nvml_device device, unsigned *mw)
 {
     char path[PATH_MAX];

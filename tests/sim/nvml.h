@@ -93,6 +93,7 @@ int nvmlDeviceGetClockInfo(nvml_device device, int kind, unsigned *mhz);
 int nvmlDeviceGetMaxClockInfo(nvml_device device, int kind, unsigned *mhz);
 int nvmlDeviceResetGpuLockedClocks(nvml_device device);
 int nvmlDeviceResetMemoryLockedClocks(nvml_device device);
+int nvmlDeviceGetPersistenceMode(nvml_device device, int *mode);
 int nvmlDeviceGetPowerManagementLimit(nvml_device device, unsigned *mw);
 int nvmlDeviceGetPowerManagementLimitConstraints(nvml_device device, unsigned *least_mw,
                                                  unsigned *most_mw);

@@ -2,13 +2,12 @@
  *
  * An event on a process counts that process's real CPU time. One on a CPU or a cgroup counts an
  * equal share, for each of this machine's CPUs, of the load on the node in $SJOULE_SIM; or, if that
- * node's CPUs have clocks, the work on its CPU. When more events are enabled than there are
- * counters, they take turns, as the kernel would make them. A process's events come last, and get
- * only the counters that the NMI watchdog and the events on a CPU or a cgroup leave. An event on a
- * cgroup stops when that is removed. */
+ * node's CPUs have clocks, the work on its CPU. An event on a cgroup stops when that is removed.
+ * perf_order.h says which groups get the counters. */
 #undef _FORTIFY_SOURCE /* which defines read() itself */
 
 #include "client.h"
+#include "perf_order.h"
 #include "state.h"
 
 #include <dlfcn.h>
@@ -16,7 +15,9 @@
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
@@ -49,6 +50,7 @@ static const struct rate {
 /* What an event's process, cgroup or CPU has done until now. */
 struct view {
     int counters; /* 0 if there is no PMU */
+    bool has_watchdog;
     bool lacks_cpu;
     double time_us;
     double total[TALLIES];
@@ -64,6 +66,8 @@ static struct event {
     uint64_t format;
     struct rate rate;
     struct view seen;
+    struct demand demand;     /* a leader's */
+    struct standing standing; /* likewise, when the group was last brought up to date */
     double count, enabled_us, running_us;
 } events[MOST_FDS];
 
@@ -111,6 +115,7 @@ static int counters_of(const struct cores_state *state)
 static struct view view_of_core(const struct event *event, const struct cores_state *state)
 {
     struct view view = {.counters = counters_of(state),
+                        .has_watchdog = true,
                         .lacks_cpu = event->cpu < 0 || event->cpu >= state->cpu_count,
                         .time_us = clock_us(CLOCK_MONOTONIC)};
 
@@ -142,55 +147,92 @@ static struct view view_of(const struct event *event)
     double cycles = cpu_us * CYCLES_PER_US;
 
     return (struct view){has_clocks ? counters_of(&state) : COUNTERS,
+                         has_clocks,
                          false,
                          cpu_us,
                          {cpu_us, cycles, 1.5 * cycles, 0.003 * cycles}};
 }
 
-static bool counts_with(const struct event *event, const struct event *other)
+static void advance(int leader)
 {
-    return other->open && other->pid == event->pid && other->cpu == event->cpu &&
-           other->in_cgroup == event->in_cgroup;
-}
+    struct event *head = &events[leader];
+    struct view now = view_of(head);
+    struct standing standing = order_get(leader);
+    double passed = standing.at_us - head->standing.at_us;
+    double share = passed > 0 ? (standing.on_us - head->standing.on_us) / passed : standing.share;
+    bool counts = head->enabled &&
+                  !(head->in_cgroup && faccessat(head->cgroup_fd, "cgroup.procs", F_OK, 0) < 0);
 
-/* A process is taken to run on CPU 0. Zen's event for FLOPs takes a pair of counters. */
-static int left_for_a_process(int counters)
-{
-    int left = counters - 1;
-
-    for (const struct event *held = events; held < events + MOST_FDS; held++) {
-        if (held->open && held->pid < 0 && held->cpu == 0 && events[held->leader].enabled)
-            left -= held->rate.type == PERF_TYPE_RAW && (held->rate.config & 0xff) == 3 ? 2 : 1;
-    }
-    return left > 0 ? left : 0;
-}
-
-/* Brings up to date all the events that compete with this one. */
-static struct view advance(const struct event *event)
-{
-    struct view now = view_of(event);
-    int room = event->pid >= 0 ? left_for_a_process(now.counters) : now.counters;
-    int wanted = 0;
-
-    for (const struct event *other = events; other < events + MOST_FDS; other++)
-        wanted += counts_with(event, other) && events[other->leader].enabled;
-    for (struct event *other = events; other < events + MOST_FDS; other++) {
-        if (!counts_with(event, other) || now.time_us < other->seen.time_us)
+    head->standing = standing;
+    for (struct event *event = events; event < events + MOST_FDS; event++) {
+        if (!event->open || event->leader != leader || now.time_us < event->seen.time_us)
             continue;
 
-        double time = now.time_us - other->seen.time_us;
-        double gain = now.total[other->rate.tally] - other->seen.total[other->rate.tally];
-        double share = wanted > room ? (double)room / wanted : 1;
+        double time = now.time_us - event->seen.time_us;
+        double gain = now.total[event->rate.tally] - event->seen.total[event->rate.tally];
 
-        other->seen = now;
-        if (!events[other->leader].enabled ||
-            (other->in_cgroup && faccessat(other->cgroup_fd, "cgroup.procs", F_OK, 0) < 0))
+        event->seen = now;
+        if (!counts)
             continue;
-        other->enabled_us += time;
-        other->running_us += time * share;
-        other->count += gain > 0 ? gain * share * other->rate.times : 0;
+        event->enabled_us += time;
+        event->running_us += time * share;
+        event->count += gain > 0 ? gain * share * event->rate.times : 0;
     }
-    return now;
+}
+
+/* Zen's event for FLOPs takes a pair of counters. */
+static int counters_for(const struct event *event)
+{
+    return event->rate.type == PERF_TYPE_RAW && (event->rate.config & 0xff) == 3 ? 2 : 1;
+}
+
+static int counters_of_group(int leader)
+{
+    int counters = 0;
+
+    for (int fd = 0; fd < MOST_FDS; fd++)
+        counters += events[fd].open && events[fd].leader == leader ? counters_for(&events[fd]) : 0;
+    return counters;
+}
+
+static void tell_demand(int leader)
+{
+    struct event *head = &events[leader];
+
+    /* What the process's other groups have counted so far was counted under the old order. */
+    for (int fd = 0; fd < MOST_FDS; fd++) {
+        if (events[fd].open && events[fd].leader == fd && fd != leader)
+            advance(fd);
+    }
+    head->demand.counters = head->enabled ? counters_of_group(leader) : 0;
+    head->standing = order_set(leader, head->open ? &head->demand : NULL);
+}
+
+/* A process is taken to run on the first CPU that it may. */
+static int cpu_of(pid_t pid)
+{
+    cpu_set_t set;
+
+    CPU_ZERO(&set);
+    sched_getaffinity(pid, sizeof set, &set);
+    for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+        if (CPU_ISSET(cpu, &set))
+            return (int)cpu;
+    }
+    return 0;
+}
+
+/* The NMI watchdog's event is pinned to the CPU, and so always has a counter. */
+static struct demand demand_of(const struct event *event, bool is_pinned)
+{
+    struct demand demand = {is_pinned ? CPU_PINNED : CPU_FLEXIBLE, event->cpu, 0,
+                            event->seen.counters - event->seen.has_watchdog};
+
+    if (event->pid >= 0) {
+        demand.rank = is_pinned ? TASK_PINNED : TASK_FLEXIBLE;
+        demand.cpu = event->cpu < 0 ? cpu_of(event->pid) : event->cpu;
+    }
+    return demand;
 }
 
 static int open_event(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader,
@@ -209,12 +251,15 @@ static int open_event(const struct perf_event_attr *attr, pid_t pid, int cpu, in
     }
     for (int fd = 0; fd < MOST_FDS; fd++)
         event.place += events[fd].open && events[fd].leader == leader;
-    event.seen = advance(&event);
+    if (is_event(leader))
+        advance(leader);
+    event.seen = view_of(&event);
     /* A raw code that the CPU does not know still opens. */
     if (event.seen.counters == 0 || (event.rate.times == 0 && attr->type != PERF_TYPE_RAW))
         return -ENOENT;
-    if (event.place == event.seen.counters || event.seen.lacks_cpu || (event.pid < 0 && cpu < 0) ||
-        (leader >= 0 && !is_event(leader)))
+    /* The kernel checks only that a group would fit on counters that nothing else uses. */
+    if (counters_of_group(leader) + counters_for(&event) > event.seen.counters ||
+        event.seen.lacks_cpu || (event.pid < 0 && cpu < 0) || (leader >= 0 && !is_event(leader)))
         return -EINVAL;
 
     int fd = eventfd(0, EFD_CLOEXEC);
@@ -225,7 +270,9 @@ static int open_event(const struct perf_event_attr *attr, pid_t pid, int cpu, in
     }
     event.leader = leader < 0 ? fd : leader;
     event.cgroup_fd = in_cgroup ? fcntl(pid, F_DUPFD_CLOEXEC, 0) : -1;
+    event.demand = demand_of(&event, attr->pinned);
     events[fd] = event;
+    tell_demand(event.leader);
     return fd;
 }
 
@@ -269,7 +316,7 @@ ssize_t read(int fd, void *out, size_t size)
     uint64_t words[3 + MOST_COUNTERS] = {0};
     size_t length = 1;
 
-    advance(event);
+    advance(event->leader);
     words[0] = group ? 0 : (uint64_t)event->count;
     if (event->format & PERF_FORMAT_TOTAL_TIME_ENABLED)
         words[length++] = (uint64_t)(event->enabled_us * 1e3);
@@ -302,8 +349,9 @@ int ioctl(int fd, unsigned long request, ...)
     pthread_mutex_lock(&lock);
     if (request != PERF_EVENT_IOC_ENABLE && request != PERF_EVENT_IOC_DISABLE)
         return (int)unlock_with(-ENOTTY);
-    advance(&events[fd]);
+    advance(events[fd].leader);
     events[fd].enabled = request == PERF_EVENT_IOC_ENABLE;
+    tell_demand(events[fd].leader);
     return (int)unlock_with(0);
 }
 
@@ -311,11 +359,34 @@ int close(int fd)
 {
     if (is_event(fd)) {
         pthread_mutex_lock(&lock);
-        advance(&events[fd]);
+
+        int leader = events[fd].leader;
+
+        advance(leader);
         real_syscall()(SYS_close, events[fd].cgroup_fd);
         events[fd] = (struct event){0};
+        tell_demand(leader);
         unlock_with(0);
     }
     return (int)real_syscall()(SYS_close, fd);
+}
+
+/* In /proc, a group's descriptor shows as the kernel's would. */
+ssize_t readlink(const char *path, char *out, size_t size)
+{
+    static const char stand_in[] = "anon_inode:[eventfd]", real[] = "anon_inode:[perf_event]";
+    ssize_t length = real_syscall()(SYS_readlinkat, AT_FDCWD, path, out, size);
+    const char *fd = strstr(path, "/fd/");
+
+    if (length != sizeof stand_in - 1 || memcmp(out, stand_in, sizeof stand_in - 1) != 0 || !fd ||
+        strncmp(path, "/proc/", strlen("/proc/")) != 0 || size < sizeof real - 1)
+        return length;
+    pthread_mutex_lock(&lock);
+    if (order_has((pid_t)strtol(path + strlen("/proc/"), NULL, 10),
+                  (int)strtol(fd + strlen("/fd/"), NULL, 10))) {
+        length = sizeof real - 1;
+        memcpy(out, real, sizeof real - 1);
+    }
+    return unlock_with(length);
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

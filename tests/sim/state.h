@@ -17,11 +17,15 @@
 #define CPU_STATE "state/cpu"
 /* A struct cores_state, on a node whose CPUs have clocks. */
 #define CORES_STATE "state/cores"
+/* The groups of events that the node's processes have open. perf_order.c keeps it. */
+#define PERF_STATE "state/perf"
 /* A struct nvidia_state for each NVML index. */
 #define NVIDIA_STATE "state/nvml"
 /* Likewise. The library removes the first to unlock the clocks, and keeps the second itself. */
 #define NVIDIA_LOCK "state/locked"
 #define NVIDIA_LIMIT "state/limit"
+/* A test makes this file to take persistence mode from a GPU. */
+#define NVIDIA_UNPERSISTENT "state/unpersistent"
 
 enum fault { FAULT_NONE, FAULT_VANISH, FAULT_FREEZE, FAULT_GARBAGE, FAULT_HANG, FAULT_RESET };
 
