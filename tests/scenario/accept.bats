@@ -51,7 +51,8 @@ run_to_a_low_limit() {
     judged 0 --capture saved -- sjoule-sim-work 1000
     same "$(verdict cpufreq) $(verdict pmu)" "pass pass"
     contains "$(message limit)" "A limit of 2.40 GHz took the clock from 3.50 to 2.40 GHz"
-    contains "$(message perf_stat)" "100% of the time"
+    contains "$(message perf_stat)" "for 100% without them"
+    same "$(with pass perf_stat) $(with pass yield)" "pmu pmu"
     is_restored
     # RAPL alone has nothing to vouch for its watts.
     same "$(verdict powercap) $(with not_checked comparison)" "partly_checked package-0"
@@ -122,8 +123,14 @@ run_to_a_low_limit() {
     judged 1 -- sjoule-sim-work 1000
     same "$(with fail load), $(with fail limit), $(with fail perf_stat)" "grace-0, cpufreq, pmu"
     contains "$(message limit)" "ran at 3.40 GHz under a limit of 2.30 GHz"
-    contains "$(message perf_stat)" "for 0% of the time"
-    same "$(limits)" 3400000
+    grep -q 'for [0-9]% of the time' <<<"$(message perf_stat)"
+    same "$(limits | xargs)" "3366000 3400000"
+}
+
+@test "perf stat counts on a processor with few counters" {
+    add_node n1 --profile amd-pstate
+    judged 0 -- sjoule-sim-work 1000
+    same "$(with pass perf_stat) $(with pass yield)" "pmu pmu"
 }
 
 @test "a node with no PMU fails, and its clock is not checked" {

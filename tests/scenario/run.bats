@@ -114,7 +114,7 @@ truly() {
     add_node n1 --profile intel_pstate --cpus 1
     report_on sh -c 'sjoule mark a; sleep 0.3; sjoule-sim-work 1; sleep 0.6; sjoule mark b
                      sjoule-sim-busy sleep 0.6; sjoule mark --end'
-    same "$(field .flops_source)" counted
+    same "$(field .flops_source)" estimated
     # A second at 3.5 GHz, with two instructions a cycle and four FLOPs in three.
     near "$(field .flops)" "3.5e9 * 2 * 4 / 3" 25
     near "$(phase a .flops)" "$(field .flops)" 10

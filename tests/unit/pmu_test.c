@@ -1,4 +1,6 @@
 /* pmu_test.c - performance counters, against a stand-in for the kernel's side of them */
+#undef _FORTIFY_SOURCE /* which defines read() itself */
+
 #include "support.h"
 
 #include "accounting/sensors/perf/pmu.h"
@@ -8,8 +10,10 @@
 #include <linux/perf_event.h>
 #include <poll.h>
 #include <stdarg.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #define INTEL(model) "vendor_id : GenuineIntel\ncpu family : 6\nmodel : " #model "\n"
@@ -20,11 +24,14 @@
 
 enum { MHZ = 2476 };
 
-/* Each descriptor is a socket, into which run() puts what the next read gives. */
+/* Each descriptor is a socket, whose peer shows when it is closed. */
 static struct group {
     int fd, peer, size;
+    int counters; /* Zen's FLOPs take two */
+    bool is_enabled;
+    bool is_raw[16];
     double per_cycle[16], values[16], enabled_ns, running_ns;
-} groups[256];
+} groups[64];
 static int group_count;
 
 static struct {
@@ -33,8 +40,13 @@ static struct {
     int largest_run; /* group that gets on the counters */
     double share;    /* of the time that it does */
     double busy;     /* share of the time */
+    double raw;      /* how much of their usual rate the raw events have */
     bool saw_cgroup, saw_raw;
-} kernel = {.largest = 16, .largest_run = 16, .share = 1, .busy = 1};
+} kernel = {.largest = 16, .largest_run = 16, .share = 1, .busy = 1, .raw = 1};
+
+/* For each number of counters, how long sjoule held that many on a CPU. */
+static int64_t held_us[32];
+static enum pmu_need need = PMU_NEED_PROGRESS;
 
 static int64_t now = SECOND;
 static double idle_ticks;
@@ -52,6 +64,33 @@ static double rate_of(const struct perf_event_attr *attr)
     return attr->config == 0x1f03 ? 0.25 : 0.125;
 }
 
+static bool is_open(const struct group *group)
+{
+    return poll(&(struct pollfd){.fd = group->peer}, 1, 0) == 0;
+}
+
+static struct group *free_group(void)
+{
+    for (EACH_OF(group, groups, group_count)) {
+        if (is_open(group))
+            continue;
+        close(group->peer);
+        *group = groups[--group_count];
+        break;
+    }
+    groups[group_count] = (struct group){0};
+    return &groups[group_count];
+}
+
+static struct group *group_of(int fd)
+{
+    for (EACH_OF(group, groups, group_count)) {
+        if (group->fd == fd && is_open(group))
+            return group;
+    }
+    return NULL;
+}
+
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's name is reserved */
 long syscall(long number, ...)
 {
@@ -66,31 +105,52 @@ long syscall(long number, ...)
     const struct perf_event_attr *attr = va_arg(args, const struct perf_event_attr *);
     long pid = va_arg(args, long), cpu = va_arg(args, long), leader = va_arg(args, long);
     unsigned long flags = va_arg(args, unsigned long);
-    struct group *group = &groups[group_count];
+    struct group *group = leader >= 0 ? group_of((int)leader) : free_group();
 
     va_end(args);
     ck_assert(!attr->pinned && !attr->exclusive && flags & PERF_FLAG_FD_CLOEXEC);
     ck_assert(cpu == 2 || cpu == 5);
     kernel.saw_cgroup = flags & PERF_FLAG_PID_CGROUP;
     ck_assert_int_eq(pid >= 0, kernel.saw_cgroup);
-    while (leader >= 0 && (--group)->fd != leader)
-        continue;
     errno = rate_of(attr) < 0 ? ENOENT : EINVAL;
     if (rate_of(attr) < 0 || group->size == kernel.largest)
         return -1;
     ck_assert_int_eq(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, ends), 0);
     if (leader < 0)
-        groups[group_count++] = (struct group){.fd = ends[0], .peer = ends[1]};
+        *group = (struct group){.fd = ends[0], .peer = ends[1], .is_enabled = !attr->disabled};
     else
         close(ends[1]);
+    group_count += group == groups + group_count;
+    group->counters += attr->type == PERF_TYPE_RAW && (attr->config & 0xff) == 3 ? 2 : 1;
+    group->is_raw[group->size] = attr->type == PERF_TYPE_RAW;
     group->per_cycle[group->size++] = rate_of(attr);
     return ends[0];
 }
 
-static bool is_open(const struct group *group)
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved */
+ssize_t read(int fd, void *out, size_t size)
 {
-    return poll(&(struct pollfd){.fd = group->peer}, 1, 0) == 0;
+    const struct group *group = group_of(fd);
+
+    if (!group)
+        return readv(fd, &(struct iovec){out, size}, 1);
+
+    uint64_t words[19] = {(uint64_t)group->size, (uint64_t)group->enabled_ns,
+                          (uint64_t)group->running_ns};
+
+    for (int i = 0; i < group->size; i++)
+        words[3 + i] = (uint64_t)group->values[i];
+    size = MIN(size, (size_t)(3 + group->size) * sizeof *words);
+    memcpy(out, words, size);
+    return (ssize_t)size;
 }
+
+int ioctl(int fd, unsigned long request, ...)
+{
+    group_of(fd)->is_enabled = request == PERF_EVENT_IOC_ENABLE;
+    return 0;
+}
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 static int events_open(void)
 {
@@ -108,34 +168,58 @@ static void write_stat(void)
                idle_ticks);
 }
 
+static void count_for(int64_t time)
+{
+    int held = 0;
+
+    for (EACH_OF(group, groups, group_count)) {
+        double running_ns =
+            group->size <= kernel.largest_run ? (double)time * 1e3 * kernel.share : 0;
+
+        if (!group->is_enabled || !is_open(group))
+            continue;
+        held += group->counters;
+        group->enabled_ns += (double)time * 1e3;
+        group->running_ns += running_ns;
+        for (int i = 0; i < group->size; i++)
+            group->values[i] += running_ns / 1e3 * kernel.busy * MHZ * group->per_cycle[i] *
+                                (group->is_raw[i] ? kernel.raw : 1);
+    }
+    held_us[held / 2] += time;
+    idle_ticks += (double)time / SECOND * (1 - kernel.busy) * (double)sysconf(_SC_CLK_TCK);
+    now += time;
+}
+
+static void take_turns_for(struct pmu *pmu, int64_t time)
+{
+    for (int64_t end = now + time; now < end;)
+        count_for(MIN(pmu_take_turns(pmu, now), end) - now);
+}
+
 static void run(struct pmu *pmu, int seconds)
 {
-    for (struct group *group = groups; group < groups + group_count; group++) {
-        double running_ns = group->size <= kernel.largest_run ? seconds * 1e9 * kernel.share : 0;
-
-        group->enabled_ns += seconds * 1e9;
-        group->running_ns += running_ns;
-
-        uint64_t words[19] = {(uint64_t)group->size, (uint64_t)group->enabled_ns,
-                              (uint64_t)group->running_ns};
-
-        for (int i = 0; i < group->size; i++) {
-            group->values[i] += running_ns / 1e3 * kernel.busy * MHZ * group->per_cycle[i];
-            words[3 + i] = (uint64_t)group->values[i];
-        }
-        send(group->peer, words, (size_t)(3 + group->size) * sizeof *words, MSG_NOSIGNAL);
-    }
-    idle_ticks += seconds * (1 - kernel.busy) * (double)sysconf(_SC_CLK_TCK);
+    take_turns_for(pmu, seconds * SECOND);
     write_stat();
-    now += seconds * SECOND;
     pmu_read(pmu, now, &counts);
+}
+
+/* The share of the time in which it held more counters than this. */
+static double share_above(int counters)
+{
+    int64_t above = 0, all = 0;
+
+    for (int i = 0; i < (int)COUNT_OF(held_us); i++) {
+        above += i > counters ? held_us[i] : 0;
+        all += held_us[i];
+    }
+    return (double)above / (double)all;
 }
 
 static struct pmu *open_on(const char *cpuinfo, const char *cgroup)
 {
     write_file("proc/cpuinfo", "%s", cpuinfo);
 
-    struct pmu_target target = {open(scratch_path("."), O_RDONLY), cgroup, (int[]){2, 5}, 2};
+    struct pmu_target target = {open(scratch_path("."), O_RDONLY), cgroup, (int[]){2, 5}, 2, need};
     struct pmu *pmu = pmu_open(&target, &err);
 
     close(target.root_fd);
@@ -258,7 +342,7 @@ START_TEST(further_events_take_turns_and_are_scaled_to_the_whole_time)
 
         run(pmu, 1);
         /* Two fixed counters, and the seven general ones that the watchdog leaves. */
-        ck_assert_int_eq(events_open(), 2 * 9);
+        ck_assert_double_eq(share_above(9), 0);
         for (int event = 0; event < PMU_EVENT_COUNT; event++)
             ck_assert_double_ge(counts.value[event], before.value[event]);
     }
@@ -268,6 +352,79 @@ START_TEST(further_events_take_turns_and_are_scaled_to_the_whole_time)
     assert_per_cycle(PMU_STALLED_CYCLES, 0.125);
     assert_per_cycle(PMU_FLOPS_DOUBLE, 15 * 0.125);
     assert_per_cycle(PMU_FLOPS_SINGLE, 29 * 0.125);
+    pmu_close(pmu);
+}
+END_TEST
+
+/* With the counters that the watchdog leaves, fixed ones included. */
+static const struct {
+    const char *cpuinfo;
+    int counters;
+    double flops;
+} shared[] = {
+    {AMD(25, 1), 5, 0.125},
+    {INTEL(143) SMT, 9, 31 * 0.125},
+    {INTEL(85) SMT, 5, 31 * 0.125},
+    {ARM(0x41, 0xd4f), 6, 2 * 0.125},
+};
+
+START_TEST(a_job_holds_two_counters_and_samples_the_other_events)
+{
+    need = PMU_NEED_CYCLES;
+
+    struct pmu *pmu = open_cpus(shared[_i].cpuinfo);
+
+    for (int i = 0; i < 60; i++)
+        run(pmu, 1);
+    ck_assert_double_lt(share_above(2), 0.1);
+    ck_assert_double_eq(share_above(shared[_i].counters - 1), 0);
+    ck_assert(!counts.is_sampled[PMU_INSTRUCTIONS] && counts.is_sampled[PMU_FLOPS]);
+    assert_per_cycle(PMU_FLOPS, shared[_i].flops);
+    assert_per_cycle(PMU_BRANCHES, 0.2);
+    pmu_close(pmu);
+    ck_assert_int_eq(events_open(), 0);
+}
+END_TEST
+
+START_TEST(beside_a_profiler_it_holds_none_and_the_totals_go_on)
+{
+    struct pmu *pmu = open_cpus(shared[_i].cpuinfo);
+
+    run(pmu, 5);
+    pmu_set_need(pmu, PMU_NEED_NOTHING, now);
+    memset(held_us, 0, sizeof held_us);
+    for (int i = 0; i < 60; i++)
+        run(pmu, 1);
+    ck_assert_double_lt(share_above(0), 0.1);
+    ck_assert(counts.is_sampled[PMU_CYCLES] && counts.running_us < 0);
+    pmu_set_need(pmu, PMU_NEED_PROGRESS, now);
+    run(pmu, 5);
+    ck_assert(!counts.is_sampled[PMU_CYCLES] && !counts.is_sampled[PMU_FLOPS]);
+    ck_assert_double_eq_tol(counts.value[PMU_CYCLES] / (2 * 2476e6), 70, 1e-3);
+    assert_per_cycle(PMU_FLOPS, shared[_i].flops);
+    pmu_close(pmu);
+}
+END_TEST
+
+/* The job computes for a quarter of each second. In the first case it then rests, and in the second
+ * it spins. */
+START_TEST(sampled_flops_hold_for_a_job_that_computes_in_bursts)
+{
+    enum { SECONDS = 1800 };
+
+    need = PMU_NEED_CYCLES;
+
+    struct pmu *pmu = open_on(AMD(25, 1), "/");
+
+    for (int i = 0; i < SECONDS; i++) {
+        kernel.busy = kernel.raw = 1;
+        take_turns_for(pmu, SECOND / 4);
+        kernel.busy = _i ? 1 : 0.002;
+        kernel.raw = 0;
+        take_turns_for(pmu, 3 * SECOND / 4);
+        pmu_read(pmu, now, &counts);
+    }
+    ck_assert_double_eq_tol(counts.value[PMU_FLOPS] / (SECONDS * 2 * 2476e6 / 4 * 0.125), 1, 0.1);
     pmu_close(pmu);
 }
 END_TEST
@@ -321,6 +478,11 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_group_that_is_too_large_is_split, 0, 2);
     tcase_add_test(tests, time_off_the_counters_is_not_time_without_work);
     tcase_add_test(tests, further_events_take_turns_and_are_scaled_to_the_whole_time);
+    tcase_add_loop_test(tests, a_job_holds_two_counters_and_samples_the_other_events, 0,
+                        COUNT_OF(shared));
+    tcase_add_loop_test(tests, beside_a_profiler_it_holds_none_and_the_totals_go_on, 0,
+                        COUNT_OF(shared));
+    tcase_add_loop_test(tests, sampled_flops_hold_for_a_job_that_computes_in_bursts, 0, 2);
     tcase_add_loop_test(tests, zen_has_a_spare_counter_only_without_the_watchdog, 0, 2);
     tcase_add_loop_test(tests, only_a_cgroup_has_a_running_time_without_proc_stat, 0, 2);
     tcase_add_test(tests, a_refusal_is_explained);

@@ -133,7 +133,7 @@ static int sweep_states(struct sweep *sweep, struct errmsg *err)
     if (!sweep->out)
         result = errmsg_set(err, "cannot write %s: %s", sweep->path ? sweep->path : "the rows",
                             strerror(errno));
-    sweep->pmu = pmu_open_on(root_fd, &cpus, NULL, &ignored);
+    sweep->pmu = pmu_open_on(root_fd, &cpus, NULL, PMU_NEED_PROGRESS, &ignored);
     for (int run = 0; result == 0 && run < runs; run++)
         result = run_at(sweep, states.khz[(states.state_count - 1) * (runs - 1 - run) / (runs - 1)],
                         run == 0, err);

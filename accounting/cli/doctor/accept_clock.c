@@ -27,8 +27,7 @@ static double read_mhz(struct clock_test *test)
 {
     const struct pmu_counts before = test->counts;
 
-    /* With the time standing still no further events are opened, which would delay a change. */
-    pmu_read(test->pmu, 0, &test->counts);
+    pmu_read(test->pmu, mono_us(), &test->counts);
     if (!test->counts.known[PMU_CYCLES] || test->counts.running_us <= before.running_us)
         return NAN;
     return (test->counts.value[PMU_CYCLES] - before.value[PMU_CYCLES]) /
@@ -107,7 +106,7 @@ int trial_clock(struct trial *trial, int64_t time, struct errmsg *err)
         jset_text(test.record, "no_control", trial->no_cpufreq.text);
         return 0;
     }
-    test.pmu = pmu_open_on(trial->node->sensors.root_fd, &trial->cpus, NULL, &why);
+    test.pmu = pmu_open_on(trial->node->sensors.root_fd, &trial->cpus, NULL, PMU_NEED_CYCLES, &why);
     if (!test.pmu) {
         jset_text(test.record, "reason", why.text);
         return 0;

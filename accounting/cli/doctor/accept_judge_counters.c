@@ -16,6 +16,8 @@
 #define LONGEST_CHANGE_MS ((double)SLOT / MILLISECOND / 4)
 /* perf scales its counts for the time that they did not run, but cannot from next to none. */
 #define LEAST_SHARE 0.1
+/* As a share of what it gets alone. The first rounds of sampling come closer than later ones. */
+#define LEAST_WHEN_YIELDING 0.5
 
 #define NO_DVFS "look at the BIOS's power profile and at other daemons that set the clock"
 
@@ -111,16 +113,26 @@ void judge_clock(const json_t *clock, json_t *report)
                  "The limit could not be put back: %s.", text_or(clock, "not_restored", "?"));
 }
 
-/* By the event that fares worst, of those that count when they are alone. */
-static void check_user_share(const json_t *events, const struct topic *topic)
+/* Of the events that count when they are alone, the one that fares worst in a stage; or NULL. */
+static const json_t *worst_event(const json_t *events, const char *stage)
 {
     const json_t *worst = NULL;
 
     for (EACH_ITEM(event, events)) {
         if (jget_number(event, "alone") >= LEAST_SHARE &&
-            (!worst || jget_number(event, "beside") < jget_number(worst, "beside")))
+            (!worst || jget_number(event, stage) < jget_number(worst, stage)))
             worst = event;
     }
+    return worst;
+}
+
+/* A short perf stat ends before the collector notices it, so it must count even then. */
+static void check_user_share(const json_t *perf, const struct topic *topic)
+{
+    static const char fix[] =
+        "set Counters=no, or have those who profile pass --energy-counters=off";
+    const json_t *worst = worst_event(json_object_get(perf, "events"), "beside");
+
     if (!worst) {
         conclude(topic, OUTCOME_NOT_CHECKED, "end the program that holds the counters",
                  "A user's perf stat does not count even without sjoule's counters.");
@@ -129,13 +141,25 @@ static void check_user_share(const json_t *events, const struct topic *topic)
 
     bool counts = jget_number(worst, "beside") >= LEAST_SHARE;
 
-    conclude(topic, counts ? OUTCOME_PASS : OUTCOME_FAIL,
-             counts ? NULL
-                    : "set Counters=no, or have those who profile pass --energy-counters=off",
+    conclude(topic, counts ? OUTCOME_PASS : OUTCOME_FAIL, counts ? NULL : fix,
              "A user's perf stat counts %s for %.0f%% of the time beside sjoule's counters, and "
              "for %.0f%% without them.",
              text_or(worst, "name", "?"), 100 * jget_number(worst, "beside"),
              100 * jget_number(worst, "alone"));
+    if (!jhas(perf, "noticed"))
+        return;
+
+    const struct topic yielding = {topic->report, topic->back_end, "yield", NULL};
+
+    worst = worst_event(json_object_get(perf, "events"), "yielding");
+    counts = jget_number(worst, "yielding") >= LEAST_WHEN_YIELDING * jget_number(worst, "alone");
+    if (!jget_bool(perf, "noticed"))
+        conclude(&yielding, OUTCOME_FAIL, fix,
+                 "sjoule does not notice a user's counters, so it would not give way to them.");
+    else
+        conclude(&yielding, counts ? OUTCOME_PASS : OUTCOME_FAIL, counts ? NULL : fix,
+                 "Once sjoule has noticed it and given way, it counts for %.0f%% of the time.",
+                 100 * jget_number(worst, "yielding"));
 }
 
 void judge_perf(const json_t *perf, json_t *report)
@@ -161,6 +185,6 @@ void judge_perf(const json_t *perf, json_t *report)
             conclude(&own, OUTCOME_PASS, NULL, "sjoule counts the load's cycles and instructions.");
         else
             conclude(&own, OUTCOME_FAIL, fix, "sjoule's counters open, but do not count the load.");
-        check_user_share(json_object_get(perf, "events"), &user);
+        check_user_share(perf, &user);
     }
 }

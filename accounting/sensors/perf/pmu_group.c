@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -21,11 +22,12 @@ static bool leaves_descriptors(int fd)
 
 int pmu_group_add(struct pmu_group *group, const struct pmu_term *term, int cgroup_fd, int cpu)
 {
-    /* Neither pinned nor exclusive: a user's own profiler must get its share of the counters. */
+    /* Neither pinned nor exclusive, so that a user's pinned events, such as PAPI's, come first. */
     struct perf_event_attr attr = {
         .size = sizeof attr,
         .type = term->type,
         .config = term->config,
+        .disabled = group->waits && group->size == 0,
         .read_format =
             PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
     };
@@ -71,6 +73,17 @@ void pmu_group_read(struct pmu_group *group, struct pmu_gain *gain)
     }
     group->enabled_ns = now.enabled_ns;
     group->running_ns = now.running_ns;
+}
+
+void pmu_group_pass_over(struct pmu_group *group, const struct pmu_gain *gain)
+{
+    group->enabled_ns += (uint64_t)(gain->enabled_us * 1e3 + 0.5);
+}
+
+void pmu_group_switch(const struct pmu_group *group, bool on)
+{
+    if (group->size > 0)
+        ioctl(group->fds[0], on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
 void pmu_group_close(struct pmu_group *group)

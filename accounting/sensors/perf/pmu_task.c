@@ -1,10 +1,40 @@
-/* pmu_task.c - count one process as a user's `perf stat` does, to see whether that gets its turn */
+/* pmu_task.c - a user's own counters: find them, and open some as `perf stat` does */
 #include "accounting/sensors/perf/pmu.h"
 
+#include "common/util.h"
+
+#include <dirent.h>
 #include <linux/perf_event.h>
 #include <math.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+/* A process can have a million descriptors. They are listed from the lowest. */
+enum { MOST_DESCRIPTORS = 1024 };
+
+bool pmu_is_used_by(pid_t pid, int *looked)
+{
+    static const char event[] = "anon_inode:[perf_event]";
+    char path[64];
+    char link[sizeof event];
+    bool found = false;
+
+    format_into(path, sizeof path, "/proc/%d/fd", pid);
+
+    DIR *dir = opendir(path);
+    const struct dirent *entry;
+
+    for (int i = 0; dir && !found && i < MOST_DESCRIPTORS && (entry = readdir(dir)); i++) {
+        format_into(path, sizeof path, "/proc/%d/fd/%s", pid, entry->d_name);
+        found = entry->d_name[0] != '.' && readlink(path, link, sizeof link) == sizeof event - 1 &&
+                memcmp(link, event, sizeof event - 1) == 0;
+        ++*looked;
+    }
+    if (dir)
+        closedir(dir);
+    return found;
+}
 
 const char *const pmu_task_names[PMU_TASK_EVENTS] = {"cycles", "instructions", "branches",
                                                      "branch-misses"};
