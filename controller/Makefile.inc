@@ -4,6 +4,7 @@ libcontroller_a_SOURCES = \
 	%D%/actuators/gpu.c %D%/actuators/gpu.h \
 	%D%/actuators/journal.c %D%/actuators/journal.h \
 	%D%/actuators/limits.c %D%/actuators/limits.h \
+	%D%/actuators/step_frequency.c %D%/actuators/step_frequency.h \
 	%D%/policy/behaviour.c %D%/policy/behaviour.h \
 	%D%/policy/budget.c %D%/policy/budget.h \
 	%D%/policy/curve.c %D%/policy/curve.h \

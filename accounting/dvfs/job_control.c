@@ -3,6 +3,7 @@
 #include "common/log.h"
 #include "common/util.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -29,6 +30,7 @@ struct job_control {
     struct errmsg reason;
     int64_t due;
     int64_t settles_at; /* NEVER unless the meters want a reading before the next step */
+    int64_t shows_at;   /* likewise: when a late meter shows the last slot to its end */
     int khz;
     int64_t wall_offset;
     int64_t cpu_ns;
@@ -98,7 +100,8 @@ struct job_control *job_control_open(const struct job_control_setup *setup, stru
                                     .cpufreq = cpufreq,
                                     .setup = policy,
                                     .deadline = NEVER,
-                                    .settles_at = NEVER};
+                                    .settles_at = NEVER,
+                                    .shows_at = NEVER};
     LIST_INSERT_HEAD(&setup->ledger->followers, &control->follower, link);
     return control;
 }
@@ -118,7 +121,9 @@ void job_control_close(struct job_control *control)
 
 int64_t job_control_due(const struct job_control *control)
 {
-    return control->held || control->stopped ? NEVER : MIN(control->due, control->settles_at);
+    return control->held || control->stopped
+               ? NEVER
+               : MIN(control->due, MIN(control->settles_at, control->shows_at));
 }
 
 static void return_to_full_speed(struct job_control *control)
@@ -137,7 +142,7 @@ static void interrupt(struct job_control *control)
     control->khz = 0;
     control->stepped_at = 0;
     control->due = 0;
-    control->settles_at = NEVER;
+    control->settles_at = control->shows_at = NEVER;
 }
 
 void job_control_hold(struct job_control *control, bool held)
@@ -156,11 +161,12 @@ void job_control_set_deadline(struct job_control *control, int64_t unix_us)
 
 void job_control_stop(struct job_control *control, const char *reason, bool give_way)
 {
+    /* A step's write may be noticed before its start is, which then gives the better reason. */
+    if (reason && (!control->stopped || give_way))
+        errmsg_set(&control->reason, "%s", reason);
     if (control->stopped)
         return;
     control->stopped = true;
-    if (reason)
-        errmsg_set(&control->reason, "%s", reason);
     if (give_way)
         limits_give_way(control->cpufreq);
     else
@@ -170,8 +176,10 @@ void job_control_stop(struct job_control *control, const char *reason, bool give
 static double gain(const struct pmu_counts *before, const struct pmu_counts *after,
                    enum pmu_event event)
 {
-    return before->known[event] && after->known[event] ? after->value[event] - before->value[event]
-                                                       : -1;
+    if (!before->known[event] || !after->known[event] || before->is_sampled[event] ||
+        after->is_sampled[event])
+        return -1;
+    return after->value[event] - before->value[event];
 }
 
 static double gpu_busy(const struct job_control *control, int64_t from, int64_t to)
@@ -221,15 +229,27 @@ static int64_t thread_cpu_ns(void)
     return used.tv_sec * 1000 * SECOND + used.tv_nsec;
 }
 
-static bool integrates_power(const struct ledger *ledger)
+static bool has_slow_meter(const struct ledger *ledger)
 {
     for (int i = 0; i < ledger->meter_count; i++) {
         const struct point *last = series_last(&ledger->meters[i].energy);
 
-        if (last && last->integrated)
+        if ((last && last->integrated) || ledger->meters[i].info.delay_us > 0)
             return true;
     }
     return false;
+}
+
+/* Without a reading at that time, the next slot's power would be drawn into the last one. */
+static int64_t time_to_show(const struct ledger *ledger, int64_t now)
+{
+    int64_t delay = 0;
+
+    for (EACH_OF(meter, ledger->meters, ledger->meter_count)) {
+        if (meter->info.delay_us < SETTLING)
+            delay = MAX(delay, meter->info.delay_us);
+    }
+    return delay > 0 ? now + delay : NEVER;
 }
 
 static void note_settled(struct job_control *control, int64_t now)
@@ -247,6 +267,8 @@ void job_control_step(struct job_control *control, int64_t now, int64_t wall_off
         return;
     if (control->policy && wall_offset != control->wall_offset)
         interrupt(control);
+    if (now >= control->shows_at)
+        control->shows_at = NEVER;
     if (now >= control->settles_at)
         note_settled(control, now);
     if (now < control->due)
@@ -269,16 +291,26 @@ void job_control_step(struct job_control *control, int64_t now, int64_t wall_off
     control->stepped_at = now;
     control->due = order.next_at == NEVER ? NEVER : order.next_at - wall_offset;
     control->settles_at =
-        order.khz != control->khz && integrates_power(control->ledger) ? now + SETTLING : NEVER;
+        order.khz != control->khz && has_slow_meter(control->ledger) ? now + SETTLING : NEVER;
+    control->shows_at = order.khz != control->khz ? time_to_show(control->ledger, now) : NEVER;
     if (!control->setup.dry_run && limits_set(control->cpufreq, order.khz, &err) < 0) {
-        log_error("%s", err.text);
-        job_control_stop(control, "the kernel refused a change of frequency", false);
+        if (errno == EBUSY) {
+            job_control_stop(control, "something else changed its CPUs' frequency limit", true);
+        } else {
+            log_error("%s", err.text);
+            job_control_stop(control, "the kernel refused a change of frequency", false);
+        }
     }
     if (control->khz && control->clock->now() - now > LONGEST_STEP)
         policy_note_overstay(control->policy, control->khz,
                              (double)(control->clock->now() - now) / SECOND);
     control->khz = order.khz;
     control->cpu_ns += thread_cpu_ns() - began;
+}
+
+bool job_control_is_stopped(const struct job_control *control)
+{
+    return control->stopped;
 }
 
 bool job_control_awaits_energy(const struct job_control *control)

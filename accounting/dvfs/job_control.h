@@ -41,6 +41,7 @@ void job_control_set_deadline(struct job_control *control, int64_t unix_us);
 /* For good. Restores the CPUs, or with `give_way` leaves them to another controller. The reason,
  * if not NULL, goes into the evidence. */
 void job_control_stop(struct job_control *control, const char *reason, bool give_way);
+bool job_control_is_stopped(const struct job_control *control);
 
 /* Whether it waits for the ledger to tell a slot's energy. */
 bool job_control_awaits_energy(const struct job_control *control);

@@ -14,12 +14,14 @@
 #define SAVED_KEY "steering"
 /* The kernel lifts the last job's cap a moment after it is asked to, and a throttle may pass. */
 #define RETRY_FOR MINUTE
+#define REVIEW_PERIOD (15 * SECOND)
 
 struct dvfs {
     struct loop *loop;
     int slot;
     struct cpufreq_memory memory;
     bool is_stopped;
+    int64_t review_at; /* the limits that a throttle hid when they were to be lifted */
 };
 
 struct request {
@@ -49,10 +51,15 @@ static bool may_control(const struct request *request)
     return request->mode[0] && !request->refused;
 }
 
+static void ask_of_node(struct job *job, bool is_controlled)
+{
+    job->wants_deadline = job->counters.steer = is_controlled;
+}
+
 static void refuse(struct job *job, struct request *request, const char *reason)
 {
     request->refused = true;
-    job->wants_deadline = false;
+    ask_of_node(job, false);
     jset_text(request->evidence, "reason", reason);
 }
 
@@ -78,7 +85,7 @@ static void *open_job(void *state, struct job *job, const json_t *saved)
     request->refused = jget_bool(json_object_get(own, "request"), "refused");
     request->evidence = json_object();
     json_object_update(request->evidence, json_object_get(own, "evidence"));
-    job->wants_deadline = may_control(request);
+    ask_of_node(job, may_control(request));
     return request;
 }
 
@@ -152,7 +159,7 @@ static void take_request(struct dvfs *dvfs, struct job *job, const struct job_ev
     format_into(request->mode, sizeof request->mode, "%s", event->dvfs);
     request->keep = (double)event->keep_ppm / 1e6;
     request->overhead = event->overhead;
-    job->wants_deadline = may_control(request);
+    ask_of_node(job, may_control(request));
     if (event->dvfs_forbidden)
         refuse(job, request, "the site does not allow it in this partition");
     else if (!event->counters)
@@ -180,7 +187,8 @@ static void take_back(const struct dvfs *dvfs, struct job *job)
         if (step->held->end == NEVER && step->facts.cpu_freq)
             return;
     }
-    if (request_of(dvfs, job)->mode[0] && !dvfs->loop->is_local &&
+    if (request_of(dvfs, job)->mode[0] &&
+        (!dvfs->loop->is_local || request_of(dvfs, job)->journal[0]) &&
         journal_restore(dvfs->loop->node->config.run_dir, journal_of(job, request_of(dvfs, job)),
                         &err) < 0)
         log_error("restoring CPU frequencies: %s", err.text);
@@ -248,6 +256,7 @@ static void open_control(struct dvfs *dvfs, struct job *job, int64_t now)
     };
     struct errmsg err;
 
+    journal_review_masked(node->config.run_dir);
     if (!counters->is_confined) {
         refuse(job, request, "it shares its node, and Slurm does not confine it to its cores");
     } else if (!counters->pmu) {
@@ -266,6 +275,10 @@ static void sampled(void *state, int64_t now)
     struct dvfs *dvfs = state;
 
     guard(dvfs);
+    if (now >= dvfs->review_at && !dvfs->loop->is_local) {
+        journal_review_masked(dvfs->loop->node->config.run_dir);
+        dvfs->review_at = now + REVIEW_PERIOD;
+    }
     for (EACH_LINKED(job, &dvfs->loop->jobs.all)) {
         if (!job_is_running(job) || dvfs->is_stopped)
             continue;
@@ -276,9 +289,11 @@ static void sampled(void *state, int64_t now)
             open_control(dvfs, job, now);
         if (!request->control)
             continue;
-        if (job->deadline_s)
-            job_control_set_deadline(request->control, job->deadline_s * SECOND);
+        job_control_set_deadline(request->control,
+                                 job->deadline_s ? job->deadline_s * SECOND : NEVER);
         job_control_step(request->control, now, dvfs->loop->wall_offset);
+        if (job_control_is_stopped(request->control))
+            ask_of_node(job, false);
         if (dvfs->loop->is_local) /* nobody takes the log, which would grow */
             json_decref(job_control_take_log(request->control));
     }

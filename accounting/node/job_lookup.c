@@ -7,13 +7,15 @@
 #define STEPLESS_FOR MINUTE
 #define STEPLESS_AGAIN (10 * MINUTE)
 #define STAGGER (20 * MILLISECOND)
+#define SHORTEST_REFRESH (15 * SECOND)
+#define REFRESH_FOR_A_NODE (200 * MILLISECOND)
 
 /* The pauses between tries double, and add up to about a quarter of an hour. */
 enum { MOST_FAILED_ASKS = 10 };
 enum { MOST_GPU_WEIGHT = 1 << 16 };
 
 static const struct struct_member answer_members[] = {
-    MEMBER_AS(job, facts.job_name, "name"), MEMBERS(job, deadline_s), {0}};
+    MEMBER_AS(job, facts.job_name, "name"), MEMBER_AS(job, facts.comment, "comment"), {0}};
 
 static bool is_lead(const struct job *job)
 {
@@ -35,6 +37,16 @@ static bool has_a_question(const struct job *job)
            !job->held->unbilled && !job->asked;
 }
 
+/* When to ask whether the time limit has changed. Control ends in the last tenth of the limit, so
+ * asking after every twentieth of the time so far leaves at least half of that. */
+static int64_t next_refresh(const struct job *job, int64_t now)
+{
+    if (!job->wants_deadline)
+        return NEVER;
+    return now + MAX(MIN((now - job->held->start) / 20, STEPLESS_AGAIN),
+                     MAX(SHORTEST_REFRESH, job->identity.nnodes * REFRESH_FOR_A_NODE));
+}
+
 void job_lookup_plan(struct job *job, int64_t now)
 {
     job->failed_asks = 0;
@@ -42,6 +54,8 @@ void job_lookup_plan(struct job *job, int64_t now)
         job->ask_at = !job->held->unbilled && (is_lead(job) || job->node_index == 1) ? now : NEVER;
     else if (has_a_question(job))
         job->ask_at = is_lead(job) ? now : now + job->node_index * STAGGER % STEPLESS_FOR;
+    else if (job->wants_deadline) /* a stream of short steps must not put it off */
+        job->ask_at = MIN(job->ask_at, next_refresh(job, now) + job->node_index * STAGGER);
     else
         job->ask_at = now + STEPLESS_FOR;
 }
@@ -61,7 +75,7 @@ bool job_lookup_next(struct jobs *jobs, int64_t now, struct slurm_question *ques
         if (job->asking || job->ask_at > now)
             continue;
         job->ask_at = NEVER;
-        if (job_is_running(job) && !has_a_question(job) && has_steps(job))
+        if (job_is_running(job) && !has_a_question(job) && !job->wants_deadline && has_steps(job))
             continue;
         *question = (struct slurm_question){.job = job->identity,
                                             .after_end = !job_is_running(job),
@@ -113,6 +127,9 @@ struct job *job_lookup_answered(struct jobs *jobs, const struct slurm_question *
         json_decref(job->slurm);
         job->slurm = json_incref(answer);
         struct_load(answer_members, job, answer);
+        /* A limit can also be taken away. */
+        if (jhas(answer, "limit_min") && !jhas(answer, "state"))
+            job->deadline_s = jget_int(answer, "deadline_s");
     }
     if (!job_is_running(job))
         return NULL;
@@ -127,5 +144,6 @@ struct job *job_lookup_answered(struct jobs *jobs, const struct slurm_question *
     } else {
         job->ask_at = now + STEPLESS_FOR;
     }
+    job->ask_at = MIN(job->ask_at, next_refresh(job, now));
     return NULL;
 }

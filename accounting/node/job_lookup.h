@@ -3,8 +3,9 @@
  * No hook knows a job's name or its final state. The job's first node asks at its start and its
  * end. The second asks at the end too, in case the first is the node that failed. Any node asks
  * about a job that has had no step for a while, since Slurm runs no epilog on a node that it holds
- * to be down. Where a module needs the time limit, every node asks once if its prolog
- * did not have it. A node asks too if slurmctld did not answer the extern step that began the job.
+ * to be down. Where a module needs the time limit, every node asks now and then, since
+ * scontrol can change it. A node asks too if slurmctld did not answer the extern step that began
+ * the job.
  */
 #ifndef SJOULE_JOB_LOOKUP_H
 #define SJOULE_JOB_LOOKUP_H

@@ -42,3 +42,8 @@ int actuator_set(const char *target, int value, struct errmsg *err)
 
     return actuator->set ? actuator->set(target, value, err) : cannot(target, err);
 }
+
+bool actuator_shows_throttling(const char *target)
+{
+    return find(target)->shows_throttling;
+}

@@ -5,6 +5,8 @@
 
 #include "common/errmsg.h"
 
+#include <stdbool.h>
+
 enum { MOST_LEVELS = 64, TARGET_SIZE = 1200 };
 
 /* The values that a setting can be lowered to, ascending. */
@@ -18,6 +20,7 @@ struct actuator {
     int (*levels)(const char *target, struct levels *levels, struct errmsg *err);
     int (*read)(const char *target, int *value, struct errmsg *err);
     int (*set)(const char *target, int value, struct errmsg *err);
+    bool shows_throttling; /* `read` gives less than was set while something else limits it too */
 };
 
 extern const struct actuator actuator_cpufreq;
@@ -29,5 +32,6 @@ extern const struct actuator actuator_gpu_power;
 int actuator_levels(const char *target, struct levels *levels, struct errmsg *err);
 int actuator_read(const char *target, int *value, struct errmsg *err);
 int actuator_set(const char *target, int value, struct errmsg *err);
+bool actuator_shows_throttling(const char *target);
 
 #endif

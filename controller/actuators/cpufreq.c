@@ -15,6 +15,10 @@
 
 #define CPU_FOLDER "/sys/devices/system/cpu"
 
+/* Grace's cores and Intel's favoured ones differ by some percent. Cores of two kinds differ by
+ * more, and one curve would not describe both. */
+#define LEAST_OF_TOP 0.85
+
 /* A driver without a table gets steps of this size, or of a multiple if they would be too many. */
 enum { STEP_KHZ = 100000, LONGEST_LIST = 8192 };
 
@@ -148,8 +152,15 @@ static int list_levels(const char *target, struct levels *levels, struct errmsg 
     format_into(folder, sizeof folder, "%.*s", (int)(strrchr(target, '/') - target), target);
     read_text(folder, "scaling_available_frequencies", table, sizeof table);
 
-    int least = MAX(MAX(read_khz(folder, "scaling_min_freq"), read_khz(folder, "cpuinfo_min_freq")),
-                    STEP_KHZ);
+    /* tuned's profiles for performance raise the minimum to the hardware's maximum. That asks for
+     * speed and sets no floor, and the kernel lets a lower maximum win. */
+    int floor = read_khz(folder, "scaling_min_freq");
+    int lowest = read_khz(folder, "cpuinfo_min_freq");
+
+    if (lowest > 0 && floor >= top && top >= read_khz(folder, "cpuinfo_max_freq"))
+        floor = lowest;
+
+    int least = MAX(MAX(floor, lowest), STEP_KHZ);
     int step = STEP_KHZ * (MAX(top - least, 0) / STEP_KHZ / (MOST_LEVELS - 1) + 1);
     bool has_table = next_below(table, INT_MAX) > 0;
     int falling[MOST_LEVELS];
@@ -166,7 +177,7 @@ static int list_levels(const char *target, struct levels *levels, struct errmsg 
 }
 
 /* Its targets are the paths of scaling_max_freq. */
-const struct actuator actuator_cpufreq = {"/", list_levels, read_limit, set_limit};
+const struct actuator actuator_cpufreq = {"/", list_levels, read_limit, set_limit, true};
 
 struct search {
     const struct idset *cpus;
@@ -174,7 +185,8 @@ struct search {
     struct limits *limits;
     struct errmsg *err;
     struct idset covered;
-    struct levels levels; /* of the policy that can be lowered least */
+    struct levels levels;    /* of the policy that can be lowered least */
+    int least_top, most_top; /* among the present limits */
     bool may_pass;
 };
 
@@ -199,8 +211,8 @@ static int claim(const char *folder, const struct idset *members, void *context)
     search->may_pass = khz < search->memory->khz[idset_next(members, 0)];
     if (search->may_pass)
         return errmsg_set(search->err, "its CPUs are already held below their usual limit");
-    if (search->levels.count > 0 && khz != search->levels.values[search->levels.count - 1])
-        return errmsg_set(search->err, "its CPUs have different frequency limits");
+    search->least_top = MIN(search->least_top, khz);
+    search->most_top = MAX(search->most_top, khz);
     if (levels.values[0] > search->levels.values[0])
         search->levels = levels;
     IDSET_EACH (cpu, members)
@@ -222,6 +234,17 @@ static bool has_whole_cores(const char *sys_root, const struct idset *cpus)
     return true;
 }
 
+/* The top rung leaves each CPU at its own limit, and every other rung is below all of those. */
+static void fit_top(struct search *search)
+{
+    struct levels *levels = &search->levels;
+
+    levels->count--;
+    while (levels->count > 0 && levels->values[levels->count - 1] >= search->least_top)
+        levels->count--;
+    levels->values[levels->count++] = search->most_top;
+}
+
 static int survey(const char *sys_root, struct search *search)
 {
     if (visit_policies(sys_root, claim, search) < 0)
@@ -230,8 +253,11 @@ static int survey(const char *sys_root, struct search *search)
         return errmsg_set(search->err, "this node has no cpufreq driver");
     if (!has_whole_cores(sys_root, search->cpus))
         return errmsg_set(search->err, "it holds only some threads of a core");
+    if (search->least_top < LEAST_OF_TOP * search->most_top)
+        return errmsg_set(search->err, "its CPUs have very different frequency limits");
+    fit_top(search);
     if (search->levels.count < 2)
-        return errmsg_set(search->err, "its CPUs are fixed at one frequency");
+        return errmsg_set(search->err, "scaling_min_freq fixes its CPUs at one frequency");
     return 0;
 }
 
@@ -239,7 +265,8 @@ struct limits *cpufreq_open(const struct config *config, const struct idset *cpu
                             struct cpufreq_memory *memory, const char *journal,
                             struct policy_setup *setup, struct errmsg *err)
 {
-    struct search search = {cpus, memory, limits_create(config->run_dir, journal), .err = err};
+    struct search search = {cpus, memory, limits_create(config->run_dir, journal), .err = err,
+                            .least_top = INT_MAX};
 
     if (survey(config->sys_root, &search) < 0) {
         limits_destroy(search.limits);

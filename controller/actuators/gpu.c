@@ -73,6 +73,11 @@ static int power_set(const char *target, int value, struct errmsg *err)
     return result == NVML_OK ? 0 : nvml_failed(nvml, result, "set the power limit", err);
 }
 
+static bool is_missing(int result)
+{
+    return result == NVML_NOT_SUPPORTED || result == NVML_FUNCTION_NOT_FOUND;
+}
+
 static int clocks_set(const char *target, int value, struct errmsg *err)
 {
     void *device = NULL;
@@ -83,13 +88,17 @@ static int clocks_set(const char *target, int value, struct errmsg *err)
     if (value != GPU_CLOCKS_UNLOCKED)
         return errmsg_set(err, "sjoule does not lock a GPU's clocks");
 
-    /* Not every model can lock its memory clock. */
+    /* These are separate locks, and not every model has both. */
     int memory = NVML_CALL(nvml, reset_memory_clocks, device);
     int core = NVML_CALL(nvml, reset_core_clocks, device);
 
-    return core == NVML_OK || memory == NVML_OK ? 0
-                                                : nvml_failed(nvml, core, "reset the clocks", err);
+    if (core != NVML_OK && !(is_missing(core) && memory == NVML_OK))
+        return nvml_failed(nvml, core, "reset the core clocks", err);
+    if (memory != NVML_OK && !is_missing(memory))
+        return nvml_failed(nvml, memory, "reset the memory clocks", err);
+    return 0;
 }
 
 const struct actuator actuator_gpu_clocks = {.prefix = "gpu-clocks ", .set = clocks_set};
-const struct actuator actuator_gpu_power = {"gpu-power ", power_levels, power_read, power_set};
+const struct actuator actuator_gpu_power = {"gpu-power ", power_levels, power_read, power_set,
+                                            false};

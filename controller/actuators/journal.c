@@ -7,6 +7,7 @@
 #include "common/protocol/rundir.h"
 #include "common/spawn.h"
 #include "common/util.h"
+#include "controller/actuators/step_frequency.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,14 +19,17 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-int journal_save(const char *run_dir, const char *name, const struct setting *settings,
-                 size_t count, struct errmsg *err)
+#define JOURNALS "cpufreq"
+#define MASKED "masked"
+
+static int save_in(const char *run_dir, const char *kind, const char *name,
+                   const struct journal *journal, struct errmsg *err)
 {
     char folder[PATH_MAX];
-    char *text = NULL;
+    AUTO_FREE char *text = NULL;
     size_t size = 0;
 
-    format_into(folder, sizeof folder, "%s/cpufreq", run_dir);
+    format_into(folder, sizeof folder, "%s/%s", run_dir, kind);
     if (dir_make_private(run_dir, 0755, err) < 0 || dir_make_private(folder, 0700, err) < 0)
         return -1;
 
@@ -33,14 +37,17 @@ int journal_save(const char *run_dir, const char *name, const struct setting *se
 
     if (!out)
         return errmsg_set(err, "out of memory");
-    for (size_t i = 0; i < count; i++)
-        fprintf(out, "%d %s\n", settings[i].value, settings[i].target);
+    fprintf(out, "held %d %d\n", journal->last, journal->previous);
+    for (EACH_OF(original, journal->originals, journal->count))
+        fprintf(out, "%d %s\n", original->value, original->target);
     fclose(out);
+    return file_publish(folder, name, text, size, err);
+}
 
-    int result = file_publish(folder, name, text, size, err);
-
-    free(text);
-    return result;
+int journal_save(const char *run_dir, const char *name, const struct journal *journal,
+                 struct errmsg *err)
+{
+    return save_in(run_dir, JOURNALS, name, journal, err);
 }
 
 static bool is_there(const char *run_dir, const char *folder, const char *name)
@@ -53,48 +60,159 @@ static bool is_there(const char *run_dir, const char *folder, const char *name)
 
 bool journal_exists(const char *run_dir, const char *name)
 {
-    return is_there(run_dir, "cpufreq", name);
+    return is_there(run_dir, JOURNALS, name);
 }
 
 void journal_remove(const char *run_dir, const char *name)
 {
-    char path[PATH_MAX];
-
-    format_into(path, sizeof path, "%s/cpufreq/%s", run_dir, name);
-    unlink(path);
+    unlink(PATH_OF("%s/" JOURNALS "/%s", run_dir, name));
 }
 
-static int put_back(const char *run_dir, const char *name, bool keep, struct errmsg *err)
+static void add_original(struct journal *journal, const char *target, int value)
 {
-    char path[PATH_MAX];
+    journal->originals = xgrow(journal->originals, journal->count, sizeof *journal->originals);
+    journal->originals[journal->count].value = value;
+    format_into(journal->originals[journal->count++].target, TARGET_SIZE, "%s", target);
+}
+
+/* Reads a number and moves past the space after it, if there is one. */
+static bool scan_value(const char **cursor, int *value)
+{
+    uint64_t number;
+
+    if (!scan_u64(cursor, &number) || number > INT_MAX || (**cursor && **cursor != ' '))
+        return false;
+    *cursor += **cursor == ' ';
+    *value = (int)number;
+    return true;
+}
+
+/* Takes every line that is sound, even if it fails. */
+static int load(const char *path, struct journal *journal, struct errmsg *err)
+{
+    AUTO_FCLOSE FILE *file = fopen(path, "re");
     char line[TARGET_SIZE + 32];
     int result = 0;
-
-    format_into(path, sizeof path, "%s/cpufreq/%s", run_dir, name);
-
-    FILE *file = fopen(path, "re");
 
     if (!file)
         return errno == ENOENT ? 0 : errmsg_set(err, "cannot read %s: %s", path, strerror(errno));
     while (fgets(line, sizeof line, file)) {
-        const char *cursor = line;
-        uint64_t value;
+        bool is_head = strncmp(line, "held ", strlen("held ")) == 0;
+        const char *cursor = is_head ? line + strlen("held ") : line;
+        int value;
 
         line[strcspn(line, "\n")] = '\0';
-        if (!scan_u64(&cursor, &value) || value > INT_MAX || *cursor != ' ')
+        if (!scan_value(&cursor, &value) || !*cursor ||
+            (is_head && !scan_value(&cursor, &journal->previous)))
             result = errmsg_set(err, "%s is damaged", path);
-        else if (actuator_set(cursor + 1, (int)value, err) < 0)
-            result = -1;
+        else if (is_head)
+            journal->last = value;
+        else
+            add_original(journal, cursor, value);
     }
-    fclose(file);
-    if (result == 0 && !keep)
-        unlink(path);
     return result;
+}
+
+struct outcome {
+    bool failed;
+    bool has_other_owner;
+    struct journal masked;
+};
+
+static void put_back_one(const struct journal *journal, const struct setting *original,
+                         const struct step_frequencies *steps, struct outcome *outcome,
+                         struct errmsg *err)
+{
+    const char *target = original->target;
+    int value = 0;
+
+    if (journal->last && actuator_read(target, &value, err) < 0) {
+        outcome->failed = true;
+    } else if (value == original->value) {
+        /* Our last write may be yet to show. */
+        actuator_set(target, value, &(struct errmsg){""});
+    } else if ((value == journal->last || value == journal->previous) &&
+               !step_frequencies_include(steps, value)) {
+        outcome->failed |= actuator_set(target, original->value, err) < 0;
+    } else {
+        outcome->has_other_owner = true;
+        if (value < journal->last && journal->last < original->value &&
+            actuator_shows_throttling(target))
+            add_original(&outcome->masked, target, original->value);
+    }
+}
+
+/* The caller frees the masked settings. */
+static struct outcome put_back_each(const struct journal *journal,
+                                    const struct step_frequencies *steps, struct errmsg *err)
+{
+    struct outcome outcome = {.masked = {.last = journal->last, .previous = journal->last}};
+
+    for (EACH_OF(original, journal->originals, journal->count))
+        put_back_one(journal, original, steps, &outcome, err);
+    return outcome;
+}
+
+int journal_put_back(const char *run_dir, const char *name, const struct journal *journal,
+                     bool keep, struct errmsg *err)
+{
+    struct step_frequencies steps;
+
+    step_frequencies_find(run_dir, name, &steps);
+
+    struct outcome outcome = put_back_each(journal, &steps, err);
+
+    /* A step sets its frequency a moment before it is on record. */
+    keep |= is_there(run_dir, "jobs", name) && (steps.count > 0 || outcome.has_other_owner);
+    if (!keep && !outcome.failed && outcome.masked.count > 0)
+        outcome.failed = save_in(run_dir, MASKED, name, &outcome.masked, err) < 0;
+    if (!keep && !outcome.failed)
+        journal_remove(run_dir, name);
+    free(outcome.masked.originals);
+    return outcome.failed ? -1 : 0;
+}
+
+static int put_back(const char *run_dir, const char *name, bool keep, struct errmsg *err)
+{
+    struct journal journal = {0};
+
+    if (!journal_exists(run_dir, name))
+        return 0;
+
+    int loaded = load(PATH_OF("%s/" JOURNALS "/%s", run_dir, name), &journal, err);
+    int result = journal_put_back(run_dir, name, &journal, keep || loaded < 0, err);
+
+    free(journal.originals);
+    return MIN(loaded, result);
 }
 
 int journal_restore(const char *run_dir, const char *name, struct errmsg *err)
 {
     return put_back(run_dir, name, false, err);
+}
+
+static void review(void *run_dir, const char *name)
+{
+    struct journal journal = {0};
+    struct errmsg ignored; /* what fails is tried again at the next review */
+    char path[PATH_MAX];
+
+    format_into(path, sizeof path, "%s/" MASKED "/%s", (const char *)run_dir, name);
+    load(path, &journal, &ignored);
+
+    struct outcome outcome = put_back_each(&journal, &(struct step_frequencies){0}, &ignored);
+
+    if (!outcome.failed && outcome.masked.count == 0)
+        unlink(path);
+    else if (!outcome.failed && outcome.masked.count < journal.count)
+        save_in(run_dir, MASKED, name, &outcome.masked, &ignored);
+    free(outcome.masked.originals);
+    free(journal.originals);
+}
+
+void journal_review_masked(const char *run_dir)
+{
+    rundir_list(run_dir, MASKED, review, (void *)run_dir);
 }
 
 struct walk {
@@ -130,8 +248,10 @@ static void restore_if_due(void *context, const char *name)
 
 static struct walk restore_due(struct walk walk)
 {
+    if (!walk.restores_gpus)
+        journal_review_masked(walk.run_dir);
     errno = 0;
-    if (rundir_list(walk.run_dir, "cpufreq", restore_if_due, &walk) < 0 && errno != ENOENT) {
+    if (rundir_list(walk.run_dir, JOURNALS, restore_if_due, &walk) < 0 && errno != ENOENT) {
         log_error("cannot read %s/cpufreq: %s", walk.run_dir, strerror(errno));
         walk.failed++;
     }

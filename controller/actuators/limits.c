@@ -1,14 +1,21 @@
 #include "controller/actuators/limits.h"
 
+#include "common/clock.h"
 #include "common/util.h"
 #include "controller/actuators/journal.h"
 
+#include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 
+/* The kernel applies a CPU's limit from a work queue, and until then shows the one before. */
+#define APPLIED_WITHIN (150 * MILLISECOND)
+/* The value that stands for each target's own original. */
+#define ORIGINALS INT_MAX
+
 struct limits {
-    struct setting *originals;
-    size_t count;
-    int value; /* the last written, while `journalled` */
+    struct journal written;
+    int64_t written_at;
     bool journalled;
     char *run_dir;
     char *journal;
@@ -18,6 +25,7 @@ struct limits *limits_create(const char *run_dir, const char *journal)
 {
     struct limits *limits = xcalloc(1, sizeof *limits);
 
+    limits->written.last = limits->written.previous = ORIGINALS;
     limits->run_dir = xstrdup(run_dir);
     limits->journal = xstrdup(journal);
     return limits;
@@ -27,7 +35,7 @@ void limits_destroy(struct limits *limits)
 {
     if (!limits)
         return;
-    free(limits->originals);
+    free(limits->written.originals);
     free(limits->run_dir);
     free(limits->journal);
     free(limits);
@@ -35,59 +43,106 @@ void limits_destroy(struct limits *limits)
 
 int limits_add(struct limits *limits, const char *target, int *original, struct errmsg *err)
 {
+    struct journal *written = &limits->written;
+
     if (actuator_read(target, original, err) < 0)
         return -1;
-    limits->originals = xrealloc(limits->originals, limits->count + 1, sizeof *limits->originals);
-    limits->originals[limits->count].value = *original;
-    format_into(limits->originals[limits->count++].target, TARGET_SIZE, "%s", target);
+    written->originals = xgrow(written->originals, written->count, sizeof *written->originals);
+    written->originals[written->count].value = *original;
+    format_into(written->originals[written->count++].target, TARGET_SIZE, "%s", target);
+    return 0;
+}
+
+static void note_write(struct limits *limits, int value)
+{
+    limits->written.previous = limits->written.last;
+    limits->written.last = value;
+    limits->written_at = mono_us();
+}
+
+/* An original counts as ours, since `sjouled --restore` may have put it back. */
+static int check_owner(struct limits *limits, bool is_applied, struct errmsg *err)
+{
+    struct journal *written = &limits->written;
+    int value;
+
+    for (EACH_OF(original, written->originals, written->count)) {
+        if (actuator_read(original->target, &value, err) < 0) {
+            errno = EIO;
+            return -1;
+        }
+        if (value == written->last || value == original->value ||
+            (value == written->previous && !is_applied))
+            continue;
+        /* Otherwise the previous value stays ours: a step may have found it, and put it back. */
+        if (value == written->previous)
+            written->previous = written->last;
+        errmsg_set(err, "something else has changed %s", original->target);
+        errno = EBUSY;
+        return -1;
+    }
     return 0;
 }
 
 int limits_set(struct limits *limits, int value, struct errmsg *err)
 {
-    bool changes = limits->journalled && value != limits->value;
+    struct journal *written = &limits->written;
+    bool is_applied = mono_us() - limits->written_at > APPLIED_WITHIN;
+    bool lowers = false;
 
-    for (size_t i = 0; !limits->journalled && i < limits->count; i++)
-        changes |= value != limits->originals[i].value;
-    if (!changes)
+    for (EACH_OF(original, written->originals, written->count))
+        lowers |= value < original->value;
+    value = lowers ? value : ORIGINALS;
+
+    bool changes = value != written->last;
+
+    /* Once a write has been seen to hold, the journal lets go of the value before it. */
+    if (!changes && !(limits->journalled && is_applied && written->previous != value))
         return 0;
-
-    /* `sjouled --restore` may have removed the journal. */
-    bool saved = limits->journalled && journal_exists(limits->run_dir, limits->journal);
-
-    if (!saved &&
-        journal_save(limits->run_dir, limits->journal, limits->originals, limits->count, err) < 0)
+    if (check_owner(limits, is_applied, err) < 0)
         return -1;
+
+    struct journal next = {written->originals, written->count, value, written->last};
+
+    if (journal_save(limits->run_dir, limits->journal, &next, err) < 0) {
+        errno = EIO;
+        return -1;
+    }
     limits->journalled = true;
-    limits->value = value;
-    for (size_t i = 0; i < limits->count; i++) {
-        if (actuator_set(limits->originals[i].target, value, err) < 0)
+    note_write(limits, value);
+    for (size_t i = 0; changes && i < written->count; i++) {
+        const struct setting *original = &written->originals[i];
+
+        if (actuator_set(original->target, MIN(value, original->value), err) < 0) {
+            errno = EIO;
             return -1;
+        }
     }
     return 0;
 }
 
-int limits_restore(struct limits *limits, struct errmsg *err)
+/* From memory, since the epilog may have removed the journal just before our last write. */
+static int put_back(struct limits *limits, bool keep, struct errmsg *err)
 {
     if (!limits->journalled)
         return 0;
-    /* The epilog may have restored the journal and removed it just before our last write. */
-    for (size_t i = 0; i < limits->count; i++)
-        actuator_set(limits->originals[i].target, limits->originals[i].value, err);
+    journal_save(limits->run_dir, limits->journal, &limits->written, &(struct errmsg){""});
+
+    int result = journal_put_back(limits->run_dir, limits->journal, &limits->written, keep, err);
+
     limits->journalled = false;
-    return journal_restore(limits->run_dir, limits->journal, err);
+    note_write(limits, ORIGINALS);
+    return result;
+}
+
+int limits_restore(struct limits *limits, struct errmsg *err)
+{
+    return put_back(limits, false, err);
 }
 
 void limits_give_way(struct limits *limits)
 {
     struct errmsg ignored; /* the journal stays, for a later try */
-    int value;
 
-    for (size_t i = 0; limits->journalled && i < limits->count; i++) {
-        const struct setting *original = &limits->originals[i];
-
-        if (actuator_read(original->target, &value, &ignored) == 0 && value == limits->value)
-            actuator_set(original->target, original->value, &ignored);
-    }
-    limits->journalled = false;
+    put_back(limits, true, &ignored);
 }

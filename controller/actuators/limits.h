@@ -16,8 +16,11 @@ void limits_destroy(struct limits *limits);
 /* Reads a target's original value. Writes nothing. */
 int limits_add(struct limits *limits, const char *target, int *original, struct errmsg *err);
 
+/* No target is set above its original. Fails with errno EBUSY, and writes nothing, if another owner
+ * has changed one of them. */
 int limits_set(struct limits *limits, int value, struct errmsg *err);
-/* Puts all back and drops the journal. The next limits_set() begins a new one. */
+/* Puts back those that are still ours, as journal_restore() does.
+ * The next limits_set() begins a new one. */
 int limits_restore(struct limits *limits, struct errmsg *err);
 /* Another controller has begun. Lifts only the limits that are still ours, and leaves the journal,
  * since the other will put back what it found when it ends. */

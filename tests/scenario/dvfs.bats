@@ -258,6 +258,42 @@ ends_at_full_speed() {
     contains "$(box sjoule dvfs "$id")" "ended early: a step set its own frequency with --cpu-freq"
 }
 
+cpu_limits() { sort -u "$BOX"/nodes/n1/sim/sys/devices/system/cpu/cpufreq/policy*/scaling_max_freq; }
+set_cpu_limits() { tee "$BOX"/nodes/n1/sim/sys/devices/system/cpu/cpufreq/policy*/scaling_max_freq <<<"$1"; }
+
+@test "a step's --cpu-freq outlasts a reload and a crash, and the cap that Slurm puts back is lifted" {
+    start_node intel_pstate
+    slowed_job "sjoule-sim-work --memory 0.97 --until own 600
+                srun --cpu-freq=1250000 sjoule-sim-work --until done 600; $(work 0.97)"
+    touch "$BOX/work/own"
+    # As slurmstepd does at the step's start and end.
+    found=$(cpu_limits)
+    set_cpu_limits 1250000
+    pass 1
+    configure n1 Counters=yes
+    kill_worker n1
+    kill_collector n1
+    start_collector n1
+    pass 2
+    same "$(cpu_limits)" 1250000
+    set_cpu_limits "$found"
+    touch "$BOX/work/done"
+    pass 1
+    same "$(cpu_limits)" 3500000
+    ends_at_full_speed
+}
+
+@test "an admin's limit ends control, and outlasts the job" {
+    start_node intel_pstate
+    slowed_job
+    set_cpu_limits 2850000
+    pass 15
+    end_jobs "$id"
+    same "$(cpu_limits)" 2850000
+    same "$(ls "$BOX/nodes/n1/run/cpufreq")" ""
+    contains "$(said_by "$id")" "something else changed its CPUs' frequency limit"
+}
+
 @test "R comes from the flag, ECHO's comment or the site" {
     start_node intel_pstate
     run_job() {

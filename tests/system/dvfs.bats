@@ -121,6 +121,20 @@ freeze_while_slowed() {
     untouched n3
 }
 
+@test "a time limit and a comment that scontrol changes on a running job are seen" {
+    id=$(start_on n2 0.97 --echo-dvfs=0.5 --time=600 --comment=old)
+    cleared=$(start_on n1 0 --comment=old)
+    eventually is_held_lower "$id"
+    eventually job_is "$cleared" comment old
+    box scontrol update job "$id" Comment=new TimeLimit=1
+    box scontrol update job "$cleared" Comment=
+    PATIENCE=120 eventually has_decided "$id" "detail LIKE '%near its time limit%'"
+    as_it_was n2
+    end_jobs "$id" "$cleared"
+    eventually job_is "$id" comment new
+    eventually job_is "$cleared" 'comment IS NULL' t
+}
+
 # The collector that the epilog starts on n3 lacks the simulated counters, so this comes last.
 @test "full speed returns after scancel, SIGKILL of the collector, suspension and --cpu-freq" {
     cancelled=$(start_on n1 0.97 --echo-dvfs=0.5 --echo-overhead)

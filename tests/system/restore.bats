@@ -72,3 +72,13 @@ lose_spool() { rm -r "$BOX/nodes/$1/spool/spool.db"*; }
     box scancel "$id"
     eventually cpu_limits_are 3500000
 }
+
+@test "the next job leaves alone a limit that an admin set after the cap" {
+    cap_a_gpu
+    echo 450000 | tee "$BOX"/nodes/n1/sim/state/limit*
+    id=$(submit -w n1 --gpus=4 --wrap true)
+    await_final "$id"
+    has_no_journal() { same "$(ls "$BOX/nodes/n1/run/cpufreq")" ""; }
+    eventually has_no_journal
+    gpu_limit_is 450000
+}

@@ -43,6 +43,11 @@ static long limit_of(int policy)
     return strtol(text, NULL, 10);
 }
 
+static void set_limit(int policy, int khz)
+{
+    write_file(policy_file(policy, "scaling_max_freq"), "%d\n", khz);
+}
+
 static struct limits *take(const char *list)
 {
     struct idset cpus;
@@ -147,6 +152,7 @@ START_TEST(another_controllers_setting_is_left_until_it_ends)
     limits_give_way(cpufreq);
     ck_assert_int_eq(limit_of(0), 3000000);
     ck_assert_int_eq(limit_of(1), 1700000);
+    set_limit(1, 2000000); /* what Slurm found, and puts back */
     ck_assert_int_eq(journal_restore(config.run_dir, "7", &err), 0);
     ck_assert_int_eq(limit_of(1), 3000000);
     limits_destroy(cpufreq);
@@ -178,12 +184,136 @@ START_TEST(a_cap_that_slurm_puts_back_is_lifted_though_the_collector_restarted)
     limits_give_way(cpufreq);
     limits_destroy(cpufreq);
     ck_assert_int_eq(journal_restore_all(config.run_dir), 0);
+    ck_assert_int_eq(limit_of(0), 1700000);
 
     write_file(policy_file(0, "scaling_max_freq"), "2000000\n");
     unlink(scratch_path("run/jobs/7"));
     ck_assert_int_eq(journal_restore_all(config.run_dir), 0);
     ck_assert_int_eq(limit_of(0), 3000000);
     ck_assert(!dir_has_files(config.run_dir, "cpufreq"));
+}
+
+/* Two CPUs of job 7, held at 2 GHz. */
+static struct limits *hold_two(void)
+{
+    add_policy(0, "0", 3000000, NULL);
+    add_policy(1, "1", 3000000, NULL);
+
+    struct limits *cpufreq = take("0-1");
+
+    ck_assert_int_eq(limits_set(cpufreq, 2000000, &err), 0);
+    return cpufreq;
+}
+
+START_TEST(no_way_of_restoring_overrides_a_later_owner)
+{
+    struct limits *cpufreq = hold_two();
+    int theirs = _i % 2 ? 2500000 : 1700000;
+
+    set_limit(1, theirs);
+    if (_i / 2 == 0)
+        ck_assert_int_eq(limits_restore(cpufreq, &err), 0);
+    else if (_i / 2 == 1)
+        ck_assert_int_eq(journal_restore(config.run_dir, "7", &err), 0);
+    else
+        ck_assert_int_eq(journal_restore_all(config.run_dir), 0);
+    ck_assert_int_eq(limit_of(0), 3000000);
+    ck_assert_int_eq(limit_of(1), theirs);
+    ck_assert(!journal_limits_cpus(config.run_dir));
+    ck_assert_int_eq(limit_of(1), theirs);
+    limits_destroy(cpufreq);
+}
+
+START_TEST(a_change_of_frequency_does_not_override_one_either)
+{
+    struct limits *cpufreq = hold_two();
+
+    set_limit(1, 1700000);
+    ck_assert_int_eq(limits_set(cpufreq, 2200000, &err), -1);
+    ck_assert_int_eq(errno, EBUSY);
+    ck_assert_int_eq(limit_of(1), 1700000);
+    limits_destroy(cpufreq);
+}
+
+START_TEST(a_cap_that_a_throttle_hid_is_lifted_when_it_shows)
+{
+    limits_destroy(hold_two());
+    set_limit(1, 1500000);
+    ck_assert_int_eq(journal_restore(config.run_dir, "7", &err), 0);
+    journal_review_masked(config.run_dir);
+    ck_assert_int_eq(limit_of(1), 1500000);
+    set_limit(1, 2000000);
+    journal_review_masked(config.run_dir);
+    ck_assert_int_eq(limit_of(1), 3000000);
+    ck_assert(!dir_has_files(config.run_dir, "masked"));
+}
+
+START_TEST(a_write_that_the_kernel_has_yet_to_apply_is_ours)
+{
+    struct limits *cpufreq = hold_two();
+
+    ck_assert_int_eq(limits_set(cpufreq, 1800000, &err), 0);
+    set_limit(1, 2000000);
+    limits_give_way(cpufreq);
+    ck_assert_int_eq(limit_of(1), 3000000);
+    limits_destroy(cpufreq);
+}
+
+static const struct {
+    const char *request;
+    int khz;
+} steps[] = {{"2000000", 2000000},     {"1500000-2000000:OnDemand", 2000000},
+             {"Low-Medium", 2000000},  {"Low", 3000000},
+             {"Performance", 3000000}, {"High", 3000000},
+             {"2600000", 3000000}};
+
+START_TEST(a_step_that_asks_for_our_own_cap_keeps_it_until_it_ends)
+{
+    static struct hook_event start;
+
+    limits_destroy(hold_two());
+    write_file("run/jobs/7", "running");
+    hook_event_init(&start, "step_start", 7, SECOND);
+    hook_event_put_int(&start, "step", 0);
+    hook_event_put_int(&start, "cpu_freq", 1);
+    hook_event_put(&start, "cpu_freq_request", steps[_i].request, 64);
+    ck_assert_int_eq(rundir_remember(config.run_dir, &start, &err), 0);
+    ck_assert_int_eq(journal_restore_all(config.run_dir), 0);
+    ck_assert_int_eq(limit_of(0), steps[_i].khz);
+    rundir_forget_step(config.run_dir, 7, 0);
+    ck_assert_int_eq(journal_restore(config.run_dir, "7", &err), 0);
+    ck_assert_int_eq(limit_of(0), 3000000);
+}
+
+START_TEST(cores_whose_limits_differ_a_little_each_keep_their_own)
+{
+    add_policy(0, "0", 3366000, NULL);
+    add_policy(1, "1", 3483000, NULL);
+    add_policy(2, "2", 2400000, NULL);
+    ck_assert_ptr_null(take("0-2"));
+    assert_contains(err.text, "very different");
+
+    struct limits *cpufreq = take("0-1");
+
+    ck_assert_int_eq(setup.khz[setup.state_count - 2], 3300000);
+    ck_assert_int_eq(limits_set(cpufreq, 3300000, &err), 0);
+    ck_assert(limit_of(0) == 3300000 && limit_of(1) == 3300000);
+    ck_assert_int_eq(limits_set(cpufreq, setup.khz[setup.state_count - 1], &err), 0);
+    ck_assert(limit_of(0) == 3366000 && limit_of(1) == 3483000);
+    limits_destroy(cpufreq);
+}
+
+START_TEST(a_minimum_at_the_hardware_s_maximum_is_no_floor)
+{
+    add_policy(0, "0", 3000000, NULL);
+    write_file(policy_file(0, "scaling_min_freq"), "3000000\n");
+    write_file(policy_file(0, "cpuinfo_min_freq"), "800000\n");
+    write_file(policy_file(0, "cpuinfo_max_freq"), "3500000\n");
+    ck_assert_ptr_null(take("0"));
+    assert_contains(err.text, "scaling_min_freq");
+    write_file(policy_file(0, "cpuinfo_max_freq"), "3000000\n");
+    limits_destroy(take("0"));
+    ck_assert_int_eq(setup.khz[0], 800000);
 }
 
 static const struct {
@@ -284,6 +414,14 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, another_controllers_setting_is_left_until_it_ends);
     tcase_add_test(tests, a_journal_that_was_restored_under_a_running_job_is_written_again);
     tcase_add_test(tests, a_cap_that_slurm_puts_back_is_lifted_though_the_collector_restarted);
+    tcase_add_loop_test(tests, no_way_of_restoring_overrides_a_later_owner, 0, 6);
+    tcase_add_test(tests, a_change_of_frequency_does_not_override_one_either);
+    tcase_add_test(tests, a_cap_that_a_throttle_hid_is_lifted_when_it_shows);
+    tcase_add_test(tests, a_write_that_the_kernel_has_yet_to_apply_is_ours);
+    tcase_add_loop_test(tests, a_step_that_asks_for_our_own_cap_keeps_it_until_it_ends, 0,
+                        COUNT_OF(steps));
+    tcase_add_test(tests, cores_whose_limits_differ_a_little_each_keep_their_own);
+    tcase_add_test(tests, a_minimum_at_the_hardware_s_maximum_is_no_floor);
     tcase_add_loop_test(tests, flag_comment_and_site_decide_in_that_order, 0, COUNT_OF(requests));
     tcase_add_test(tests, a_share_outside_half_to_all_is_refused);
     tcase_add_test(tests, the_components_of_a_heterogeneous_job_keep_in_step);
