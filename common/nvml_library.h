@@ -99,6 +99,9 @@ struct nvml {
     int (*power_limit)(void *device, unsigned *milliwatts);
     int (*power_limit_range)(void *device, unsigned *least_mw, unsigned *most_mw);
     int (*set_power_limit)(void *device, unsigned milliwatts);
+    int (*persistence_mode)(void *device, int *mode);
+    int (*compute_mode)(void *device, int *mode);
+    int (*application_clock)(void *device, int kind, unsigned *mhz);
     int (*cores)(void *device, unsigned *count);
     int (*gpm_support)(void *device, struct nvml_gpm_support *support);
     int (*gpm_allocate)(void **sample);

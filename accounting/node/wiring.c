@@ -91,7 +91,9 @@ static int choose_meters(struct node *node, struct meter_info *infos)
             if (count == MOST_METERS || !sensor_is_used(sensor) ||
                 depth_of(&node->sensors, i) != depth)
                 continue;
-            config_time(node->config.sensor_delay, sensor->info.name, &sensor->info.delay_us);
+            /* The back end may know its model's delay. */
+            if (!config_time(node->config.sensor_delay, sensor->info.name, &sensor->info.delay_us))
+                config_time(node->config.sensor_delay, "ALL", &sensor->info.delay_us);
             config_watts(node->config.sensor_offset, sensor->info.name, &sensor->info.offset_w);
             node->meters[count].sensor = sensor;
             infos[count] = sensor->info;
@@ -148,7 +150,8 @@ static int find_before(const struct before *before, const struct sensor *sensor)
 static bool reads_alike(const struct sensor *a, const struct sensor *b)
 {
     return strcmp(a->path, b->path) == 0 && strcmp(a->companion, b->companion) == 0 &&
-           a->pci == b->pci && a->reach == b->reach && a->model == b->model;
+           a->pci == b->pci && a->reach == b->reach && a->model == b->model &&
+           a->partitions == b->partitions && a->window_us == b->window_us;
 }
 
 /* Moves a source's past from `before`, and its meter's from the ledger into `fresh`. */

@@ -16,12 +16,16 @@ libsensors_a_SOURCES = \
 	%D%/gpu/gpu_metrics.c %D%/gpu/gpu_metrics.h \
 	%D%/gpu/inspect.c %D%/gpu/inspect.h \
 	%D%/gpu/nvml_pipes.c %D%/gpu/nvml_pipes.h \
+	%D%/gpu/nvml_settings.c %D%/gpu/nvml_settings.h \
 	%D%/os_counts.c \
 	%D%/overlap.c \
 	%D%/perf/pmu.c %D%/perf/pmu.h \
 	%D%/perf/pmu_events.c %D%/perf/pmu_events.h \
 	%D%/perf/pmu_group.c %D%/perf/pmu_group.h \
+	%D%/perf/pmu_set.c \
+	%D%/perf/pmu_state.h \
 	%D%/perf/pmu_task.c \
+	%D%/perf/pmu_turns.c \
 	%D%/process/activity.c %D%/process/activity.h \
 	%D%/process/cgroup.c %D%/process/cgroup.h \
 	%D%/process/process.c %D%/process/process.h \
@@ -29,5 +33,6 @@ libsensors_a_SOURCES = \
 	%D%/reader.c %D%/reader.h \
 	%D%/search.c %D%/search.h \
 	%D%/sensor.c %D%/sensor.h \
+	%D%/summing.c %D%/summing.h \
 	%D%/survey.c %D%/survey.h \
 	%D%/sysfs.c %D%/sysfs.h

@@ -60,8 +60,8 @@ static void drop_second_views_of_gpus(struct sensor_list *list)
     }
 }
 
-/* Cray's accelN is the Nth card in PCI order. With other counts nothing says which is whose, and
- * the chips' own meters serve. */
+/* Cray's accelN is the Nth of AMD's cards in PCI order. With other counts, or with several of
+ * another maker's, nothing says which is whose, and the chips' own meters serve. */
 static void match_cray_accelerators(struct sensor_list *list)
 {
     struct sensor *accels[MOST_METERS];
@@ -80,6 +80,11 @@ static void match_cray_accelerators(struct sensor_list *list)
             errmsg_set(&accels[i]->unused,
                        "Cray's %d accelerators cannot be matched to the %d cards that %s measures",
                        accel_count, chip_count, chips[0]->ops->name);
+            continue;
+        }
+        if (chip_count > 1 && chips[0]->ops != &sensor_amdgpu) {
+            errmsg_set(&accels[i]->unused, "nothing says which GPU it is, and %s measures each",
+                       chips[0]->ops->name);
             continue;
         }
         errmsg_set(&chips[i]->unused, "cray's %s measures the same", accels[i]->info.name);

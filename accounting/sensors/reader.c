@@ -1,5 +1,6 @@
 #include "accounting/sensors/reader.h"
 
+#include "accounting/sensors/summing.h"
 #include "common/blocking_call.h"
 #include "common/util.h"
 
@@ -11,6 +12,7 @@
 /* What the thread works on. It outlives the reader if the sensor hangs. */
 struct reading_task {
     struct sensor sensor;
+    struct summing *summing; /* reads in its place, or is NULL */
     const struct clock *clock;
     struct sample sample;
     struct errmsg err;
@@ -32,7 +34,8 @@ static void read_once(void *argument)
 
     *sample = (struct sample){0};
     errno = 0;
-    if (task->sensor.ops->read(&task->sensor, &sample->reading, &task->err) < 0)
+    if ((task->summing ? summing_read(task->summing, &sample->reading, &task->err)
+                       : task->sensor.ops->read(&task->sensor, &sample->reading, &task->err)) < 0)
         sample->error = errno ? errno : EIO;
     sample->reach = task->sensor.reach;
     sample->at = task->clock->now();
@@ -43,6 +46,7 @@ static void free_task(void *argument)
 {
     struct reading_task *task = argument;
 
+    summing_release(task->summing);
     sensor_release(&task->sensor);
     close(task->sensor.root_fd);
     free(task);
@@ -56,6 +60,7 @@ struct reader *reader_create(const struct sensor *sensor)
     task->sensor = *sensor;
     task->sensor.fd = -1;
     task->sensor.root_fd = fcntl(sensor->root_fd, F_DUPFD_CLOEXEC, 0);
+    task->summing = sensor->window_us ? summing_create(sensor) : NULL;
     reader->task = task;
     reader->asked_at = NEVER;
     if (!sensor->is_prompt)

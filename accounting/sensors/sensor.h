@@ -44,6 +44,8 @@ struct sensor {
     bool is_prompt;         /* reading it cannot block */
     struct sample first;    /* taken when it was found, if it was in use then */
 
+    int64_t
+        window_us; /* its power is a mean over so short a time that it must be read this often */
     enum reach reach;
     uint64_t pci; /* a GPU's address, as pci_parse() gives it; 0 if not known */
 
@@ -52,6 +54,7 @@ struct sensor {
     char companion[48]; /* a second file or folder that it reads */
     unsigned model;
     unsigned index;
+    unsigned partitions;
     void *handle;
 };
 

@@ -71,7 +71,7 @@ void fuzz_gpu_metrics(const struct input *input)
     struct errmsg err = {""};
 
     gpu_metrics_is_integrated(input->bytes, input->size);
-    REQUIRE(gpu_metrics_decode(input->bytes, input->size, &reading, &err) == 0 || err.text[0]);
+    REQUIRE(gpu_metrics_decode(input->bytes, input->size, 2, &reading, &err) == 0 || err.text[0]);
 }
 
 void fuzz_times(const struct input *input)

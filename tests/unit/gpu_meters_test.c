@@ -3,7 +3,11 @@
 
 #include "accounting/sensors/capture/capture.h"
 #include "accounting/sensors/gpu/gpu_metrics.h"
+#include "accounting/sensors/gpu/nvml_pipes.h"
 #include "common/file.h"
+#include "controller/actuators/gpu.h"
+#include "controller/actuators/journal.h"
+#include "controller/actuators/limits.h"
 
 #include <unistd.h>
 
@@ -48,7 +52,7 @@ static void partition_table(const struct version *version)
 
 static void assert_decoded(size_t size)
 {
-    ck_assert_msg(gpu_metrics_decode(table, size, &reading, &err) == 0, "%s", err.text);
+    ck_assert_msg(gpu_metrics_decode(table, size, 2, &reading, &err) == 0, "%s", err.text);
     ck_assert(reading.has_energy && reading.has_power);
     ck_assert_uint_eq(reading.raw_uj, UINT64_C(173000000000500000));
     ck_assert_double_eq(reading.watts, 550);
@@ -72,7 +76,7 @@ START_TEST(each_fixed_version_of_the_table_is_decoded)
         assert_decoded(versions[_i].size);
         assert_partitions();
     }
-    ck_assert_int_eq(gpu_metrics_decode(table, versions[_i].stamp + 7, &reading, &err), -1);
+    ck_assert_int_eq(gpu_metrics_decode(table, versions[_i].stamp + 7, 2, &reading, &err), -1);
 }
 
 static size_t add_entry(size_t at, uint64_t id, uint64_t type, size_t count, const uint64_t *values)
@@ -86,6 +90,7 @@ static size_t add_entry(size_t at, uint64_t id, uint64_t type, size_t count, con
     return at + 8 + count * width;
 }
 
+/* As on an MI300, it has no entry 38 for the number of partitions. */
 static size_t make_tagged_table(void)
 {
     size_t at = 8;
@@ -97,8 +102,7 @@ static size_t make_tagged_table(void)
     at = add_entry(at, 4, 2, 1, (uint64_t[]){64});
     at = add_entry(at, 7, 6, 1, (uint64_t[]){(UINT64_C(173000000000) << 16) + 32768});
     at = add_entry(at, 8, 6, 1, (uint64_t[]){999999999});
-    at = add_entry(at, 32, 6, 1, (uint64_t[]){123456700});
-    return add_entry(at, 38, 2, 1, (uint64_t[]){2});
+    return add_entry(at, 32, 6, 1, (uint64_t[]){123456700});
 }
 
 START_TEST(a_table_that_describes_itself_is_decoded_by_its_tags)
@@ -108,7 +112,7 @@ START_TEST(a_table_that_describes_itself_is_decoded_by_its_tags)
     assert_decoded(size);
     assert_partitions();
     while (size-- > 0)
-        ck_assert_int_eq(gpu_metrics_decode(table, size, &reading, &err), -1);
+        ck_assert_int_eq(gpu_metrics_decode(table, size, 2, &reading, &err), -1);
 }
 
 START_TEST(a_damaged_table_gives_an_error_or_sane_activity)
@@ -120,7 +124,7 @@ START_TEST(a_damaged_table_gives_an_error_or_sane_activity)
         for (int i = 0; i < 3; i++)
             table[random_between(3, (int64_t)size - 1)] = (unsigned char)random_between(0, 255);
 
-        bool sane = gpu_metrics_decode(table, size, &reading, &err) < 0 ||
+        bool sane = gpu_metrics_decode(table, size, 2, &reading, &err) < 0 ||
                     reading.busy_count <= MOST_PARTITIONS;
 
         for (int i = 0; i < reading.busy_count && sane; i++)
@@ -273,7 +277,8 @@ START_TEST(partitions_share_one_meter_and_tell_their_own_activity)
     put("sys/class/drm/card1/device", "uevent", "MODALIAS=platform:amdgpu_xcp_0");
     make_table(&versions[4]);
     partition_table(&versions[4]);
-    put_bytes("sys/class/drm/card0/device/gpu_metrics", table, versions[4].size);
+    put_bytes("sys/class/drm/card0/device/gpu_metrics", table,
+              _i ? make_tagged_table() : versions[4].size);
     put("etc", "gres.conf", "Name=gpu File=/dev/dri/renderD129\nName=gpu File=/dev/dri/renderD128");
     open_machine();
     ck_assert_str_eq(meters(), "amdgpu0");
@@ -345,7 +350,8 @@ START_TEST(gpus_alone_are_measured_and_the_cpu_is_not_estimated)
 
 START_TEST(a_card_without_a_counter_to_trust_gives_its_power)
 {
-    struct mock_device *gpu = add_nvidia(_i ? "NVIDIA GB200" : "Tesla P100", 0);
+    static const char *const names[] = {"Tesla P100", "NVIDIA GB200", "NVIDIA Graphics Device"};
+    struct mock_device *gpu = add_nvidia(names[_i], 0);
 
     gpu->millijoules = _i ? 5000 : 0;
     gpu->module_mw = _i ? 900000 : 0;
@@ -405,6 +411,141 @@ START_TEST(mig_instances_make_up_their_card_by_slices)
     ck_assert_double_eq(node->ledger->gpus[0].slice, 0.75);
     ck_assert_double_eq(node->ledger->gpus[1].slice, 0.25);
     ck_assert_uint_eq(node->ledger->gpus[0].busy.count, 0);
+}
+
+START_TEST(only_an_mi200_s_table_of_version_3_has_a_counter)
+{
+    static const unsigned models[] = {MI210, 0x738c /* MI100 */, 0x744c /* RX 7900 */};
+
+    put_amd_card(0, "0000:03:00.0", models[_i]);
+    put_amd_table(0, 200, 7, 50);
+    open_machine();
+    reading = source_named("amdgpu0")->reading;
+    ck_assert_int_eq(reading.has_energy, models[_i] == MI210);
+    ck_assert(reading.has_power && reading.watts == 200);
+}
+
+START_TEST(a_radeon_that_is_powered_off_is_idle_and_no_fault)
+{
+    const char *card = put_amd_card(0, "0000:03:00.0", 0x744c);
+
+    /* A folder in its place makes the read fail. */
+    put(card, "gpu_metrics/refused", "%s", "");
+    put(card, "power/runtime_status", "suspended");
+    open_machine();
+    ck_assert(!source_named("amdgpu0")->failing);
+    ck_assert_double_eq(gpu_busy(0), 0);
+    ck_assert(series_last(&meter_named("amdgpu0")->energy)->integrated);
+    ck_assert_double_lt(gained_j("amdgpu0"), 1);
+    put(card, "power/runtime_status", "active");
+    READ_UNTIL(source_named("amdgpu0")->failing);
+}
+
+START_TEST(cray_s_order_is_not_assumed_for_nvidia_s_gpus)
+{
+    put_cray_node(2);
+    add_nvidia("NVIDIA A100", 0);
+    add_nvidia("NVIDIA A100", 1);
+    open_machine();
+    ck_assert_str_eq(meters(), "node cpu<node memory<node gpu0<node gpu1<node");
+}
+
+START_TEST(an_intel_card_s_counter_bridges_no_gap_that_could_hide_a_wrap)
+{
+    struct counter counter = {0};
+    struct series energy = {0};
+
+    put_intel_cards(0);
+    open_machine();
+    /* Ten minutes at 600 W, less the wrap that nobody saw. */
+    for (int i = 0; i < 3; i++) {
+        uint64_t joules = i ? 360000 - 262144 + 600 * (unsigned)i : 5;
+
+        counter_update(&counter, &meter_named("intelgpu0")->info,
+                       &(struct reading){.has_energy = true, .raw_uj = joules * 1000000},
+                       i ? 11 * MINUTE + i * SECOND : MINUTE, &energy);
+    }
+    ck_assert(!series_knows(&energy, 5 * MINUTE));
+    series_clear(&energy);
+}
+
+START_TEST(a_known_model_has_its_delay_unless_another_is_set)
+{
+    add_nvidia("NVIDIA A100-SXM4-80GB", 0);
+    add_nvidia("NVIDIA A100-SXM4-80GB", 1);
+    add_nvidia("NVIDIA RTX A1000", 2);
+    configure("SensorDelay", "gpu1:0");
+    open_machine();
+    ck_assert_int_eq(meter_named("gpu0")->info.delay_us, 64 * MILLISECOND);
+    ck_assert_int_eq(meter_named("gpu1")->info.delay_us + meter_named("gpu2")->info.delay_us, 0);
+    configure("SensorDelay", "ALL:5ms");
+    open_machine();
+    ck_assert_int_eq(meter_named("gpu0")->info.delay_us, 5 * MILLISECOND);
+}
+
+START_TEST(gpus_that_the_driver_has_and_nvml_cannot_reach_are_a_fault)
+{
+    nvml()->init_error = 9;
+    if (_i)
+        put("sys/bus/pci/drivers/nvidia/0000:c1:00.0", "vendor", "0x10de");
+    open_machine();
+    ck_assert_int_eq(sensor_named("nvml")->faulty, _i);
+}
+
+/* The tensor pipes are half full of FP64 work, which shows as DFMA, as DMMA, as both, or not at
+ * all. */
+START_TEST(fp64_tensor_work_is_never_taken_for_16_bit_work)
+{
+    struct mock_device *gpu = add_nvidia("NVIDIA H100", 0);
+    struct sensor sensor;
+
+    gpu->pipe_percent[5] = 50;
+    gpu->pipe_percent[6] = _i % 2 ? 50 : 0;
+    gpu->pipe_percent[8] = _i / 2 ? 50 : -1;
+    open_machine();
+    sensor = *sensor_named("gpu0");
+    nvml_pipes_want(&sensor, true);
+    for (int i = 0; i < 2; i++) {
+        sleep_us(i * 250 * MILLISECOND); /* NVML's least span */
+        ck_assert_int_eq(sensor.ops->read(&sensor, &reading, &err), 0);
+    }
+    ck_assert_double_eq(reading.pipes.flops[PRECISION_16], 0);
+    ck_assert_int_eq(reading.pipes.at > 0, _i > 0);
+    ck_assert_double_eq_tol(reading.pipes.flops[PRECISION_64],
+                            0.5 * 256 * 1000 * (double)(reading.pipes.at - reading.pipes.since), 1);
+}
+
+START_TEST(a_reset_of_the_clocks_fails_if_either_lock_stays)
+{
+    enum { NOT_SUPPORTED = 3, NO_PERMISSION = 4 };
+    static const int cases[][3] = {
+        {0, NOT_SUPPORTED, 0}, {NO_PERMISSION, 0, -1}, {0, NO_PERMISSION, -1}};
+    struct mock_device *gpu = add_nvidia("NVIDIA H100", 0);
+    char target[TARGET_SIZE];
+
+    gpu->core_reset_error = cases[_i][0];
+    gpu->memory_reset_error = cases[_i][1];
+    gpu_target(target, &actuator_gpu_clocks, "GPU-0", machine_config()->nvml_library);
+    ck_assert_int_eq(actuator_set(target, GPU_CLOCKS_UNLOCKED, &err), cases[_i][2]);
+}
+
+START_TEST(lifting_a_cap_leaves_a_later_owner_s_limit)
+{
+    struct mock_device *gpu = add_nvidia("NVIDIA H100", 0);
+    struct limits *limits = limits_create(scratch_path("run"), "gpu-gpu0");
+    char target[TARGET_SIZE];
+    int original;
+
+    gpu->limit_mw = 700000;
+    gpu_target(target, &actuator_gpu_power, "GPU-0", machine_config()->nvml_library);
+    ck_assert(limits_add(limits, target, &original, &err) == 0 &&
+              limits_set(limits, 200000, &err) == 0);
+    if (_i)
+        gpu->limit_mw = 450000;
+    ck_assert_int_eq(journal_restore(scratch_path("run"), "gpu-gpu0", &err), 0);
+    ck_assert_int_eq(gpu->limit_mw, _i ? 450000 : 700000);
+    ck_assert(!journal_exists(scratch_path("run"), "gpu-gpu0"));
+    limits_destroy(limits);
 }
 
 static const char *capture(const char *file)
@@ -472,15 +613,24 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, cray_measures_the_cards_and_the_dies_still_tell_their_activity);
     tcase_add_test(tests, cray_accelerators_that_match_no_cards_give_way);
     tcase_add_loop_test(tests, nothing_is_added_to_an_mi300a_socket, 0, 2);
-    tcase_add_test(tests, partitions_share_one_meter_and_tell_their_own_activity);
+    tcase_add_loop_test(tests, partitions_share_one_meter_and_tell_their_own_activity, 0, 2);
     tcase_add_loop_test(tests, partitions_without_activity_of_their_own_go_by_slices, 0, 2);
     tcase_add_test(tests, a_laptop_s_graphics_are_inside_its_package);
     tcase_add_test(tests, intel_cards_count_and_their_tiles_do_not);
     tcase_add_test(tests, gpus_alone_are_measured_and_the_cpu_is_not_estimated);
-    tcase_add_loop_test(tests, a_card_without_a_counter_to_trust_gives_its_power, 0, 2);
+    tcase_add_loop_test(tests, a_card_without_a_counter_to_trust_gives_its_power, 0, 3);
     tcase_add_loop_test(tests, a_gh200_s_counter_already_contains_grace, 0, 2);
     tcase_add_test(tests, either_of_a_gh200_s_sources_serves_alone);
     tcase_add_test(tests, mig_instances_make_up_their_card_by_slices);
+    tcase_add_loop_test(tests, only_an_mi200_s_table_of_version_3_has_a_counter, 0, 3);
+    tcase_add_test(tests, a_radeon_that_is_powered_off_is_idle_and_no_fault);
+    tcase_add_test(tests, cray_s_order_is_not_assumed_for_nvidia_s_gpus);
+    tcase_add_test(tests, an_intel_card_s_counter_bridges_no_gap_that_could_hide_a_wrap);
+    tcase_add_test(tests, a_known_model_has_its_delay_unless_another_is_set);
+    tcase_add_loop_test(tests, gpus_that_the_driver_has_and_nvml_cannot_reach_are_a_fault, 0, 2);
+    tcase_add_loop_test(tests, fp64_tensor_work_is_never_taken_for_16_bit_work, 0, 4);
+    tcase_add_loop_test(tests, a_reset_of_the_clocks_fails_if_either_lock_stays, 0, 3);
+    tcase_add_loop_test(tests, lifting_a_cap_leaves_a_later_owner_s_limit, 0, 2);
     tcase_add_test(tests, a_gpu_s_processes_survive_a_driver_with_wider_records);
     tcase_add_test(tests, a_capture_reads_as_the_machine_did);
 }

@@ -276,6 +276,7 @@ START_TEST(the_acpi_meter_is_found_in_either_place_and_may_be_slow)
     open_machine();
     ck_assert_double_eq(source_named("acpi0")->reading.watts, 412);
     ck_assert_int_eq(meter_named("acpi0")->info.update_us, 4 * SECOND);
+    ck_assert_int_eq(meter_named("acpi0")->info.delay_us, 2 * SECOND);
     ck_assert_int_eq(meter_named("acpi0")->info.component, COMPONENT_OTHER);
 }
 
@@ -332,6 +333,45 @@ START_TEST(a_bmc_that_does_not_measure_leaves_the_parts)
     ck_assert_int_eq(sensor_named("ipmi")->faulty, _i == 3);
 }
 
+START_TEST(an_older_openbmc_measures_without_saying_so)
+{
+    struct bmc *bmc = add_bmc("dev/ipmi0", 319);
+
+    bmc->is_idle = true;
+    if (_i == 0) {
+        bmc->mean_watts = 319;
+    } else {
+        open_machine();
+        ck_assert_str_eq(meters(), "estimate");
+        bmc->watts = 360;
+    }
+    open_machine();
+    ck_assert_double_eq(source_named("ipmi")->reading.watts, bmc->watts);
+}
+
+START_TEST(a_cray_accelerator_that_reads_nothing_is_no_meter)
+{
+    put_cray("energy", "9 J");
+    put_cray("accel_energy", "0 J 1784929200356706 us");
+    put_cray("accel_power", "0 W 1784929200356706 us");
+    open_machine();
+    ck_assert_str_eq(meters(), "node");
+    ck_assert(!sensor_named("accel")->faulty);
+}
+
+START_TEST(vera_counts_its_sockets_and_nothing_that_poses_as_power)
+{
+    put_power_meter("hwmon1/device", "Total Power in uW socket 0", 150);
+    put_power_meter("hwmon2/device", "CPU Rail Power in uW socket 0", 70);
+    put_power_meter("hwmon3/device", "Total CPU Energy In uJ socket 0", 1);
+    put_power_meter("hwmon4/device", "Chipthrot DDR Throttle (samples x1000) socket 0", 1);
+    put_power_meter("hwmon5/device", "Total Input Power in uW socket 0", 155);
+    put_power_meter("hwmon6/device", "Total Power in uW socket 1", 160);
+    open_machine();
+    ck_assert_str_eq(meters(), "grace-0 grace-1");
+    ck_assert_double_eq(source_named("grace-0")->reading.watts, 150);
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, dram_is_not_counted_in_the_package_s_unit_or_range);
@@ -353,6 +393,9 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_bad_sensor_setting_is_refused, 0, COUNT_OF(bad_settings));
     tcase_add_loop_test(tests, the_acpi_meter_is_found_in_either_place_and_may_be_slow, 0, 2);
     tcase_add_loop_test(tests, an_acpi_meter_that_cannot_be_the_node_s_is_not_used, 0, 3);
+    tcase_add_loop_test(tests, an_older_openbmc_measures_without_saying_so, 0, 2);
+    tcase_add_test(tests, a_cray_accelerator_that_reads_nothing_is_no_meter);
+    tcase_add_test(tests, vera_counts_its_sockets_and_nothing_that_poses_as_power);
     tcase_add_test(tests, grace_counts_its_sockets_and_not_their_rails);
     tcase_add_loop_test(tests, the_bmc_is_found_under_any_of_its_names, 0, 3);
     tcase_add_loop_test(tests, a_bmc_that_does_not_measure_leaves_the_parts, 0, 4);

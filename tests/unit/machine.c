@@ -342,6 +342,8 @@ static int give_reply(struct ipmi_recv *reply)
     data[0] = (unsigned char)bmc.completion_code;
     data[1] = 0xdc;
     poke(data, 2, 2, (uint64_t)bmc.watts);
+    poke(data, 4, 2, (uint64_t)bmc.mean_watts);
+    poke(data, 6, 2, (uint64_t)bmc.mean_watts);
     poke(data, 8, 2, (uint64_t)bmc.mean_watts);
     data[18] = bmc.is_idle ? 0 : 0x40;
     reply->msg.data_len = data[0] ? 1 : 19;

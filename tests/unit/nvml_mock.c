@@ -78,6 +78,73 @@ int nvmlDeviceSetPowerManagementLimit(struct mock_device *gpu, unsigned milliwat
     return OK;
 }
 
+int nvmlDeviceGetPowerManagementLimit(struct mock_device *gpu, unsigned *milliwatts)
+{
+    return put(milliwatts, 0, gpu->limit_mw);
+}
+
+int nvmlDeviceGetPowerManagementLimitConstraints(struct mock_device *gpu, unsigned *least,
+                                                 unsigned *most)
+{
+    (void)gpu;
+    put(least, 0, 200000);
+    return put(most, 0, 700000);
+}
+
+int nvmlDeviceResetGpuLockedClocks(struct mock_device *gpu)
+{
+    return gpu->core_reset_error;
+}
+
+int nvmlDeviceResetMemoryLockedClocks(struct mock_device *gpu)
+{
+    return gpu->memory_reset_error;
+}
+
+/* One SM at 1 GHz. */
+int nvmlDeviceGetNumGpuCores(struct mock_device *gpu, unsigned *cores)
+{
+    (void)gpu;
+    return put(cores, 0, 128);
+}
+
+int nvmlDeviceGetClockInfo(struct mock_device *gpu, int kind, unsigned *mhz)
+{
+    (void)gpu, (void)kind;
+    return put(mhz, 0, 1000);
+}
+
+int nvmlGpmQueryDeviceSupport(struct mock_device *gpu, void *record)
+{
+    return put(record, 4, gpu->pipe_percent[5] > 0);
+}
+
+int nvmlGpmSampleAlloc(void **sample)
+{
+    *sample = &nvml_mock;
+    return OK;
+}
+
+int nvmlGpmSampleGet(struct mock_device *gpu, void *sample)
+{
+    (void)gpu, (void)sample;
+    return OK;
+}
+
+/* Always of the first GPU. */
+int nvmlGpmMetricsGet(char *request)
+{
+    unsigned count, id;
+
+    memcpy(&count, request + 4, sizeof count);
+    for (char *metric = request + 24; count > 0; count--, metric += 40) {
+        memcpy(&id, metric, sizeof id);
+        put(metric, 4, nvml_mock.gpus->pipe_percent[id] < 0 ? NOT_SUPPORTED : OK);
+        memcpy(metric + 8, &nvml_mock.gpus->pipe_percent[id], sizeof(double));
+    }
+    return OK;
+}
+
 int nvmlDeviceGetUUID(struct mock_device *device, char *text, unsigned size)
 {
     return snprintf(text, size, "%s", device->uuid) < (int)size ? OK : TOO_SMALL;

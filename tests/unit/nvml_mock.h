@@ -18,6 +18,8 @@ struct mock_device {
     unsigned mean_mw, instant_mw, module_mw;
     unsigned busy_percent;
     atomic_uint limit_mw;
+    int core_reset_error, memory_reset_error;
+    double pipe_percent[16]; /* by GPM metric; negative for one that is not supported */
     unsigned pids[2];
     atomic_int error; /* that every call gives */
     atomic_bool hangs;

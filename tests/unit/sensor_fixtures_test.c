@@ -123,14 +123,15 @@ START_TEST(a_radeon_s_table_is_decoded_and_an_apu_s_is_refused)
     struct errmsg err;
 
     ck_assert_int_eq(
-        gpu_metrics_decode(table, load("amdgpu-metrics-mangohud/gpu_metrics"), &reading, &err), 0);
+        gpu_metrics_decode(table, load("amdgpu-metrics-mangohud/gpu_metrics"), 1, &reading, &err),
+        0);
     ck_assert(reading.has_power && reading.watts == 33 && reading.busy[0] == 0.64);
     ck_assert_double_eq_tol((double)reading.raw_uj, 3284043806.0 / 65536 * 1e6, 1);
     ck_assert_int_eq(reading.stamp_us, 0);
 
-    ck_assert_int_eq(
-        gpu_metrics_decode(table, load("amdgpu-metrics-mangohud/gpu_metrics_apu"), &reading, &err),
-        -1);
+    ck_assert_int_eq(gpu_metrics_decode(table, load("amdgpu-metrics-mangohud/gpu_metrics_apu"), 1,
+                                        &reading, &err),
+                     -1);
     assert_contains(err.text, "version is 2.2");
     ck_assert(!reading.has_energy && !reading.has_power);
 }

@@ -94,8 +94,13 @@ static void read_meters(struct recorder *recorder)
         }
         if (source->failing && !jhas(meter, "fault"))
             jset_text(meter, "fault", source->fault.text);
+
+        struct reading reading = source->reading;
+
+        /* A counter that sjoule sums from the power cannot vouch for that power. */
+        reading.has_energy &= !source->sensor->window_us;
         add_reading(json_object_get(meter, "readings"), source->read_at - recorder->start,
-                    &source->reading);
+                    &reading);
     }
 }
 

@@ -49,7 +49,8 @@ static void check_names(struct exam *exam, const char *key, const char *list, co
 
     while (list_next(&list, item, sizeof item)) {
         item[strcspn(item, ":")] = '\0';
-        if (!list_contains(meters, item)) {
+        if (!list_contains(meters, item) &&
+            !(strcmp(key, "SensorDelay") == 0 && strcmp(item, "ALL") == 0)) {
             finding(exam, "meters", VERDICT_WARN, "%s names %s, which this node lacks", key, item);
             mend(exam, "if it was meant for this node, use one of: %s", meters);
         }

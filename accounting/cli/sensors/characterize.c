@@ -57,7 +57,8 @@ static int open_views(const struct config *config, struct view *views, struct er
     struct config raw = *config;
 
     /* The new lines replace the old, so they must not build on them. */
-    raw.sensor_delay[0] = raw.sensor_offset[0] = '\0';
+    raw.sensor_offset[0] = '\0';
+    format_into(raw.sensor_delay, sizeof raw.sensor_delay, "ALL:0");
     views[IN_USE].node = measure_open_node(&raw, err);
     if (!views[IN_USE].node)
         return -1;

@@ -11,6 +11,23 @@
 
 enum { VENDOR_AMD = 0x1002, MI250X = 0x7408, MI250 = 0x740c, MI300A = 0x74a0 };
 
+/* The ledger takes 0 W for no reading. */
+#define ASLEEP_W 0.001
+
+static unsigned read_partitions(const struct sensor *sensor)
+{
+    static const char *const modes[] = {"SPX", "DPX", "TPX", "QPX"};
+    char mode[16];
+
+    sysfs_text(sensor->root_fd, sensor->folder, "current_compute_partition", mode, sizeof mode);
+    for (unsigned i = 0; i < COUNT_OF(modes); i++) {
+        if (strcmp(mode, modes[i]) == 0)
+            return i + 1;
+    }
+    /* One for each compute die. */
+    return strcmp(mode, "CPX") != 0 ? 1 : sensor->model == MI300A ? 6 : 8;
+}
+
 static void add_card(void *context, const char *card)
 {
     struct sensor_list *list = context;
@@ -44,6 +61,7 @@ static void add_card(void *context, const char *card)
         sensor->model = (unsigned)id;
     if (sensor->model == MI300A)
         sensor->reach = REACH_APU;
+    sensor->partitions = read_partitions(sensor);
 }
 
 static void amdgpu_find(struct sensor_list *list, const struct config *config)
@@ -78,6 +96,12 @@ static void read_hwmon(const struct sensor *sensor, struct reading *reading)
     reading->stamp_us = 0;
 }
 
+/* The driver powers an idle Radeon off, and refuses all reads until it has work again. */
+static bool is_asleep(const struct sensor *sensor)
+{
+    return sysfs_text_is(sensor->root_fd, sensor->folder, "power/runtime_status", "suspended");
+}
+
 static int amdgpu_read(struct sensor *sensor, struct reading *reading, struct errmsg *err)
 {
     unsigned char table[GPU_METRICS_ROOM];
@@ -86,9 +110,18 @@ static int amdgpu_read(struct sensor *sensor, struct reading *reading, struct er
     uint64_t percent;
 
     *reading = (struct reading){0};
-    if (size >= 0 && gpu_metrics_decode(table, (size_t)size, reading, err) < 0) {
+    if (size < 0 && is_asleep(sensor)) {
+        *reading = (struct reading){.has_power = true, .watts = ASLEEP_W, .busy_count = 1};
+        return 0;
+    }
+    if (size >= 0 &&
+        gpu_metrics_decode(table, (size_t)size, (int)sensor->partitions, reading, err) < 0) {
         failure = errno;
         errmsg_prefix(err, "/%s", sensor->path);
+    }
+    if (reading->has_energy && !gpu_metrics_counts_energy(table, (size_t)size, sensor->model)) {
+        reading->has_energy = false;
+        reading->raw_uj = 0;
     }
     if (size >= 0 && gpu_metrics_is_integrated(table, (size_t)size))
         sensor->reach = REACH_INTEGRATED;
@@ -141,25 +174,10 @@ static void pair_dies(const struct sensor_list *list, int *partners)
     }
 }
 
-static int count_partitions(const struct sensor *sensor)
-{
-    static const char *const modes[] = {"SPX", "DPX", "TPX", "QPX"};
-    char mode[16];
-
-    if (sensor->first.reading.busy_count > 1)
-        return sensor->first.reading.busy_count;
-    sysfs_text(sensor->root_fd, sensor->folder, "current_compute_partition", mode, sizeof mode);
-    for (size_t i = 0; i < COUNT_OF(modes); i++) {
-        if (strcmp(mode, modes[i]) == 0)
-            return (int)i + 1;
-    }
-    /* One for each compute die. */
-    return strcmp(mode, "CPX") != 0 ? 1 : sensor->model == MI300A ? 6 : 8;
-}
-
 static void add_gpus(struct sensor_list *list, const struct sensor *sensor, int card_meter)
 {
-    int partitions = count_partitions(sensor);
+    int partitions = sensor->first.reading.busy_count > 1 ? sensor->first.reading.busy_count
+                                                          : (int)sensor->partitions;
 
     for (int i = 0; i < partitions; i++) {
         struct gpu_device *gpu = sensor_add_drm_gpu(list, sensor, i);

@@ -107,9 +107,22 @@ static int cray_read(struct sensor *sensor, struct reading *reading, struct errm
     return 0;
 }
 
+/* A node without an accelerator may have its files all the same. */
+static void cray_judge(struct sensor_list *list)
+{
+    for (EACH_OF(sensor, list->items, list->count)) {
+        const struct reading *first = &sensor->first.reading;
+
+        if (sensor->info.component == COMPONENT_GPU && sensor_is_used(sensor) &&
+            !sensor->first.error && first->raw_uj == 0 && !first->has_power)
+            errmsg_set(&sensor->unused, "it reads 0, so the node has no such accelerator");
+    }
+}
+
 const struct sensor_ops sensor_cray = {
     .name = "cray",
     .component = COMPONENT_OTHER,
     .find = cray_find,
+    .judge = cray_judge,
     .read = cray_read,
 };

@@ -1,4 +1,5 @@
-/* grace.c - the module, socket and rail meters of NVIDIA Grace, told apart by their labels */
+/* grace.c - the module, socket and rail meters of NVIDIA Grace and Vera, told apart by their labels
+ */
 #include "accounting/sensors/backends/power_meter.h"
 #include "accounting/sensors/sysfs.h"
 
@@ -18,6 +19,11 @@ static const struct kind {
     {"Grace Power Socket ", "grace", COMPONENT_CPU, ""},
     {"CPU Power Socket ", "grace-cores", COMPONENT_CPU, "its Grace socket contains it"},
     {"SysIO Power Socket ", "grace-io", COMPONENT_CPU, "its Grace socket contains it"},
+    /* Vera's. It also has energy and throttling figures that pose as power meters. */
+    {"Total Power in uW socket ", "grace", COMPONENT_CPU, ""},
+    {"Total Input Power in uW socket ", "grace", COMPONENT_CPU, ""},
+    {"CPU Rail Power in uW socket ", "grace-cores", COMPONENT_CPU, "its socket contains it"},
+    {"SOC Rail Power in uW socket ", "grace-io", COMPONENT_CPU, "its socket contains it"},
 };
 
 static void add_meter(void *context, const char *hwmon)
@@ -35,7 +41,9 @@ static void add_meter(void *context, const char *hwmon)
     }
     if (kind)
         format_into(name, sizeof name, "%s-%d", kind->name, meter.socket);
-    else
+    for (int i = 0; kind && i < list->count; i++)
+        kind = strcmp(list->items[i].info.name, name) == 0 ? NULL : kind;
+    if (!kind)
         format_into(name, sizeof name, "%s", strrchr(hwmon, '/') + 1);
 
     struct sensor *sensor =

@@ -5,6 +5,10 @@
 #include "common/file.h"
 #include "common/util.h"
 
+/* The driver widens a register of 32 bits, in units of 2^-14 J, but only when it is read. So a gap
+ * between two reads can hide a wrap, as with RAPL. */
+#define REGISTER_UJ UINT64_C(262144000000)
+
 /* The tiles (i915_gt0) and the package (xe's second channel) are inside the card. The package
  * serves where the card has no counter. */
 static void add_card(void *context, const char *hwmon)
@@ -22,6 +26,7 @@ static void add_card(void *context, const char *hwmon)
 
     if (!sensor)
         return;
+    sensor->info.range_uj = REGISTER_UJ;
     format_into(sensor->folder, sizeof sensor->folder, "%s/device", hwmon);
     sensor->pci = pci_of_device(root_fd, sensor->folder);
     if (!sysfs_has(root_fd, hwmon, file))

@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <linux/ipmi.h>
 #include <poll.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -16,7 +17,15 @@
 #define BMC_PATIENCE (6 * SECOND) /* the kernel gives up after five */
 
 enum { NETFN_DCMI = 0x2c, GET_POWER_READING = 0x02, GROUP_DCMI = 0xdc, SYSTEM_POWER = 0x01 };
-enum { REPLY_WATTS = 2, REPLY_STATE = 18, REPLY_SIZE = 19, STATE_MEASURING = 0x40 };
+enum {
+    REPLY_WATTS = 2,
+    REPLY_LEAST = 4,
+    REPLY_MOST = 6,
+    REPLY_MEAN = 8,
+    REPLY_STATE = 18,
+    REPLY_SIZE = 19,
+    STATE_MEASURING = 0x40
+};
 enum { CODE_NO_SUCH_COMMAND = 0xc1, CODE_NOT_IN_THIS_STATE = 0xd5 };
 
 static void ipmi_find(struct sensor_list *list, const struct config *config)
@@ -53,6 +62,34 @@ static int exchange(int fd, unsigned char *reply, unsigned short size)
     return answer.msg.data_len;
 }
 
+static int watts_at(const unsigned char *reply, int offset)
+{
+    return reply[offset] | reply[offset + 1] << 8;
+}
+
+/* Older OpenBMC never sets the state, and gives the present power in all four fields. From any
+ * other BMC, a reading without it may be stale, and counts once it has been seen to change. */
+static bool is_measuring(const unsigned char *reply)
+{
+    static atomic_int last_watts;
+    static atomic_bool has_changed;
+    int watts = watts_at(reply, REPLY_WATTS);
+
+    if (reply[REPLY_STATE] & STATE_MEASURING) {
+        last_watts = 0;
+        has_changed = false;
+        return true;
+    }
+
+    int before = atomic_exchange(&last_watts, watts);
+
+    if (before && before != watts)
+        has_changed = true;
+    return has_changed ||
+           (watts_at(reply, REPLY_LEAST) == watts && watts_at(reply, REPLY_MOST) == watts &&
+            watts_at(reply, REPLY_MEAN) == watts);
+}
+
 static int decode(const unsigned char *reply, int length, struct reading *reading,
                   struct errmsg *err)
 {
@@ -67,9 +104,9 @@ static int decode(const unsigned char *reply, int length, struct reading *readin
         return errmsg_set(err, "the BMC's answer of %d bytes is no DCMI power reading", length);
 
     /* The mean that follows it may be over minutes or weeks. */
-    int watts = reply[REPLY_WATTS] | reply[REPLY_WATTS + 1] << 8;
+    int watts = watts_at(reply, REPLY_WATTS);
 
-    if (!(reply[REPLY_STATE] & STATE_MEASURING) || watts == 0 || watts == UINT16_MAX) {
+    if (watts == 0 || watts == UINT16_MAX || !is_measuring(reply)) {
         errno = ENOTSUP;
         return errmsg_set(err, "the BMC is not measuring power");
     }

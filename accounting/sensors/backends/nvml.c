@@ -5,6 +5,7 @@
 #include "common/nvml_library.h"
 
 #include "accounting/sensors/gpu/nvml_pipes.h"
+#include "accounting/sensors/gpu/nvml_settings.h"
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/text.h"
@@ -17,6 +18,8 @@
 
 /* A GPU that has not described itself by then is read all the same, and asked again later. */
 #define DESCRIBE_PATIENCE SECOND
+/* Measured; see docs/validation.md. */
+#define A100_LAG (64 * MILLISECOND)
 
 enum { MOST_INSTANCES = 16 };
 /* How the driver numbers /dev/nvidia-caps; /proc/driver/nvidia-caps/mig-minors lists the result. */
@@ -116,13 +119,13 @@ static void describe(void *argument)
     if (NVML_CALL(nvml, minor_number, device, &minor) == NVML_OK)
         format_into(gpu->file, sizeof gpu->file, "nvidia%u", minor);
 
-    /* On Grace Hopper the counter is the whole module's. Grace Blackwell has two GPUs to a module,
-     * and only their power is known to be their own. */
-    if (strstr(gpu->model, "gb200") || strstr(gpu->model, "gb300"))
-        out->model = MODEL_COUNTER_OF_UNKNOWN_REACH;
-    else if (strstr(gpu->model, "gh200") ||
-             (nvml_watts(nvml, device, NVML_SCOPE_MODULE, &watts) == NVML_OK && watts > 0))
+    /* On Grace Hopper the counter is the whole module's. Any other module may have two GPUs, as
+     * Grace Blackwell does, and only their power is known to be their own. */
+    if (strstr(gpu->model, "gh200"))
         out->reach = REACH_MODULE;
+    else if (strstr(gpu->model, "gb200") || strstr(gpu->model, "gb300") ||
+             (nvml_watts(nvml, device, NVML_SCOPE_MODULE, &watts) == NVML_OK && watts > 0))
+        out->model = MODEL_COUNTER_OF_UNKNOWN_REACH;
     describe_instances(out, device, minor);
 }
 
@@ -139,6 +142,8 @@ static void adopt(struct sensor_list *list, struct sensor *sensor, const struct 
     sensor->pci = found->gpus[0].pci;
     sensor->reach = found->reach;
     sensor->model = found->model;
+    if (strstr(found->gpus[0].model, "_a100") && !strstr(found->gpus[0].model, "_a1000"))
+        sensor->info.delay_us = A100_LAG;
     for (int i = 0; i < found->count; i++) {
         struct gpu_device *gpu = sensor_add_gpu(list, sensor);
         struct gpu_device described = found->gpus[i];
@@ -209,9 +214,16 @@ static void nvml_find(struct sensor_list *list, const struct config *config)
         return;
 
     struct sensor *sensor = sensor_add(list, COMPONENT_GPU, -1, "nvml", "nvml");
+    char address[32];
 
     sensor->unused = err;
     sensor->faulty = !is_absent;
+    /* NVML says the same if the driver has GPUs whose device files cannot be made. */
+    if (is_absent && sysfs_first(list->root_fd, "sys/bus/pci/drivers", "nvidia", "*:*", address,
+                                 sizeof address)) {
+        errmsg_set(&sensor->unused, "the driver has a GPU at %s, but %s", address, err.text);
+        sensor->faulty = true;
+    }
 }
 
 static int nvml_read(struct sensor *sensor, struct reading *reading, struct errmsg *err)
@@ -236,6 +248,7 @@ static int nvml_read(struct sensor *sensor, struct reading *reading, struct errm
         reading->busy[0] = utilization.gpu_percent / 100.0;
     }
     nvml_pipes_read(sensor, device, reading);
+    nvml_settings_read(sensor, device);
     result =
         nvml_watts(nvml, device, sensor->reach == REACH_MODULE ? NVML_SCOPE_MODULE : NVML_SCOPE_GPU,
                    &reading->watts);

@@ -7,6 +7,8 @@
 
 #include <string.h>
 
+#define SHORTEST_WINDOW (50 * MILLISECOND)
+
 /* A mean over more than this would smear one job into the next. */
 enum { LONGEST_MEAN_MS = 30000 };
 
@@ -24,9 +26,9 @@ bool power_meter_describe(int root_fd, const char *hwmon, struct power_meter *me
     if (!sysfs_text(root_fd, meter->folder, "power1_oem_info", meter->label, sizeof meter->label))
         sysfs_text(root_fd, device, "power1_oem_info", meter->label, sizeof meter->label);
 
-    const char *socket = strstr(meter->label, "Socket ");
+    const char *socket = strcasestr(meter->label, "socket ");
 
-    meter->socket = socket ? number_after(socket, "Socket ") : -1;
+    meter->socket = socket ? number_after(socket + strlen("socket"), " ") : -1;
     return sysfs_has(root_fd, meter->folder, "power1_average");
 }
 
@@ -40,10 +42,19 @@ struct sensor *power_meter_add(struct sensor_list *list, const struct power_mete
 
     if (!sensor || !sysfs_number(list->root_fd, meter->folder, "power1_average_interval", &mean_ms))
         return sensor;
-    if (mean_ms > LONGEST_MEAN_MS)
+    if (mean_ms > LONGEST_MEAN_MS) {
         errmsg_set(&sensor->unused, "it gives a mean over %.0f s, too long to tell jobs apart",
                    (double)mean_ms / 1000);
-    else if ((int64_t)mean_ms * MILLISECOND > SECOND)
-        sensor->info.update_us = (int64_t)mean_ms * MILLISECOND;
+        return sensor;
+    }
+
+    int64_t window = (int64_t)mean_ms * MILLISECOND;
+
+    sensor->info.delay_us = window / 2;
+    if (window > SECOND)
+        sensor->info.update_us = window;
+    /* A whole node's meter asks the BMC, which cannot be asked so often. */
+    else if (window > 0 && window < SECOND && meter->socket >= 0)
+        sensor->window_us = MAX(window, SHORTEST_WINDOW);
     return sensor;
 }

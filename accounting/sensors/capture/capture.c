@@ -30,6 +30,7 @@ static const char *const patterns[] = {
     HWMON_CLASS "/*/{" CHANNELS "}",
     HWMON_CLASS "/*/device/{uevent,drm/*," CHANNELS "}",
     CARD "{vendor,device,uevent,gpu_metrics,gpu_busy_percent,current_*_partition,drm/*}",
+    CARD "power/runtime_status",
     CARD "hwmon/*/{" CHANNELS "}",
     "sys/devices/system/node/node*/cpulist",
     "sys/devices/system/cpu/cpu*/topology/physical_package_id",

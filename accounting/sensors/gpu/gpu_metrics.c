@@ -72,8 +72,7 @@ static bool read_fixed(const struct table *table, const struct layout *layout, s
     out->percent = field(table, layout->activity, 2);
     out->energy = field(table, layout->energy, 8);
     out->stamp = field(table, layout->stamp, 8);
-    if (layout->partitions)
-        out->partitions = field(table, layout->partitions, 2);
+    out->partitions = layout->partitions ? field(table, layout->partitions, 2) : ABSENT;
     for (size_t i = 0; layout->partitions && i < MOST_PARTITIONS; i++)
         out->busy[i] = mean_busy(table, layout->records + i * layout->record_size, 4, MOST_DIES);
     return table->size >= layout->stamp + 8;
@@ -140,10 +139,10 @@ static void fill_activity(const struct fields *fields, struct reading *reading)
     }
 }
 
-int gpu_metrics_decode(const unsigned char *table, size_t size, struct reading *reading,
-                       struct errmsg *err)
+int gpu_metrics_decode(const unsigned char *table, size_t size, int partitions,
+                       struct reading *reading, struct errmsg *err)
 {
-    struct fields fields = {ABSENT, ABSENT, ABSENT, ABSENT, ABSENT, {0}};
+    struct fields fields = {ABSENT, ABSENT, ABSENT, ABSENT, (uint64_t)partitions, {0}};
 
     *reading = (struct reading){0};
     errno = EBADMSG;
@@ -173,6 +172,16 @@ int gpu_metrics_decode(const unsigned char *table, size_t size, struct reading *
         reading->stamp_us = (int64_t)(fields.stamp / 100);
     fill_activity(&fields, reading);
     return 0;
+}
+
+/* An MI100 and Radeons have version 1.3 too. Their firmware fills only 32 bits of the field, in no
+ * known unit. */
+bool gpu_metrics_counts_energy(const unsigned char *table, size_t size, unsigned device)
+{
+    enum { MI250X = 0x7408, MI250 = 0x740c, MI210 = 0x740f };
+
+    return size >= HEADER_SIZE &&
+           (table[3] > FIRST_FIXED || device == MI250X || device == MI250 || device == MI210);
 }
 
 bool gpu_metrics_is_integrated(const unsigned char *table, size_t size)

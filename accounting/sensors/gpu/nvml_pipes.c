@@ -4,6 +4,7 @@
 #include "common/nvml_library.h"
 #include "common/util.h"
 
+#include <math.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,11 +12,15 @@
 /* NVML refuses samples that are under 100 ms apart. */
 #define SHORTEST_SPAN (200 * MILLISECOND)
 #define LONGEST_SPAN MINUTE
+#define MOST_UNEXPLAINED 0.1 /* of the tensor pipes' activity */
 
 enum { CORES_IN_AN_SM = 128, CLOCK_SM = 1, GPM_VERSION = 1 };
 enum pipe { ANY_TENSOR, FP64_TENSOR, INTEGER_TENSOR, FP64, FP32, FP16, PIPE_COUNT };
+/* These only help to tell what the tensor pipes did. */
+enum { HALF_TENSOR = PIPE_COUNT, FP64_MATRIX, METRIC_COUNT };
 
-static const unsigned metric_ids[PIPE_COUNT] = {5, 6, 9, 11, 12, 13};
+/* FP64 tensor work is DFMA (6), and from NVML 13.2 also DMMA (8). */
+static const unsigned metric_ids[METRIC_COUNT] = {5, 6, 9, 11, 12, 13, 7, 8};
 
 /* FLOPs of one SM in one cycle: the vendor's dense peaks over SMs and clock. Tensor work of lower
  * precision cannot be told apart, and counts as 16-bit. docs/phases.md has the sources. */
@@ -66,28 +71,45 @@ static void examine(const struct nvml *nvml, void *device, struct counter_of_pip
     }
 }
 
-/* The shares of time between the two samples, from 0 to 1. */
-static bool find_activity(const struct nvml *nvml, void *const samples[2],
-                          double shares[PIPE_COUNT])
+/* The first `count` metrics as shares of time from 0 to 1, or NAN for one that is not told. */
+static bool ask_metrics(const struct nvml *nvml, void *const samples[2], unsigned count,
+                        double shares[METRIC_COUNT])
 {
     AUTO_FREE struct nvml_gpm_request *request = xcalloc(1, sizeof *request);
 
     request->version = GPM_VERSION;
-    request->count = PIPE_COUNT;
+    request->count = count;
     memcpy(request->samples, samples, sizeof request->samples);
-    for (int i = 0; i < PIPE_COUNT; i++)
+    for (unsigned i = 0; i < count; i++)
         request->metrics[i].id = metric_ids[i];
+    if (NVML_CALL(nvml, gpm_metrics, request) != NVML_OK)
+        return false;
+    for (unsigned i = 0; i < METRIC_COUNT; i++) {
+        bool is_told =
+            i < count && request->metrics[i].result == NVML_OK && request->metrics[i].value >= 0;
 
-    bool is_known = NVML_CALL(nvml, gpm_metrics, request) == NVML_OK;
-
-    for (int i = 0; i < PIPE_COUNT; i++) {
-        bool is_told = request->metrics[i].result == NVML_OK && request->metrics[i].value >= 0;
-
-        shares[i] = is_told ? MIN(request->metrics[i].value / 100, 1) : 0;
-        is_known &= is_told || i == FP64_TENSOR || i == INTEGER_TENSOR;
+        shares[i] = is_told ? MIN(request->metrics[i].value / 100, 1) : NAN;
     }
-    shares[ANY_TENSOR] = MAX(shares[ANY_TENSOR] - shares[FP64_TENSOR] - shares[INTEGER_TENSOR], 0);
-    return is_known;
+    return true;
+}
+
+/* Leaves the 16-bit work in ANY_TENSOR. False if the FLOPs cannot be told. */
+static bool find_activity(const struct nvml *nvml, void *const samples[2],
+                          double shares[METRIC_COUNT])
+{
+    if ((!ask_metrics(nvml, samples, METRIC_COUNT, shares) &&
+         !ask_metrics(nvml, samples, FP64_MATRIX, shares)) ||
+        isnan(shares[ANY_TENSOR] + shares[FP64] + shares[FP32] + shares[FP16]))
+        return false;
+
+    double all = shares[ANY_TENSOR];
+
+    shares[FP64_TENSOR] = fmax(fmax(shares[FP64_TENSOR], shares[FP64_MATRIX]), 0);
+    shares[INTEGER_TENSOR] = fmax(shares[INTEGER_TENSOR], 0);
+    shares[ANY_TENSOR] = MAX(all - shares[FP64_TENSOR] - shares[INTEGER_TENSOR], 0);
+    /* Without DMMA, work that no pipe owns up to may be FP64, which does a sixteenth as much. */
+    return !isnan(shares[FP64_MATRIX]) ||
+           shares[ANY_TENSOR] - fmax(shares[HALF_TENSOR], 0) <= MAX(MOST_UNEXPLAINED * all, 0.01);
 }
 
 static void count(const struct nvml *nvml, void *device, struct counter_of_pipes *counter,
@@ -97,7 +119,7 @@ static void count(const struct nvml *nvml, void *device, struct counter_of_pipes
                                                           PRECISION_64, PRECISION_32, PRECISION_16};
     void *older = counter->samples[0];
     int64_t span = now - counter->sampled_at;
-    double shares[PIPE_COUNT];
+    double shares[METRIC_COUNT];
     unsigned mhz = 0;
 
     if (NVML_CALL(nvml, gpm_sample, device, counter->samples[1]) != NVML_OK)

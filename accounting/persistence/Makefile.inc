@@ -1,0 +1,2 @@
+MODULES += persistence
+libfeatures_a_SOURCES += %D%/module.c
