@@ -81,6 +81,7 @@ include accounting/dvfs/Makefile.inc
 include accounting/phases/Makefile.inc
 include accounting/ghost/Makefile.inc
 include accounting/models/Makefile.inc
+include accounting/persistence/Makefile.inc
 
 include accounting/formats/Makefile.inc
 include accounting/render/Makefile.inc

@@ -176,6 +176,8 @@ static void describe_job(const slurm_job_info_t *job, uint64_t restart, json_t *
     jset_int(out, "uid", job->user_id);
     put_text(out, "name", job->name, LONGEST_TEXT);
     put_text(out, "qos", job->qos, LONGEST_TEXT);
+    jset_text(out, "comment", ""); /* it may have been taken away */
+    put_text(out, "comment", job->comment, LONGEST_FACT);
     if (job->array_job_id && job->array_task_id != NO_VAL) {
         jset_int(out, "array_job_id", job->array_job_id);
         jset_int(out, "array_task_id", job->array_task_id);

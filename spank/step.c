@@ -165,8 +165,10 @@ static void put_settings(spank_t spank)
         spank_getenv(spank, MARKS_PHASE_VARIABLE, phase, sizeof phase) == ESPANK_SUCCESS &&
         phase[0])
         hook_event_put(&event, "phase", phase, sizeof phase);
-    if (spank_getenv(spank, "SLURM_CPU_FREQ_REQ", frequency, sizeof frequency) == ESPANK_SUCCESS)
+    if (spank_getenv(spank, "SLURM_CPU_FREQ_REQ", frequency, sizeof frequency) == ESPANK_SUCCESS) {
         hook_event_put_int(&event, "cpu_freq", frequency[0] != '\0');
+        hook_event_put(&event, "cpu_freq_request", frequency, sizeof frequency);
+    }
 }
 
 /* A numbered step's SLURM_JOB_GPUS is that of the batch node, and a batch script's SLURM_STEP_GPUS

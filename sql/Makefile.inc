@@ -8,7 +8,8 @@ SQL_MIGRATIONS = \
 	sql/migrations/001/06_phases.sql \
 	sql/migrations/001/07_row_types.sql \
 	sql/migrations/002/01_runs.sql \
-	sql/migrations/002/02_code.sql
+	sql/migrations/002/02_code.sql \
+	sql/migrations/002/06_sampled_counters.sql
 
 # A view, or a function in the language sql, must come after all that it uses.
 SQL_CODE = \

@@ -97,10 +97,17 @@ static int tell_slurm(const struct action_run *run, struct errmsg *err)
 
 static int lift_cap(const struct action_run *run, const char *target, struct errmsg *err)
 {
+    struct levels levels;
+    int limit;
+
     if (journal_restore(run->config.run_dir, run->action.journal, err) < 0)
         return -1;
-    return run->action.uncapped_mw > 0 ? actuator_set(target, (int)run->action.uncapped_mw, err)
-                                       : 0;
+    if (run->action.uncapped_mw <= 0)
+        return 0;
+    if (actuator_levels(target, &levels, err) < 0 || actuator_read(target, &limit, err) < 0)
+        return -1;
+    /* Any limit but our cap is a later owner's. */
+    return limit == levels.values[0] ? actuator_set(target, (int)run->action.uncapped_mw, err) : 0;
 }
 
 /* An earlier cap is lifted first, so that it is never taken for the original limit. */

@@ -48,7 +48,8 @@ void job_record(struct jobs *jobs, struct job *job, json_t *lists)
     json_auto_t *counted = perf_counters_save(&job->counters);
 
     if (json_object_size(counted) > 0)
-        jset_pack(lists, "counters", "[{sO}]", "counted", counted);
+        jset_pack(lists, "counters", "[{sO so}]", "counted", counted, "sampled",
+                  perf_counters_sampled(&job->counters));
     job->counters.unrecorded = (struct pmu_counts){.running_us = 0};
     CALL_MODULES(&jobs->modules, record_job, job, lists);
 }

@@ -217,6 +217,7 @@ int64_t loop_turn(struct loop *loop)
         book(loop, now, &needs);
         needs = gather_needs(loop);
     }
+    needs.turn_at = MIN(needs.turn_at, perf_counters_take_turns(&loop->jobs, loop_now(loop)));
     return MIN(MIN(loop->sample_at, needs.turn_at),
                now < loop->hold_until ? loop->hold_until : NEVER);
 }

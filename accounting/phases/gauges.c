@@ -65,6 +65,7 @@ void gauges_note_counts(struct job_phases *job_phases, int64_t now, const struct
             job_phases_note(job_phases, gauge, now,
                             is_its_own ? after->value[event] - before->value[event] : NAN);
     }
+    job_phases_note(job_phases, GAUGE_SAMPLING, now, after->is_sampled[PMU_FLOPS] ? 1e12 : 0);
 }
 
 void gauges_want_pipes(const struct node *node, const struct ledger_job *job)

@@ -61,6 +61,8 @@ static struct work cpu_work(const struct job_phases *phases, const struct segmen
     work.of[isnan(flops) ? WORK_CPU_BLIND_US : WORK_CPU_US] = cpu_time(phases->job, time);
     if (!isnan(flops)) {
         work.of[WORK_CPU_FLOPS] = flops;
+        if (gain_of(phases, GAUGE_SAMPLING, time) > 0)
+            work.of[WORK_CPU_SAMPLED_US] = work.of[WORK_CPU_US];
         work.of[WORK_FP64] = fmax(gain_of(phases, GAUGE_FP64, time), 0);
         work.of[WORK_FP32] = fmax(gain_of(phases, GAUGE_FP32, time), 0);
     }

@@ -13,7 +13,8 @@ enum gauge {
     GAUGE_FLOPS,
     GAUGE_FP64,
     GAUGE_FP32,
-    GAUGE_IO_US, /* in which the job waited for I/O */
+    GAUGE_IO_US,    /* in which the job waited for I/O */
+    GAUGE_SAMPLING, /* grows while GAUGE_FLOPS is an estimate */
     GAUGE_COUNT
 };
 

@@ -10,8 +10,8 @@
 #define A_MOMENT (2 * SECOND)
 
 static const char *const keys[WORK_FIGURES] = {
-    "cpu_flops", "gpu_flops",    "fp64",   "fp32",         "fp16",
-    "cpu_us",    "cpu_blind_us", "gpu_us", "gpu_blind_us", "declared"};
+    "cpu_flops",    "gpu_flops", "fp64",         "fp32",     "fp16",          "cpu_us",
+    "cpu_blind_us", "gpu_us",    "gpu_blind_us", "declared", "cpu_sampled_us"};
 
 void work_book_clear(struct work_book *book)
 {
@@ -249,5 +249,7 @@ const char *work_source(const json_t *gains, int64_t elapsed_us, double *flops)
         (of[WORK_CPU_BLIND_US] > 0.1 * of[WORK_CPU_US] &&
          of[WORK_GPU_US] < 0.1 * (double)elapsed_us))
         return NULL;
-    return of[WORK_GPU_US] > 0 ? "estimated" : of[WORK_CPU_US] > 0 ? "counted" : NULL;
+    if (of[WORK_GPU_US] > 0 || of[WORK_CPU_SAMPLED_US] > 0)
+        return "estimated";
+    return of[WORK_CPU_US] > 0 ? "counted" : NULL;
 }

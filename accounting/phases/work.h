@@ -19,6 +19,7 @@ enum work_figure {
     WORK_GPU_US,
     WORK_GPU_BLIND_US,
     WORK_DECLARED,
+    WORK_CPU_SAMPLED_US, /* the part of WORK_CPU_US whose FLOPs were sampled */
     WORK_FIGURES
 };
 

@@ -5,6 +5,7 @@
  *   jobs/    the start event of each running job and step, as JOB and JOB.STEP
  *   marks/   a pipe for each running job, which only its owner can open
  *   cpufreq/ the journal of the CPU and GPU limits to put back
+ *   masked/  the CPU limits that could not be told from a later owner's
  *   socket   answers questions, and changes nothing
  *   ready    is there from when the collector has read its meters until it dies
  *   lock     held by the running collector, and holds its supervisor's pid

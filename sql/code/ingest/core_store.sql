@@ -117,10 +117,12 @@ LANGUAGE sql AS $$
         busy_us = g.busy_us + excluded.busy_us, idle_uj = g.idle_uj + excluded.idle_uj;
 
     INSERT INTO part_counters AS c
-    SELECT i.part, counted.key, round(sum(counted.value::numeric))
+    SELECT i.part, counted.key, round(sum(counted.value::numeric)),
+           coalesce(bool_or(i.item -> 'sampled' ? counted.key), false)
     FROM items(records, 'counters') i CROSS JOIN jsonb_each_text(i.item -> 'counted') counted
     GROUP BY 1, 2
-    ON CONFLICT (part_id, name) DO UPDATE SET value = c.value + excluded.value;
+    ON CONFLICT (part_id, name) DO UPDATE
+    SET value = c.value + excluded.value, sampled = c.sampled OR excluded.sampled;
 
     INSERT INTO pages
     SELECT DISTINCT ON (1, 2, 3) j.*
@@ -139,7 +141,7 @@ BEGIN
     UPDATE runs r
     SET user_name = coalesce(r.user_name, n.user_name), gid = coalesce(r.gid, n.gid),
         account = coalesce(r.account, n.account), partition = coalesce(r.partition, n.partition),
-        nodelist = coalesce(r.nodelist, n.nodelist), comment = coalesce(r.comment, n.comment),
+        nodelist = coalesce(r.nodelist, n.nodelist), comment = coalesce(r.comment, nullif(n.comment, '')),
         tag = coalesce(r.tag, n.tag), job_name = coalesce(r.job_name, n.job_name),
         array_job_id = coalesce(r.array_job_id, n.array_job_id),
         array_task_id = coalesce(r.array_task_id, n.array_task_id),
@@ -164,12 +166,13 @@ BEGIN
         CROSS JOIN jsonb_to_record(i.slurm) AS s (
             name text, qos text, array_job_id bigint, array_task_id bigint, het_job_id bigint,
             het_job_offset integer, ncpus integer, submit_s bigint, start_s bigint, end_s bigint,
-            elapsed_s bigint, state text, status bigint, rank integer)
+            elapsed_s bigint, state text, status bigint, rank integer, comment text)
         WHERE i.slurm IS NOT NULL
         ORDER BY i.place
     LOOP
         UPDATE runs r
         SET job_name = coalesce(new.name, r.job_name), qos = coalesce(new.qos, r.qos),
+            comment = nullif(coalesce(new.comment, r.comment), ''),
             array_job_id = coalesce(new.array_job_id, r.array_job_id),
             array_task_id = coalesce(new.array_task_id, r.array_task_id),
             het_job_id = coalesce(new.het_job_id, r.het_job_id),

@@ -24,14 +24,16 @@ SELECT explain_view('job_timeline',
     'power_w', 'Mean power in the bucket.');
 
 CREATE OR REPLACE VIEW sjoule.job_counters AS
-SELECT r.id AS run_id, r.cluster, r.job_id, r.user_name, p.node, c.name AS counter, c.value
+SELECT r.id AS run_id, r.cluster, r.job_id, r.user_name, p.node, c.name AS counter, c.value,
+       c.sampled AS estimated
 FROM runs r
 JOIN parts p ON p.run_id = r.id
 JOIN part_counters c ON c.part_id = p.id;
 
 SELECT explain_view('job_counters', 'Performance counters, for each run and node.',
     'counter', 'Such as cycles or instructions.',
-    'value', 'The count, scaled for the time in which it was not counted.');
+    'value', 'The count, scaled for the time in which it was not counted.',
+    'estimated', 'Whether the event was only sampled, for some or all of the run.');
 
 CREATE OR REPLACE VIEW sjoule.jobs AS
 SELECT r.id AS run_id, r.cluster, r.job_id, nullif(r.restart, -1) AS restart_count,

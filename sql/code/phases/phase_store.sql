@@ -6,7 +6,8 @@ CREATE OR REPLACE FUNCTION store_work(records jsonb) RETURNS void LANGUAGE sql A
            sum(j.fp32), sum(j.fp16), sum(j.cpu_us), sum(j.cpu_blind_us), sum(j.gpu_us),
            sum(j.gpu_blind_us), sum(j.declared),
            CASE WHEN min(j.declared_precision) <> max(j.declared_precision) THEN 'mixed'
-                ELSE min(j.declared_precision) END
+                ELSE min(j.declared_precision) END,
+           coalesce(sum(j.cpu_sampled_us), 0)
     FROM items(records, 'work') i
     CROSS JOIN jsonb_populate_record(NULL::part_work, i.item) j
     GROUP BY 1, 2
@@ -17,6 +18,7 @@ CREATE OR REPLACE FUNCTION store_work(records jsonb) RETURNS void LANGUAGE sql A
         cpu_us = w.cpu_us + excluded.cpu_us, cpu_blind_us = w.cpu_blind_us + excluded.cpu_blind_us,
         gpu_us = w.gpu_us + excluded.gpu_us, gpu_blind_us = w.gpu_blind_us + excluded.gpu_blind_us,
         declared = w.declared + excluded.declared,
+        cpu_sampled_us = w.cpu_sampled_us + excluded.cpu_sampled_us,
         declared_precision = CASE WHEN w.declared_precision <> excluded.declared_precision
                                   THEN 'mixed'
                                   ELSE coalesce(w.declared_precision, excluded.declared_precision)

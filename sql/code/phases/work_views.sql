@@ -49,6 +49,7 @@ CROSS JOIN LATERAL (
            count(DISTINCT part_id) AS nodes, sum(cpu_flops + gpu_flops) AS flops,
            sum(fp64) AS fp64, sum(fp32) AS fp32, sum(fp16) AS fp16,
            sum(cpu_us) AS cpu_us, sum(cpu_blind_us) AS cpu_blind_us,
+           sum(cpu_sampled_us) AS cpu_sampled_us,
            sum(gpu_us) AS gpu_us, sum(gpu_blind_us) AS gpu_blind_us, sum(declared) AS declared,
            CASE WHEN min(declared_precision) = max(declared_precision)
                 THEN min(declared_precision) END AS declared_precision,
@@ -63,7 +64,10 @@ CROSS JOIN LATERAL (
         w.nodes >= CASE WHEN w.step IS NULL THEN r.nnodes ELSE coalesce(w.step_nodes, 1) END,
         w.cpu_us, w.cpu_blind_us, w.gpu_us, w.gpu_blind_us,
         micros(CASE WHEN w.step >= 0 THEN w.step_span
-                    ELSE r.until_time - r.start_time END)::float8 * w.nodes) AS flops_source) s;
+                    ELSE r.until_time - r.start_time END)::float8 * w.nodes) AS source) f
+CROSS JOIN LATERAL (
+    SELECT CASE WHEN f.source = 'counted' AND w.cpu_sampled_us > 0 THEN 'estimated'
+                ELSE f.source END AS flops_source) s;
 
 CREATE OR REPLACE VIEW sjoule.job_cei AS
 SELECT c.run_id, c.flops, c.flops_source, c.precision, c.cei AS cei_gflop_per_j,
@@ -95,7 +99,7 @@ CROSS JOIN LATERAL (
 SELECT explain_view(view, about, VARIADIC more || ARRAY[
     'run_id', 'The run, as in jobs.',
     'flops', 'Floating-point operations in all.',
-    'flops_source', 'counted (CPU), estimated (GPU pipe activity, with the CPU''s) or declared.',
+    'flops_source', 'counted (CPU), estimated (sampled on the CPU, or from GPU pipe activity) or declared.',
     'precision', 'The one of over 80% of the FLOPs, or the declared one; else NULL.',
     'cei_gflop_per_j', 'GFLOP for each joule.',
     'cei_tier', 'Excellent, Good, Moderate or Poor, by CeiTiers.'])
