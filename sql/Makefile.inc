@@ -11,7 +11,8 @@ SQL_MIGRATIONS = \
 	sql/migrations/002/02_code.sql \
 	sql/migrations/002/03_late_energy.sql \
 	sql/migrations/002/04_books.sql \
-	sql/migrations/002/05_gpu_requests.sql
+	sql/migrations/002/05_gpu_requests.sql \
+	sql/migrations/002/06_sampled_counters.sql
 
 # A view, or a function in the language sql, must come after all that it uses.
 SQL_CODE = \
