@@ -210,6 +210,19 @@ static void log_meters(const struct node *node)
         log_info("started with %d meters", node->ledger->meter_count);
 }
 
+/* A job that is not accounted may have ended with no event while no collector listened. */
+static void end_departed_jobs(struct collector *collector)
+{
+    static struct hook_event start;
+    struct jobs *jobs = &collector->loop.jobs;
+
+    for (EACH_LINKED(job, &jobs->all)) {
+        if (job_is_running(job) && job->held->unbilled &&
+            !rundir_recall_job(collector->config.run_dir, (uint32_t)job->identity.job_id, &start))
+            job_end(jobs, job, jobs->probed_at);
+    }
+}
+
 int collector_open(struct collector *collector, const struct config *config, const char *cluster,
                    const struct clock *clock, struct errmsg *err)
 {
@@ -239,6 +252,7 @@ int collector_open(struct collector *collector, const struct config *config, con
     inbox_take_copies(&collector->inbox, recover_job, collector);
     inbox_take(&collector->inbox, take_event, collector);
     inbox_running_jobs(&collector->inbox, take_event, collector);
+    end_departed_jobs(collector);
     return 0;
 }
 

@@ -101,7 +101,8 @@ static json_t *job_so_far(const struct collector *collector, int64_t job_id)
         jset_text(answer, "energy_doubt", job->held->doubt);
     json_object_set_new(answer, "facts", job_facts_json(job));
     CALL_MODULES(&collector->loop.jobs.modules, describe_job, job, answer);
-    if (used.estimated_uj > 0)
+    if (used.estimated_uj > 0 && !job->held->doubt[0] && !job->held->late.estimated_uj &&
+        used.uj[COMPONENT_GPU] == 0)
         json_object_set_new(answer, "estimate_error_pct",
                             json_real(100 * collector->loop.node->ledger->estimate.error));
     jset_int(answer, "interval_us", job->held->timeline.finest_us);

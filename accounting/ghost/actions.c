@@ -114,7 +114,10 @@ static int64_t inspection_period(const struct ghost_gpu *gpu, int64_t now)
 
     if (gpu->held_since == NEVER)
         return usual;
-    if (watch->is_inherited || now - gpu->held_since < HANDOVER_TIME)
+
+    bool is_unsettled = cause_found(&gpu->history) > CAUSE_PROCESS && !watch->cause_since;
+
+    if (watch->is_inherited || is_unsettled || now - gpu->held_since < HANDOVER_TIME)
         return MIN(HANDOVER_PERIOD, usual);
     return watch->cause_since && watch->cause_since < gpu->held_since ? usual : NEVER;
 }

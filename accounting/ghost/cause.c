@@ -132,8 +132,11 @@ void cause_note_inspection(struct gpu_history *history, const struct gpu_inspect
     int64_t last_born =
         history->last_cause == CAUSE_PROCESS && follows_last ? history->found.last_born : ABSENT;
 
+    /* A GPU that has fallen silent is as it was last seen. */
+    if (found->processes != ABSENT || found->mem_mhz != ABSENT || found->sm_mhz != ABSENT ||
+        !history->found_at)
+        history->found = *found;
     history->is_inspected = true;
-    history->found = *found;
 
     enum cause cause = cause_found(history);
 
@@ -149,7 +152,8 @@ void cause_note_inspection(struct gpu_history *history, const struct gpu_inspect
     history->found_at = at;
     if (found->born != ABSENT)
         name_culprit(history, found->born - settle, found->born);
-    else if (cause > CAUSE_PROCESS && at - history->cause_from >= MIN(CLOCKS_FALL, settle))
+    else if (cause > CAUSE_PROCESS && found->sm_mhz != ABSENT &&
+             at - history->cause_from >= MIN(CLOCKS_FALL, settle))
         name_clocks(history, history->cause_since - settle);
 }
 

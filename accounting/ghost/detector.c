@@ -149,7 +149,8 @@ static struct state state_of(const struct gpu_watch *watch, const struct gpu_loo
 {
     enum floor_source source;
     double floor_w = gpu_watch_floor(watch, &source);
-    double excess_w = floor_w > 0 && look->watts >= 0 ? look->watts - floor_w : 0;
+    double watts = look->level_w > 0 ? look->level_w : look->watts;
+    double excess_w = floor_w > 0 && look->watts >= 0 ? watts - floor_w : 0;
     bool is_load = excess_w > MAX(LOAD_MARGIN_W, LOAD_MARGIN * floor_w);
     bool is_stale = look->allocated && watch->is_inherited && !is_load &&
                     look->from < watch->taken_at + STALE_UTILISATION;

@@ -56,6 +56,7 @@ struct gpu_look {
     double watts; /* negative: unreadable */
     double busy;  /* from 0 to 1; negative where the GPU does not tell */
     bool allocated;
+    double level_w; /* where so short an interval's watts are mostly noise, a longer mean; else 0 */
 };
 
 /* All zeros, with `settle` set, is a GPU of which nothing is known. */

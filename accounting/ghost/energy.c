@@ -5,6 +5,8 @@
 #include "accounting/ledger/nesting.h"
 #include "common/util.h"
 
+#define SHORTEST_LOOK (500 * MILLISECOND)
+
 /* Whether a job holds any GPU under a meter. */
 static bool is_held(const struct ledger *ledger, const struct allocation *allocation,
                     const struct meter_info *meter, const struct gpu_share *gpus)
@@ -30,6 +32,22 @@ static void note_move(struct ghost_energy *energy, int64_t quarter, int64_t uj)
     energy->moves[energy->move_count - 1].uj += uj;
 }
 
+/* Hooks cut intervals of milliseconds, and a counter moves only every tenth of a second. */
+static double level_of(const struct ghost_energy *energy, const struct meter *meter,
+                       const struct portion *portion, const struct gpu_look *look)
+{
+    const struct series *series = &meter->energy;
+    int64_t span = MIN(series_next_edge(series, look->from) - look->from, SECOND);
+
+    if (look->to - look->from >= SHORTEST_LOOK || portion->integrated ||
+        portion->own_uj != portion->gross_uj)
+        return look->watts;
+    if (span < SHORTEST_LOOK)
+        return energy->level_w;
+    return (double)(series_at(series, look->from + span) - series_at(series, look->from)) /
+           (double)span;
+}
+
 int64_t ghost_energy_look(struct ghost_energy *energy, const struct ledger *ledger, int index,
                           const struct booked_interval *interval)
 {
@@ -43,6 +61,8 @@ int64_t ghost_energy_look(struct ghost_energy *energy, const struct ledger *ledg
 
     gpu_share_find(ledger, index, look.from, look.to, &gpus);
     look.watts = portion->known ? (double)portion->own_uj / time : -1;
+    if (portion->known)
+        look.level_w = energy->level_w = level_of(energy, meter, portion, &look);
     look.busy = gpus.tells_activity ? gpu_share_load(&gpus, look.to - look.from) : -1;
     look.allocated = is_held(ledger, interval->allocation, &meter->info, &gpus);
     /* A configured floor includes the meters inside this one, and their baselines do not. */

@@ -19,6 +19,7 @@ struct ghost_energy {
         int64_t uj;
     } moves[GHOST_ENERGY_QUARTERS];
     size_t move_count;
+    double level_w; /* its power, as last known over a long enough time */
 };
 
 /* For each interval that is booked. Returns the ghost's energy in it, which is to be booked as

@@ -13,10 +13,28 @@
 /* A counter that has never agreed is judged before the ledger books its first seconds. */
 enum { FIRST_SPANS = 2, SPANS_TO_DOUBT = 60, SPANS_TO_TRUST = 10 };
 
+static bool is_outside(double watts, double least_w, double most_w)
+{
+    return watts > TOLERANCE * most_w + SLACK_W || watts < least_w / TOLERANCE - SLACK_W;
+}
+
+/* A reading that stays exactly the same while the counter's pace changes is the one at fault. */
+static bool reading_is_stuck(struct agreement *agreement, double counter_w)
+{
+    if (agreement->most_w != agreement->same_w || agreement->least_w != agreement->same_w) {
+        agreement->same_w = agreement->most_w;
+        agreement->first_counter_w = counter_w;
+        agreement->is_stuck = false;
+    }
+    agreement->is_stuck |=
+        is_outside(counter_w, agreement->first_counter_w, agreement->first_counter_w);
+    return agreement->is_stuck;
+}
+
 static void judge(struct agreement *agreement, double counter_w)
 {
-    bool disagrees = counter_w > TOLERANCE * agreement->most_w + SLACK_W ||
-                     counter_w < agreement->least_w / TOLERANCE - SLACK_W;
+    bool disagrees = !reading_is_stuck(agreement, counter_w) &&
+                     is_outside(counter_w, agreement->least_w, agreement->most_w);
     int needed = agreement->disagrees    ? SPANS_TO_TRUST
                  : agreement->has_agreed ? SPANS_TO_DOUBT
                                          : FIRST_SPANS;

@@ -16,6 +16,11 @@ struct agreement {
     double least_w;
     double most_w;
     int contrary;
+
+    /* Since the reading last changed. */
+    double same_w;
+    double first_counter_w;
+    bool is_stuck;
 };
 
 /* Takes a power reading and the counter's series as it stands after the same read. `is_steady` is

@@ -138,6 +138,28 @@ static void follow_gpus(struct division *division, bool has_cores)
         division->cores_weight = has_cores ? APU_CORES_WEIGHT : 0;
 }
 
+/* Beside GPUs, most of what a node's meter gains beyond its parts is the cooling and the supply
+ * loss of their work, or that work itself where the node's meter is slow. */
+static void weigh_by_recent_work(struct division *division, bool has_cpus)
+{
+    const struct ledger *ledger = division->ledger;
+    struct split *split = &division->jobs;
+    double core_w =
+        MAX((ledger->load_watts[LOAD_STEPS] - ledger->load_watts[0]) / ledger->shape.cores, 1.0);
+    double us_per_watt = USUAL_OVERHEAD / core_w * (double)division->time;
+    double left_w = ledger->recent_w;
+
+    for (size_t i = 0; i + 1 < split->count; i++) {
+        const struct job_hold *hold = &division->allocation->jobs[i];
+
+        if (hold->whole_node)
+            return;
+        split->busy_us[i] = (has_cpus ? 0 : split->busy_us[i]) + us_per_watt * hold->job->recent_w;
+        left_w -= hold->job->recent_w;
+    }
+    split->busy_us[split->count - 1] = us_per_watt * MAX(left_w, 0);
+}
+
 void division_of_meter(struct division *division, int index, const struct portion *portion)
 {
     const struct meter_info *meter = &division->ledger->meters[index].info;
@@ -153,6 +175,8 @@ void division_of_meter(struct division *division, int index, const struct portio
         follow_gpus(division, meter->has_cores || portion->hides_cores);
     }
     weigh_jobs(division);
+    if (meter->component == COMPONENT_OTHER && portion->has_gpus)
+        weigh_by_recent_work(division, portion->has_cpus);
 }
 
 void division_of_hidden_gpus(struct division *division, const struct hidden_gpus *hidden)
@@ -230,8 +254,7 @@ double division_own_busy_us(const struct division *division, const struct job_ho
     double busy_us = division->gpus.busy_us[gpu] / division->gpus.slice[gpu];
     bool is_alone = division->allocation->gpu_holders[gpu] <= hold->gpu_weight;
 
-    if (!division->gpus.tells_activity || hold->paused ||
-        (busy_us > 0 && division->from < hold->job->gpus_told_from))
+    if (!division->gpus.tells_activity || hold->paused)
         return -1;
     if (is_alone)
         return busy_us * (gpu_uses_share(&uses, hold->job->label, NULL) + untraced(&uses));

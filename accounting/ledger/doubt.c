@@ -16,6 +16,7 @@
 #define LEAST_SHARE_FOR_A_MOMENT 0.4
 /* A module of two GPUs and a CPU is rated at 2.7 kW. */
 #define MOST_GPU_W 3500.0
+#define USUAL_MOST_GPU_W 1500.0
 #define HOST_W_PER_GPU 500.0
 #define UNMETERED_GPU_W 1500.0
 
@@ -53,6 +54,10 @@ static double most_watts(const struct ledger *ledger, int index, const struct lo
     const struct meter_info *info = &ledger->meters[index].info;
     double most_w = ledger->estimate.most_host_w;
 
+    /* Of a GPU beyond any usual rating and a whole that shows less, the GPU is the odd one. */
+    if (!nesting_is_host(info) && info->parent >= 0 &&
+        looks[info->parent].watts < looks[index].watts)
+        return info->unit < 0 ? 0 : USUAL_MOST_GPU_W;
     if (!nesting_is_host(info))
         return info->unit < 0 ? 0 : MOST_GPU_W;
     if (info->component != COMPONENT_OTHER || most_w == 0)
@@ -100,11 +105,12 @@ static bool is_impossible(struct ledger *ledger, int index, int64_t from, const 
     else if (look->watts <
              parts_w * (look->span < SECOND ? LEAST_SHARE_FOR_A_MOMENT : LEAST_SHARE_OF_PARTS))
         format_into(meter->doubt.reason, DOUBT_SIZE,
-                    "the meter %s shows %.0f W, but the meters inside it show %.0f W, so it is not "
-                    "used",
+                    "the meter %s shows %.0f W, but the meters inside it show %.0f W, so those are "
+                    "used as an estimate",
                     meter->info.name, look->watts, parts_w);
     else
         return false;
+    meter->doubt.is_below_parts = !(most_w > 0 && look->watts > most_w);
     return true;
 }
 
@@ -132,11 +138,12 @@ void doubt_meters(struct ledger *ledger, int64_t from)
 {
     struct look looks[MOST_METERS];
 
+    for (int i = 0; i < ledger->meter_count; i++)
+        looks[i] = look_ahead(&ledger->meters[i].energy, from);
     for (int i = ledger->meter_count - 1; i >= 0; i--) {
         struct meter *meter = &ledger->meters[i];
         struct doubt *doubt = &meter->doubt;
 
-        looks[i] = look_ahead(&meter->energy, from);
         if (meter->agreement.disagrees && meter->microwatts.count > 0)
             looks[i].watts = (double)series_at(&meter->microwatts, from + looks[i].span / 2) / 1e6;
         if (is_impossible(ledger, i, from, looks) || (doubt->until && isnan(looks[i].watts)))
@@ -144,6 +151,7 @@ void doubt_meters(struct ledger *ledger, int64_t from)
         else if (from >= doubt->until)
             doubt->until = 0;
         doubt->is_unusable = doubt->until != 0;
+        doubt->is_below_parts &= doubt->is_unusable;
         if (!doubt->is_unusable)
             give_lesser_reason(ledger, meter);
         if (doubt->is_unusable)

@@ -12,6 +12,7 @@ enum { DOUBT_SIZE = 160 };
 /* All zeros is a meter that is trusted. */
 struct doubt {
     bool is_unusable;        /* its readings are left out */
+    bool is_below_parts;     /* so one of those may be the wrong one */
     char reason[DOUBT_SIZE]; /* empty unless it is doubted in some way */
     int64_t until;
 

@@ -6,9 +6,6 @@
 
 #include <math.h>
 
-/* What fans and the supply add to a node's parts, until its own figures are known. */
-#define USUAL_OVERHEAD 0.2
-
 struct search {
     const struct ledger *ledger;
     const struct nesting *nesting;

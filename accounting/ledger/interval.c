@@ -9,6 +9,9 @@
 #define SETTLE_TIME SECOND
 /* One percent is the least that a GPU can report. */
 #define IDLE_GPU 0.005
+/* Fans, and a node's meter that is slow, follow the work over about this long. */
+#define RECENT (10 * SECOND)
+#define SHORTEST_SURE (300 * MILLISECOND)
 
 struct booking {
     struct ledger *ledger;
@@ -80,6 +83,10 @@ static void book_gpus(struct booking *booking, const struct share *share)
         double busy_us = division_own_busy_us(&booking->division, share->hold, (int)i);
         int64_t uj = split_share(split, i);
 
+        /* Utilisation may still be the last job's, but a load's power is this one's. */
+        if (busy_us > 0 && booking->from < share->hold->job->gpus_told_from &&
+            (booking->time < SHORTEST_SURE || split->dynamic_uj[i] <= split->baseline_uj[i]))
+            busy_us = -1;
         tally->uj += uj;
         tally->span_us += booking->time;
         if (is_estimate(booking->portion, share->shared))
@@ -102,6 +109,24 @@ static bool is_about_others(const struct division *division, const struct job_ho
            !gpu_share_meets(&division->gpus, &hold->job->gpus);
 }
 
+static void fade_recent(struct booking *booking)
+{
+    double kept = (double)RECENT / (double)(RECENT + booking->time);
+
+    booking->ledger->recent_w *= kept;
+    for (EACH_OF(hold, booking->allocation.jobs, booking->allocation.job_count))
+        hold->job->recent_w *= kept;
+}
+
+static void note_recent(struct booking *booking, size_t party, int64_t dynamic_uj)
+{
+    double watts = (double)dynamic_uj / (double)(RECENT + booking->time);
+
+    booking->ledger->recent_w += watts;
+    if (party < booking->allocation.job_count)
+        booking->allocation.jobs[party].job->recent_w += watts;
+}
+
 /* By the weights that the division has. `withheld_uj` of it goes to idle first. */
 static void book_portion(struct booking *booking, const struct portion *portion,
                          int64_t withheld_uj)
@@ -122,6 +147,8 @@ static void book_portion(struct booking *booking, const struct portion *portion,
                                     shared || withheld_uj > 0};
         int64_t uj = split_share(split, i);
 
+        if (booking->division.component != COMPONENT_OTHER)
+            note_recent(booking, i, share.dynamic_uj);
         if (i == booking->allocation.job_count || hold->job->unbilled) {
             node->idle_uj += uj;
         } else if (uj > 0 || !is_about_others(&booking->division, hold)) {
@@ -276,12 +303,14 @@ void interval_book(struct ledger *ledger, int64_t from, int64_t to)
     booking.job_uj = xcalloc(booking.allocation.job_count, sizeof *booking.job_uj);
 
     follow_gpu_work(&booking);
-    for (int i = 0; i < ledger->meter_count; i++)
-        book_meter(&booking, &interval, i);
+    fade_recent(&booking);
     if (booking.nesting.hidden.portion.known) {
         division_of_hidden_gpus(&booking.division, &booking.nesting.hidden);
         book_portion(&booking, &booking.nesting.hidden.portion, 0);
     }
+    /* The parts first, since the node's meter follows their work. */
+    for (int i = ledger->meter_count - 1; i >= 0; i--)
+        book_meter(&booking, &interval, i);
     book_time(&booking, from, to);
     note_gaps(&booking);
     learn_floors(&booking, from, to);

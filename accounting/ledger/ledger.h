@@ -136,6 +136,7 @@ struct ledger_job {
     int64_t gpus_told_from; /* until then, their utilisation may be that of an earlier job */
     struct tally total;     /* since the start, without `late` */
     struct tally late;      /* its late shares so far */
+    double recent_w;        /* what its work has lately added to the meters inside the node's */
     char doubt[DOUBT_SIZE]; /* why a meter that it used was doubted; the owner empties it too */
     struct timeline timeline;
 
@@ -179,6 +180,7 @@ struct ledger {
     int gpu_count;
 
     int64_t closed;      /* all before this time is booked */
+    double recent_w;     /* as a job's, for the whole node */
     int64_t empty_since; /* when the last job left */
     struct series samples;
     int64_t quarter;     /* Unix time of the quarter-hour that all tallies belong to */

@@ -124,6 +124,8 @@ static void read_meters(struct ledger *ledger, int64_t from, int64_t to, double 
             portion->gross_uj = estimate_uj(ledger, from, to, load);
         else if (portion->known)
             read_meter(meter, from, to, portion);
+        portion->is_unsure |=
+            meter->info.parent >= 0 && ledger->meters[meter->info.parent].doubt.is_below_parts;
         if (portion->known && portion->is_unsure && container >= 0) {
             out->portions[container].is_unsure = true;
         } else if (!portion->known && container < 0) {
@@ -348,6 +350,23 @@ static void find_baselines(const struct ledger *ledger, int64_t from, int64_t to
     }
 }
 
+static void note_parts(const struct ledger *ledger, struct nesting *out)
+{
+    struct portion *whole = &out->portions[0];
+
+    if (ledger->meter_count == 0 || ledger->meters[0].info.component != COMPONENT_OTHER)
+        return;
+    whole->has_gpus = out->hidden.portion.known;
+    for (int i = 1; i < ledger->meter_count; i++) {
+        const struct meter_info *part = &ledger->meters[i].info;
+
+        whole->has_gpus |= out->portions[i].known && part->component == COMPONENT_GPU;
+        whole->has_cpus |=
+            out->portions[i].known && (part->component == COMPONENT_CPU || part->has_cores);
+    }
+    whole->hides_cores = whole->has_gpus && !whole->has_cpus;
+}
+
 void nesting_measure(struct ledger *ledger, const struct allocation *allocation, int64_t from,
                      int64_t to, struct nesting *out)
 {
@@ -368,6 +387,7 @@ void nesting_measure(struct ledger *ledger, const struct allocation *allocation,
         }
     }
     hidden_gpus_separate(ledger, allocation, from, to, out);
+    note_parts(ledger, out);
     if (ledger->estimate.learns_meters)
         learn_meters(ledger, to - from, allocation->load, out);
     fill_gaps(ledger, from, to, allocation->load, out);

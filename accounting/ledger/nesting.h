@@ -4,11 +4,16 @@
 
 #include "accounting/ledger/gpu_share.h"
 
+/* What fans and the supply add to a node's parts, where its own figures are not known. */
+#define USUAL_OVERHEAD 0.2
+
 struct portion {
     bool known;
     bool estimated;      /* by the model, for want of a meter or of its reading */
     bool is_unsure;      /* it is from a reading, but counts as an estimate */
-    bool hides_cores;    /* an accelerator's figure includes a CPU whose own meter is silent */
+    bool hides_cores;    /* it mixes GPUs' work with that of CPUs that have no reading */
+    bool has_gpus;       /* the node's meter has GPUs inside it whose energy is known, */
+    bool has_cpus;       /* and likewise CPUs */
     bool is_in_gap;      /* no meter shows its energy, but its counter may later */
     bool integrated;     /* from power readings, not from a counter */
     int64_t gross_uj;    /* with the meters inside it */

@@ -49,7 +49,7 @@ static void check_meters(struct calibration *calibration, struct node *node, dou
         return;
     calibration->contrary = 0;
     calibration->doubting = doubts;
-    estimator_set_doubt(node, doubts ? why.text : NULL);
+    estimator_set_doubt(node, doubts ? why.text : NULL, watts);
 }
 
 static void keep_sample(struct calibration *calibration, const struct node *node,

@@ -20,6 +20,7 @@
 /* A virtual machine's meters may be those of its whole host. */
 #define MOST_VIRTUAL_HOST_W 4000.0
 #define LEAST_BUSY_SHARE 0.05
+#define LEAST_BUSY_OVER_IDLE 1.05
 
 _Static_assert((int)ESTIMATE_POINTS == LOAD_STEPS + 1, "the ledger takes the estimate's curve");
 
@@ -172,7 +173,8 @@ bool estimator_doubts(const struct node *node, double watts, double u, struct er
         double factor = fmax(DOUBT_FACTOR, 1 + 2 * ledger->estimate.error);
         double place = LOAD_STEPS * fmin(fmax(u, 0), 1);
 
-        least_w = curve[isnan(u) ? 0 : (int)floor(place)] / factor;
+        /* At a low clock, a busy node can draw far less than it did when it was calibrated. */
+        least_w = u > 0.5 ? LEAST_BUSY_OVER_IDLE * curve[0] : curve[0] / factor;
         most_w = curve[isnan(u) ? LOAD_STEPS : (int)ceil(place)] * factor;
     } else if (node->processor.is_virtual || ledger->estimate.parts_only) {
         least_w = 0;
@@ -185,14 +187,16 @@ bool estimator_doubts(const struct node *node, double watts, double u, struct er
     return true;
 }
 
-void estimator_set_doubt(struct node *node, const char *why)
+void estimator_set_doubt(struct node *node, const char *why, double watts)
 {
     struct ledger_estimate *estimate = &node->ledger->estimate;
+    double peak_w = node->ledger->load_watts[LOAD_STEPS];
 
     /* EstimatePower may be meant for other nodes, and no model knows what GPUs add to their host.
      */
-    estimate->outranks_meters =
-        node->estimator.basis != BASIS_CONFIGURED && doubt_gpu_allowance_w(node->ledger) == 0;
+    estimate->outranks_meters = node->estimator.basis != BASIS_CONFIGURED &&
+                                doubt_gpu_allowance_w(node->ledger) == 0 &&
+                                (watts > peak_w || watts < LEAST_BUSY_SHARE * peak_w);
     estimate->doubt[0] = '\0';
     if (why)
         format_into(estimate->doubt, sizeof estimate->doubt, "%s, so %s", why,

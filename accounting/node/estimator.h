@@ -43,7 +43,7 @@ void estimator_sample(struct node *node, int64_t now);
 
 /* Whether the host's metered watts are implausible at the load u, and why. NAN is any load. */
 bool estimator_doubts(const struct node *node, double watts, double u, struct errmsg *why);
-/* Has the ledger doubt the host's meters for that reason, or with NULL trust them again. */
-void estimator_set_doubt(struct node *node, const char *why);
+/* Has the ledger doubt the host's meters, which show `watts`, or with NULL trust them again. */
+void estimator_set_doubt(struct node *node, const char *why, double watts);
 
 #endif

@@ -143,6 +143,9 @@ double work_book_interval(struct work_book *book, const struct ledger *ledger,
         struct work work =
             gpu_work(&ledger->gpus[i], has_gpu_to_itself(ledger, job, i, from), from, to);
 
+        /* The ledger has judged whether the work of a job's first moments is the last job's. */
+        if (from < job->gpus_told_from && job->gpu_tallies[i].busy_us == 0)
+            work = (struct work){.of = {0}};
         share_out(book, job, &work, i, from, to);
         flops += work.of[WORK_GPU_FLOPS];
         busy_us = fmax(busy_us, busy_between(&ledger->gpus[i], from, to));

@@ -87,7 +87,7 @@ const char *say_basis(struct phrase *phrase, const json_t *job)
         jtext_is(job, "scope", "node") ? "includes fans and power supply"
                                        : "CPU, memory and GPUs, without fans and power supply");
     if (jhas(job, "coverage_pct") && jget_number(job, "coverage_pct") < 100)
-        say(phrase, "; readings cover only %s%% of its time",
+        say(phrase, "; its meters' readings are only %s%% complete",
             show_percent(FIGURE, jget_number(job, "coverage_pct")));
     return phrase->text;
 }

@@ -132,6 +132,18 @@ leave_process() {
     books_balance
 }
 
+@test "a locked GPU stays its job's ghost while it cannot be read" {
+    start_node
+    id=$(submit --gpus=1 --wrap 'sjoule-sim-load --lock 1')
+    pass $((3 * SETTLE))
+    fault n1 'nvml*' vanish
+    await_final "$(submit --gpus=4 --wrap 'sleep 10')"
+    pass 70
+    fault n1 'nvml*' none
+    pass $((4 * SETTLE))
+    sql_is "SELECT job_id, state, cause FROM ghost_events" "$id|open|core clocks"
+}
+
 @test "clocks that show once a process has gone become the episode's cause" {
     start_node
     id=$(submit --gpus=1 --wrap 'setsid -f sh -c '\''echo $$ >left; exec sjoule-sim-load --lock --busy 0 600'\''; sleep 1')

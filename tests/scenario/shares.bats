@@ -12,6 +12,11 @@ step_j() { sql "SELECT $3 FROM steps WHERE job_id = $1 AND step_id = '$2'"; }
 gpu_is() { sql_is "SELECT $2 FROM job_gpus WHERE job_id = $1" "$3"; }
 phases_add_up() { job_is "$1" "energy_j = (SELECT sum(energy_j) FROM phases WHERE job_id = $1)" t; }
 
+cluster_doctor() {
+    printf '#!/bin/sh\necho "n1|main|idle"\n' | install /dev/stdin "$WORLD/bin/sinfo"
+    box sjoule doctor --cluster | tr -s ' \n' ' '
+}
+
 silence_first_card() {
     fault n1 accel0 vanish
     fault n1 amdgpu0 vanish
@@ -35,6 +40,16 @@ gpu_job_beside_cpu_job() {
     silence_first_card
     pass 3
     gpu_job_beside_cpu_job 2
+    contains "$(cluster_doctor)" "1 with a GPU whose meter cannot be read: n1"
+}
+
+@test "a GPU's work that a slow node meter shows late is not charged to a CPU job" {
+    start_node --profile cray-mi250x --sensor node:delay=5000
+    cpu=$(submit --wrap 'sjoule-sim-busy sleep 60')
+    submit --gpus=4 --wrap 'for burst in 1 2; do sjoule-sim-load 15; sleep 15; done'
+    await_final "$cpu"
+    holds "$(job "$cpu" mean_power_w) < 1.1 * 113.5"
+    books_balance
 }
 
 @test "and so it is if the collector has never seen that meter work" {
@@ -73,6 +88,11 @@ gpu_job_beside_cpu_job() {
     await_final 1 2
     gpu_is 2 'busy_pct, never_used' '0.0|t'
     job_is 1 ghost_j 0
+    job_is 2 'coalesce(flops, 0)' 0
+    box sh -c 'sbatch -W --gpus=1 --wrap "sjoule-sim-load 3.5"
+               sbatch -W --gpus=1 --wrap "sjoule-sim-load 0.8; sleep 3"'
+    await_final 3 4
+    gpu_is 4 never_used f
 }
 
 @test "a counter that returns after more than a minute pays the job, also across a restart" {
@@ -102,7 +122,7 @@ gpu_job_beside_cpu_job() {
     fault n1 'nvml*' none
     eventually job_is "$id" 'gpu_j > 0' t
     agrees "its GPU" "$(job "$id" gpu_j)" "$(job_drew "$id" gpu0)" 3
-    job_is "$id" 'source, coverage_pct, state' 'estimated|100.00|COMPLETED'
+    job_is "$id" 'source, coverage_pct, state, estimate_error_j' 'estimated|100.00|COMPLETED|'
     sql_is "SELECT bool_and(quarter <= (SELECT end_time FROM jobs)) FROM job_quarters" t
     phases_add_up "$id"
     books_balance
@@ -122,8 +142,7 @@ doubted() {
     doubted "the meter node shows 50" --profile cray-mi250x --sensor node:offset=50000
     agrees "its parts" "$(job "$id" energy_j)" "$(job_drew "$id" 'gpu.*|cpu0|core0|mem0')" 1
     job_is "$id" scope parts
-    printf '#!/bin/sh\necho "n1|main|idle"\n' | install /dev/stdin "$WORLD/bin/sinfo"
-    contains "$(box sjoule doctor --cluster | xargs -0 | tr -s ' \n' ' ')" "on n1, the meter node shows 50"
+    contains "$(cluster_doctor)" "on n1, the meter node shows 50"
 }
 
 @test "nor is it on a virtual processor" {
@@ -157,8 +176,12 @@ doubted() {
     await_final "$id"
     # Its core's half of 100 W, and a second of work. No idle power is known yet.
     holds "$(job "$id" energy_j) < 600"
+    kill_collector n1
     box scancel "$other"
     await_end "$other"
-    eventually sql_is "SELECT count(*) FROM jobs" 1
+    alone=$(submit --exclusive --wrap 'sleep 10')
+    await_final "$alone"
+    is_true "$alone"
+    sql_is "SELECT count(*) FROM jobs" 2
     books_balance
 }

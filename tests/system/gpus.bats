@@ -65,6 +65,19 @@ actions_are() {
     contains "$(cat "$BOX/work/slurm-$id.out")" "GPUs on n1 have been idle"
 }
 
+@test "a job that is queued behind one that locks its GPUs is neither blamed nor charged" {
+    configure IdleGpuAction= GhostAction=
+    locks=$(submit -w n1 --gpus=4 -n1 --wrap 'sjoule-sim-load --lock 2')
+    next=$(submit -w n1 --gpus=4 -n1 --wrap 'sleep 8')
+    await_final "$locks" "$next"
+    eventually sql_is "SELECT count(*) FROM ghost_events WHERE job_id = $locks AND state = 'open'" 4
+    # Four GPUs idle at 280 W, and at 480 W when locked.
+    job_is "$next" 'ghost_j, gpu_j < 330 * elapsed_s' '0|t'
+    rm "$BOX"/nodes/n1/sim/state/locked*
+    eventually sql_is "SELECT count(*) FROM ghost_events WHERE state = 'open'" 0
+    books_balance
+}
+
 # It leaves n1 drained, so it comes last.
 @test "a process that a job leaves is laid to that job, and drains the node" {
     configure IdleGpuAction= GhostAction=drain

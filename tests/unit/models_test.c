@@ -291,6 +291,7 @@ START_TEST(a_meter_far_from_the_estimate_is_doubted)
     ck_assert(!estimator_doubts(node, 280, 1, &why));
     ck_assert(!estimator_doubts(node, 100, NAN, &why));
     ck_assert(!estimator_doubts(node, NAN, 1, &why));
+    ck_assert(!estimator_doubts(node, 120, 1, &why)); /* at a low clock */
     ck_assert(estimator_doubts(node, 100, 1, &why));
     ck_assert(estimator_doubts(node, 3000, NAN, &why));
     assert_contains(why.text, "3000 W for the host, where 50 to 600 W is plausible");

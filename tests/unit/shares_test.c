@@ -260,6 +260,7 @@ START_TEST(a_node_meter_that_cannot_be_right_gives_way_to_its_parts)
     pass(40, WATTS(_i ? 20 : 50260, 80, 70, 70));
     assert_joules(total(job), 40 * 220);
     ck_assert_str_eq(tally_scope(&job->tally), "parts");
+    ck_assert_str_eq(tally_source(&job->tally), _i ? "estimated" : "measured");
     assert_contains(job->doubt,
                     _i ? "20 W, but the meters inside it show 220 W" : "50260 W, where");
 
@@ -288,6 +289,44 @@ START_TEST(an_only_meter_that_is_far_too_high_gives_way_to_the_estimate)
     pass(10, WATTS(50000));
     assert_joules(total(job), 1000);
     ck_assert_str_eq(tally_source(&job->tally), "estimated");
+}
+
+START_TEST(the_cooling_of_a_gpus_work_is_not_charged_to_a_cpu_job)
+{
+    open_whole_node(true);
+
+    struct ledger_job *gpu_job = job_on("0-3", "0");
+    struct ledger_job *neighbour = job_on("4-7", NULL);
+
+    step_on(neighbour, NULL, 4);
+    pass(100, WATTS(260 + 1.15 * (40 + 600), 120, 670, 70));
+    ck_assert_double_eq_tol((double)total(neighbour) / 1e6, 100 * (60 + 1.15 * 40), 1);
+    ck_assert_double_eq_tol((double)total(gpu_job) / 1e6, 100 * (130 + 1.15 * 600), 1);
+}
+
+START_TEST(a_gpu_that_shows_more_than_its_node_is_the_one_that_is_doubted)
+{
+    open_whole_node(true);
+
+    struct ledger_job *job = job_on("0-7", "0-1");
+
+    pass(40, WATTS(260, 80, 2070, 70));
+    assert_joules(total(job), 40 * 260);
+    assert_contains(job->doubt, "shows 2070 W");
+}
+
+START_TEST(a_power_reading_that_is_stuck_does_not_overrule_its_counter)
+{
+    struct agreement agreement = {.disagrees = false};
+    struct series energy = {0};
+
+    for (int64_t second = 0; second < 200; second++) {
+        series_add(&energy, second * SECOND, (200 * second + 500 * MAX(second - 10, 0)) * SECOND,
+                   false);
+        agreement_note(&agreement, &energy, 200, true);
+        ck_assert(!agreement.disagrees);
+    }
+    series_clear(&energy);
 }
 
 enum { CREEPS, AGREES, BURSTS };
@@ -335,6 +374,9 @@ void add_tests(TCase *tests)
                         2);
     tcase_add_test(tests, nested_counters_that_return_together_keep_their_own_holders);
     tcase_add_loop_test(tests, a_node_meter_that_cannot_be_right_gives_way_to_its_parts, 0, 2);
+    tcase_add_test(tests, the_cooling_of_a_gpus_work_is_not_charged_to_a_cpu_job);
+    tcase_add_test(tests, a_gpu_that_shows_more_than_its_node_is_the_one_that_is_doubted);
+    tcase_add_test(tests, a_power_reading_that_is_stuck_does_not_overrule_its_counter);
     tcase_add_test(tests, a_slow_node_meter_is_not_doubted_when_the_load_steps_up);
     tcase_add_test(tests, an_only_meter_that_is_far_too_high_gives_way_to_the_estimate);
     tcase_add_loop_test(tests, a_counter_that_disagrees_with_its_power_gives_way_to_that, 0, 3);

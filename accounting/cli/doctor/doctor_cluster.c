@@ -147,6 +147,19 @@ static void check_doubts(struct exam *exam, const json_t *rows)
                    "have the reason in energy_doubt");
 }
 
+static void check_gpus(struct exam *exam, const json_t *rows)
+{
+    json_auto_t *nodes = json_array();
+
+    for (EACH_ITEM(row, rows)) {
+        if (jget_int(row, "unreadable_gpus") > 0)
+            json_array_append(nodes, json_object_get(row, "node"));
+    }
+    if (name_nodes(exam, VERDICT_WARN, "with a GPU whose meter cannot be read", nodes))
+        mend(exam, "run sjoule doctor there as root. Until then, that GPU's energy is estimated or "
+                   "unknown");
+}
+
 void check_cluster(struct exam *exam)
 {
     json_auto_t *filter = json_object();
@@ -157,6 +170,7 @@ void check_cluster(struct exam *exam)
     if (rows) {
         compare_with_slurm(exam, rows, text_or(status, "server_version", ""));
         check_doubts(exam, rows);
+        check_gpus(exam, rows);
     } else {
         finding(exam, "nodes", VERDICT_FAIL, "%s", err.text);
         mend(exam, "run this as an admin, with the server up");

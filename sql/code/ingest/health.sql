@@ -23,7 +23,10 @@ LANGUAGE sql STABLE SET search_path = sjoule_data AS $$
     SELECT jsonb_build_object('place', node, 'node', node, 'version', version,
                               'silent_s', round(extract(epoch FROM now() - heard_at)),
                               'meter_doubt', (SELECT meter_doubt FROM node_types t
-                                              WHERE (t.cluster, t.node) = (n.cluster, n.node)))
+                                              WHERE (t.cluster, t.node) = (n.cluster, n.node)),
+                              'unreadable_gpus', (SELECT count(fault) FROM node_gpus g
+                                                  WHERE (g.cluster, g.node) = (n.cluster, n.node)
+                                                    AND g.heard_at >= n.heard_at - interval '20 min'))
     FROM nodes n
     WHERE cluster = coalesce(filter ->> 'cluster', cluster)
       AND node > coalesce(filter ->> 'after', '')

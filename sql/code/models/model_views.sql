@@ -36,23 +36,30 @@ SELECT explain_view('job_runtime',
 -- One model's errors on different nodes do not cancel, so they are added.
 CREATE OR REPLACE VIEW sjoule.job_estimate AS
 SELECT p.run_id, joules(sum((p.used).estimated_uj)) AS estimated_j,
-       round(joules(sum((p.used).estimated_uj * e.error)), 6) AS estimate_error_j,
-       round(100 * sum((p.used).estimated_uj * e.error) / sum((p.used).estimated_uj), 1)
-           AS estimate_error_pct,
+       CASE WHEN bool_and(e.is_of_model)
+            THEN round(joules(sum((p.used).estimated_uj * e.error)), 6) END AS estimate_error_j,
+       CASE WHEN bool_and(e.is_of_model)
+            THEN round(100 * sum((p.used).estimated_uj * e.error) / sum((p.used).estimated_uj), 1)
+       END AS estimate_error_pct,
        (array_agg(e.basis ORDER BY (p.used).estimated_uj DESC))[1] AS estimate_basis
 FROM parts p
 JOIN runs r ON r.id = p.run_id
 LEFT JOIN part_profiles f ON f.part_id = p.id
 LEFT JOIN node_types t ON (t.cluster, t.node) = (r.cluster, p.node)
 CROSS JOIN LATERAL (SELECT coalesce(f.estimate_error, t.estimate_error)::numeric AS error,
-                           coalesce(f.estimate_basis, t.estimate_basis) AS basis) e
+                           coalesce(f.estimate_basis, t.estimate_basis) AS basis,
+                           -- Nothing is known of the error where a faulty meter's energy was divided.
+                           r.doubt IS NULL AND coalesce((p.late).estimated_uj, 0) = 0
+                               AND NOT EXISTS (SELECT FROM part_gpus g
+                                               WHERE g.part_id = p.id AND g.estimated_uj > 0)
+                               AS is_of_model) e
 WHERE (p.used).estimated_uj > 0
 GROUP BY p.run_id;
 
 SELECT explain_view('job_estimate', 'The error bar of each run that has estimated energy.',
     'run_id', 'The run, as in jobs.',
     'estimated_j', 'The part of its energy that came from a model.',
-    'estimate_error_j', 'Nine workloads in ten are within this, either way.',
+    'estimate_error_j', 'Nine workloads in ten are within this, either way. NULL if a meter was at fault.',
     'estimate_error_pct', 'The same, as a share of estimated_j.',
     'estimate_basis', 'size, tdp, configured, file, twins or history.');
 
