@@ -11,7 +11,8 @@ SQL_MIGRATIONS = \
 	sql/migrations/002/02_code.sql \
 	sql/migrations/002/03_late_energy.sql \
 	sql/migrations/002/04_books.sql \
-	sql/migrations/002/05_gpu_requests.sql
+	sql/migrations/002/05_gpu_requests.sql \
+	sql/migrations/002/07_imported_idle.sql
 
 # A view, or a function in the language sql, must come after all that it uses.
 SQL_CODE = \
@@ -53,6 +54,7 @@ SQL_CODE = \
 	sql/code/billing/tariffs.sql \
 	sql/code/billing/bills.sql \
 	sql/code/jobs/import_shares.sql \
+	sql/code/jobs/import_idle.sql \
 	sql/code/jobs/import.sql \
 	sql/code/reports/ledger_views.sql \
 	sql/code/reports/report_views.sql \

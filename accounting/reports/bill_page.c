@@ -200,6 +200,8 @@ static void print_use(struct page *page)
 
     print_table(page, "Use", "Jobs,Node-hours,Core-hours,GPU-hours,Estimated", add_use);
     say(&note, "A node or a GPU that jobs shared counts for each of them. ");
+    if (jhas(page->largest, "adjustment_j"))
+        say(&note, "The jobs and hours include those that came late for closed months. ");
     if (uncounted > 0)
         say(&note, "Core-hours or GPU-hours leave out %.0f job%s whose size is not known. ",
             uncounted, plural(uncounted));

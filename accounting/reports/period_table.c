@@ -285,7 +285,7 @@ void report_print_notes(const struct report *report)
         say(&notes, "Jobs that share a node each count its hours. ");
     say_scope(&notes, jobs);
     if (jtext_is(report->head, "by", "node") && jhas(jobs, "imported_j"))
-        say(&notes, "Imported energy is in no node's row. ");
+        say(&notes, "A node's row has only the imported energy that its collector measured too. ");
     say_tariffs(&notes, report->head);
     if (jget_number(jobs, "adjustment_j") != 0)
         say(&notes, "The jobs' energy includes %s kWh that came late for closed months. ",

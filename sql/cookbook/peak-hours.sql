@@ -1,4 +1,4 @@
--- The ten hours with the highest power. Imported jobs are not in the nodes' ledgers.
+-- The ten hours with the highest power that the collectors measured.
 \ir month.psql
 SELECT cluster, hour, round(sum(metered_j) / 3.6e6, 2) AS mean_kw, count(*) AS nodes
 FROM sjoule.node_ledger

@@ -147,21 +147,96 @@ ends() {
     same "$(box -u user1 sjoule bill 2025-05 -A $LONG -nP | cut -d'|' -f2,15)" "user1|256"
 }
 
-@test "a bill's CSV has every digit of the database's figures" {
-    store "$(part 20 big 20 "$(at 2025-07-01)" '.jobs[0].used.cpu_uj = 9e15')" \
-        "$(part 21 big 21 "$(at 2025-07-02)" '.jobs[0].used.cpu_uj = 9e15')" \
-        "$(part 22 big 22 "$(at 2025-07-03)" '.jobs[0].used.cpu_uj = 7001')"
-    same "$(box sjoule bill 2025-07 --csv -n | cut -d, -f8,12)" 18000000000.007001,3750.000000001459
+@test "the hours of a job that comes late are on the next bill, and on no other" {
+    hours() { total "$1" '[.jobs, .core_hours, .gpu_hours]'; }
+    # Job 14 came after May was closed, and job 12 has an hour in June.
+    same "$(hours 2025-06)" '[1,116,1]'
+    printf '%s\n' 'JobID|User|Start|End|NNodes|NCPUS|AllocTRES|NodeList|ConsumedEnergyRaw' \
+        '15|ann|2025-04-30T23:00:00|2025-05-01T02:00:00|1|10|gres/gpu=2|x1|7200000' | box sjoule import -
+    same "$(hours 2025-06)" '[2,146,7]'
+    contains "$(box sjoule bill 2025-06 | words)" "hours include those that came late"
+    box sjoule bill 2025-06 --close
+    run_job 16 user2 ml 2025-05-08 1 1000 7 3
+    same "$(hours 2025-05) $(hours 2025-06) $(hours 2025-07)" '[4,318,24] [2,146,7] [1,7,3]'
+    box sjoule bill 2025-07 --close
+
+    need_users
+    same "$(box -u user2 sjoule bill 2025-06 --json | jq .total.core_hours | cut -d. -f1)" 116
 }
 
-@test "an imported job's energy that a collector took for idle is billed once" {
+@test "a bill's CSV has every digit of the database's figures" {
+    store "$(part 20 big 20 "$(at 2025-11-01)" '.jobs[0].used.cpu_uj = 9e15')" \
+        "$(part 21 big 21 "$(at 2025-11-02)" '.jobs[0].used.cpu_uj = 9e15')" \
+        "$(part 22 big 22 "$(at 2025-11-03)" '.jobs[0].used.cpu_uj = 7001')"
+    same "$(box sjoule bill 2025-11 --csv -n | cut -d, -f8,12)" 18000000000.007001,3750.000000001459
+}
+
+# import_on ID NODE START END JOULES
+import_on() {
+    printf '%s\n' 'JobID|User|Start|End|NNodes|NodeList|ConsumedEnergyRaw' "$1|ann|$3|$4|1|$2|$5" |
+        box sjoule import -
+}
+# Prints a month's energy of jobs, idle and in all, and its node-hours.
+reported() {
+    box sjoule report --by user --month "$1" --json |
+        jq -c '.totals | [.jobs.energy_j, .idle.energy_j, .total.energy_j, .total.node_hours] | map(. + 0)'
+}
+ledgers() {
+    local sums='sum(metered_j)::float, sum(job_j)::float, sum(idle_j)::float, sum(imported_j)::float'
+    sql_is "SELECT $sums FROM cluster_ledger WHERE to_char(day, 'YYYY-MM') = '$1'" "$2"
+    sql_is "SELECT $sums FROM node_ledger WHERE to_char(hour, 'YYYY-MM') = '$1'" "$2"
+}
+
+@test "an imported job's energy that a collector took for idle counts once" {
     configure SpreadIdle=yes
     restart_server
     run_job 40 user1 chem 2025-08-01 1 1000
     same "$(total 2025-08 '[.idle_j, .total_j]')" '[360000,3960000]'
-    printf '%s\n' 'JobID|User|Start|End|NNodes|NodeList|ConsumedEnergyRaw' \
-        '41|ann|2025-08-01T01:10:00|2025-08-01T01:40:00|1|n40|180000' | box sjoule import -
-    same "$(total 2025-08 '[.idle_j, .total_j]')" '[180000,3960000]'
+    import_on 41 n40 2025-08-01T01:15:00 2025-08-01T01:45:00 180000
+    for _ in before after; do
+        same "$(total 2025-08 '[.idle_j, .total_j]')" '[180000,3960000]'
+        same "$(reported 2025-08)" '[3780000,180000,3960000,2]'
+        ledgers 2025-08 '3960000|3780000|180000|180000'
+        box sjoule report --by node --month 2025-08 --json |
+            jq -e '.rows[0] | [.energy_j, .idle_j] == [3780000, 180000]'
+        superuser -c "SET search_path = sjoule_data; SELECT rebuild_books()"
+    done
+    contains "$(box psql -XAt -v month=2025-08 -f "$CHECKOUT/sql/cookbook/yearly-carbon.sql")" "2025-08|1.1|0.2|0.1"
+}
+
+@test "imports claim no more idle energy than there is, whenever the node reports it" {
+    import_on 43 n42 2025-09-01T01:00:00 2025-09-01T02:00:00 900000
+    import_on 44 n42 2025-09-01T01:00:00 2025-09-01T02:00:00 900000
+    run_job 42 user1 chem 2025-09-01 1 1000
+    box sjoule-ask server divide_imports '{}'
+    same "$(reported 2025-09)" '[4500000,0,4500000,2]'
+    ledgers 2025-09 '3960000|3960000|0|360000'
+
+    # A node's own records replace job 44, and its claim with it.
+    store "$(part 44 n44 44 "$(at 2025-09-01T01:00)" 'del(.ledger, .quarter_s, .jobs[0].used, .steps, .pages)')"
+    sql_is "SELECT count(*) FROM jobs WHERE job_id = 44 AND source = 'imported'" 0
+    sql_is "SELECT sum(metered_j - job_j - idle_j)::float, sum(imported_j)::float FROM node_ledger WHERE node = 'n42'" '0|180000'
+}
+
+@test "an import into a closed month's idle time changes only the next month" {
+    box sjoule bill 2025-08 --close
+    box sjoule bill 2025-09 --close
+    run_job 45 user1 chem 2025-10-01 1 1000
+    august() { box sjoule bill 2025-08 --csv && reported 2025-08 && box sjoule report --by node --month 2025-08 --csv; }
+    closed=$(august)
+    import_on 46 n40 2025-08-01T01:00:00 2025-08-01T01:15:00 90000
+    same "$(august)" "$closed"
+    same "$(reported 2025-10)" '[3690000,270000,3960000,2]'
+    same "$(total 2025-10 '[.adjustment_j, .idle_j, .total_j]')" '[90000,270000,3960000]'
+}
+
+@test "a measured job whose meter was doubted is billed, and is neither missing nor imported again" {
+    start=$(at 2025-12-01)
+    store "$(part 50 d1 50 "$start" '.jobs[0] += {doubt: "its meter read too high"} | .jobs[0].used.cpu_uj = 36e11')"
+    contains "$(job 50 energy_doubt)" "its meter read too high"
+    contains "$(import_on 50 d1 "$start" $((start + 60)) 9000)" "sjoule has measured itself"
+    same "$(total 2025-12 '[.jobs, .job_j, .cost]')" '[1,3600000,0.75]'
+    same "$(reported 2025-12 | jq '.[0]')" 3600000
 }
 
 @test "nodes that were never off have no time powered down" {

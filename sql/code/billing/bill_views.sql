@@ -1,7 +1,6 @@
 -- The views of bills, tariffs and accounts. Months are those of TimeZone.
 
 -- A month's idle energy for each microjoule of its jobs. Only those who see all see idle energy.
--- What imported jobs drew is billed to them, and so is left out.
 CREATE OR REPLACE VIEW idle_terms AS
 SELECT m.cluster, m.month, spread * m.uj / m.job_uj AS idle_share,
        spread * m.priced / m.job_uj AS idle_priced, spread * m.emitted / m.job_uj AS idle_emitted
@@ -11,13 +10,8 @@ FROM (SELECT h.cluster, u.start AS month, nullif(sum(u.uj) FILTER (WHERE h.kind 
              sum(u.emitted) FILTER (WHERE h.kind = 'idle') AS emitted
       FROM usage_spans u JOIN holders h ON h.id = u.holder_id
       WHERE u.span = 'month' GROUP BY 1, 2) m
-CROSS JOIN LATERAL (
-    -- Its many decimals make the shares add up to the microjoule.
-    SELECT greatest(1 - coalesce(1::numeric(31, 30) * sum(i.uj) / nullif(m.uj, 0), 0), 0)::numeric(31, 30)
-               AS spread
-    FROM imported_idle i
-    WHERE i.cluster = m.cluster AND i.quarter >= m.month
-      AND i.quarter < shifted(m.month, '1 month', (SELECT zone FROM books))) s;
+-- Its many decimals make the shares add up to the microjoule.
+CROSS JOIN (SELECT 1::numeric(31, 30) AS spread) s;
 
 -- What a month's bill would rest on if it were closed now.
 CREATE OR REPLACE VIEW open_terms AS

@@ -6,7 +6,8 @@ RETURNS SETOF closed_hours LANGUAGE plpgsql STABLE SET plan_cache_mode = force_c
 BEGIN
     RETURN QUERY
     SELECT since, (SELECT holder_id FROM run_notes WHERE run_id = r.id), round(sum(h.cpus * t.held_s), 6),
-           round(sum(h.gpus * t.held_s), 6), count(DISTINCT r.id) FILTER (WHERE h.cpus + h.gpus IS NULL)
+           round(sum(h.gpus * t.held_s), 6), count(DISTINCT r.id) FILTER (WHERE h.cpus + h.gpus IS NULL),
+           since
     FROM runs r
     CROSS JOIN LATERAL (
         SELECT p.start_time, p.until_time, (p.used).suspended_us,
@@ -28,7 +29,30 @@ BEGIN
 END
 $$;
 
--- Fixes those hours for the closed months that lack them.
+-- The hours of closed months that are on no bill yet, for the first open month, which begins at
+-- `since`. Only those who have late records for a closed month can have any.
+CREATE OR REPLACE FUNCTION late_hours(of_cluster text, since timestamptz)
+RETURNS SETOF closed_hours LANGUAGE plpgsql STABLE SET plan_cache_mode = force_custom_plan AS $$
+BEGIN
+    RETURN QUERY
+    SELECT since, h.holder_id, sum(h.core_s), sum(h.gpu_s), sum(h.uncounted_jobs)::bigint, late.month
+    FROM (SELECT c.month, c.until, array_agg(DISTINCT u.holder_id) AS holders
+          FROM usage_hours u
+          JOIN holders o ON o.id = u.holder_id
+          JOIN closed_months c ON c.cluster = o.cluster AND u.hour >= c.month AND u.hour < c.until
+          WHERE u.booked_at = since AND u.hour < since AND o.cluster = of_cluster
+            AND o.kind IN ('job', 'imported')
+          GROUP BY 1, 2) late
+    CROSS JOIN LATERAL (
+        SELECT holder_id, core_s, gpu_s, uncounted_jobs FROM held_hours(of_cluster, late.month, late.until)
+        UNION ALL
+        SELECT holder_id, -core_s, -gpu_s, -uncounted_jobs FROM closed_hours WHERE held_in = late.month) h
+    WHERE h.holder_id = ANY (late.holders)
+    GROUP BY h.holder_id, late.month;
+END
+$$;
+
+-- Fixes their own hours for the closed months that lack them.
 CREATE OR REPLACE FUNCTION keep_hours() RETURNS void LANGUAGE sql AS $$
     WITH marked AS (UPDATE closed_months SET has_hours = true WHERE NOT has_hours RETURNING *)
     INSERT INTO closed_hours
@@ -47,7 +71,8 @@ BEGIN
     RETURN QUERY
     SELECT h.holder_id, h.core_s, h.gpu_s, h.uncounted_jobs, NULL::numeric, NULL::numeric
     FROM (SELECT * FROM closed_hours WHERE closed AND month = since
-          UNION ALL SELECT * FROM held_hours(of_cluster, since, until) WHERE NOT closed) h
+          UNION ALL SELECT * FROM held_hours(of_cluster, since, until) WHERE NOT closed
+          UNION ALL SELECT * FROM late_hours(of_cluster, since) WHERE NOT closed) h
     UNION ALL
     SELECT u.holder_id, NULL, NULL, NULL, sum(u.uj), sum(u.uj * coalesce(t.pue_in_force, 1))
     FROM (SELECT s.hour, array_agg(s.holder_id) AS holders, array_agg(s.uj) AS energies
@@ -183,13 +208,14 @@ BEGIN
                t.idle_emitted, fleet_us(ARRAY[of_cluster], first, next),
                parents(ARRAY[of_cluster], first, next)
         FROM (SELECT) one LEFT JOIN open_terms t ON (t.cluster, t.month) = (of_cluster, first);
+        INSERT INTO closed_hours SELECT * FROM late_hours(of_cluster, first);
         PERFORM keep_hours();
         RETURN NEXT '{"closed": true}';
     END IF;
 END
 $$;
 
-REVOKE ALL ON FUNCTION held_hours, keep_hours, bill_details, month_lines, spelt_out, list_bill,
-    close_month FROM PUBLIC;
+REVOKE ALL ON FUNCTION held_hours, late_hours, keep_hours, bill_details, month_lines, spelt_out,
+    list_bill, close_month FROM PUBLIC;
 
 SELECT keep_hours();

@@ -247,6 +247,7 @@ DECLARE
                       || ARRAY(SELECT run_entries(run_id, holder_id, -1)))
         FROM run_notes WHERE run_id = ANY (run_ids));
 BEGIN
+    entries := entries || return_idle(run_ids);
     DELETE FROM runs WHERE id = ANY (run_ids) AND imported;
     RETURN entries;
 END
@@ -282,6 +283,7 @@ DECLARE
     entries entry[];
     noted record;
     twins bigint[];
+    has_imports boolean := EXISTS (SELECT FROM holders WHERE kind = 'imported');
     closed_until timestamptz := (SELECT max(until) FROM closed_months);
 BEGIN
     entries := book_nodes(ledgers);
@@ -308,7 +310,7 @@ BEGIN
             PERFORM store_late_pieces(records, closed_until);
         END IF;
         -- A node's records can be later than an import of the same job.
-        IF EXISTS (SELECT FROM holders WHERE kind = 'imported') THEN
+        IF has_imports THEN
             twins := ARRAY(
                 SELECT DISTINCT twin.id FROM runs r
                 CROSS JOIN LATERAL (SELECT * FROM runs WHERE job_id IN (r.job_id, r.array_job_id)
@@ -321,6 +323,9 @@ BEGIN
                 entries := entries || drop_imported(twins);
             END IF;
         END IF;
+    END IF;
+    IF has_imports THEN
+        PERFORM note_late_idle(ledgers);
     END IF;
     PERFORM book(entries);
 END
@@ -392,8 +397,8 @@ BEGIN
 END
 $$;
 
--- Makes all notes and sums anew from runs, parts, part_steps, part_quarters and node_quarters.
--- Closed months stay as they are, and what they lack becomes an adjustment.
+-- Makes all notes and sums anew from runs, parts, part_steps, part_quarters, node_quarters and
+-- imported_idle. Closed months stay as they are, and what they lack becomes an adjustment.
 CREATE OR REPLACE FUNCTION rebuild_books() RETURNS void
 LANGUAGE plpgsql SET search_path = sjoule_data SET jit = off SET work_mem = '256MB' AS $$
 DECLARE
@@ -443,6 +448,10 @@ BEGIN
                     FROM node_quarters GROUP BY 1, 2) q
                 CROSS JOIN ledger_entries(cluster, date_trunc('hour', quarter, zone), metered_uj,
                                           idle_uj, ghost_uj, q.estimated_uj, span_us, covered_us) l
+                UNION ALL
+                SELECT ledger_holder(cluster, 'overlap'), date_trunc('hour', quarter, zone), 0,
+                       -sum(node_us), -sum(uj), 0, 0, 0, 0
+                FROM imported_idle GROUP BY cluster, quarter
                 UNION ALL
                 SELECT holder_id, hour, -jobs, -node_us, -uj, -estimated_uj, -parts_uj, -shared_uj,
                        -saved_uj

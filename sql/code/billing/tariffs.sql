@@ -173,9 +173,9 @@ BEGIN
         WHERE (d.day, d.cluster, d.node) = (n.day, n.cluster, n.node)
           AND 'NaN' IN (d.priced, d.emitted);
         UPDATE closed_months c
-        SET idle_priced = coalesce(nullif(c.idle_priced, 'NaN'), t.idle_priced * scale),
-            idle_emitted = coalesce(nullif(c.idle_emitted, 'NaN'), t.idle_emitted * scale)
-        FROM idle_terms t, coalesce(closed.idle_share / nullif(t.idle_share, 0), 0) scale
+        SET idle_priced = coalesce(nullif(c.idle_priced, 'NaN'), t.idle_priced),
+            idle_emitted = coalesce(nullif(c.idle_emitted, 'NaN'), t.idle_emitted)
+        FROM idle_terms t
         WHERE (c.cluster, c.month) = (of_cluster, closed.month) AND c.idle_share IS NOT NULL
           AND (t.cluster, t.month) = (of_cluster, closed.month);
     END LOOP;

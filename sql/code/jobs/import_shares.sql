@@ -144,26 +144,6 @@ BEGIN
 END
 $$;
 
--- Notes how much of the runs' energy is also in their nodes' idle energy, so that it is billed once.
-CREATE OR REPLACE FUNCTION note_imported_idle(
-    of_cluster text, since timestamptz, until timestamptz, ids bigint[]) RETURNS void
-LANGUAGE sql AS $$
-    DELETE FROM imported_idle WHERE run_id = ANY (ids);
-    INSERT INTO imported_idle
-    SELECT h.run_id, q.quarter, of_cluster, round(sum(least(q.idle_uj, r.uw * least(
-               q.span_us / 1e6,
-               least(h.end_s, whole_s(q.quarter) + 900) - greatest(h.start_s, whole_s(q.quarter))))))
-    FROM (SELECT * FROM node_holdings(of_cluster, since, until) WHERE run_id = ANY (ids) OFFSET 0) h
-    CROSS JOIN LATERAL (SELECT h.uw * (used).other_uj / coalesce(sacct_uj, (used).other_uj) AS uw
-                        FROM runs WHERE id = h.run_id OFFSET 0) r
-    CROSS JOIN LATERAL (SELECT * FROM node_quarters
-                        WHERE (cluster, node) = (of_cluster, h.node) AND idle_uj > 0
-                          AND quarter > to_timestamp(h.start_s - 900)
-                          AND quarter < to_timestamp(h.end_s) OFFSET 0) q
-    WHERE EXISTS (SELECT FROM node_lives WHERE cluster = of_cluster AND first_at < until)
-    GROUP BY 1, 2;
-$$;
-
 -- Divides the energy of some of the runs that wait for it. The answer says whether more wait.
 -- A run keeps what sacct has beyond the energy of its shared time, if it also had time alone.
 CREATE OR REPLACE FUNCTION divide_imports(request jsonb) RETURNS SETOF jsonb
@@ -196,7 +176,7 @@ BEGIN
         IF shares IS NOT NULL THEN
             PERFORM rebook_imported(shares);
         END IF;
-        PERFORM note_imported_idle(first.cluster, since, until, ids);
+        PERFORM claim_idle(first.cluster, since, until, ids);
     END IF;
     RETURN NEXT jsonb_build_object('divided', (SELECT count(*) FROM jsonb_object_keys(shares)),
                                    'more', EXISTS (SELECT FROM undivided_runs));
@@ -204,4 +184,4 @@ END
 $$;
 
 REVOKE ALL ON FUNCTION host_names, node_holdings, node_shares, note_undivided, rebook_imported,
-    note_imported_idle, divide_imports FROM PUBLIC;
+    divide_imports FROM PUBLIC;

@@ -220,7 +220,8 @@ BEGIN
                                     OR (axis = 'cluster' AND s.kind IN ('idle', 'ghost')))
             UNION ALL SELECT 'jobs', '' WHERE s.kind IN ('job', 'imported')
             UNION ALL SELECT s.kind, '' WHERE s.kind IN ('idle', 'ghost', 'unread')
-            UNION ALL SELECT 'total', '' WHERE ledger AND s.kind IN ('metered', 'imported')) l (line, name)
+            UNION ALL SELECT 'total', '' WHERE ledger AND s.kind IN ('metered', 'imported', 'overlap')
+        ) l (line, name)
         UNION ALL
         SELECT 'row', name, period, late, kind, true, jobs, node_us, uj, estimated_uj, parts_uj,
                shared_uj, saved_uj, priced, emitted
@@ -235,7 +236,7 @@ BEGIN
                sum(saved_uj) FILTER (WHERE own) AS saved_uj,
                sum(priced) FILTER (WHERE own) AS priced, sum(emitted) FILTER (WHERE own) AS emitted,
                sum(uj) FILTER (WHERE own AND kind = 'imported') AS imported_uj,
-               sum(node_us) FILTER (WHERE own AND kind = 'imported') AS imported_us,
+               sum(node_us) FILTER (WHERE own AND kind IN ('imported', 'overlap')) AS imported_us,
                sum(uj) FILTER (WHERE own AND late) AS late_uj,
                sum(uj) FILTER (WHERE now AND beside AND kind = 'idle') AS idle_uj,
                sum(uj) FILTER (WHERE now AND beside AND kind = 'ghost') AS ghost_uj,

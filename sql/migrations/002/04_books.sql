@@ -18,14 +18,15 @@ UPDATE late_pieces l SET quarter = CASE WHEN uj < 0 THEN moment ELSE (
     WHERE (run_id, node, uj) = (l.run_id, l.node, -l.uj) AND moment < l.moment) END
 WHERE 'NaN' IN (priced, emitted);
 
--- What each holder's jobs held in a closed month, as it was known at the closing.
+-- The hours of each holder's jobs that are on a closed month's bill.
 CREATE TABLE closed_hours (
     month timestamptz,
     holder_id integer,
     core_s numeric,
     gpu_s numeric,
     uncounted_jobs bigint NOT NULL, -- whose CPUs or GPUs are not known
-    PRIMARY KEY (month, holder_id)
+    held_in timestamptz, -- an earlier month, for hours that became known after that was closed
+    PRIMARY KEY (month, holder_id, held_in)
 );
 ALTER TABLE closed_months ADD has_hours boolean NOT NULL DEFAULT false;
 
@@ -48,16 +49,6 @@ INSERT INTO undivided_runs
 SELECT id, cluster, start_time FROM runs
 WHERE imported AND nodelist IS NOT NULL AND (used).other_uj > 0;
 
--- The part of an imported run's energy that a collector, which did not know of the run, took for idle.
-CREATE TABLE imported_idle (
-    run_id bigint REFERENCES runs ON DELETE CASCADE,
-    quarter timestamptz,
-    cluster text NOT NULL,
-    uj numeric NOT NULL,
-    PRIMARY KEY (run_id, quarter)
-);
-CREATE INDEX ON imported_idle (cluster, quarter);
-
 -- Salted digests of an erased user's name and uids, by which an import knows their jobs.
 CREATE TABLE erased_users (
     uid bigint PRIMARY KEY,
@@ -68,5 +59,4 @@ CREATE TABLE erased_users (
 );
 
 SELECT protect('closed_hours', 'holder_id IN (SELECT id FROM holders)'),
-       protect('undivided_runs', 'false'), protect('imported_idle', 'false'),
-       protect('erased_users', 'false');
+       protect('undivided_runs', 'false'), protect('erased_users', 'false');
