@@ -71,6 +71,17 @@ const char *say_sources(struct phrase *phrase, const json_t *job)
     return phrase->text;
 }
 
+/* Many nodes have no meter for their memory, and some have one only for their GPUs. */
+static const char *metered_parts(const json_t *job)
+{
+    bool cpu = jhas(job, "cpu_j");
+    bool gpu = jhas(job, "gpu_j");
+
+    if (jhas(job, "mem_j") || jget_number(job, "other_j") > 0 || (!cpu && !gpu))
+        return "CPU, memory and GPUs";
+    return !cpu ? "GPUs only" : gpu ? "CPU and GPUs only" : "CPU only";
+}
+
 const char *say_basis(struct phrase *phrase, const json_t *job)
 {
     double error_j = jget_number(job, "estimate_error_j");
@@ -83,9 +94,10 @@ const char *say_basis(struct phrase *phrase, const json_t *job)
             show_share(FIGURE, error_j, jget_number(job, "energy_j")));
     else if (jtext_is(job, "source", "shared"))
         say(phrase, " (its part of the node's meters)");
-    say(phrase, "; %s",
-        jtext_is(job, "scope", "node") ? "includes fans and power supply"
-                                       : "CPU, memory and GPUs, without fans and power supply");
+    if (jtext_is(job, "scope", "node"))
+        say(phrase, "; includes fans and power supply");
+    else
+        say(phrase, "; %s, without fans and power supply", metered_parts(job));
     if (jhas(job, "coverage_pct") && jget_number(job, "coverage_pct") < 100)
         say(phrase, "; readings cover only %s%% of its time",
             show_percent(FIGURE, jget_number(job, "coverage_pct")));

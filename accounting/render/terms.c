@@ -9,7 +9,8 @@ static const char *const meanings[][2] = {
     {"CEI", "Compute energy intensity: billions of floating-point operations (GFLOP) for each "
             "joule. More is better."},
     {"CO2e", "Greenhouse gases, as the mass of carbon dioxide that warms as much."},
-    {"Estimated", "Energy that came from a model, because no meter could give it."},
+    {"Estimated", "Energy that no trusted meter gave: it came from a model, or from dividing a "
+                  "node among imported jobs."},
     {"Ghost", "What a GPU draws above its normal idle power after a job has left it with a process "
               "or with locked clocks."},
     {"Idle", "The energy of nodes, cores and GPUs that no job held."},

@@ -167,8 +167,7 @@ static void find_slowness(const json_t *job, struct piece *piece)
 {
     static const char *const remedies[][2] = {
         {"I/O wait", "Stage its files on local disk with sbcast, or use fewer, larger files."},
-        {"idle cores",
-         "Move the waiting out of the job, as with --dependency, or ask for fewer cores."},
+        {"idle cores", "Move the waiting out of the job, as with --dependency."},
         {"imbalance", "Give each core an equal part of the work, or lower --nodes, --ntasks or "
                       "--cpus-per-task."},
         {"slow node", "Try --exclude on that node, and tell the site's admins."},
@@ -189,6 +188,9 @@ static void find_slowness(const json_t *job, struct piece *piece)
         if (jtext_is(runtime, "slow_cause", remedies[i][0]))
             say(&piece->remedy, "%s", remedies[i][1]);
     }
+    if (jtext_is(runtime, "slow_cause", "idle cores") &&
+        jget_int(job, "ncpus") > jget_int(job, "nnodes"))
+        say(&piece->remedy, " Or ask for fewer cores.");
     if (!piece->remedy.text[0])
         say(&piece->remedy, "Set it beside a faster run with sjoule compare.");
 }

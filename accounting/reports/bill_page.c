@@ -131,16 +131,20 @@ static void print_table(struct page *page, const char *heading, const char *titl
     sheet_clear(&page->sheet);
 }
 
-static void say_unrated(struct phrase *note, const json_t *gap, const char *rate,
-                        const char *figure)
+static void say_unrated(struct phrase *note, const struct page *page, const char *key,
+                        const char *rate, const char *figure)
 {
+    const json_t *gap = json_object_get(page->bill, key);
+    bool beyond = jget_number(gap, "energy_j") > jget_number(page->total, "total_j") + 1;
+
     if (!jhas(gap, "energy_j"))
         return;
     say(note,
-        "There is no %s for %s, the first of it at %s, so the %s of a line with such energy "
+        "There is no %s for %s%s, the first of it at %s, so the %s of a line with such energy "
         "is blank. ",
         jget_bool(gap, "pue_ended") ? "PUE" : rate,
-        show_energy(FIGURE, jget_number(gap, "energy_j")), jget_text(gap, "first"), figure);
+        show_energy(FIGURE, jget_number(gap, "energy_j")),
+        beyond ? " (not all of it on this bill)" : "", jget_text(gap, "first"), figure);
     if (jhas(gap, "last_value") && !jget_bool(gap, "pue_ended"))
         say(note, "The last %s is from %s. ", rate, jget_text(gap, "last_value"));
 }
@@ -160,10 +164,9 @@ static void print_charges(struct page *page)
     document_note(page->document, note.text);
     note.text[0] = '\0';
     if (!jhas(page->total, "cost"))
-        say_unrated(&note, json_object_get(page->bill, "without_price"), "price", "cost");
+        say_unrated(&note, page, "without_price", "price", "cost");
     if (!jhas(page->total, "carbon_g"))
-        say_unrated(&note, json_object_get(page->bill, "without_intensity"), "carbon intensity",
-                    "carbon");
+        say_unrated(&note, page, "without_intensity", "carbon intensity", "carbon");
     document_note(page->document, note.text);
 }
 
@@ -287,7 +290,14 @@ void bill_print_missing(const struct document *document, const json_t *bill)
 
 void bill_print(const struct document *document, const json_t *bill)
 {
-    document_begin(document, SAY("Bill of cluster %s", jget_text(bill, "cluster")),
+    const json_t *chosen = json_object_get(bill, "chosen_accounts");
+    struct phrase title = {0};
+    bool has_idle = jget_number(json_object_get(bill, "total"), "idle_j") != 0;
+
+    say(&title, "Bill of cluster %s", jget_text(bill, "cluster"));
+    for (size_t i = 0; i < json_array_size(chosen); i++)
+        say(&title, "%s%s", i ? "," : ", account ", jat_text(chosen, i));
+    document_begin(document, title.text,
                    SAY("%s (%s), %s%s",
                        show_slurm_time(FIGURE, jget_int(bill, "since_s"), "%B %Y", 0),
                        jget_text(bill, "zone"), jhas(bill, "closed") ? "closed " : "still open",
@@ -305,6 +315,7 @@ void bill_print(const struct document *document, const json_t *bill)
     }
     if (jhas(bill, "missing"))
         bill_print_missing(document, bill);
-    document_terms(document, "CO2e,Ghost,Idle,PUE");
+    document_terms(document, has_idle ? "CO2e,Estimated,Idle,Node-hours,PUE"
+                                      : "CO2e,Estimated,Node-hours,PUE");
     document_end(document);
 }

@@ -73,8 +73,10 @@ static json_t *fetch_bill(const struct bill_request *request, struct errmsg *err
     }
     json_object_set_new(bill, "total", add_up(accounts));
     json_object_set_new(bill, "accounts", accounts);
-    if (request->accounts)
+    if (request->accounts) {
         json_object_set(bill, "users", users);
+        json_object_set_new(bill, "chosen_accounts", json_deep_copy(request->accounts));
+    }
     json_object_set(bill, "missing", request->missing);
     return bill;
 }

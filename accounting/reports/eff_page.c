@@ -43,7 +43,8 @@ static void print_title(const struct document *document, const json_t *job)
 
 static void print_holdings(const struct document *document, const json_t *job)
 {
-    double gpus = jget_number(json_object_get(job, "gpus"), "held");
+    double gpus = jhas(job, "imported_gpus") ? jget_number(job, "imported_gpus")
+                                             : jget_number(json_object_get(job, "gpus"), "held");
     struct phrase line = {0};
 
     if (jget_int(job, "runs") == 1) {

@@ -141,8 +141,10 @@ static int run(struct report *report, const struct report_request *request, stru
         return -1;
     if (!jhas(report->totals, "jobs"))
         explain_empty(&report->output, &report->link, report->filter,
-                      SAY("no%s jobs ran from %s to %s",
-                          jget_bool(report->head, "ledger") ? "" : " such",
+                      SAY("no %s ran from %s to %s",
+                          jget_bool(report->head, "ledger") ? "jobs"
+                          : report->only_own                ? "jobs of yours"
+                                                            : "such jobs",
                           jget_text(report->head, "since"), jget_text(report->head, "until")));
     return 0;
 }

@@ -223,12 +223,14 @@ static void print_time(const struct report *report)
 {
     const json_t *head = report->head;
     double fleet = 10 * jget_number(head, "fleet_node_hours");
+    bool imports = jget_number(json_object_get(report->totals, "total"), "imported_node_hours") > 0;
     bool recent = jget_int(head, "until_s") > time(NULL) - 3600;
     struct phrase note = {0};
 
     if (!jhas(head, "coverage_pct"))
         return;
-    say(&note, "Of %s node-hours, ", show_member_in(FIGURE, head, "fleet_node_hours", 1, fleet));
+    say(&note, "%s %s node-hours, ", imports ? "Imported jobs aside, of" : "Of",
+        show_member_in(FIGURE, head, "fleet_node_hours", 1, fleet));
     say(&note, "%s were powered down%s and ",
         show_member_in(FIGURE, head, "down_node_hours", 1, fleet),
         recent ? " or are yet to be reported," : "");

@@ -69,10 +69,14 @@ ends() {
     same "$(total 2025-03 '[.cost, .price_per_kwh]')" '[null,null]'
     contains "$(box sjoule bill 2025-03 | words)" "There is no price for 2.10 kWh, the first of it at 2025-03-10T00:00"
     contains "$(box sjoule bill 2025-03 | words)" "The last price is from 2025-02-01T01:00."
+    run_job 5 user2 ml 2025-01-10 1 1000
+    contains "$(box sjoule bill 2025-01 | words)" "There is no price for 1.10 kWh, the first"
+    run_job 6 user1 chem 2025-01-11 1 1000
+    contains "$(box sjoule bill 2025-01 -A ml | words)" "no price for 2.20 kWh (not all of it on this bill)"
     contains "$(box sjoule report --month 2025-03 | words)" "A series of prices ends at 2025-02-01T02:00"
     run box sjoule doctor --cluster
     contains "$(words <<<"$output")" "the series in the column price ended at 2025-02-01T02:00"
-    contains "$(words <<<"$output")" "some energy has no price in 2025-02 2025-03"
+    contains "$(words <<<"$output")" "some energy has no price in 2025-01 2025-02 2025-03"
 }
 
 @test "a month without a price closes only by force, and its blank rates can be filled" {
@@ -126,12 +130,14 @@ ends() {
     # 4 kWh * 1.2 * 0.25, and 1 kWh * 1.5 * 0.5.
     run -0 box sjoule bill 2025-05 -A $LONG
     holds "$(wc -L <<<"$output") <= 80"
+    contains "$(words <<<"$output")" "Bill of cluster sandbox, account $LONG, May 2025"
     contains "$(words <<<"$output")" "kWh PUE EUR/kWh EUR kg CO2e"
     contains "$(words <<<"$output")" "$LONG 5.000 1.260 0.30952 1.95 0.630 user1 4.000 1.200 0.25000 1.20 0.480 user2 1.000 1.500 0.50000 0.75 0.150"
     contains "$(words <<<"$output")" "$LONG 2 6.00 272 18.0 0% user1 1 4.00 256 16.0 0% user2 1 2.00 16 2.0 0%"
     same "$(total 2025-05 '[.core_hours, .gpu_hours, .cost, .total_j / 3.6e6 * .pue * .price_per_kwh]')" '[318,24,3.3,3.3]'
     same "$(box sjoule bill 2025-05 -A ML -P | cut -d'|' -f1,2,13,15,16 | xargs)" \
         "account|user_name|cost|core_hours|gpu_hours ml|user2|0.75|16|0 ml-a|user1|0.6|30|6"
+    contains "$(box sjoule eff 13 | words)" "Held 2 GPUs and 10 CPUs on 2 nodes"
     page=$(box sjoule bill 2025-05 --html)
     contains "$page" "power usage effectiveness"
     contains "$page" "<b>3.30 EUR</b>"

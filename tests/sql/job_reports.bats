@@ -244,3 +244,12 @@ same_grades() { sql_is "SELECT string_agg(DISTINCT cei_tier, ' ') FROM jobs WHER
     contains "$(cat "$BOX/work/compare.html")" "<h2>By phase</h2>"
     lacks "$(cat "$BOX/work/compare.html")" "<solve>"
 }
+
+@test "a job's source names only the parts that had a meter" {
+    parts='job(.used.parts_uj = $uj)'
+    store "$(ran 951 951 9500000 100 100 "$parts")" "$(ran 952 952 9600000 100 100 "$parts | gpu(0; 50; 1; true)")" \
+        "$(ran 953 953 9700000 100 100 "$parts | job(.used.cpu_uj -= 1e6 | .used.mem_uj = 1e6)")"
+    contains "$(box sjoule eff 951)" "measured; CPU only, without fans"
+    contains "$(box sjoule eff 952)" "measured; CPU and GPUs only, without fans"
+    contains "$(box sjoule eff 953)" "measured; CPU, memory and GPUs, without fans"
+}

@@ -189,7 +189,7 @@ END
     store "$(jq -nc '{stream: 7150, seq: 1, cluster: "sandbox", node: "a7", quarter_s: 1741000500,
         episodes: [{id: 2, kind: "ghost", start_us: ((now - 600) | floor * 1e6), watts: 170,
                     until_us: (now | floor * 1e6), excess_uj: 6e10, floor_w: 70}]}')"
-    contains "$(box sjoule ghost)" EUR/day
+    contains "$(box sjoule ghost)" kWh/day
     contains "$(box sjoule ghost)" "100 W above idle, 2.4 kWh or 0.72 EUR a day"
 }
 

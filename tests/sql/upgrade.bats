@@ -123,6 +123,29 @@ END
     box sjoule bill 2023-09 --json | jq -e '.total.core_hours > 0'
 }
 
+@test "old imports of a closed month are corrected in the first open month, and in no other" {
+    restore_released
+    # Two jobs shared a node whose collector took them for idle, and then their month was closed.
+    as_server "DELETE FROM closed_months; UPDATE settings SET value = 'yes' WHERE name = 'SpreadIdle';
+        INSERT INTO node_quarters VALUES ('sandbox', 'x1', to_timestamp(1694001600), 9e11, 9e11, 0, 0, 9e8, 9e8);
+        SELECT import_jobs(jsonb_build_object('rows', jsonb_agg(jsonb_build_object(
+            'cluster', 'sandbox', 'job_id', id, 'nnodes', 1, 'nodelist', 'x1', 'start_s', 1694001600,
+            'end_s', 1694002500, 'elapsed_s', 900, 'energy_j', 800000)))) FROM generate_series(901, 902) id;
+        SELECT rebuild_books(); SELECT close_month('{\"cluster\": \"sandbox\", \"month\": \"2023-09\"}')"
+    sums=$(every_row sjoule | sed -nE "/^SELECT '(bills|user_summary)'/s/ ORDER/ WHERE month < '2023-10-01'&/p
+                                       /^SELECT '(job_usage|cluster_ledger)'/s/ ORDER/ WHERE day < '2023-10-01'&/p")
+    september() { box psql -XAt -v ON_ERROR_STOP=1 <<<"$sums"; }
+    before=$(september)
+    sql_is "SELECT sum(imported_j)::float FROM bills WHERE closed_at IS NOT NULL" $((900000 + 2 * 800000))
+    idle_j=$(sql 'SELECT sum(idle_j) FROM cluster_ledger')
+
+    start_again
+    eventually sql_is "SELECT day, imported_j::float FROM cluster_ledger WHERE imported_j <> 0" "2023-10-01|800000"
+    same "$(september)" "$before"
+    sql_is "SELECT ($idle_j - sum(idle_j))::float FROM cluster_ledger" 800000
+    sql_is "SELECT sum(imported_j)::float FROM bills WHERE month = '2023-10-01'" -800000
+}
+
 @test "an upgraded schema equals a fresh one, and so does one whose code has run twice" {
     restore_released
     start_again

@@ -9,15 +9,17 @@ DECLARE
     gains node_gain[] := ARRAY(
         SELECT ROW(cluster, node, quarter, 0, -sign * sum(uj), 0, 0, 0, 0)::node_gain
         FROM unnest(claims) GROUP BY cluster, node, quarter);
-    gain node_gain;
 BEGIN
     IF cardinality(gains) = 0 THEN
         RETURN '{}';
     END IF;
-    FOREACH gain IN ARRAY gains LOOP
-        UPDATE node_quarters SET idle_uj = idle_uj + gain.idle_uj
-        WHERE (cluster, node, quarter) = (gain.cluster, gain.node, gain.quarter);
-    END LOOP;
+    -- Each row exists. An UPDATE would need a join, for which there are no statistics.
+    INSERT INTO node_quarters
+    SELECT g.cluster, g.node, g.quarter, 0, g.idle_uj + (
+               SELECT idle_uj FROM node_quarters
+               WHERE (cluster, node, quarter) = (g.cluster, g.node, g.quarter)), 0, 0, 0, 0
+    FROM unnest(gains) g
+    ON CONFLICT (cluster, node, quarter) DO UPDATE SET idle_uj = excluded.idle_uj;
     RETURN book_nodes(gains) || ARRAY(
         SELECT ROW(ledger_holder(cluster, 'overlap'), date_trunc('hour', quarter, zone), 0,
                    -sign * sum(node_us), -sign * sum(uj), 0, 0, 0, 0)::entry

@@ -159,9 +159,19 @@ BEGIN
     IF EXISTS (SELECT FROM undivided_runs) THEN
         LOCK TABLE streams IN EXCLUSIVE MODE;
         SELECT * INTO first FROM undivided_runs ORDER BY cluster, start_time LIMIT 1;
-        ids := ARRAY(SELECT run_id FROM undivided_runs
-                     WHERE cluster = first.cluster AND start_time < first.start_time + interval '14 days'
-                     ORDER BY start_time LIMIT 3000);
+        -- Records wait meanwhile, so it takes only about 5,000 node-hours that a collector may have seen.
+        ids := ARRAY(
+            SELECT run_id FROM (
+                SELECT u.run_id, sum(r.hours) OVER (ORDER BY u.start_time, u.run_id) - r.hours AS before
+                FROM (SELECT * FROM undivided_runs
+                      WHERE cluster = first.cluster AND start_time < first.start_time + interval '14 days'
+                      ORDER BY start_time LIMIT 3000) u
+                CROSS JOIN LATERAL (
+                    SELECT CASE WHEN until_time > (SELECT min(first_at) FROM node_lives
+                                                   WHERE cluster = first.cluster)
+                                THEN nnodes * micros(until_time - start_time) / 3.6e9 ELSE 0 END AS hours
+                    FROM runs WHERE id = u.run_id OFFSET 0) r) sized
+            WHERE before < 5000);
         DELETE FROM undivided_runs WHERE run_id = ANY (ids);
         SELECT min(start_time), max(until_time) INTO since, until FROM runs WHERE id = ANY (ids);
         SELECT jsonb_object_agg(r.id, jsonb_build_array(n.uj, e.uj)) INTO shares

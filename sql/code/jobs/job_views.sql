@@ -176,7 +176,8 @@ SELECT explain_view('job_gpus', 'One row for each GPU that a run paid for.',
     'asked_for', 'Whether the run asked for it, and did not just get it with a whole node.',
     'idle_j', 'The part of the energy drawn without utilisation.',
     'busy_pct', 'The share of the time with utilisation.',
-    'never_used', 'Whether it ran no work at all.');
+    'never_used', 'Whether it ran no work at all; NULL unless nearly all of the job''s activity is known.',
+    'source', 'measured, shared or estimated: the weakest that is over 1%.');
 
 CREATE OR REPLACE VIEW sjoule.steps AS
 SELECT r.id AS run_id, r.cluster, r.job_id, r.user_name,

@@ -112,6 +112,7 @@ BEGIN
                    (array_agg(label ORDER BY run_id))[1] AS first
             FROM chosen GROUP BY 1) states),
         'gpus', gpu_use(ids),
+        'imported_gpus', (SELECT sum(sacct_gpus) FROM runs WHERE id = ANY (ids)),
         'cei', summed_cei(ids),
         'runtime', (SELECT to_jsonb(t) - 'run_id' || jsonb_build_object(
                         'run_eff', s.run_eff, 'slow_runs', s.slow_runs, 'slow_j', s.slow_j)
