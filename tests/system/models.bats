@@ -101,3 +101,11 @@ store_runs() { store "$(jq -nc "$RUN $1" "${@:2}")"; }
     run -1 box -u user2 sjoule model runtime install model.json --node-type type3
     sql_is "SELECT count(*) FROM models" 1
 }
+
+@test "a job that waited is told to ask for fewer cores only if it had several" {
+    store_runs '(run(9001; 1; 400; 40) | .jobs[0].cpus = 4), (run(9002; 1; 400; 40) | .jobs[0].cpus = 1)
+        | .jobs[0].used = {cpu_uj: 4e10, covered_us: 4e8}'
+    remedy() { box sjoule eff "$1" --json | jq -r '.advice[] | select(.kind == "slow") | .try'; }
+    same "$(remedy 9001)" "Move the waiting out of the job, as with --dependency. Or ask for fewer cores."
+    same "$(remedy 9002)" "Move the waiting out of the job, as with --dependency."
+}
