@@ -144,26 +144,6 @@ BEGIN
 END
 $$;
 
--- Notes how much of the runs' energy is also in their nodes' idle energy, so that it is billed once.
-CREATE OR REPLACE FUNCTION note_imported_idle(
-    of_cluster text, since timestamptz, until timestamptz, ids bigint[]) RETURNS void
-LANGUAGE sql AS $$
-    DELETE FROM imported_idle WHERE run_id = ANY (ids);
-    INSERT INTO imported_idle
-    SELECT h.run_id, q.quarter, of_cluster, round(sum(least(q.idle_uj, r.uw * least(
-               q.span_us / 1e6,
-               least(h.end_s, whole_s(q.quarter) + 900) - greatest(h.start_s, whole_s(q.quarter))))))
-    FROM (SELECT * FROM node_holdings(of_cluster, since, until) WHERE run_id = ANY (ids) OFFSET 0) h
-    CROSS JOIN LATERAL (SELECT h.uw * (used).other_uj / coalesce(sacct_uj, (used).other_uj) AS uw
-                        FROM runs WHERE id = h.run_id OFFSET 0) r
-    CROSS JOIN LATERAL (SELECT * FROM node_quarters
-                        WHERE (cluster, node) = (of_cluster, h.node) AND idle_uj > 0
-                          AND quarter > to_timestamp(h.start_s - 900)
-                          AND quarter < to_timestamp(h.end_s) OFFSET 0) q
-    WHERE EXISTS (SELECT FROM node_lives WHERE cluster = of_cluster AND first_at < until)
-    GROUP BY 1, 2;
-$$;
-
 -- Divides the energy of some of the runs that wait for it. The answer says whether more wait.
 -- A run keeps what sacct has beyond the energy of its shared time, if it also had time alone.
 CREATE OR REPLACE FUNCTION divide_imports(request jsonb) RETURNS SETOF jsonb
@@ -179,9 +159,19 @@ BEGIN
     IF EXISTS (SELECT FROM undivided_runs) THEN
         LOCK TABLE streams IN EXCLUSIVE MODE;
         SELECT * INTO first FROM undivided_runs ORDER BY cluster, start_time LIMIT 1;
-        ids := ARRAY(SELECT run_id FROM undivided_runs
-                     WHERE cluster = first.cluster AND start_time < first.start_time + interval '14 days'
-                     ORDER BY start_time LIMIT 3000);
+        -- Records wait meanwhile, so it takes only about 5,000 node-hours that a collector may have seen.
+        ids := ARRAY(
+            SELECT run_id FROM (
+                SELECT u.run_id, sum(r.hours) OVER (ORDER BY u.start_time, u.run_id) - r.hours AS before
+                FROM (SELECT * FROM undivided_runs
+                      WHERE cluster = first.cluster AND start_time < first.start_time + interval '14 days'
+                      ORDER BY start_time LIMIT 3000) u
+                CROSS JOIN LATERAL (
+                    SELECT CASE WHEN until_time > (SELECT min(first_at) FROM node_lives
+                                                   WHERE cluster = first.cluster)
+                                THEN nnodes * micros(until_time - start_time) / 3.6e9 ELSE 0 END AS hours
+                    FROM runs WHERE id = u.run_id OFFSET 0) r) sized
+            WHERE before < 5000);
         DELETE FROM undivided_runs WHERE run_id = ANY (ids);
         SELECT min(start_time), max(until_time) INTO since, until FROM runs WHERE id = ANY (ids);
         SELECT jsonb_object_agg(r.id, jsonb_build_array(n.uj, e.uj)) INTO shares
@@ -196,7 +186,7 @@ BEGIN
         IF shares IS NOT NULL THEN
             PERFORM rebook_imported(shares);
         END IF;
-        PERFORM note_imported_idle(first.cluster, since, until, ids);
+        PERFORM claim_idle(first.cluster, since, until, ids);
     END IF;
     RETURN NEXT jsonb_build_object('divided', (SELECT count(*) FROM jsonb_object_keys(shares)),
                                    'more', EXISTS (SELECT FROM undivided_runs));
@@ -204,4 +194,4 @@ END
 $$;
 
 REVOKE ALL ON FUNCTION host_names, node_holdings, node_shares, note_undivided, rebook_imported,
-    note_imported_idle, divide_imports FROM PUBLIC;
+    divide_imports FROM PUBLIC;
