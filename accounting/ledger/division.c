@@ -54,11 +54,23 @@ static bool has_gpu(const struct idset *gpus, int gpu)
     return idset_next(gpus, gpu) == gpu;
 }
 
+/* A window that is over says nothing of a job that has come since. */
 static struct gpu_uses uses_of(const struct division *division, int gpu)
 {
-    return division->gpus.tells_activity && division->gpus.slice[gpu] > 0
-               ? gpu_uses_at(&division->ledger->gpus[gpu].uses, division->from)
-               : (struct gpu_uses){NULL, 0};
+    const struct allocation *allocation = division->allocation;
+    const struct gpu_uses none = {NULL, 0};
+    struct gpu_uses uses = division->gpus.tells_activity && division->gpus.slice[gpu] > 0
+                               ? gpu_uses_at(&division->ledger->gpus[gpu].uses, division->from)
+                               : none;
+
+    for (size_t i = 0; uses.count && uses.items->to <= division->from && i < allocation->job_count;
+         i++) {
+        const struct ledger_job *job = allocation->jobs[i].job;
+
+        if (job->start > uses.items->from && has_gpu(&job->gpus, gpu))
+            uses = none;
+    }
+    return uses;
 }
 
 static double untraced(const struct gpu_uses *uses)
