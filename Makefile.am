@@ -15,12 +15,13 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) \
 	-DSJOULE_PATH='"$(bindir)/sjoule"' \
 	-DSJOULED_PATH='"$(sbindir)/sjouled"' \
 	-DSLURM_QUERY_PATH='"$(pkglibexecdir)/sjoule-slurm"' \
+	-DFETCH_PATH='"$(pkglibexecdir)/sjoule-fetch"' \
 	-DOWN_HELPER_PATH='"$(helperexecdir)/sjoule-slurm"' \
 	-DPLUGIN_PATH='"$(plugindir)/sjoule.so"' \
 	-DSJOULE_PLUGIN_MARK='"sjoule plugin for Slurm "' \
 	-DSLURM_RELEASE='"$(SLURM_RELEASE)"' \
 	$(JANSSON_CFLAGS) $(EVENT_CFLAGS) $(SQLITE_CFLAGS) $(PQ_CFLAGS) $(MUNGE_CFLAGS) \
-	$(SLURM_CFLAGS) $(GSL_CFLAGS) $(OTF2_CFLAGS) $(ZLIB_CFLAGS)
+	$(SLURM_CFLAGS) $(GSL_CFLAGS) $(OTF2_CFLAGS) $(ZLIB_CFLAGS) $(CURL_CFLAGS)
 
 BASE_CFLAGS = -std=c11 -pthread -fstack-protector-strong $(SANITIZERS)
 WARNINGS = -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla \
@@ -89,6 +90,7 @@ include accounting/reports/Makefile.inc
 include accounting/collector/Makefile.inc
 include accounting/server/Makefile.inc
 include accounting/cli/Makefile.inc
+include accounting/cli/fetch/Makefile.inc
 include accounting/marks/Makefile.inc
 include sql/Makefile.inc
 include docs/Makefile.inc

@@ -20,6 +20,7 @@ PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.26])
 PKG_CHECK_MODULES([PQ], [libpq])
 PKG_CHECK_MODULES([MUNGE], [munge])
 PKG_CHECK_MODULES([ZLIB], [zlib >= 1.2.7])
+PKG_CHECK_MODULES([CURL], [libcurl >= 7.66])
 PKG_CHECK_MODULES([GSL], [gsl >= 2.4])
 AC_ARG_WITH([otf2], [AS_HELP_STRING([--without-otf2], [build without the OTF2 export])])
 have_otf2=no

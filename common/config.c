@@ -171,6 +171,11 @@ static bool is_amount(const char *item)
     return scan_decimal(&item, &amount) && !*item && amount < 1e9;
 }
 
+static bool is_factor(const char *text)
+{
+    return !text[0] || (is_amount(text) && strpbrk(text, "123456789"));
+}
+
 static bool are_tiers(const char *list)
 {
     char item[CONFIG_NAME];
@@ -300,6 +305,15 @@ static const struct key keys[] = {
     {"PartsOverhead", AT(parts_overhead), TEXT, .fallback = "0",
      .wanted = "a percentage without its sign, such as 25", .valid_item = is_amount,
      .single = true},
+    {"PriceFeed", AT(price_feed), TEXT, .wanted = "one feed, such as energy-charts:DE-LU",
+     .valid_item = is_name, .single = true},
+    {"PriceFeedFactor", AT(price_factor), TEXT, .wanted = "a number above 0, such as 1.19",
+     .valid_whole = is_factor},
+    {"PriceFeedSurcharge", AT(price_surcharge), TEXT, .fallback = "0",
+     .wanted = "an amount for a kWh, such as 0.12", .valid_whole = is_amount},
+    {"IntensityFeed", AT(intensity_feed), TEXT, .wanted = "one feed, such as electricity-maps:DE",
+     .valid_item = is_name, .single = true},
+    {"FeedTokenFile", AT(feed_token_file), PATH, .wanted = A_PATH},
 };
 
 static bool expand_path(const char *value, const char *node, char *out)

@@ -68,6 +68,12 @@ struct config {
     bool sync_accounts;
     bool spread_idle;
     char parts_overhead[CONFIG_TEXT];
+
+    char price_feed[CONFIG_TEXT];
+    char price_factor[CONFIG_TEXT];
+    char price_surcharge[CONFIG_TEXT];
+    char intensity_feed[CONFIG_TEXT];
+    char feed_token_file[CONFIG_TEXT];
 };
 
 /* A NULL path is $SJOULE_CONF, else the installed one. A NULL node is this machine's name in

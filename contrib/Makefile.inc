@@ -1,9 +1,11 @@
-UNITS = contrib/systemd/sjouled.service contrib/systemd/sjouledbd.service
+UNITS = contrib/systemd/sjouled.service contrib/systemd/sjouledbd.service \
+	contrib/systemd/sjoule-tariff-fetch.service
 $(UNITS): $(UNITS:=.in) Makefile
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed 's|@sbindir[@]|$(sbindir)|' $(srcdir)/$@.in >$@
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed -e 's|@sbindir[@]|$(sbindir)|' \
+		-e 's|@pkglibexecdir[@]|$(pkglibexecdir)|' $(srcdir)/$@.in >$@
 
 pkgdata_DATA = $(UNITS)
-dist_pkgdata_DATA += contrib/sjoule.conf.example
+dist_pkgdata_DATA += contrib/sjoule.conf.example contrib/systemd/sjoule-tariff-fetch.timer
 CLEANFILES += $(UNITS)
 EXTRA_DIST += $(UNITS:=.in) contrib/lib contrib/examples contrib/quickstart contrib/sandbox \
 	contrib/build-debs contrib/debian contrib/sjoule.spec

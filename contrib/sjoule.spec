@@ -23,7 +23,7 @@ License:        GPL-3.0-or-later AND MIT
 Source0:        %{name}-%{version}.tar.gz
 BuildRequires:  gcc make pkgconfig systemd-rpm-macros
 BuildRequires:  pkgconfig(jansson) pkgconfig(libevent_core) pkgconfig(sqlite3) pkgconfig(libpq)
-BuildRequires:  pkgconfig(libevent_extra)
+BuildRequires:  pkgconfig(libevent_extra) pkgconfig(libcurl)
 BuildRequires:  pkgconfig(munge) pkgconfig(zlib) pkgconfig(gsl)
 %if %{undefined slurm_prefix}
 BuildRequires:  slurm-devel
@@ -89,7 +89,7 @@ For C, C++, Fortran and Python, with examples.
 %make_install
 find %{buildroot} -name '*.la' -delete
 install -d %{buildroot}%{_unitdir} %{buildroot}%{_presetdir} %{buildroot}%{_libexecdir}/sjoule
-mv %{buildroot}%{_datadir}/sjoule/*.service %{buildroot}%{_unitdir}
+mv %{buildroot}%{_datadir}/sjoule/*.{service,timer} %{buildroot}%{_unitdir}
 echo 'enable sjouled.service' >%{buildroot}%{preset}
 
 %pre server
@@ -100,7 +100,7 @@ getent passwd sjoule >/dev/null ||
 %systemd_post sjouledbd.service
 
 %preun server
-%systemd_preun sjouledbd.service
+%systemd_preun sjouledbd.service sjoule-tariff-fetch.timer
 
 %postun server
 %systemd_postun_with_restart sjouledbd.service
@@ -149,6 +149,9 @@ systemctl --no-reload preset sjouled.service || :
 %license COPYING LICENSE.md
 %{_sbindir}/sjouledbd
 %{_unitdir}/sjouledbd.service
+%{_unitdir}/sjoule-tariff-fetch.*
+%dir %{_libexecdir}/sjoule
+%{_libexecdir}/sjoule/sjoule-fetch
 %dir %{_datadir}/sjoule
 %{_datadir}/sjoule/cookbook
 %{_datadir}/sjoule/monitoring

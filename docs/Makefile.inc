@@ -18,6 +18,7 @@ dist_man_MANS = \
 	%D%/man/sjoule-run.1 \
 	%D%/man/sjoule-sensors.1 \
 	%D%/man/sjoule-summary.1 \
+	%D%/man/sjoule-tariff-fetch.1 \
 	%D%/man/sjoule-tariff.1 \
 	%D%/man/sjoule-trace.1 \
 	%D%/man/sjoule.1 \

@@ -13,7 +13,8 @@ SQL_MIGRATIONS = \
 	sql/migrations/002/04_books.sql \
 	sql/migrations/002/05_gpu_requests.sql \
 	sql/migrations/002/06_sampled_counters.sql \
-	sql/migrations/002/07_imported_idle.sql
+	sql/migrations/002/07_imported_idle.sql \
+	sql/migrations/002/11_feeds.sql
 
 # A view, or a function in the language sql, must come after all that it uses.
 SQL_CODE = \
@@ -53,6 +54,7 @@ SQL_CODE = \
 	sql/code/billing/uploads.sql \
 	sql/code/billing/accounts.sql \
 	sql/code/billing/tariffs.sql \
+	sql/code/billing/feeds.sql \
 	sql/code/billing/bills.sql \
 	sql/code/jobs/import_shares.sql \
 	sql/code/jobs/import_idle.sql \

@@ -10,6 +10,7 @@
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { QUERY_THREADS = 3 * FAIR_QUEUE_AT_ONCE, FULL_PAGE = 100 };
 
@@ -43,7 +44,9 @@ static const struct request_type requests[] = {
     {"bill", "SELECT sjoule_data.list_bill($1)", FROM_ANYONE},
     {"site", "SELECT sjoule_data.describe_site($1)", FROM_ANYONE},
     {"tariffs", "SELECT sjoule_data.list_tariffs($1)", FROM_ANYONE},
-    {"upload", "SELECT sjoule_data.upload($1)", FROM_ADMINS},
+    {"upload", "SELECT sjoule_data.upload($1)", FROM_FEEDS},
+    {"feed_state", "SELECT sjoule_data.feed_state($1)", FROM_FEEDS},
+    {"load_feed", "SELECT sjoule_data.load_feed($1)", FROM_FEEDS},
     {"load_tariffs", "SELECT sjoule_data.load_tariffs($1)", FROM_ADMINS},
     {"load_accounts", "SELECT sjoule_data.load_accounts($1)", FROM_ADMINS},
     {"close_month", "SELECT sjoule_data.close_month($1)", FROM_ADMINS},
@@ -113,10 +116,11 @@ static void answer(struct database *database, struct call *call)
 {
     const struct request_type *query = query_find(jget_text(call->request, "type"));
     bool is_status = strcmp(query->type, "status") == 0;
-    bool trusted = query->sender == FROM_COLLECTORS || is_admin(call->server, call->uid);
+    bool trusted = query->sender == FROM_COLLECTORS || is_admin(call->server, call->uid) ||
+                   (query->sender == FROM_FEEDS && call->uid == geteuid());
     bool all = trusted || !call->server->config.private_jobs;
 
-    if (query->sender == FROM_ADMINS && !trusted) {
+    if (query->sender != FROM_ANYONE && !trusted) {
         call_refuse(call, "only root, SlurmUser and the members of AdminGroup may do this");
         return;
     }

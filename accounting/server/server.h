@@ -52,6 +52,7 @@ struct call {
 enum sender {
     FROM_ANYONE,
     FROM_ADMINS, /* root, SlurmUser and AdminGroup, whatever PrivateJobs says */
+    FROM_FEEDS,  /* those, and the server's own user, as whom the timer fetches tariffs */
     FROM_COLLECTORS,
 };
 

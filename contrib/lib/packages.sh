@@ -5,7 +5,7 @@
 {
     BUILD_PACKAGES=(gcc libc6-dev make autoconf automake libtool pkg-config libslurm-dev
         libmunge-dev libjansson-dev libpq-dev libevent-dev libsqlite3-dev zlib1g-dev libgsl-dev
-        libotf2-trace-dev)
+        libotf2-trace-dev libcurl4-openssl-dev)
     SANDBOX_PACKAGES=(munge slurmctld slurmd slurm-client slurm-wlm-basic-plugins postgresql
         iproute2 procps)
     BENCH_PACKAGES=(slurmdbd mariadb-server prometheus-node-exporter curl jq sqlite3 time)

@@ -19,6 +19,7 @@ struct input {
 /* The path of a file that holds the input, until the next call. */
 const char *input_as_file(const struct input *input);
 
+void fuzz_feeds(const struct input *input);
 void fuzz_config(const struct input *input);
 void fuzz_flags(const struct input *input);
 void fuzz_wire(const struct input *input);

@@ -12,13 +12,9 @@ static const struct target {
     const char *name;
     void (*run)(const struct input *input);
 } targets[] = {
-    {"config", fuzz_config},
-    {"flags", fuzz_flags},
-    {"wire", fuzz_wire},
-    {"csv", fuzz_csv},
-    {"gpu_metrics", fuzz_gpu_metrics},
-    {"times", fuzz_times},
-    {"marks", fuzz_marks},
+    {"feeds", fuzz_feeds}, {"config", fuzz_config}, {"flags", fuzz_flags},
+    {"wire", fuzz_wire},   {"csv", fuzz_csv},       {"gpu_metrics", fuzz_gpu_metrics},
+    {"times", fuzz_times}, {"marks", fuzz_marks},
 };
 
 const char *input_as_file(const struct input *input)
