@@ -98,7 +98,9 @@ SELECT cluster, valid_from, price AS price_per_kwh, pue, intensity AS intensity_
        (SELECT CASE WHEN n.intensity IS NULL THEN n.valid_from END FROM tariffs n
         WHERE t.intensity IS NOT NULL AND n.cluster = t.cluster AND n.valid_from > t.valid_from
           AND (n.intensity IS NOT NULL OR 'intensity' = ANY (n.ends))
-        ORDER BY n.valid_from LIMIT 1) AS intensity_until
+        ORDER BY n.valid_from LIMIT 1) AS intensity_until,
+       'price' = ANY (estimated) AS price_estimated, 'pue' = ANY (estimated) AS pue_estimated,
+       'intensity' = ANY (estimated) AS intensity_estimated
 FROM tariffs t WHERE coalesce(price, pue, intensity) IS NOT NULL;
 
 SELECT explain_view('tariffs',
@@ -106,7 +108,10 @@ SELECT explain_view('tariffs',
     'price_until', 'When the price ends, if it is the last of a series.',
     'pue_until', 'When the PUE ends, if it is the last of a series.',
     'intensity_until', 'When the intensity ends, if it is the last of a series.',
-    'valid_from', 'The first hour for which it holds.',
+    'price_estimated', 'Whether the price is a forecast or its provider''s estimate.',
+    'pue_estimated', 'Whether the PUE is a forecast or an estimate.',
+    'intensity_estimated', 'Whether the intensity is a forecast or its provider''s estimate.',
+    'valid_from', 'The first quarter-hour for which it holds.',
     'price_per_kwh', 'The price of a kWh from the grid, if this row sets it.',
     'pue', 'The facility''s energy over that of its nodes, if this row sets it.',
     'intensity_g_per_kwh', 'Grams of CO2e for a kWh from the grid, if this row sets it.',

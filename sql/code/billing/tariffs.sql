@@ -1,22 +1,43 @@
--- Loading tariffs, finding where their series end, and pricing the energy anew.
+-- Finding where series of tariffs end, and pricing the energy anew.
+
+-- Brings `breaks` up to date around some values that have changed.
+CREATE OR REPLACE FUNCTION mark_breaks(of_cluster text, of_kind text, since timestamptz, until timestamptz)
+RETURNS void LANGUAGE plpgsql SET plan_cache_mode = force_custom_plan AS $$
+DECLARE
+    first timestamptz := coalesce(previous_value(of_cluster, of_kind, since), since);
+    last timestamptz := until;
+    beyond timestamptz := next_value(of_cluster, of_kind, until);
+    wrong timestamptz[] := ARRAY(
+        SELECT valid_from
+        FROM (SELECT valid_from, breaks, lead(valid_from, 1, beyond) OVER (ORDER BY valid_from)
+                     > coalesce(v.until, valid_from + interval '24 hours') AS due
+              FROM tariff_values v
+              WHERE (cluster, kind) = (of_cluster, of_kind) AND valid_from BETWEEN first AND last) steps
+        WHERE breaks <> due);
+BEGIN
+    UPDATE tariffs
+    SET breaks = CASE WHEN of_kind = ANY (breaks) THEN array_remove(breaks, of_kind)
+                      ELSE breaks || of_kind END
+    WHERE cluster = of_cluster AND valid_from = ANY (wrong);
+END
+$$;
 
 -- Where each series of a cluster's rates ends, and when the next value of its kind begins.
--- docs/billing.md has the rules. A group is rows that follow each other within a day.
+-- docs/billing.md has the rules.
 CREATE OR REPLACE FUNCTION series_ends(of_cluster text)
 RETURNS TABLE (kind text, ends_at timestamptz, next_at timestamptz) LANGUAGE sql STABLE AS $$
-    WITH steps AS (
-        SELECT v.kind, t.valid_from, v.value, v.kind = ANY (t.flat) AS flat,
-               t.valid_from - lag(t.valid_from) OVER in_order AS step,
-               lag(t.valid_from) OVER in_order - lag(t.valid_from, 2) OVER in_order AS step_before,
-               coalesce(lead(t.valid_from) OVER in_order, 'infinity') AS next_at
+    WITH steps AS MATERIALIZED (
+        SELECT v.*, t.valid_from - p.before AS step,
+               p.before - previous_value(of_cluster, v.kind, p.before) AS step_before,
+               next_value(of_cluster, v.kind, t.valid_from) AS next_at
         FROM tariffs t
-        CROSS JOIN LATERAL (VALUES ('price', t.price), ('pue', t.pue), ('intensity', t.intensity))
-            v (kind, value)
-        WHERE t.cluster = of_cluster AND v.value IS NOT NULL
-        WINDOW in_order AS (PARTITION BY v.kind ORDER BY t.valid_from)
+        CROSS JOIN LATERAL (SELECT * FROM tariff_values
+                            WHERE (cluster, valid_from) = (t.cluster, t.valid_from) AND breaks OFFSET 0) v
+        CROSS JOIN LATERAL (SELECT CASE WHEN v.until IS NULL THEN
+                                previous_value(of_cluster, v.kind, t.valid_from) END AS before OFFSET 0) p
+        WHERE t.cluster = of_cluster AND t.breaks <> '{}'
     ), last_rows AS (
-        SELECT *, flat OR (step <= '25 hours') IS NOT TRUE AS stands FROM steps
-        WHERE next_at > valid_from + interval '24 hours'
+        SELECT *, until IS NULL AND (flat OR (step <= '25 hours') IS NOT TRUE) AS stands FROM steps
     ), counted AS (
         SELECT *, count(*) FILTER (WHERE stands) OVER (PARTITION BY kind ORDER BY valid_from) AS flats
         FROM last_rows
@@ -24,27 +45,30 @@ RETURNS TABLE (kind text, ends_at timestamptz, next_at timestamptz) LANGUAGE sql
         SELECT *, max(value) FILTER (WHERE stands) OVER (PARTITION BY kind, flats) AS flat_value
         FROM counted)
     SELECT kind,
-           CASE WHEN step <= '1 hour' THEN valid_from + step
+           CASE WHEN until IS NOT NULL THEN until
+                WHEN step <= '1 hour' THEN valid_from + step
                 WHEN least(step, step_before) >= '23 hours' THEN shifted(valid_from, '1 day', zone())
                 ELSE valid_from + least(step, step_before) END,
            next_at
     FROM compared
-    WHERE value IS DISTINCT FROM flat_value
-      AND (step <= '1 hour'
-           OR (step_before <= '25 hours' AND next_at > valid_from + interval '96 hours'))
+    WHERE until IS NOT NULL
+       OR (value IS DISTINCT FROM flat_value
+           AND (step <= '1 hour'
+                OR (step_before <= '25 hours' AND next_at > valid_from + interval '96 hours')))
 $$;
 
--- Stores those ends. A new row has the rates that were in force at its time, as in load_tariffs().
-CREATE OR REPLACE FUNCTION mark_series_ends(of_cluster text) RETURNS void LANGUAGE sql AS $$
+-- Stores those ends, and returns the times at which that changed something. A new row has the rates
+-- that were in force at its time, as in store_values().
+CREATE OR REPLACE FUNCTION mark_series_ends(of_cluster text) RETURNS SETOF timestamptz LANGUAGE sql AS $$
     WITH placed AS (
-        -- A closed hour that has a rate keeps it, so there the series ends no earlier than it did.
+        -- A closed quarter-hour that has a rate keeps it, so there the series ends no earlier than it did.
         SELECT e.kind, e.next_at,
                CASE WHEN e.next_at > c.since AND e.ends_at < c.until
                      AND CASE e.kind WHEN 'price' THEN t.cost_rate WHEN 'pue' THEN t.pue_in_force
                                      ELSE t.carbon_rate END IS NOT NULL
                     THEN least(c.until, (SELECT min(valid_from) FROM tariffs
                                          WHERE cluster = of_cluster AND valid_from >= e.ends_at
-                                           AND e.kind = ANY (ends)))
+                                           AND ends <> '{}' AND e.kind = ANY (ends)))
                     ELSE e.ends_at END AS ends_at
         FROM series_ends(of_cluster) e
         LEFT JOIN closed_spans c ON c.cluster = of_cluster
@@ -64,30 +88,44 @@ CREATE OR REPLACE FUNCTION mark_series_ends(of_cluster text) RETURNS void LANGUA
     CROSS JOIN LATERAL (SELECT * FROM tariffs WHERE cluster = of_cluster AND valid_from <= n.valid_from
                         ORDER BY valid_from DESC LIMIT 1) t
     ON CONFLICT (cluster, valid_from) DO UPDATE SET ends = excluded.ends
+    RETURNING valid_from
 $$;
 
--- Brings the rates in force up to date with the values, and the energy's cost with the rates. It
--- fails with SQLSTATE SJ001 if a rate of a closed month would change, unless that rate was blank.
-CREATE OR REPLACE FUNCTION apply_tariffs(of_cluster text) RETURNS void
-LANGUAGE plpgsql SET jit = off SET plan_cache_mode = force_custom_plan AS $$
+-- Brings the rates in force up to date with the values of some kinds that have changed from `since`
+-- to `until`, and the energy's cost with the rates. It fails with SQLSTATE SJ001 if a rate of a closed
+-- month would change, unless that rate was blank.
+CREATE OR REPLACE FUNCTION apply_tariffs(of_cluster text, kinds text[], since timestamptz, until timestamptz)
+RETURNS void LANGUAGE plpgsql SET jit = off AS $$
 DECLARE
     closed closed_spans := (SELECT c FROM closed_spans c WHERE cluster = of_cluster);
+    beyond timestamptz;
     first timestamptz;
     last timestamptz;
     clash timestamptz;
 BEGIN
-    PERFORM mark_series_ends(of_cluster);
-    WITH marked AS (
+    PERFORM mark_breaks(of_cluster, kind, since, until) FROM unnest(kinds) kind;
+    SELECT least(since, min(moment)), greatest(until, max(moment)) INTO since, until
+    FROM mark_series_ends(of_cluster) moment;
+    beyond := (SELECT max(next_value(of_cluster, kind, until)) FROM unnest(kinds) kind);
+    WITH earlier AS (
+        SELECT kind, CASE WHEN ended_at IS NULL THEN value ELSE 'NaN' END AS value
+        FROM unnest('{price,pue,intensity}'::text[]) kind
+        CROSS JOIN value_at(of_cluster, kind, since - interval '1 microsecond')
+    ), marked AS (
         -- NaN stands for a series that is over.
         SELECT valid_from, pue_in_force, cost_rate, carbon_rate,
                CASE WHEN 'price' = ANY (ends) THEN 'NaN' ELSE price END AS price,
                CASE WHEN 'pue' = ANY (ends) THEN 'NaN' ELSE pue END AS pue,
                CASE WHEN 'intensity' = ANY (ends) THEN 'NaN' ELSE intensity END AS intensity
-        FROM tariffs WHERE cluster = of_cluster
+        FROM tariffs WHERE cluster = of_cluster AND valid_from >= since AND valid_from < beyond
+        UNION ALL
+        SELECT '-infinity', NULL, NULL, NULL, max(value) FILTER (WHERE kind = 'price'),
+               max(value) FILTER (WHERE kind = 'pue'), max(value) FILTER (WHERE kind = 'intensity')
+        FROM earlier
     ), counted AS (
         SELECT *, count(price) OVER so_far AS prices, count(pue) OVER so_far AS pues,
                count(intensity) OVER so_far AS intensities,
-               coalesce(lead(valid_from) OVER so_far, 'infinity') AS valid_until
+               lead(valid_from, 1, beyond) OVER so_far AS valid_until
         FROM marked WINDOW so_far AS (ORDER BY valid_from)
     ), in_force AS (
         SELECT valid_from, valid_until, pue_in_force, cost_rate, carbon_rate,
@@ -103,7 +141,8 @@ BEGIN
         CROSS JOIN LATERAL (SELECT nullif(f.pue, 'NaN') AS pue,
                                    nullif(f.price * coalesce(f.pue, 1), 'NaN') AS cost_rate,
                                    nullif(f.intensity * coalesce(f.pue, 1), 'NaN') AS carbon_rate) n
-        WHERE (f.pue_in_force, f.cost_rate, f.carbon_rate)
+        WHERE isfinite(f.valid_from)
+          AND (f.pue_in_force, f.cost_rate, f.carbon_rate)
               IS DISTINCT FROM (n.pue, n.cost_rate, n.carbon_rate)
     ), stored AS (
         -- Each row exists. An UPDATE would need a join, planned on statistics from before the load.
@@ -121,9 +160,10 @@ BEGIN
             local_text(clash, zone()), local_text(closed.until, zone()) USING ERRCODE = 'SJ001';
     END IF;
     DELETE FROM tariffs
-    WHERE cluster = of_cluster AND coalesce(price, pue, intensity) IS NULL AND ends = '{}';
+    WHERE cluster = of_cluster AND valid_from BETWEEN since AND until
+      AND coalesce(price, pue, intensity) IS NULL AND ends = '{}';
     IF first < closed.until AND last > closed.since THEN
-        PERFORM fill_closed_rates(of_cluster);
+        PERFORM fill_closed_rates(of_cluster, first);
         -- The first open month has the late energy of closed ones.
         last := greatest(last, closed.until + interval '1 hour');
     END IF;
@@ -133,8 +173,8 @@ BEGIN
 END
 $$;
 
--- Prices what closed months and late records have left blank. No other figure changes.
-CREATE OR REPLACE FUNCTION fill_closed_rates(of_cluster text) RETURNS void
+-- Prices what closed months and late records have left blank from `since` on. No other figure changes.
+CREATE OR REPLACE FUNCTION fill_closed_rates(of_cluster text, since timestamptz) RETURNS void
 LANGUAGE plpgsql SET plan_cache_mode = force_custom_plan SET work_mem = '64MB' AS $$
 DECLARE
     zone text := zone();
@@ -151,7 +191,7 @@ BEGIN
       AND (SELECT cluster FROM runs WHERE id = l.run_id) = of_cluster;
 
     FOR closed IN
-        SELECT * FROM closed_months c WHERE cluster = of_cluster AND EXISTS (
+        SELECT * FROM closed_months c WHERE cluster = of_cluster AND c.until > since AND EXISTS (
             SELECT FROM usage_spans u JOIN holders h ON h.id = u.holder_id
             WHERE (u.span, u.start, h.cluster) = ('month', c.month, of_cluster)
               AND 'NaN' IN (u.priced, u.emitted))
@@ -182,90 +222,6 @@ BEGIN
 END
 $$;
 
--- The given rows, and the stored ones that they change. For each kind of value that the rows have,
--- they replace what was stored between their first and last dates. All that was stored from `clear`
--- on goes. Each row still has the rates that were in force at its time.
-CREATE OR REPLACE FUNCTION merge_tariffs(of_cluster text, rows jsonb, clear timestamptz)
-RETURNS SETOF tariffs LANGUAGE sql STABLE AS $$
-    WITH given AS (
-        -- A date with no time of day begins a flat rate, unless the day before has such a row too.
-        SELECT to_timestamp(from_s) AS valid_from, v.kind, v.value,
-               dated IS TRUE AND (lag(dated) OVER in_order
-                                  AND from_s - lag(from_s) OVER in_order <= 25 * 3600) IS NOT TRUE AS flat
-        FROM jsonb_to_recordset(rows) AS g (from_s bigint, dated boolean, price numeric, pue numeric,
-                                            intensity numeric)
-        CROSS JOIN LATERAL (VALUES ('price', price), ('pue', pue), ('intensity', intensity))
-            v (kind, value)
-        WHERE v.value IS NOT NULL
-        WINDOW in_order AS (PARTITION BY v.kind ORDER BY from_s)
-    ), reach AS (
-        SELECT kind, min(valid_from) AS first, max(valid_from) AS last FROM given GROUP BY kind
-    ), merged AS (
-        SELECT valid_from, max(value) FILTER (WHERE kind = 'price') AS price,
-               max(value) FILTER (WHERE kind = 'pue') AS pue,
-               max(value) FILTER (WHERE kind = 'intensity') AS intensity,
-               coalesce(array_agg(kind ORDER BY kind) FILTER (WHERE flat), '{}') AS flat
-        FROM (SELECT * FROM given
-              UNION ALL
-              SELECT t.valid_from, v.kind, CASE WHEN k.kept THEN v.value END,
-                     k.kept AND v.kind = ANY (t.flat)
-              FROM tariffs t
-              CROSS JOIN LATERAL (VALUES ('price', price), ('pue', pue), ('intensity', intensity))
-                  v (kind, value)
-              LEFT JOIN reach r USING (kind)
-              CROSS JOIN LATERAL (SELECT (t.valid_from BETWEEN r.first AND r.last
-                                          OR t.valid_from >= clear) IS NOT TRUE AS kept) k
-              WHERE t.cluster = of_cluster AND v.value IS NOT NULL) all_values
-        GROUP BY valid_from)
-    SELECT of_cluster, m.valid_from, m.price, m.pue, m.intensity, t.pue_in_force, t.cost_rate,
-           t.carbon_rate, m.flat, '{}'::text[]
-    FROM merged m
-    LEFT JOIN LATERAL (SELECT * FROM tariffs WHERE cluster = of_cluster AND valid_from <= m.valid_from
-                       ORDER BY valid_from DESC LIMIT 1) t ON true
-    WHERE (m.valid_from, m.price, m.pue, m.intensity, m.flat)
-          IS DISTINCT FROM (t.valid_from, t.price, t.pue, t.intensity, t.flat)
-$$;
-
--- For each kind of value whose last series has an end, that time.
-CREATE OR REPLACE FUNCTION last_ends(of_cluster text) RETURNS jsonb LANGUAGE sql STABLE AS $$
-    SELECT coalesce(jsonb_object_agg(kind, jsonb_build_object(
-               'at', local_text(t.valid_from, zone()), 'passed', t.valid_from <= now())), '{}')
-    FROM unnest('{price,pue,intensity}'::text[]) kind
-    CROSS JOIN LATERAL (
-        SELECT valid_from, ends FROM tariffs
-        WHERE cluster = of_cluster
-          AND (kind = ANY (ends) OR CASE kind WHEN 'price' THEN price WHEN 'pue' THEN pue
-                                              ELSE intensity END IS NOT NULL)
-        ORDER BY valid_from DESC LIMIT 1) t
-    WHERE kind = ANY (t.ends)
-$$;
-
-CREATE OR REPLACE FUNCTION load_tariffs(request jsonb) RETURNS SETOF jsonb
-LANGUAGE plpgsql SET search_path = sjoule_data SET jit = off SET enable_seqscan = off
-SET work_mem = '64MB' AS $$
-DECLARE
-    of_cluster text := request ->> 'cluster';
-    rows jsonb := take_upload(request);
-    changed tariffs[];
-BEGIN
-    LOCK TABLE streams IN EXCLUSIVE MODE;
-    changed := ARRAY(SELECT merge_tariffs(of_cluster, rows,
-                                          to_timestamp((request ->> 'clear_s')::bigint)));
-    BEGIN
-        INSERT INTO tariffs SELECT * FROM unnest(changed)
-        ON CONFLICT (cluster, valid_from) DO UPDATE
-        SET (price, pue, intensity, flat)
-            = (excluded.price, excluded.pue, excluded.intensity, excluded.flat);
-        PERFORM apply_tariffs(of_cluster);
-    EXCEPTION WHEN SQLSTATE 'SJ001' THEN
-        RETURN NEXT refusal('%s', SQLERRM);
-        RETURN;
-    END;
-    RETURN NEXT jsonb_build_object('rows', jsonb_array_length(rows), 'changed', cardinality(changed),
-                                   'ends', last_ends(of_cluster));
-END
-$$;
-
 CREATE OR REPLACE FUNCTION list_tariffs(filter jsonb) RETURNS SETOF jsonb
 LANGUAGE sql STABLE SET search_path = sjoule_data SET enable_sort = off SET jit = off AS $$
     SELECT jsonb_build_object('place', whole_s(valid_from), 'from', local_text(valid_from, zone),
@@ -274,7 +230,10 @@ LANGUAGE sql STABLE SET search_path = sjoule_data SET enable_sort = off SET jit 
            || jsonb_strip_nulls(jsonb_build_object(
                   'price_until', local_text(price_until, zone),
                   'pue_until', local_text(pue_until, zone),
-                  'intensity_until', local_text(intensity_until, zone)))
+                  'intensity_until', local_text(intensity_until, zone),
+                  'price_estimated', nullif(price_estimated, false),
+                  'pue_estimated', nullif(pue_estimated, false),
+                  'intensity_estimated', nullif(intensity_estimated, false)))
     FROM sjoule.tariffs CROSS JOIN (SELECT zone() OFFSET 0) site
     WHERE cluster = filter ->> 'cluster'
       AND valid_from > coalesce(to_timestamp((filter ->> 'after')::bigint), '-infinity')
@@ -310,13 +269,11 @@ BEGIN
     END IF;
     RETURN jsonb_build_object(
         'energy_j', joules(lacking_uj), 'first', local_text(first, zone()),
-        'last_value', (SELECT local_text(max(valid_from), zone()) FROM tariffs t
-                       WHERE cluster = of_cluster AND valid_from <= first
-                         AND CASE WHEN unrated.price THEN t.price ELSE t.intensity END IS NOT NULL),
-        'pue_ended', (SELECT 'pue' = ANY (ends) FROM tariffs
-                      WHERE cluster = of_cluster AND valid_from <= first
-                        AND (pue IS NOT NULL OR 'pue' = ANY (ends))
-                      ORDER BY valid_from DESC LIMIT 1));
+        'last_value', local_text(
+            (value_at(of_cluster, CASE WHEN price THEN 'price' ELSE 'intensity' END, first)).valid_from,
+            zone()),
+        'pue_ended', (SELECT ended_at IS NOT NULL FROM value_at(of_cluster, 'pue', first)
+                      WHERE value IS NOT NULL));
 END
 $$;
 
@@ -333,8 +290,9 @@ LANGUAGE sql STABLE SET search_path = sjoule_data SET jit = off AS $$
             ORDER BY 1))
 $$;
 
-REVOKE ALL ON FUNCTION series_ends, mark_series_ends, apply_tariffs, fill_closed_rates,
-    merge_tariffs, last_ends, load_tariffs, list_tariffs, unrated, check_tariffs FROM PUBLIC;
+REVOKE ALL ON FUNCTION mark_breaks, series_ends, mark_series_ends, apply_tariffs, fill_closed_rates,
+    list_tariffs, unrated, check_tariffs FROM PUBLIC;
 
 -- The stored series get their ends by the rules of this revision.
-SELECT apply_tariffs(cluster) FROM (SELECT DISTINCT cluster FROM tariffs) c;
+SELECT apply_tariffs(cluster, '{price,pue,intensity}', min(valid_from), max(valid_from))
+FROM tariffs GROUP BY cluster;
