@@ -14,6 +14,7 @@ SQL_MIGRATIONS = \
 	sql/migrations/002/05_gpu_requests.sql \
 	sql/migrations/002/06_sampled_counters.sql \
 	sql/migrations/002/07_imported_idle.sql \
+	sql/migrations/002/08_rate_periods.sql \
 	sql/migrations/002/11_feeds.sql
 
 # A view, or a function in the language sql, must come after all that it uses.
@@ -29,6 +30,7 @@ SQL_CODE = \
 	sql/code/ingest/retention.sql \
 	sql/code/ingest/health.sql \
 	sql/code/billing/rates.sql \
+	sql/code/billing/tariff_values.sql \
 	sql/code/jobs/runs.sql \
 	sql/code/billing/job_costs.sql \
 	sql/code/dvfs/dvfs_views.sql \
@@ -53,6 +55,7 @@ SQL_CODE = \
 	sql/code/billing/bill_views.sql \
 	sql/code/billing/uploads.sql \
 	sql/code/billing/accounts.sql \
+	sql/code/billing/tariff_loads.sql \
 	sql/code/billing/tariffs.sql \
 	sql/code/billing/feeds.sql \
 	sql/code/billing/bills.sql \

@@ -282,7 +282,7 @@ int ghost_report(const struct ghost_request *request, struct errmsg *err)
                        sums ? SAY("%s,episodes,open,excess_j,kwh_per_day", request->by)
                             : EPISODE_KEYS);
     } else {
-        if (json_array_size(sums) > 0)
+        if (request->by && json_array_size(sums) > 0)
             print_sums(out, sums, request->by);
         else if (!sums && json_array_size(episodes) > 0)
             print_episodes(out, episodes);

@@ -127,9 +127,11 @@ static int take_up(struct fetch *fetch, struct feed *feed, const json_t *state, 
 
     if (!fetch->line.given[OPTION_DRY_RUN] &&
         store(fetch, feed,
-              json_pack("{ss ss ss sI sb sb}", "cluster", fetch->link.cluster, "kind",
+              json_pack("{ss ss ss sI sI sb sb}", "cluster", fetch->link.cluster, "kind",
                         feed->provider->kind, "feed", jget_text(state, "feed"), "from_s",
-                        (json_int_t)from, "ongoing", !fetch->line.given['E'], "whole", whole),
+                        (json_int_t)from, "until_s",
+                        (json_int_t)feed->periods[feed->count - 1].until_s, "ongoing",
+                        !fetch->line.given['E'], "whole", whole),
               summary, err) < 0)
         return -1;
     if (fetch->line.output.form != FORM_JSON)

@@ -19,11 +19,21 @@ $$;
 CREATE OR REPLACE FUNCTION load_feed(request jsonb) RETURNS SETOF jsonb
 LANGUAGE plpgsql SET search_path = sjoule_data AS $$
 DECLARE
-    reply jsonb := load_tariffs(
-        request - 'clear_s' || '{"open_only": true, "keep_between": true}');
     start timestamptz := to_timestamp((request ->> 'from_s')::bigint);
+    parts integer := request ->> 'parts';
+    reply jsonb;
     known feeds;
 BEGIN
+    -- A flat rate goes on after a span with a given end. After an ongoing feed, the rate is blank.
+    INSERT INTO uploads
+    SELECT (request ->> 'upload')::bigint, parts, jsonb_build_array(jsonb_build_object(
+               'from_s', request -> 'until_s', 'dated', true, request ->> 'kind', value))
+    FROM value_at(request ->> 'cluster', request ->> 'kind',
+                  to_timestamp((request ->> 'until_s')::bigint))
+    WHERE NOT (request ->> 'ongoing')::boolean AND value IS NOT NULL AND ended_at IS NULL
+      AND covers IS NOT TRUE;
+    reply := load_tariffs(request - 'clear_s' || jsonb_build_object(
+        'parts', parts + FOUND::integer, 'open_only', true, 'keep_between', true));
     IF NOT reply ? 'refused' AND (request ->> 'ongoing')::boolean THEN
         DELETE FROM feeds WHERE (cluster, kind) = (request ->> 'cluster', request ->> 'kind')
         RETURNING * INTO known;
