@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # sjoule tariff fetch, against the simulated providers of providers.py. Each test has its own cluster.
-# shellcheck disable=SC2016 # jq expands these
+# shellcheck disable=SC2016,SC2030,SC2031 # jq expands these, and setup() names the cluster anew
 
 load helper
 load autumn
