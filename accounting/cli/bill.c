@@ -18,7 +18,7 @@ static const struct argp_option options[] = {
     {"missing", MISSING, .doc = "list the jobs that sacct has and sjoule lacks"},
     {"close", CLOSE,
      .doc = "freeze MONTH for good. Records that come later go on the next open month's bill."},
-    {"force", FORCE, .doc = "close it even if jobs are missing, or energy has no price"},
+    {"force", FORCE, .doc = "close it even if jobs or prices are missing, or rates are estimated"},
     {0},
 };
 

@@ -211,8 +211,9 @@ static json_t *price(const json_t *tariff, const struct tally *used)
     static const char *const keys[][2] = {{"cost", "cost_rate"}, {"carbon_g", "carbon_rate"}};
     double priced_j = jget_number(tariff, "energy_j");
     double rest_kwh = ((double)tally_total(used) / 1e6 - priced_j) / JOULES_PER_KWH;
-    json_t *footprint = json_pack("{ss? sO?}", "currency", jget_text(tariff, "currency"), "pue",
-                                  json_object_get(tariff, "pue"));
+    json_t *footprint = json_pack("{ss? sO? sb}", "currency", jget_text(tariff, "currency"), "pue",
+                                  json_object_get(tariff, "pue"), "has_estimated_rates",
+                                  jget_bool(tariff, "has_estimated_rates"));
 
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         bool known =

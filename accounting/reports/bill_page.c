@@ -167,6 +167,7 @@ static void print_charges(struct page *page)
         say_unrated(&note, page, "without_price", "price", "cost");
     if (!jhas(page->total, "carbon_g"))
         say_unrated(&note, page, "without_intensity", "carbon intensity", "carbon");
+    say_estimated_rates(&note, page->bill);
     document_note(page->document, note.text);
 }
 

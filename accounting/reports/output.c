@@ -54,6 +54,8 @@ const char *say_footprint(struct phrase *phrase, const json_t *figures)
             show_mass(FIGURE, jget_number(figures, "carbon_g")));
     if ((priced || jhas(figures, "carbon_g")) && jhas(figures, "pue"))
         say(phrase, " (with PUE %.2f)", jget_number(figures, "pue"));
+    if ((priced || jhas(figures, "carbon_g")) && jget_bool(figures, "has_estimated_rates"))
+        say(phrase, ", at estimated rates");
     return phrase->text;
 }
 
@@ -84,6 +86,22 @@ void say_scope(struct phrase *phrase, const json_t *total)
         say(phrase, "%s is that of whole nodes. ", subject);
 }
 
+void say_estimated_rates(struct phrase *phrase, const json_t *head)
+{
+    static const struct {
+        const char *key;
+        const char *name;
+    } kinds[] = {{"price", "prices"}, {"pue", "PUEs"}, {"intensity", "grid intensities"}};
+
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        const char *first = jget_text(json_object_get(head, "estimated_rates"), kinds[i].key);
+
+        if (first)
+            say(phrase, "Some of the %s are forecasts or estimates, the first at %s. ",
+                kinds[i].name, first);
+    }
+}
+
 void say_tariffs(struct phrase *phrase, const json_t *head)
 {
     double low = jget_number(head, "pue_low");
@@ -100,4 +118,5 @@ void say_tariffs(struct phrase *phrase, const json_t *head)
         say(phrase,
             "A series of prices ends at %s, so a sum with energy after it may have no cost. ",
             jget_text(head, "prices_end"));
+    say_estimated_rates(phrase, head);
 }

@@ -37,4 +37,7 @@ const char *say_footprint(struct phrase *phrase, const json_t *figures);
 void say_scope(struct phrase *phrase, const json_t *total);
 void say_tariffs(struct phrase *phrase, const json_t *head);
 
+/* A sentence for each kind in estimated_rates. say_tariffs() includes them. */
+void say_estimated_rates(struct phrase *phrase, const json_t *head);
+
 #endif

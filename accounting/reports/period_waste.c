@@ -65,11 +65,12 @@ void report_print_worst(const struct report *report, const json_t *jobs, bool wi
 
 static void end_report(struct report *report, bool found)
 {
-    struct phrase sight = {0};
+    struct phrase notes = {0};
 
     if (report->output.form == FORM_TEXT || report->output.form == FORM_HTML) {
-        report_say_sight(&sight, report);
-        document_note(&report->document, found ? sight.text : "");
+        say_estimated_rates(&notes, report->head);
+        report_say_sight(&notes, report);
+        document_note(&report->document, found ? notes.text : "");
         document_terms(&report->document, "CO2e,Ghost,Waste");
         document_end(&report->document);
     }

@@ -119,3 +119,28 @@ close() { box sjoule-ask server close_month "{\"cluster\": \"$CLUSTER\", \"month
     send "$FEED" "2024-12-31T23:45 15 2" "2025-01-01T00:00 15 3" "2025-02-01T00:00 15 4" | jq -e '.closed == 1'
     same "$(rates 2024-12-31T23:30 4), $(rates 2025-01-31T23:45 3)" "1 2 1 1, 1 4 -"
 }
+
+@test "bills and reports say which energy rests on estimates, and a month closes on them only by force" {
+    job_at 3 2025-03-10T00:00
+    send "$FEED" "2025-03-10T00:00 60 1" "2025-03-10T01:00 60 2 estimated"
+    box sjoule bill -M "$CLUSTER" 2025-03 --json | jq -e '.total.cost == 1 and .estimated_rates == null'
+    KIND=intensity send "$FEED" "2025-03-10T00:00 45 100" "2025-03-10T00:45 15 200 estimated"
+    job_at 4 2025-03-10T01:00
+    for command in "bill 2025-03" "report --month 2025-03"; do
+        # shellcheck disable=SC2086
+        contains "$(box sjoule $command -M "$CLUSTER" | xargs -d '\n' | tr -s ' ')" \
+            "prices are forecasts or estimates, the first at 2025-03-10T01:00."
+    done
+    contains "$(box sjoule eff -M "$CLUSTER" 4)" "2.00 EUR, at estimated rates"
+    box sjoule report -M "$CLUSTER" -S 2025-03-10T00:00 -E 2025-03-10T01:00 --json |
+        jq -e '.estimated_rates == {intensity: "2025-03-10T00:45"}'
+    send "$FEED" "2025-03-10T01:00 60 3"
+    lacks "$(box sjoule eff -M "$CLUSTER" 4)" "estimated rates"
+    run -1 box sjoule bill -M "$CLUSTER" 2025-03 --close
+    contains "$output" "only a forecast or estimated intensity, the first at 2025-03-10T00:45"
+    close 2025-03
+    job_at 5 2025-03-10T00:00
+    for month in 2025-03 2025-04; do
+        box sjoule bill -M "$CLUSTER" $month --json | jq -e '.estimated_rates == {intensity: "2025-03-10T00:45"}'
+    done
+}

@@ -123,6 +123,32 @@ END
     box sjoule bill 2023-09 --json | jq -e '.total.core_hours > 0'
 }
 
+@test "hours that release 1 booked are priced by their quarters, and a closed month keeps its figures" {
+    restore_released
+    # Two jobs of 1 kWh from 00:15 to 00:45. The price from 00:30 was loaded under another TimeZone.
+    as_server "DELETE FROM closed_months;
+        INSERT INTO tariffs VALUES ('sandbox', '2023-09-20 00:30Z', 0.5, NULL, NULL, 1.2, 0.6, 240);
+        SELECT import_jobs(jsonb_build_object('rows', jsonb_agg(jsonb_build_object(
+            'cluster', 'sandbox', 'job_id', s / 1000, 'nnodes', 1, 'start_s', s, 'end_s', s + 1800,
+            'elapsed_s', 1800, 'energy_j', 3600000)))) FROM unnest('{1695168900,1702167300}'::bigint[]) s;
+        SELECT rebuild_books(); SELECT close_month('{\"cluster\": \"sandbox\", \"month\": \"2023-09\"}')"
+    september() {
+        sql "SELECT * FROM bills WHERE month = '2023-09-01' ORDER BY account;
+             SELECT job_id, cost FROM jobs WHERE end_time < '2023-10-01' ORDER BY run_id"
+    }
+    before=$(september)
+    start_again
+    box sjoule-ask server upload '{"upload": 1, "part": 0, "rows": [{"from_s": 1702166400, "price": 9, "pue": 1},
+        {"from_s": 1702167300, "price": 0.2}, {"from_s": 1702168200, "price": 0.6}]}'
+    box sjoule-ask server load_tariffs '{"upload": 1, "parts": 1, "cluster": "sandbox"}'
+    sql_is "SELECT cost::float FROM bills WHERE month = '2023-12-01'" 0.4
+    same "$(september)" "$before"
+    hours() { as_server "SELECT * FROM usage_hours WHERE uj <> 0 OR uj_15 <> 0 OR uj_30 <> 0 ORDER BY 1, 2, 3"; }
+    split=$(hours)
+    as_server 'SELECT rebuild_books()'
+    same "$(hours)" "$split"
+}
+
 @test "old imports of a closed month are corrected in the first open month, and in no other" {
     restore_released
     # Two jobs shared a node whose collector took them for idle, and then their month was closed.

@@ -74,12 +74,8 @@ BEGIN
           UNION ALL SELECT * FROM held_hours(of_cluster, since, until) WHERE NOT closed
           UNION ALL SELECT * FROM late_hours(of_cluster, since) WHERE NOT closed) h
     UNION ALL
-    SELECT u.holder_id, NULL, NULL, NULL, sum(u.uj), sum(u.uj * coalesce(t.pue_in_force, 1))
-    FROM (SELECT s.hour, array_agg(s.holder_id) AS holders, array_agg(s.uj) AS energies
-          FROM usage_hours s WHERE s.booked_at >= since AND s.booked_at < until GROUP BY s.hour) hours
-    LEFT JOIN LATERAL (SELECT * FROM tariffs WHERE cluster = of_cluster AND valid_from <= hours.hour
-                       ORDER BY valid_from DESC LIMIT 1) t ON true
-    CROSS JOIN unnest(hours.holders, hours.energies) AS u (holder_id, uj)
+    SELECT u.holder_id, NULL, NULL, NULL, sum(u.uj), sum(u.facility_uj)
+    FROM priced_hours(of_cluster, since, until) u
     GROUP BY u.holder_id;
 END
 $$;
@@ -166,7 +162,7 @@ END
 $$;
 
 -- `missing` is the number of jobs that only sacct has. Unless `force` is given, a month stays open if
--- there are any, or if some of its energy has no price.
+-- there are any, or if some of its energy has no price or an estimated rate.
 CREATE OR REPLACE FUNCTION close_month(request jsonb) RETURNS SETOF jsonb
 LANGUAGE plpgsql SET search_path = sjoule_data SET jit = off AS $$
 DECLARE
@@ -177,10 +173,12 @@ DECLARE
     next timestamptz := date_ceil('month', first + '1 hour', zone);
     closed closed_spans;
     unpriced jsonb;
+    estimates jsonb;
 BEGIN
     LOCK TABLE streams IN EXCLUSIVE MODE;
     SELECT * INTO closed FROM closed_spans WHERE cluster = of_cluster;
     unpriced := unrated(of_cluster, first, next, true);
+    estimates := estimated_rates(ARRAY[of_cluster], first, next);
     IF first >= closed.since AND first < closed.until THEN
         RETURN NEXT '{"closed": false}';
     ELSIF next > now() THEN
@@ -193,12 +191,15 @@ BEGIN
         RETURN NEXT refusal('cluster %s has no records for %s', of_cluster, name);
     ELSIF EXISTS (SELECT FROM undivided_runs WHERE cluster = of_cluster AND start_time < next) THEN
         RETURN NEXT refusal('the energy of imported jobs is still being divided; try again later');
-    ELSIF (unpriced IS NOT NULL OR (request ->> 'missing')::bigint > 0)
+    ELSIF (unpriced IS NOT NULL OR estimates IS NOT NULL OR (request ->> 'missing')::bigint > 0)
           AND (request ->> 'force')::boolean IS NOT TRUE THEN
         RETURN NEXT refusal('%s. Mend that first, or give --force to close it as it is', concat_ws(
             ', and ',
             CASE WHEN unpriced IS NOT NULL THEN
                 format('some of its energy has no price, the first at %s', unpriced ->> 'first') END,
+            (SELECT format('some of its energy has only a forecast or estimated %s, the first at %s',
+                           string_agg(replace(key, 'pue', 'PUE'), ' or '), min(value))
+             FROM jsonb_each_text(estimates) HAVING count(*) > 0),
             CASE WHEN (request ->> 'missing')::bigint > 0 THEN
                 format('it lacks %s of the jobs that sacct has', request ->> 'missing') END));
     ELSE

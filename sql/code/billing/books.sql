@@ -6,9 +6,9 @@ DECLARE
 BEGIN
     WITH sums AS (
         SELECT coalesce(c.until, e.hour) AS booked_at, e.*, h.cluster
-        FROM (SELECT holder_id, hour, sum(jobs) AS jobs, sum(node_us) AS node_us, sum(uj) AS uj,
-                     sum(estimated_uj) AS estimated_uj, sum(parts_uj) AS parts_uj,
-                     sum(shared_uj) AS shared_uj, sum(saved_uj) AS saved_uj
+        FROM (SELECT holder_id, quarter, date_trunc('hour', quarter, zone) AS hour, sum(jobs) AS jobs,
+                     sum(node_us) AS node_us, sum(uj) AS uj, sum(estimated_uj) AS estimated_uj,
+                     sum(parts_uj) AS parts_uj, sum(shared_uj) AS shared_uj, sum(saved_uj) AS saved_uj
               FROM unnest(entries) GROUP BY 1, 2) e
         CROSS JOIN LATERAL (SELECT cluster FROM holders WHERE id = e.holder_id OFFSET 0) h
         LEFT JOIN closed_spans c ON c.cluster = h.cluster AND e.hour >= c.since AND e.hour < c.until
@@ -16,21 +16,25 @@ BEGIN
               <> (0, 0, 0, 0, 0, 0, 0)
     ), hours AS (
         INSERT INTO usage_hours AS u
-        SELECT booked_at, holder_id, hour, jobs, node_us, uj, estimated_uj, parts_uj, shared_uj,
-               saved_uj
-        FROM sums
+        SELECT booked_at, holder_id, hour, sum(jobs), sum(node_us), sum(uj), sum(estimated_uj),
+               sum(parts_uj), sum(shared_uj), sum(saved_uj),
+               coalesce(sum(uj) FILTER (WHERE quarter - hour = '15 min'), 0),
+               coalesce(sum(uj) FILTER (WHERE quarter - hour = '30 min'), 0),
+               coalesce(sum(uj) FILTER (WHERE quarter - hour = '45 min'), 0)
+        FROM sums GROUP BY 1, 2, 3
         ON CONFLICT (booked_at, holder_id, hour) DO UPDATE
         SET jobs = u.jobs + excluded.jobs, node_us = u.node_us + excluded.node_us,
             uj = u.uj + excluded.uj, estimated_uj = u.estimated_uj + excluded.estimated_uj,
             parts_uj = u.parts_uj + excluded.parts_uj, shared_uj = u.shared_uj + excluded.shared_uj,
-            saved_uj = u.saved_uj + excluded.saved_uj
+            saved_uj = u.saved_uj + excluded.saved_uj, uj_15 = u.uj_15 + excluded.uj_15,
+            uj_30 = u.uj_30 + excluded.uj_30, uj_45 = u.uj_45 + excluded.uj_45
     )
     INSERT INTO usage_spans AS u
     SELECT span, date_trunc(span, s.booked_at, zone), s.holder_id, s.booked_at <> s.hour, sum(jobs),
            sum(node_us), sum(uj), sum(estimated_uj), sum(parts_uj), sum(shared_uj), sum(saved_uj),
            sum(rated(uj, t.cost_rate)), sum(rated(uj, t.carbon_rate))
     FROM sums s
-    LEFT JOIN LATERAL (SELECT * FROM tariffs WHERE cluster = s.cluster AND valid_from <= s.hour
+    LEFT JOIN LATERAL (SELECT * FROM tariffs WHERE cluster = s.cluster AND valid_from <= s.quarter
                        ORDER BY valid_from DESC LIMIT 1) t ON true
     CROSS JOIN (VALUES ('day'), ('month')) spans (span)
     GROUP BY 1, 2, 3, 4
@@ -58,28 +62,27 @@ $$;
 
 -- Sums of node_quarters, or of changes to it, as entries.
 CREATE OR REPLACE FUNCTION ledger_entries(
-    cluster text, hour timestamptz, metered_uj numeric, idle_uj numeric, ghost_uj numeric,
+    cluster text, quarter timestamptz, metered_uj numeric, idle_uj numeric, ghost_uj numeric,
     estimated_uj numeric, span_us numeric, covered_us numeric)
 RETURNS SETOF entry LANGUAGE plpgsql AS $$
 BEGIN
-    RETURN NEXT ROW(ledger_holder(cluster, 'metered'), hour, 0, covered_us, metered_uj,
+    RETURN NEXT ROW(ledger_holder(cluster, 'metered'), quarter, 0, covered_us, metered_uj,
                     estimated_uj, 0, 0, 0)::entry;
-    RETURN NEXT ROW(ledger_holder(cluster, 'idle'), hour, 0, 0, idle_uj, 0, 0, 0, 0)::entry;
-    RETURN NEXT ROW(ledger_holder(cluster, 'ghost'), hour, 0, 0, ghost_uj, 0, 0, 0, 0)::entry;
-    RETURN NEXT ROW(ledger_holder(cluster, 'unread'), hour, 0, span_us - covered_us, 0, 0, 0, 0,
+    RETURN NEXT ROW(ledger_holder(cluster, 'idle'), quarter, 0, 0, idle_uj, 0, 0, 0, 0)::entry;
+    RETURN NEXT ROW(ledger_holder(cluster, 'ghost'), quarter, 0, 0, ghost_uj, 0, 0, 0, 0)::entry;
+    RETURN NEXT ROW(ledger_holder(cluster, 'unread'), quarter, 0, span_us - covered_us, 0, 0, 0, 0,
                     0)::entry;
 END
 $$;
 
--- The two ends of a late record's move, at its own hour's rates. An open quarter-hour has none.
+-- The two ends of a late record's move, at the rates of its own time. An open quarter-hour has none.
 CREATE OR REPLACE FUNCTION late_moves(of_cluster text, quarter timestamptz)
 RETURNS TABLE (moment timestamptz, sign integer, cost_rate numeric, carbon_rate numeric)
 LANGUAGE sql STABLE AS $$
     SELECT m.moment, m.sign, t.cost_rate, t.carbon_rate
     FROM closed_spans c
     CROSS JOIN LATERAL (VALUES (quarter, -1), (c.until, 1)) m (moment, sign)
-    LEFT JOIN LATERAL (SELECT * FROM tariffs WHERE cluster = of_cluster
-                       AND valid_from <= date_trunc('hour', quarter, zone())
+    LEFT JOIN LATERAL (SELECT * FROM tariffs WHERE cluster = of_cluster AND valid_from <= quarter
                        ORDER BY valid_from DESC LIMIT 1) t ON true
     WHERE c.cluster = of_cluster AND quarter >= c.since AND quarter < c.until
 $$;
@@ -103,8 +106,7 @@ BEGIN
         SELECT q.*, date_trunc('day', coalesce(c.until, q.quarter), zone) AS day,
                c.until IS NOT NULL AS late, t.cost_rate, t.carbon_rate
         FROM (SELECT DISTINCT cluster, quarter FROM unnest(gains)) q
-        LEFT JOIN LATERAL (SELECT * FROM tariffs WHERE cluster = q.cluster
-                           AND valid_from <= date_trunc('hour', q.quarter, zone)
+        LEFT JOIN LATERAL (SELECT * FROM tariffs WHERE cluster = q.cluster AND valid_from <= q.quarter
                            ORDER BY valid_from DESC LIMIT 1) t ON true
         LEFT JOIN closed_spans c ON c.cluster = q.cluster AND q.quarter >= c.since
                                 AND q.quarter < c.until
@@ -139,9 +141,8 @@ BEGIN
         last_day = greatest(l.last_day, excluded.last_day);
 
     RETURN ARRAY(
-        SELECT ledger_entries(cluster, date_trunc('hour', quarter, zone), sum(metered_uj),
-                              sum(idle_uj), sum(ghost_uj), sum(estimated_uj), sum(span_us),
-                              sum(covered_us))
+        SELECT ledger_entries(cluster, quarter, sum(metered_uj), sum(idle_uj), sum(ghost_uj),
+                              sum(estimated_uj), sum(span_us), sum(covered_us))
         FROM unnest(gains) GROUP BY cluster, quarter);
 END
 $$;
@@ -184,9 +185,9 @@ CREATE OR REPLACE FUNCTION run_entries(run bigint, holder integer, sign integer)
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN QUERY
-    SELECT holder, hour, 0::bigint, sign * sum(node_us), sign * sum(uj), sign * sum(estimated_uj),
+    SELECT holder, quarter, 0::bigint, sign * sum(node_us), sign * sum(uj), sign * sum(estimated_uj),
            sign * sum(parts_uj), sign * sum(shared_uj), 0::numeric
-    FROM run_pieces WHERE run_id = run GROUP BY hour;
+    FROM run_pieces WHERE run_id = run GROUP BY quarter;
 END
 $$;
 
@@ -279,7 +280,6 @@ CREATE OR REPLACE FUNCTION store_billing(records jsonb, ledgers node_gain[], run
 RETURNS void
 LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
 DECLARE
-    zone text := zone();
     entries entry[];
     noted record;
     twins bigint[];
@@ -293,7 +293,7 @@ BEGIN
                                     ORDER BY i.place)
             FROM items(records, 'jobs') i WHERE i.item -> 'slurm' ? 'limit_min'));
         entries := entries || noted.entries || ARRAY(
-            SELECT ROW(holder, date_trunc('hour', quarter, zone), 0, coalesce(sum(covered_us), 0),
+            SELECT ROW(holder, quarter, 0, coalesce(sum(covered_us), 0),
                        coalesce(sum(cpu_uj), 0) + coalesce(sum(mem_uj), 0)
                            + coalesce(sum(gpu_uj), 0) + coalesce(sum(other_uj), 0),
                        coalesce(sum(estimated_uj), 0), coalesce(sum(parts_uj), 0),
@@ -331,167 +331,5 @@ BEGIN
 END
 $$;
 
--- The days of a cluster's nodes from node_quarters, at the tariffs of each hour.
-CREATE OR REPLACE FUNCTION node_sums(of_cluster text, since timestamptz, until timestamptz)
-RETURNS SETOF node_days LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    zone text := zone();
-BEGIN
-    RETURN QUERY
-    WITH quarters AS MATERIALIZED (
-        SELECT quarter, date_trunc('day', quarter, zone) AS day, t.cost_rate, t.carbon_rate
-        FROM generate_series(since, until, '15 min') quarter
-        LEFT JOIN LATERAL (SELECT * FROM tariffs WHERE cluster = of_cluster
-                           AND valid_from <= date_trunc('hour', quarter, zone)
-                           ORDER BY valid_from DESC LIMIT 1) t ON true)
-    SELECT day, of_cluster, node, sum(covered_us)::bigint, sum(job_uj), sum(idle_uj), sum(ghost_uj),
-           sum(estimated_uj), sum(priced), sum(emitted)
-    FROM (SELECT q.day, n.node, n.covered_us, j.uj AS job_uj, n.idle_uj, n.ghost_uj, n.estimated_uj,
-                 rated(j.uj, q.cost_rate) AS priced, rated(j.uj, q.carbon_rate) AS emitted
-          FROM node_quarters n
-          JOIN quarters q USING (quarter)
-          CROSS JOIN LATERAL (SELECT n.metered_uj - n.idle_uj - n.ghost_uj AS uj) j
-          WHERE n.cluster = of_cluster AND n.quarter >= since AND n.quarter < until
-          UNION ALL
-          SELECT date_trunc('day', moment, zone), node, covered_us, job_uj, idle_uj, ghost_uj,
-                 estimated_uj, priced, emitted
-          FROM late_node_sums WHERE cluster = of_cluster AND moment >= since AND moment < until) s
-    GROUP BY day, node;
-END
-$$;
-
--- Sums and prices anew the open months that reach into a period.
-CREATE OR REPLACE FUNCTION respan(of_cluster text, since timestamptz, until timestamptz)
-RETURNS void LANGUAGE plpgsql SET plan_cache_mode = force_custom_plan SET work_mem = '64MB' AS $$
-DECLARE
-    zone text := zone();
-    ids integer[] := ARRAY(SELECT id FROM holders WHERE cluster = of_cluster);
-    first timestamptz := date_trunc('month', since, zone);
-    next timestamptz;
-BEGIN
-    LOOP
-        first := date_trunc('month', (SELECT booked_at FROM usage_hours WHERE booked_at >= first
-                                      ORDER BY booked_at LIMIT 1), zone);
-        EXIT WHEN first IS NULL OR first >= until;
-        next := date_trunc('month', first + '32 days', zone);
-        IF NOT EXISTS (SELECT FROM closed_months WHERE (cluster, month) = (of_cluster, first)) THEN
-            DELETE FROM usage_spans WHERE span IN ('day', 'month') AND start >= first AND start < next
-                                      AND holder_id IN (SELECT unnest(ids));
-            WITH days AS (
-                INSERT INTO usage_spans
-                SELECT 'day', date_trunc('day', booked_at, zone), holder_id, booked_at <> hour,
-                       sum(jobs), sum(node_us), sum(uj), sum(estimated_uj), sum(parts_uj),
-                       sum(shared_uj), sum(saved_uj), sum(priced), sum(emitted)
-                FROM priced_hours WHERE cluster = of_cluster AND booked_at >= first AND booked_at < next
-                GROUP BY 2, 3, 4 RETURNING *)
-            INSERT INTO usage_spans
-            SELECT 'month', first, holder_id, late, sum(jobs), sum(node_us), sum(uj),
-                   sum(estimated_uj), sum(parts_uj), sum(shared_uj), sum(saved_uj), sum(priced),
-                   sum(emitted)
-            FROM days GROUP BY 3, 4;
-            DELETE FROM node_days WHERE cluster = of_cluster AND day >= first AND day < next;
-            INSERT INTO node_days SELECT * FROM node_sums(of_cluster, first, next);
-        END IF;
-        first := next;
-    END LOOP;
-END
-$$;
-
--- Makes all notes and sums anew from runs, parts, part_steps, part_quarters, node_quarters and
--- imported_idle. Closed months stay as they are, and what they lack becomes an adjustment.
-CREATE OR REPLACE FUNCTION rebuild_books() RETURNS void
-LANGUAGE plpgsql SET search_path = sjoule_data SET jit = off SET work_mem = '256MB' AS $$
-DECLARE
-    zone text := zone();
-BEGIN
-    LOCK TABLE streams IN EXCLUSIVE MODE;
-    INSERT INTO holders (cluster, kind, uid, user_name, account, partition, tag)
-    SELECT cluster, kind, uid, user_name, account, partition, tag FROM due_notes
-    EXCEPT SELECT cluster, kind, uid, user_name, account, partition, tag FROM holders;
-    ANALYZE holders;
-    INSERT INTO run_notes (run_id, holder_id, hour, saved_uj, step_lines)
-    SELECT run_id, holder_id, hour, saved_uj, step_lines FROM due_notes
-    ON CONFLICT (run_id) DO UPDATE
-    SET (holder_id, hour, saved_uj, step_lines)
-        = (excluded.holder_id, excluded.hour, excluded.saved_uj, excluded.step_lines);
-    ANALYZE run_notes;
-
-    DELETE FROM usage_hours u USING holders h
-    WHERE h.id = u.holder_id AND NOT EXISTS (
-        SELECT FROM closed_spans c
-        WHERE c.cluster = h.cluster AND u.booked_at >= c.since AND u.booked_at < c.until);
-    DELETE FROM usage_spans u USING holders h
-    WHERE h.id = u.holder_id AND NOT EXISTS (
-        SELECT FROM closed_spans c
-        WHERE c.cluster = h.cluster AND u.start >= c.since AND u.start < c.until);
-    DELETE FROM node_days d WHERE NOT EXISTS (
-        SELECT FROM closed_spans c WHERE c.cluster = d.cluster AND d.day >= c.since AND d.day < c.until);
-    PERFORM ledger_holder(cluster, kind)
-    FROM (SELECT DISTINCT cluster FROM node_quarters) c,
-         unnest('{metered,idle,ghost,unread}'::text[]) kind;
-
-    INSERT INTO usage_hours
-    SELECT coalesce(c.until, e.hour), e.*
-    FROM (SELECT holder_id, hour, sum(jobs) AS jobs, sum(node_us) AS node_us, sum(uj) AS uj,
-                 sum(estimated_uj) AS estimated_uj, sum(parts_uj) AS parts_uj,
-                 sum(shared_uj) AS shared_uj, sum(saved_uj) AS saved_uj
-          FROM (SELECT n.holder_id, p.hour, 0 AS jobs, p.node_us, p.uj, p.estimated_uj, p.parts_uj,
-                       p.shared_uj, 0 AS saved_uj
-                FROM run_pieces p JOIN run_notes n USING (run_id)
-                UNION ALL
-                SELECT holder_id, hour, 1, 0, 0, 0, 0, 0, saved_uj FROM run_notes
-                UNION ALL
-                SELECT l.* FROM (
-                    SELECT cluster, quarter, sum(metered_uj) AS metered_uj, sum(idle_uj) AS idle_uj,
-                           sum(ghost_uj) AS ghost_uj, sum(estimated_uj) AS estimated_uj,
-                           sum(span_us) AS span_us, sum(covered_us) AS covered_us
-                    FROM node_quarters GROUP BY 1, 2) q
-                CROSS JOIN ledger_entries(cluster, date_trunc('hour', quarter, zone), metered_uj,
-                                          idle_uj, ghost_uj, q.estimated_uj, span_us, covered_us) l
-                UNION ALL
-                SELECT ledger_holder(cluster, 'overlap'), date_trunc('hour', quarter, zone), 0,
-                       -sum(node_us), -sum(uj), 0, 0, 0, 0
-                FROM imported_idle GROUP BY cluster, quarter
-                UNION ALL
-                SELECT holder_id, hour, -jobs, -node_us, -uj, -estimated_uj, -parts_uj, -shared_uj,
-                       -saved_uj
-                FROM usage_hours) pieces
-          GROUP BY 1, 2) e
-    JOIN holders h ON h.id = e.holder_id
-    LEFT JOIN closed_spans c ON c.cluster = h.cluster AND e.hour >= c.since AND e.hour < c.until
-    WHERE (jobs, node_us, uj, estimated_uj, parts_uj, shared_uj, saved_uj) <> (0, 0, 0, 0, 0, 0, 0)
-    ORDER BY 1, 2;
-    ANALYZE usage_hours;
-
-    PERFORM respan(cluster, '-infinity', 'infinity') FROM (SELECT DISTINCT cluster FROM holders) c;
-    DELETE FROM node_lives;
-    INSERT INTO node_lives
-    SELECT cluster, node, min(quarter), date_trunc('day', max(quarter), zone)
-    FROM node_quarters GROUP BY 1, 2;
-END
-$$;
-
--- Once a month is closed its edges are fixed, and so is the zone.
-CREATE OR REPLACE FUNCTION follow_time_zone() RETURNS trigger
-LANGUAGE plpgsql SET search_path = sjoule_data AS $$
-BEGIN
-    IF new.value <> zone() AND NOT EXISTS (SELECT FROM closed_months) THEN
-        IF NOT EXISTS (SELECT FROM pg_timezone_names WHERE lower(name) = lower(new.value)) THEN
-            RAISE 'TimeZone: there is no zone called "%"', new.value;
-        END IF;
-        UPDATE books SET zone = new.value;
-        -- Statistics of empty tables would mislead the planner.
-        IF EXISTS (SELECT FROM holders) THEN
-            PERFORM rebuild_books();
-        END IF;
-    END IF;
-    RETURN NULL;
-END
-$$;
-DROP TRIGGER IF EXISTS time_zone_set ON settings;
-CREATE TRIGGER time_zone_set AFTER INSERT OR UPDATE ON settings
-FOR EACH ROW WHEN (new.name = 'TimeZone') EXECUTE FUNCTION follow_time_zone();
-
 REVOKE ALL ON FUNCTION book, ledger_holder, ledger_entries, late_moves, book_nodes, book_ghost_move,
-    run_entries, note_runs, drop_imported, store_late_pieces, store_billing, node_sums, respan,
-    rebuild_books, follow_time_zone FROM PUBLIC;
+    run_entries, note_runs, drop_imported, store_late_pieces, store_billing FROM PUBLIC;

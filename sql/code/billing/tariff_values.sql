@@ -64,4 +64,11 @@ BEGIN
 END
 $$;
 
-REVOKE ALL ON FUNCTION previous_value, next_value, value_at FROM PUBLIC;
+-- Whether any of the values in force at a moment is estimated.
+CREATE OR REPLACE FUNCTION is_estimated(of_cluster text, moment timestamptz) RETURNS boolean
+LANGUAGE sql STABLE AS $$
+    SELECT EXISTS (SELECT FROM unnest('{price,pue,intensity}'::text[]) kind
+                   CROSS JOIN value_at(of_cluster, kind, moment) WHERE estimated AND ended_at IS NULL)
+$$;
+
+REVOKE ALL ON FUNCTION previous_value, next_value, value_at, is_estimated FROM PUBLIC;

@@ -201,8 +201,8 @@ BEGIN
             emitted = coalesce(nullif(u.emitted, 'NaN'), n.emitted)
         FROM (SELECT span, date_trunc(span, booked_at, zone) AS start, holder_id,
                      booked_at <> hour AS late, sum(priced) AS priced, sum(emitted) AS emitted
-              FROM priced_hours CROSS JOIN (VALUES ('day'), ('month')) spans (span)
-              WHERE cluster = of_cluster AND booked_at >= closed.month AND booked_at < closed.until
+              FROM priced_hours(of_cluster, closed.month, closed.until)
+              CROSS JOIN (VALUES ('day'), ('month')) spans (span)
               GROUP BY 1, 2, 3, 4) n
         WHERE (u.span, u.start, u.holder_id, u.late) = (n.span, n.start, n.holder_id, n.late)
           AND 'NaN' IN (u.priced, u.emitted);
@@ -241,8 +241,8 @@ LANGUAGE sql STABLE SET search_path = sjoule_data SET enable_sort = off SET jit 
 $$;
 
 -- A month's energy that lacks a price, or else an intensity, as far as the viewer sees it: how much,
--- its first hour, the start of the last value before that, and whether it is the PUE that has ended.
--- NULL if there is none.
+-- its first quarter-hour, the start of the last value before that, and whether it is the PUE that has
+-- ended. NULL if there is none.
 CREATE OR REPLACE FUNCTION unrated(of_cluster text, since timestamptz, until timestamptz, price boolean)
 RETURNS jsonb LANGUAGE plpgsql STABLE SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
@@ -257,12 +257,12 @@ BEGIN
     IF ids = '{}' THEN
         RETURN NULL;
     END IF;
-    SELECT sum(u.uj), min(u.hour) INTO lacking_uj, first
-    FROM (SELECT hour, sum(uj) AS uj FROM usage_hours
-          WHERE booked_at >= since AND booked_at < until AND holder_id = ANY (ids) AND uj <> 0
-          GROUP BY hour) u
+    SELECT sum(u.uj), min(u.quarter) INTO lacking_uj, first
+    FROM (SELECT quarter, sum(uj) AS uj FROM usage_quarters
+          WHERE booked_at >= since AND booked_at < until AND holder_id = ANY (ids)
+          GROUP BY quarter OFFSET 0) u
     WHERE (SELECT CASE WHEN unrated.price THEN cost_rate ELSE carbon_rate END FROM tariffs
-           WHERE cluster = of_cluster AND valid_from <= u.hour
+           WHERE cluster = of_cluster AND valid_from <= u.quarter
            ORDER BY valid_from DESC LIMIT 1) IS NULL;
     IF first IS NULL THEN
         RETURN NULL;
@@ -275,6 +275,68 @@ BEGIN
         'pue_ended', (SELECT ended_at IS NOT NULL FROM value_at(of_cluster, 'pue', first)
                       WHERE value IS NOT NULL));
 END
+$$;
+
+-- The first quarter-hour whose energy, as far as the viewer sees it, is booked in a period and rests
+-- on an estimated value of a kind.
+CREATE OR REPLACE FUNCTION first_estimate(of_cluster text, kind text, since timestamptz, until timestamptz)
+RETURNS timestamptz LANGUAGE plpgsql STABLE SET plan_cache_mode = force_custom_plan AS $$
+DECLARE
+    zone text := zone();
+    begun timestamptz := coalesce(previous_value(of_cluster, kind, since + interval '1 microsecond'), since);
+    earliest timestamptz := (SELECT min(valid_from) FROM tariffs
+                             WHERE cluster = of_cluster AND estimated <> '{}' AND kind = ANY (estimated));
+    ids integer[];
+    stretch record;
+    first timestamptz;
+BEGIN
+    IF earliest IS NULL OR earliest >= until THEN
+        RETURN NULL;
+    END IF;
+    ids := ARRAY(SELECT id FROM holders WHERE cluster = of_cluster);
+    -- Late energy has the rates of its own time.
+    SELECT min(quarter) INTO first
+    FROM (SELECT DISTINCT u.quarter FROM closed_months c
+          CROSS JOIN LATERAL (SELECT * FROM usage_quarters WHERE booked_at = c.until OFFSET 0) u
+          WHERE c.cluster = of_cluster AND c.until >= since AND c.until < first_estimate.until
+            AND u.quarter < c.until AND u.holder_id = ANY (ids)) late
+    CROSS JOIN value_at(of_cluster, kind, quarter) v WHERE v.estimated AND v.ended_at IS NULL;
+    FOR stretch IN
+        SELECT guessed, greatest(valid_from, since) AS low,
+               lead(valid_from, 1, until) OVER (ORDER BY valid_from) AS high
+        FROM (SELECT valid_from, kind = ANY (estimated) AS guessed,
+                     lag(kind = ANY (estimated)) OVER (ORDER BY valid_from) AS before
+              FROM tariffs
+              WHERE cluster = of_cluster AND valid_from >= greatest(begun, earliest) AND valid_from < until
+                AND (kind = ANY (ends) OR CASE kind WHEN 'price' THEN price WHEN 'pue' THEN pue
+                                                    ELSE intensity END IS NOT NULL)) steps
+        WHERE guessed IS DISTINCT FROM before ORDER BY valid_from
+    LOOP
+        EXIT WHEN first IS NOT NULL;
+        CONTINUE WHEN NOT stretch.guessed OR stretch.low >= stretch.high;
+        -- The days' sums show quickly where there is no energy.
+        SELECT u.quarter INTO first
+        FROM (SELECT DISTINCT start FROM usage_spans
+              WHERE span = 'day' AND start >= date_trunc('day', stretch.low, zone) AND start < stretch.high
+                AND holder_id = ANY (ids) ORDER BY start) d
+        CROSS JOIN LATERAL (
+            SELECT min(quarter) AS quarter FROM usage_quarters
+            WHERE booked_at >= greatest(d.start, stretch.low - interval '45 min')
+              AND booked_at < least(d.start + interval '25 hours', stretch.high)
+              AND holder_id = ANY (ids) AND quarter >= stretch.low AND quarter < stretch.high) u
+        WHERE u.quarter IS NOT NULL ORDER BY d.start LIMIT 1;
+    END LOOP;
+    RETURN first;
+END
+$$;
+
+-- For each kind of value, that time. NULL if no energy rests on an estimate.
+CREATE OR REPLACE FUNCTION estimated_rates(clusters text[], since timestamptz, until timestamptz)
+RETURNS jsonb LANGUAGE sql STABLE AS $$
+    SELECT jsonb_object_agg(kind, local_text(first, zone()))
+    FROM (SELECT kind, min(first_estimate(c, kind, since, until)) AS first
+          FROM unnest(clusters) c, unnest('{price,pue,intensity}'::text[]) kind GROUP BY kind) kinds
+    WHERE first IS NOT NULL
 $$;
 
 -- For `sjoule doctor --cluster`.
@@ -291,7 +353,7 @@ LANGUAGE sql STABLE SET search_path = sjoule_data SET jit = off AS $$
 $$;
 
 REVOKE ALL ON FUNCTION mark_breaks, series_ends, mark_series_ends, apply_tariffs, fill_closed_rates,
-    list_tariffs, unrated, check_tariffs FROM PUBLIC;
+    list_tariffs, unrated, first_estimate, estimated_rates, check_tariffs FROM PUBLIC;
 
 -- The stored series get their ends by the rules of this revision.
 SELECT apply_tariffs(cluster, '{price,pue,intensity}', min(valid_from), max(valid_from))

@@ -37,15 +37,15 @@ LEFT JOIN runs r ON r.id = e.run_id
 LEFT JOIN LATERAL (SELECT max(cost_rate) AS cost_rate FROM (
     SELECT cost_rate FROM tariffs WHERE cluster = e.cluster AND valid_from <= now()
     ORDER BY valid_from DESC LIMIT 1) latest) present ON true
--- A ghost's power is steady, so each hour's tariff counts by the time that it lasted in that hour.
+-- A ghost's power is steady, so each quarter-hour's rates count by the time that it lasted then.
 LEFT JOIN LATERAL (
     SELECT sum(rated(w.us, t.cost_rate)) / sum(w.us) AS cost_rate,
            sum(rated(w.us, t.carbon_rate)) / sum(w.us) AS carbon_rate
-    FROM generate_series(date_trunc('hour', e.start_time, (SELECT zone FROM books)), e.until_time,
-                         '1 hour') hour
-    CROSS JOIN LATERAL (SELECT greatest(micros(least(hour + '1 hour', e.until_time)
-                                               - greatest(hour, e.start_time)), 1) AS us) w
-    LEFT JOIN LATERAL (SELECT * FROM tariffs WHERE cluster = e.cluster AND valid_from <= hour
+    FROM generate_series(quarter_of(e.start_time),
+                         greatest(e.until_time - interval '1 microsecond', e.start_time), '15 min') quarter
+    CROSS JOIN LATERAL (SELECT greatest(micros(least(quarter + '15 min', e.until_time)
+                                               - greatest(quarter, e.start_time)), 1) AS us) w
+    LEFT JOIN LATERAL (SELECT * FROM tariffs WHERE cluster = e.cluster AND valid_from <= quarter
                        ORDER BY valid_from DESC LIMIT 1) t ON true) rates ON true
 -- The job's owner is not shown another user's process.
 LEFT JOIN LATERAL (SELECT e.pid, e.uid, e.user_name, e.command

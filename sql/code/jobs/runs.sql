@@ -1,16 +1,17 @@
 -- The private views of runs and steps, on which the public ones are built.
 
--- A run's energy in pieces that each lie within an hour. An imported run's is spread evenly, and so
--- is its node-time.
+-- A run's energy in pieces that each lie within a quarter-hour. An imported run's is spread evenly,
+-- and so is its node-time.
 CREATE OR REPLACE VIEW run_pieces AS
 SELECT p.run_id, q.node, date_trunc('hour', q.quarter, (SELECT zone FROM books)) AS hour,
        coalesce((q.used).covered_us, 0) AS node_us, coalesce(total_uj(q.used), 0) AS uj,
        coalesce((q.used).estimated_uj, 0) AS estimated_uj,
-       coalesce((q.used).parts_uj, 0) AS parts_uj, coalesce((q.used).shared_uj, 0) AS shared_uj
+       coalesce((q.used).parts_uj, 0) AS parts_uj, coalesce((q.used).shared_uj, 0) AS shared_uj,
+       q.quarter
 FROM parts p
 JOIN part_quarters q ON q.part_id = p.id AND q.quarter BETWEEN p.first_quarter AND p.last_quarter
 UNION ALL
-SELECT r.id, NULL, hour,
+SELECT r.id, NULL, date_trunc('hour', quarter, (SELECT zone FROM books)),
        CASE WHEN r.node_s IS NULL OR s.all_us = 0 THEN (s.to_us - s.from_us) * r.nnodes
             ELSE div(1e6 * r.node_s * s.to_us, s.all_us)
                  - div(1e6 * r.node_s * s.from_us, s.all_us) END,
@@ -19,13 +20,12 @@ SELECT r.id, NULL, hour,
                           - div((r.used).other_uj * s.from_us, s.all_us) END, 0),
        coalesce(div((r.used).estimated_uj * s.to_us, nullif(s.all_us, 0))
                 - div((r.used).estimated_uj * s.from_us, nullif(s.all_us, 0)), 0),
-       0, 0
+       0, 0, quarter
 FROM runs r
-CROSS JOIN generate_series(date_trunc('hour', r.start_time, (SELECT zone FROM books)),
-                           r.until_time, '1 hour') hour
+CROSS JOIN generate_series(quarter_of(r.start_time), r.until_time, '15 min') quarter
 CROSS JOIN LATERAL (
-    SELECT micros(greatest(hour, r.start_time) - r.start_time) AS from_us,
-           micros(least(hour + '1 hour', r.until_time) - r.start_time) AS to_us,
+    SELECT micros(greatest(quarter, r.start_time) - r.start_time) AS from_us,
+           micros(least(quarter + '15 min', r.until_time) - r.start_time) AS to_us,
            micros(r.until_time - r.start_time) AS all_us) s
 WHERE r.imported;
 

@@ -75,6 +75,16 @@ CREATE OR REPLACE FUNCTION gpu_use(ids bigint[]) RETURNS jsonb LANGUAGE sql STAB
     FROM paid HAVING count(*) > 0
 $$;
 
+-- Whether some of the runs' energy rests on an estimated price, PUE or intensity.
+CREATE OR REPLACE FUNCTION has_estimated_rates(ids bigint[]) RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT EXISTS (
+        SELECT FROM (SELECT DISTINCT r.cluster, p.quarter FROM runs r
+                     CROSS JOIN LATERAL (SELECT * FROM run_pieces WHERE run_id = r.id OFFSET 0) p
+                     WHERE r.id = ANY (ids) AND p.uj > 0
+                       AND EXISTS (SELECT FROM tariffs WHERE estimated <> '{}')) q
+        WHERE is_estimated(q.cluster, q.quarter))
+$$;
+
 -- The runs' sums, with the facts and the verdicts of the last.
 CREATE OR REPLACE FUNCTION explain_job(filter jsonb) RETURNS SETOF jsonb
 LANGUAGE plpgsql STABLE SET search_path = sjoule_data SET jit = off AS $$
@@ -107,6 +117,7 @@ BEGIN
     SELECT summed_runs(ids) || jsonb_build_object(
         'idle_gpu_j', s.idle_gpu_j, 'ghost_j', s.ghost_j,
         'cost', s.cost, 'currency', setting('Currency'), 'carbon_g', s.carbon_g, 'pue', s.pue,
+        'has_estimated_rates', has_estimated_rates(ids),
         'states', (SELECT jsonb_agg(states ORDER BY runs DESC, state) FROM (
             SELECT state, count(*) AS runs, sum(energy_j) AS energy_j,
                    (array_agg(label ORDER BY run_id))[1] AS first
@@ -157,6 +168,7 @@ BEGIN
         RETURN NEXT doubt || jsonb_build_object(
             'currency', setting('Currency'), 'cost_rate', present.cost_rate,
             'carbon_rate', present.carbon_rate, 'pue', present.pue_in_force,
+            'has_estimated_rates', is_estimated(present.cluster, now()) OR has_estimated_rates(ids),
             'energy_j', (SELECT joules(sum(total_uj(used))) FROM runs WHERE id = ANY (ids))) || (
                 SELECT jsonb_strip_nulls(jsonb_build_object(
                     'cost', CASE WHEN count(c.cost) = count(*) THEN sum(c.cost) END,
@@ -169,4 +181,4 @@ BEGIN
 END
 $$;
 
-REVOKE ALL ON FUNCTION power_slices, gpu_use, explain_job, footprint FROM PUBLIC;
+REVOKE ALL ON FUNCTION power_slices, gpu_use, has_estimated_rates, explain_job, footprint FROM PUBLIC;

@@ -75,8 +75,8 @@ BEGIN
           SELECT s.booked_at, s.holder_id, s.booked_at <> s.hour, s.jobs, s.node_us, s.uj,
                  s.estimated_uj, s.parts_uj, s.shared_uj, s.saved_uj, s.priced, s.emitted
           FROM (VALUES (since, first_day), (last_day, until)) piece (low, high)
-          CROSS JOIN LATERAL (SELECT * FROM priced_hours WHERE piece.low < piece.high
-                              AND booked_at >= piece.low AND booked_at < piece.high OFFSET 0) s) u
+          CROSS JOIN LATERAL (SELECT DISTINCT cluster FROM holders WHERE piece.low < piece.high) c
+          CROSS JOIN priced_hours(c.cluster, piece.low, piece.high) s) u
     JOIN chosen_holders(filter, parents) h ON h.id = u.holder_id
     GROUP BY 1, 2, 3, 4;
 END
@@ -122,7 +122,7 @@ BEGIN
                  rated(p.uj, t.cost_rate) AS priced, rated(p.uj, t.carbon_rate) AS emitted
           FROM chosen_runs(filter, parents, since, until) r
           CROSS JOIN LATERAL (SELECT * FROM run_pieces WHERE run_id = r.id OFFSET 0) p
-          LEFT JOIN LATERAL (SELECT * FROM tariffs WHERE cluster = r.cluster AND valid_from <= p.hour
+          LEFT JOIN LATERAL (SELECT * FROM tariffs WHERE cluster = r.cluster AND valid_from <= p.quarter
                              ORDER BY valid_from DESC LIMIT 1) t ON true
           WHERE p.node IS NOT NULL AND p.hour >= since AND p.hour < until
           UNION ALL
@@ -269,17 +269,20 @@ BEGIN
 END
 $$;
 
--- The PUE in force during a period, and the day on which the tariffs begin if that is within it.
+-- The PUE in force during a period, the day on which the tariffs begin if that is within it, and
+-- which rates are estimated.
 CREATE OR REPLACE FUNCTION tariff_note(clusters text[], since timestamptz, until timestamptz)
 RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
 BEGIN
+    clusters := coalesce(clusters, ARRAY(SELECT DISTINCT cluster FROM holders));
     RETURN (
         SELECT jsonb_build_object(
             'pue_low', min(pue_in_force), 'pue_high', max(pue_in_force),
             'prices_end', local_text(min(valid_from) FILTER (WHERE 'price' = ANY (ends)), zone()),
             'tariffs_from', CASE WHEN min(valid_from) > since
-                                 THEN left(local_text(min(valid_from), zone()), 10) END)
-        FROM unnest(coalesce(clusters, ARRAY(SELECT DISTINCT cluster FROM holders))) c
+                                 THEN left(local_text(min(valid_from), zone()), 10) END,
+            'estimated_rates', estimated_rates(clusters, since, until))
+        FROM unnest(clusters) c
         CROSS JOIN LATERAL (
             SELECT * FROM tariffs t WHERE t.cluster = c AND t.valid_from < until
             AND t.valid_from >= coalesce((SELECT max(valid_from) FROM tariffs
