@@ -157,7 +157,7 @@ static void print_charges(struct page *page)
     print_table(page, "Charges", SAY("kWh,PUE,%s/kWh,%s,kg CO2e", currency, currency), add_charge);
     say(&note, "A line's cost is its kWh times its PUE and its price. The PUE (power usage "
                "effectiveness) adds the building's cooling and losses. Both are means, weighted "
-               "by the line's energy in each hour. ");
+               "by the line's energy in each quarter-hour. ");
     if (jhas(page->total, "intensity_g_per_kwh"))
         say(&note, "Carbon is worked out likewise, at a mean of %s g CO2e/kWh.",
             show_digits(FIGURE, jget_number(page->total, "intensity_g_per_kwh"), 0, 4));

@@ -6,6 +6,8 @@
 #include "common/slurm/site.h"
 #include "common/util.h"
 
+#include <string.h>
+
 int link_open(struct link *link, struct errmsg *err)
 {
     link->local_only = true;
@@ -46,7 +48,9 @@ int link_open_to(struct link *link, const char *cluster, struct errmsg *err)
 
 static json_t *ask(struct link *link, const char *type, json_t *request, struct errmsg *err)
 {
-    json_t *reply = ask_server(&link->config, type, request, MINUTE, err);
+    /* A little longer than the server allows the query. */
+    int64_t patience = strcmp(type, "load_tariffs") == 0 ? 11 * MINUTE : MINUTE;
+    json_t *reply = ask_server(&link->config, type, request, patience, err);
 
     if (reply)
         link->sees_all = jget_bool(reply, "sees_all");

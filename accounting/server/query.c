@@ -129,6 +129,8 @@ static void answer(struct database *database, struct call *call)
 
     if (!all)
         format_into(viewer, sizeof viewer, "%u", (unsigned)call->uid);
+    /* A load can price years of energy anew. */
+    database->timeout = strcmp(query->type, "load_tariffs") == 0 ? "10min" : "50s";
 
     PGresult *result =
         database_run(database, viewer, query->sql, 1, (const char *const[]){request}, &err);
@@ -148,7 +150,7 @@ static void answer(struct database *database, struct call *call)
 static void *run(void *argument)
 {
     struct server *server = argument;
-    struct database database = {.config = &server->config, .timeout = "50s"};
+    struct database database = {.config = &server->config};
 
     for (;;) {
         int64_t sender;

@@ -144,3 +144,58 @@ close() { box sjoule-ask server close_month "{\"cluster\": \"$CLUSTER\", \"month
         box sjoule bill -M "$CLUSTER" $month --json | jq -e '.estimated_rates == {intensity: "2025-03-10T00:45"}'
     done
 }
+
+@test "after any loads, the rates are those that all stored rows give, and a feed's are its latest" {
+    superuser <<'SQL'
+SET search_path = sjoule_data;
+CREATE TEMP TABLE expected (quarter_s bigint PRIMARY KEY, price numeric);
+CREATE FUNCTION pg_temp.pick(n integer) RETURNS integer LANGUAGE sql AS 'SELECT floor(random() * n)::integer';
+DO $$
+DECLARE
+    feed boolean;
+    of_cluster text;
+    kind text;
+    step_s integer;
+    first_s bigint;
+    rows jsonb;
+    before tariffs[];
+BEGIN
+    PERFORM setseed(0.5);
+    FOR round IN 1..400 LOOP
+        feed := round % 2 = 0;
+        of_cluster := CASE WHEN feed THEN 'feed' ELSE 'files' END;
+        kind := CASE WHEN feed THEN 'price' ELSE ('{price,pue,intensity}'::text[])[1 + pg_temp.pick(3)] END;
+        step_s := ('{900,1800,3600,86400}'::integer[])[1 + pg_temp.pick(CASE WHEN feed THEN 3 ELSE 4 END)];
+        first_s := 1735689600 + 900 * pg_temp.pick(CASE WHEN feed THEN 800 ELSE 20000 END);
+        SELECT jsonb_agg(jsonb_build_object(
+                   'from_s', first_s + n * step_s, kind, nullif(pg_temp.pick(5), 0),
+                   'until_s', CASE WHEN feed OR round % 5 = 0 THEN first_s + (n + 1) * step_s END))
+        INTO rows FROM generate_series(0, pg_temp.pick(5)) n;
+        INSERT INTO uploads VALUES (1, 0, rows);
+        PERFORM load_tariffs(jsonb_build_object(
+            'upload', 1, 'parts', 1, 'cluster', of_cluster, 'keep_between', feed,
+            'clear_s', CASE WHEN round % 98 = 97 THEN first_s END));
+        INSERT INTO expected
+        SELECT generate_series(from_s, until_s - 1, 900), price
+        FROM jsonb_to_recordset(rows) AS r (from_s bigint, until_s bigint, price numeric)
+        WHERE feed AND price IS NOT NULL
+        ON CONFLICT (quarter_s) DO UPDATE SET price = excluded.price;
+
+        before := ARRAY(SELECT t FROM tariffs t WHERE cluster = of_cluster ORDER BY valid_from);
+        PERFORM apply_tariffs(of_cluster, '{price,pue,intensity}', '2020-01-01', '2030-01-01');
+        ASSERT (SELECT array_agg((valid_from, ends, cost_rate, carbon_rate) ORDER BY valid_from)::text
+                FROM unnest(before)) IS NOT DISTINCT FROM
+               (SELECT array_agg((valid_from, ends, cost_rate, carbon_rate) ORDER BY valid_from)::text
+                FROM tariffs WHERE cluster = of_cluster), format('round %s left stale rates', round);
+    END LOOP;
+    ASSERT NOT EXISTS (
+        SELECT FROM generate_series(1735689600, 1735689600 + 900 * 830, 900) quarter_s
+        LEFT JOIN expected e USING (quarter_s)
+        WHERE e.price IS DISTINCT FROM (SELECT cost_rate FROM tariffs
+                                        WHERE cluster = 'feed' AND valid_from <= to_timestamp(quarter_s)
+                                        ORDER BY valid_from DESC LIMIT 1)), 'a feed has other prices';
+    ASSERT (SELECT count(*) FROM expected) > 400;
+END
+$$;
+SQL
+}

@@ -11,7 +11,7 @@
 
 CREATE OR REPLACE FUNCTION given_values(rows jsonb, kind text, keep_between boolean)
 RETURNS SETOF tariff_value LANGUAGE sql STABLE AS $$
-    SELECT to_timestamp(from_s), value, to_timestamp(until_s),
+    SELECT kind, to_timestamp(from_s), value, to_timestamp(until_s),
            -- A date with no time of day begins a flat rate, unless the day before has such a row too.
            until_s IS NULL AND dated IS TRUE AND (dated_before AND step_s <= 25 * 3600) IS NOT TRUE,
            estimated,
@@ -35,16 +35,14 @@ $$;
 -- The given values that may be stored, and those that are left out because they differ from what
 -- the closed `span` has. A value that reaches beyond that span begins again at its end.
 CREATE OR REPLACE FUNCTION allowed_values(
-    of_cluster text, kind text, given tariff_value[], span closed_spans)
+    of_cluster text, given tariff_value[], span closed_spans)
 RETURNS SETOF tariff_value LANGUAGE sql STABLE AS $$
-    SELECT g.valid_from, g.value, g.until, g.flat, g.estimated, g.reach, f.frozen
+    SELECT g.kind, g.valid_from, g.value, g.until, g.flat, g.estimated, g.reach, f.frozen
     FROM (SELECT * FROM unnest(given)
           UNION ALL
-          SELECT span.until, value, until, flat, estimated, reach, false FROM unnest(given)
-          WHERE valid_from < span.until
-            AND least(until, reach) > span.until AND until IS NOT NULL) g
-    CROSS JOIN LATERAL (SELECT g.valid_from >= span.since
-                           AND g.valid_from < span.until AS in_closed) c
+          SELECT kind, span.until, value, until, flat, estimated, reach, false FROM unnest(given)
+          WHERE valid_from < span.until AND until > span.until AND reach > span.until) g
+    CROSS JOIN LATERAL (SELECT g.valid_from >= span.since AND g.valid_from < span.until AS in_closed) c
     LEFT JOIN LATERAL (SELECT * FROM value_at(of_cluster, kind, g.valid_from)
                        WHERE g.estimated OR c.in_closed OFFSET 0) old ON true
     -- Before the first PUE, the PUE is 1 and not blank.
@@ -93,7 +91,7 @@ RETURNS SETOF tariff_value LANGUAGE sql STABLE AS $$
         FROM candidates
         WINDOW same_time AS (PARTITION BY valid_from ORDER BY rank
                              ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING))
-    SELECT valid_from, CASE WHEN rank < 3 THEN value END, CASE WHEN rank < 3 THEN until END,
+    SELECT of_kind, valid_from, CASE WHEN rank < 3 THEN value END, CASE WHEN rank < 3 THEN until END,
            rank < 3 AND flat, rank < 3 AND estimated, NULL::timestamptz, false
     FROM compared
     WHERE place = 1 AND CASE
@@ -102,32 +100,52 @@ RETURNS SETOF tariff_value LANGUAGE sql STABLE AS $$
         ELSE valid_from < CASE WHEN estimated THEN any_reach ELSE firm_reach END END
 $$;
 
+CREATE OR REPLACE FUNCTION without_kinds(list text[], kinds text[]) RETURNS text[]
+LANGUAGE sql IMMUTABLE AS
+    $$ SELECT coalesce(array_remove(array_remove(array_remove(list, kinds[1]), kinds[2]), kinds[3]), '{}') $$;
+
 -- A new row has the rates that were in force at its time, until apply_tariffs() has judged them.
 CREATE OR REPLACE FUNCTION store_values(
-    of_cluster text, kind text, changes tariff_value[], first timestamptz, last timestamptz)
+    of_cluster text, changes tariff_value[], first timestamptz, last timestamptz)
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    EXECUTE format($sql$
-        INSERT INTO tariffs AS t (cluster, valid_from, %1$I, %2$I, flat, estimated, pue_in_force,
-                                  cost_rate, carbon_rate)
-        SELECT $1, c.valid_from, c.value, c.until, CASE WHEN c.flat THEN ARRAY[$2] ELSE '{}' END,
-               CASE WHEN c.estimated THEN ARRAY[$2] ELSE '{}' END, old.pue_in_force, old.cost_rate,
-               old.carbon_rate
-        FROM (SELECT *, max(valid_from) FILTER (WHERE flat IS NULL) OVER (ORDER BY valid_from) AS old_at
-              FROM (SELECT valid_from, value, until, flat, estimated FROM unnest($3)
-                    UNION ALL
-                    SELECT valid_from, NULL, NULL, NULL, NULL FROM tariffs
-                    WHERE cluster = $1 AND valid_from BETWEEN $4 AND $5) times) c
-        LEFT JOIN LATERAL (SELECT * FROM tariffs WHERE (cluster, valid_from) = ($1, c.old_at)
-                           OFFSET 0) old ON true
-        WHERE c.flat IS NOT NULL
-        ON CONFLICT (cluster, valid_from) DO UPDATE
-        SET %1$I = excluded.%1$I, %2$I = excluded.%2$I, flat = array_remove(t.flat, $2) || excluded.flat,
-            estimated = array_remove(t.estimated, $2) || excluded.estimated,
-            breaks = array_remove(t.breaks, $2)$sql$, kind, kind || '_until')
-    USING of_cluster, kind, changes,
-          coalesce((SELECT max(valid_from) FROM tariffs WHERE cluster = of_cluster AND valid_from <= first),
-                   first), last;
+    first := coalesce((SELECT max(valid_from) FROM tariffs
+                       WHERE cluster = of_cluster AND valid_from <= first), first);
+    WITH times AS (
+        SELECT valid_from, array_agg(kind) FILTER (WHERE kind IS NOT NULL) AS kinds,
+               max(value) FILTER (WHERE kind = 'price') AS price,
+               max(value) FILTER (WHERE kind = 'pue') AS pue,
+               max(value) FILTER (WHERE kind = 'intensity') AS intensity,
+               max(until) FILTER (WHERE kind = 'price') AS price_until,
+               max(until) FILTER (WHERE kind = 'pue') AS pue_until,
+               max(until) FILTER (WHERE kind = 'intensity') AS intensity_until,
+               array_agg(kind) FILTER (WHERE flat) AS flat,
+               array_agg(kind) FILTER (WHERE estimated) AS estimated,
+               max(CASE WHEN bool_or(kind IS NULL) THEN valid_from END) OVER (ORDER BY valid_from) AS old_at
+        FROM (SELECT kind, valid_from, value, until, flat, estimated FROM unnest(changes)
+              UNION ALL
+              SELECT NULL, valid_from, NULL, NULL, NULL, NULL FROM tariffs
+              WHERE cluster = of_cluster AND valid_from BETWEEN first AND last) new_and_old
+        GROUP BY valid_from)
+    INSERT INTO tariffs (cluster, valid_from, price, pue, intensity, price_until, pue_until,
+                         intensity_until, flat, estimated, breaks, pue_in_force, cost_rate, carbon_rate)
+    SELECT of_cluster, c.valid_from, CASE WHEN 'price' = ANY (kinds) THEN c.price ELSE same.price END,
+           CASE WHEN 'pue' = ANY (kinds) THEN c.pue ELSE same.pue END,
+           CASE WHEN 'intensity' = ANY (kinds) THEN c.intensity ELSE same.intensity END,
+           CASE WHEN 'price' = ANY (kinds) THEN c.price_until ELSE same.price_until END,
+           CASE WHEN 'pue' = ANY (kinds) THEN c.pue_until ELSE same.pue_until END,
+           CASE WHEN 'intensity' = ANY (kinds) THEN c.intensity_until ELSE same.intensity_until END,
+           without_kinds(same.flat, kinds) || c.flat, without_kinds(same.estimated, kinds) || c.estimated,
+           without_kinds(same.breaks, kinds), prior.pue_in_force, prior.cost_rate, prior.carbon_rate
+    FROM times c
+    LEFT JOIN LATERAL (SELECT * FROM tariffs WHERE (cluster, valid_from) = (of_cluster, c.old_at)
+                       OFFSET 0) prior ON true
+    LEFT JOIN LATERAL (SELECT prior.* WHERE c.old_at = c.valid_from OFFSET 0) same ON true
+    WHERE kinds IS NOT NULL
+    ON CONFLICT (cluster, valid_from) DO UPDATE
+    SET (price, pue, intensity, price_until, pue_until, intensity_until, flat, estimated, breaks)
+        = (excluded.price, excluded.pue, excluded.intensity, excluded.price_until, excluded.pue_until,
+           excluded.intensity_until, excluded.flat, excluded.estimated, excluded.breaks);
 END
 $$;
 
@@ -151,6 +169,7 @@ DECLARE
     kind text;
     kinds text[] := '{}';
     batch tariff_value[];
+    changes tariff_value[] := '{}';
     first timestamptz;
     last timestamptz;
     changed timestamptz[] := '{}';
@@ -178,18 +197,20 @@ BEGIN
             SELECT ARRAY(TABLE cleared), '{price,pue,intensity}' INTO changed, kinds;
         END IF;
         FOREACH kind IN ARRAY '{price,pue,intensity}'::text[] LOOP
+            CONTINUE WHEN NOT rows @? ('$[*].' || kind)::jsonpath;
             batch := ARRAY(SELECT g FROM given_values(rows, kind, (request ->> 'keep_between')::boolean) g);
-            batch := ARRAY(SELECT a FROM allowed_values(of_cluster, kind, batch, span) a);
+            batch := ARRAY(SELECT a FROM allowed_values(of_cluster, batch, span) a);
             left_out := left_out || ARRAY(SELECT valid_from FROM unnest(batch) WHERE closed);
             SELECT min(valid_from), max(reach) INTO first, last FROM unnest(batch) WHERE NOT closed;
             CONTINUE WHEN first IS NULL;
             batch := ARRAY(SELECT c FROM changed_values(of_cluster, kind, batch, span, first, last) c);
-            SELECT min(valid_from), max(valid_from) INTO first, last FROM unnest(batch);
-            CONTINUE WHEN first IS NULL;
-            PERFORM store_values(of_cluster, kind, batch, first, last);
-            changed := changed || ARRAY(SELECT valid_from FROM unnest(batch));
+            CONTINUE WHEN cardinality(batch) = 0;
+            changes := changes || batch;
             kinds := array_remove(kinds, kind) || kind;
         END LOOP;
+        PERFORM store_values(of_cluster, changes, min(valid_from), max(valid_from))
+        FROM unnest(changes) HAVING count(*) > 0;
+        changed := changed || ARRAY(SELECT DISTINCT valid_from FROM unnest(changes));
         IF cardinality(changed) > 1000 THEN
             ANALYZE tariffs;
         END IF;
@@ -207,5 +228,5 @@ BEGIN
 END
 $$;
 
-REVOKE ALL ON FUNCTION given_values, allowed_values, changed_values, store_values, last_ends,
-    load_tariffs FROM PUBLIC;
+REVOKE ALL ON FUNCTION given_values, allowed_values, changed_values, without_kinds, store_values,
+    last_ends, load_tariffs FROM PUBLIC;

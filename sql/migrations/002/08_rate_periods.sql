@@ -9,6 +9,9 @@ ALTER TABLE tariffs
     ADD estimated text[] NOT NULL DEFAULT '{}', -- a forecast, or its provider's estimate
     ADD breaks text[] NOT NULL DEFAULT '{}'; -- no value follows within its period, or else a day
 
+-- This leaves room for a row's new rates, whose update then touches no index.
+ALTER TABLE tariffs SET (fillfactor = 45);
+
 CREATE INDEX ON tariffs (cluster, valid_from) WHERE price IS NOT NULL;
 CREATE INDEX ON tariffs (cluster, valid_from) WHERE pue IS NOT NULL;
 CREATE INDEX ON tariffs (cluster, valid_from) WHERE intensity IS NOT NULL;
@@ -18,6 +21,7 @@ CREATE INDEX ON tariffs (cluster, valid_from) WHERE ends <> '{}';
 
 -- A price, a PUE or an intensity on its way into the table.
 CREATE TYPE tariff_value AS (
+    kind text,
     valid_from timestamptz,
     value numeric,
     until timestamptz,
