@@ -49,7 +49,7 @@ int link_open_to(struct link *link, const char *cluster, struct errmsg *err)
 static json_t *ask(struct link *link, const char *type, json_t *request, struct errmsg *err)
 {
     /* A little longer than the server allows the query. */
-    int64_t patience = strcmp(type, "load_tariffs") == 0 ? 11 * MINUTE : MINUTE;
+    int64_t patience = strncmp(type, "load_", 5) == 0 ? 11 * MINUTE : MINUTE;
     json_t *reply = ask_server(&link->config, type, request, patience, err);
 
     if (reply)

@@ -129,8 +129,8 @@ static void answer(struct database *database, struct call *call)
 
     if (!all)
         format_into(viewer, sizeof viewer, "%u", (unsigned)call->uid);
-    /* A load can price years of energy anew. */
-    database->timeout = strcmp(query->type, "load_tariffs") == 0 ? "10min" : "50s";
+    /* A load of tariffs can price years of energy anew. */
+    database->timeout = strncmp(query->type, "load_", 5) == 0 ? "10min" : "50s";
 
     PGresult *result =
         database_run(database, viewer, query->sql, 1, (const char *const[]){request}, &err);

@@ -80,6 +80,7 @@ close() { box sjoule-ask server close_month "{\"cluster\": \"$CLUSTER\", \"month
     KIND=intensity send "$FEED" "2025-02-01T00:30 15 100"
     same "$(estimated price), $(estimated intensity)" "00:30 00:45, "
     box sjoule tariff -M "$CLUSTER" --json | jq -e '[.tariffs[].price_estimated] == [null, true, true]'
+    contains "$(box sjoule tariff -M "$CLUSTER" | xargs)" "00:00 1 2025-02-01T00:30 ~2 100 2025-02-01T00:45 ~2 A value with ~"
     for members in "$FEED" ""; do
         send "$members" 2025-02-01T00:{00,15,30,45}" 15 3 estimated"
         same "$(rates 2025-02-01T00:00 5)" "1 1 3 3 -"
