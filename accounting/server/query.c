@@ -133,6 +133,8 @@ static void answer(struct database *database, struct call *call)
 
     if (!all)
         format_into(viewer, sizeof viewer, "%u", (unsigned)call->uid);
+    /* A load of tariffs can price years of energy anew. */
+    database->timeout = strncmp(query->type, "load_", 5) == 0 ? "10min" : "50s";
 
     PGresult *result =
         database_run(database, viewer, query->sql, 1, (const char *const[]){request}, &err);
@@ -152,7 +154,7 @@ static void answer(struct database *database, struct call *call)
 static void *run(void *argument)
 {
     struct server *server = argument;
-    struct database database = {.config = &server->config, .timeout = "50s"};
+    struct database database = {.config = &server->config};
 
     for (;;) {
         int64_t sender;
