@@ -15,6 +15,7 @@ SQL_MIGRATIONS = \
 	sql/migrations/002/06_sampled_counters.sql \
 	sql/migrations/002/07_imported_idle.sql \
 	sql/migrations/002/08_rate_periods.sql \
+	sql/migrations/002/08_rate_quarters.sql \
 	sql/migrations/002/11_feeds.sql
 
 # A view, or a function in the language sql, must come after all that it uses.
@@ -52,6 +53,7 @@ SQL_CODE = \
 	sql/code/phases/phase_requests.sql \
 	sql/code/models/model_requests.sql \
 	sql/code/billing/books.sql \
+	sql/code/billing/rebuild.sql \
 	sql/code/billing/bill_views.sql \
 	sql/code/billing/uploads.sql \
 	sql/code/billing/accounts.sql \

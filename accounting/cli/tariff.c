@@ -43,6 +43,7 @@ static void print_sheet(const struct tariff *tariff, const json_t *rows)
 {
     static const char *const keys[] = {"price_per_kwh", "pue", "intensity_g_per_kwh"};
     struct sheet sheet = {0};
+    bool any_estimated = false;
 
     sheet_column(&sheet, SAY("From (%s)", jget_text(tariff->site, "zone")), SHEET_LABEL);
     sheet_column(&sheet, SAY("%s/kWh", jget_text(tariff->site, "currency")), SHEET_FIGURE);
@@ -50,11 +51,19 @@ static void print_sheet(const struct tariff *tariff, const json_t *rows)
     sheet_column(&sheet, "g CO2e/kWh", SHEET_FIGURE);
     for (EACH_ITEM(row, rows)) {
         sheet_add(&sheet, jget_text(row, "from"));
-        for (size_t i = 0; i < COUNT_OF(keys); i++)
-            sheet_add(&sheet, jhas(row, keys[i]) ? SAY("%g", jget_number(row, keys[i])) : "");
+        for (size_t i = 0; i < COUNT_OF(keys); i++) {
+            bool estimated = jget_bool(row, SAY("%s_estimated", kinds[i].key));
+
+            sheet_add(&sheet, jhas(row, keys[i])
+                                  ? SAY("%s%g", estimated ? "~" : "", jget_number(row, keys[i]))
+                                  : "");
+            any_estimated |= estimated;
+        }
     }
     sheet_print(&sheet, stdout);
     sheet_clear(&sheet);
+    if (any_estimated)
+        puts("A value with ~ is a forecast or an estimate.");
     for (EACH_ITEM(row, rows)) {
         for (size_t i = 0; i < COUNT_OF(kinds); i++)
             print_end(i, jget_text(row, kinds[i].until_key));

@@ -166,9 +166,10 @@ BEGIN
     PERFORM complete_runs(rows);
     noted := note_runs(added, answers);
     PERFORM book(withdrawn || noted.entries || ARRAY(
-        SELECT ROW((noted.holders ->> id::text)::integer, hour, 0, node_us, uj, 0, 0, 0, 0)::entry
-        FROM unnest(added) id
-        CROSS JOIN LATERAL (SELECT * FROM run_pieces WHERE run_id = id OFFSET 0) p));
+        SELECT ROW(holder, quarter, 0, sum(node_us), sum(uj), 0, 0, 0, 0)::entry
+        FROM (SELECT id, (noted.holders ->> id::text)::integer AS holder FROM unnest(added) id OFFSET 0) a
+        CROSS JOIN LATERAL (SELECT quarter, node_us, uj FROM run_pieces WHERE run_id = id OFFSET 0) p
+        GROUP BY holder, quarter));
     PERFORM note_undivided(added || completed);
     RETURN NEXT jsonb_build_object(
         'imported', cardinality(added), 'measured', measured,

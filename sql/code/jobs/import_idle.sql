@@ -5,7 +5,6 @@
 CREATE OR REPLACE FUNCTION move_idle(claims imported_idle[], sign integer) RETURNS entry[]
 LANGUAGE plpgsql AS $$
 DECLARE
-    zone text := zone();
     gains node_gain[] := ARRAY(
         SELECT ROW(cluster, node, quarter, 0, -sign * sum(uj), 0, 0, 0, 0)::node_gain
         FROM unnest(claims) GROUP BY cluster, node, quarter);
@@ -21,7 +20,7 @@ BEGIN
     FROM unnest(gains) g
     ON CONFLICT (cluster, node, quarter) DO UPDATE SET idle_uj = excluded.idle_uj;
     RETURN book_nodes(gains) || ARRAY(
-        SELECT ROW(ledger_holder(cluster, 'overlap'), date_trunc('hour', quarter, zone), 0,
+        SELECT ROW(ledger_holder(cluster, 'overlap'), quarter, 0,
                    -sign * sum(node_us), -sign * sum(uj), 0, 0, 0, 0)::entry
         FROM unnest(claims) GROUP BY cluster, quarter);
 END
