@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #define HWMON_CLASS "sys/class/hwmon"
+#define ACPI_METERS "sys/bus/acpi/drivers/power_meter"
 
 /* Whether this descriptor is of the kernel's own sysfs. */
 bool sysfs_holds(int fd);

@@ -157,6 +157,33 @@ START_TEST(amd_energy_counts_each_socket_and_no_core)
     assert_contains(why_unused("hsmp-0"), "amd_energy measures the same");
 }
 
+START_TEST(zenergy_is_read_like_amd_energy)
+{
+    put_amd_energy(900000, 700000);
+    put(HWMON "hwmon2", "name", "zenergy");
+    open_machine();
+    put(HWMON "hwmon2", "energy130_input", "%llu", 700200ULL * JOULE);
+    read_all();
+    ck_assert_str_eq(meters(), "socket-0 socket-1");
+    ck_assert_double_eq(gained_j("socket-1"), 200);
+}
+
+START_TEST(a_meter_outside_the_hwmon_class_is_found_and_one_in_both_counts_once)
+{
+    const char *device = "sys/bus/acpi/drivers/power_meter/ACPI000D:01";
+
+    put(device, "name", "power_meter");
+    put(device, "power1_average", "275000000");
+    put(HWMON "hwmon0", "name", "coretemp");
+    if (_i == 1)
+        put_power_meter("hwmon3/device", "", 275);
+    if (_i == 2)
+        put(device, "power1_oem_info", "Grace Power Socket 0");
+    open_machine();
+    ck_assert_str_eq(meters(), _i == 2 ? "grace-0" : "acpi0");
+    ck_assert_double_eq(source_named(meters())->reading.watts, 275);
+}
+
 START_TEST(a_driver_that_reads_both_sockets_in_one_package_gives_way)
 {
     put_numa_nodes();
@@ -383,6 +410,9 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_counter_that_only_root_may_read_is_unavailable_and_not_zero);
     tcase_add_test(tests, a_zone_needs_no_constraint_files);
     tcase_add_test(tests, amd_energy_counts_each_socket_and_no_core);
+    tcase_add_test(tests, zenergy_is_read_like_amd_energy);
+    tcase_add_loop_test(tests, a_meter_outside_the_hwmon_class_is_found_and_one_in_both_counts_once,
+                        0, 3);
     tcase_add_test(tests, a_driver_that_reads_both_sockets_in_one_package_gives_way);
     tcase_add_loop_test(tests, each_component_has_the_best_of_the_chosen_back_ends, 0,
                         COUNT_OF(choices));

@@ -1,6 +1,5 @@
 /* acpi.c - a server's ACPI power meter, as the node's */
 #include "accounting/sensors/backends/power_meter.h"
-#include "accounting/sensors/sysfs.h"
 
 #include "common/util.h"
 
@@ -19,7 +18,7 @@ static void add_meter(void *context, const char *hwmon)
 static void acpi_find(struct sensor_list *list, const struct config *config)
 {
     (void)config;
-    sysfs_each(list->root_fd, HWMON_CLASS, "hwmon*", add_meter, list);
+    power_meter_each(list, add_meter);
     for (int i = 0; i < list->count && list->count > 1; i++)
         errmsg_set(&list->items[i].unused,
                    "the firmware has %d power meters, and does not say which covers the node",

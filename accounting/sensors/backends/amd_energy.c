@@ -1,4 +1,4 @@
-/* amd_energy.c - EPYC's socket counters, through the hwmon driver of that name */
+/* amd_energy.c - EPYC's socket counters, through the hwmon driver of that name or zenergy */
 #include "accounting/sensors/sensor.h"
 #include "accounting/sensors/sysfs.h"
 
@@ -33,7 +33,8 @@ static void add_device(void *context, const char *hwmon)
 {
     struct sensor_list *list = context;
 
-    if (sysfs_text_is(list->root_fd, hwmon, "name", "amd_energy"))
+    if (sysfs_text_is(list->root_fd, hwmon, "name", "amd_energy") ||
+        sysfs_text_is(list->root_fd, hwmon, "name", "zenergy"))
         sysfs_each(list->root_fd, hwmon, "energy*_label", add_channel, list);
 }
 
@@ -79,7 +80,7 @@ static void amd_energy_judge(struct sensor_list *list)
     /* Half of the sockets would pass for all of the CPU. */
     for (int i = 0; i < list->count && confused; i++) {
         errmsg_set(&list->items[i].unused,
-                   "this amd_energy driver takes NUMA nodes for sockets, and shows one socket's "
+                   "this driver takes NUMA nodes for sockets, and shows one socket's "
                    "counter twice");
         list->items[i].faulty = true;
     }

@@ -68,7 +68,7 @@ static int by_name(const void *a, const void *b)
 static void grace_find(struct sensor_list *list, const struct config *config)
 {
     (void)config;
-    sysfs_each(list->root_fd, HWMON_CLASS, "hwmon*", add_meter, list);
+    power_meter_each(list, add_meter);
     /* The numbers of hwmon devices need not follow the sockets'. */
     qsort(list->items, (size_t)list->count, sizeof list->items[0], by_name);
 }

@@ -32,6 +32,32 @@ bool power_meter_describe(int root_fd, const char *hwmon, struct power_meter *me
     return sysfs_has(root_fd, meter->folder, "power1_average");
 }
 
+struct census {
+    int root_fd;
+    bool found;
+};
+
+static void note_meter(void *context, const char *hwmon)
+{
+    struct census *census = context;
+    struct power_meter meter;
+
+    census->found |= power_meter_describe(census->root_fd, hwmon, &meter);
+}
+
+/* The driver puts all of its meters in the hwmon class. Where that is not to be seen, as in some
+ * containers, the files are still with the ACPI devices. */
+void power_meter_each(struct sensor_list *list, void (*visit)(void *list, const char *folder))
+{
+    struct census census = {list->root_fd, false};
+
+    sysfs_each(list->root_fd, HWMON_CLASS, "hwmon*", note_meter, &census);
+    if (census.found)
+        sysfs_each(list->root_fd, HWMON_CLASS, "hwmon*", visit, list);
+    else
+        sysfs_each(list->root_fd, ACPI_METERS, "*:*", visit, list);
+}
+
 struct sensor *power_meter_add(struct sensor_list *list, const struct power_meter *meter,
                                enum component component, const char *name)
 {

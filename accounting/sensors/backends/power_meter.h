@@ -10,6 +10,8 @@ struct power_meter {
     int socket;     /* from a label such as "Grace Power Socket 1"; else -1 */
 };
 
+/* Calls visit with the folder of each device that may be a meter, and of each meter once. */
+void power_meter_each(struct sensor_list *list, void (*visit)(void *list, const char *folder));
 /* False if this hwmon device is of another kind. */
 bool power_meter_describe(int root_fd, const char *hwmon, struct power_meter *meter);
 /* sensor_add() for it. */

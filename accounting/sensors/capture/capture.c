@@ -29,6 +29,7 @@ static const char *const patterns[] = {
     "sys/cray/pm_counters/*",
     HWMON_CLASS "/*/{" CHANNELS "}",
     HWMON_CLASS "/*/device/{uevent,drm/*," CHANNELS "}",
+    ACPI_METERS "/*:*/{" CHANNELS "}",
     CARD "{vendor,device,uevent,gpu_metrics,gpu_busy_percent,current_*_partition,drm/*}",
     CARD "power/runtime_status",
     CARD "hwmon/*/{" CHANNELS "}",
