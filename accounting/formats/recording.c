@@ -18,6 +18,11 @@ enum { PHASE_WINDOW = 4096, POINT_ROWS = 8 };
 /* A silence is a gap if it is longer than this, and than so many times the usual spacing. */
 #define LEAST_GAP (500 * MILLISECOND)
 #define GAP_SPACINGS 5
+/* A logger may stall. A silence up to the first is bridged, and one up to the second if the
+ * readings around it differ by at most that share. */
+#define SHORT_STALL (3 * SECOND)
+#define LONGEST_STALL (8 * SECOND)
+#define STEADY_SHARE 0.2
 /* With rows this far apart, one that is missing is too much to make up. */
 #define SLOW_LOG (5 * SECOND)
 #define LEAST_CEILING_W 1500
@@ -58,6 +63,9 @@ struct recording {
     int64_t counted_us;
     int64_t integrated_us;
     int64_t gaps;
+    int64_t stalls;
+    int64_t bridged_us;
+    double bridged_j;
     struct point peak_start;
     double peak_w;
     double most_joules; /* that the rows so far can add up to */
@@ -353,6 +361,24 @@ static void leave_out_missed(struct recording *recording, int64_t index, int64_t
     take_values(recording, &after);
 }
 
+/* A counter goes on through a stall, and needs no bridge. */
+static void bridge_stall(struct recording *recording, const struct recorded *row)
+{
+    struct counter *counter = &recording->counter;
+    int64_t silence = row->at - counter->power.last.at;
+    double before_w = (double)counter->power.microwatts / 1e6;
+    bool steady = fabs(row->watts - before_w) <= STEADY_SHARE * MAX(row->watts, before_w);
+
+    if (!counter->power.last.stretch || recording->counter_updates.changes > 0 ||
+        !(row->watts >= 0 && row->watts <= recording->meter.ceiling_w) ||
+        silence <= counter->longest_silence || silence > (steady ? LONGEST_STALL : SHORT_STALL))
+        return;
+    counter->longest_silence = silence;
+    recording->stalls++;
+    recording->bridged_us += silence;
+    recording->bridged_j += (before_w + row->watts) / 2 * (double)silence / 1e6;
+}
+
 static void take_row(struct recording *recording)
 {
     int64_t index = recording->taken++;
@@ -362,6 +388,7 @@ static void take_row(struct recording *recording)
     if (row->figure > recording->meter.ceiling_w)
         raise_ceiling(recording);
     recording->counter.longest_silence = longest_silence(recording, index);
+    bridge_stall(recording, &row->values);
     recording->most_joules += most_joules_of(recording, row);
     if (recording->most_joules > LARGEST_COUNT_J)
         return;
@@ -461,6 +488,9 @@ struct recording_summary recording_finish(struct recording *recording)
             known && recording->work_joules > 0 ? recording->gflop / recording->work_joules : NAN,
         .update = update_interval(recording),
         .gaps = recording->gaps,
+        .stalls = recording->stalls,
+        .bridged_s = known ? (double)recording->bridged_us / 1e6 : 0,
+        .estimated_j = known ? MIN(recording->bridged_j, energy_uj / 1e6) : NAN,
         .too_large = recording->most_joules > LARGEST_COUNT_J,
         .counter_falls = recording->counter_falls,
         .not_cumulative = recording->counter_falls > 2 &&

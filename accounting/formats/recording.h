@@ -27,6 +27,9 @@ struct recording_summary {
     double gflop_per_j;
     struct update_interval update;
     int64_t gaps;
+    int64_t stalls;     /* short pauses of the logger, bridged by the readings around them */
+    double bridged_s;   /* their time, which is a part of integrated_s */
+    double estimated_j; /* their energy, which is a part of energy_j */
     int64_t counter_falls;
     bool too_large;      /* over a gigawatt-hour, and so not summed to the end */
     bool not_cumulative; /* the counter falls too often to be one */
