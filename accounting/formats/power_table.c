@@ -13,6 +13,9 @@
 #define LONGEST_STEPS 3
 /* Samplers that divide ticks by the wall clock show a little over 100%. */
 #define OVERFULL_PCT 110
+#define MOST_CTX_PER_S 1e9
+#define MOST_GHZ 10
+#define MOST_WATTS 5e5
 /* One glitch of a meter would decide a least-squares fit. */
 #define USUAL_SHARE 0.98
 #define SPIKE_FACTOR 5
@@ -43,7 +46,6 @@ struct reader {
     json_t *workloads;
     double *times;
     size_t room;
-    size_t overfull;
     size_t user_alone;
     size_t lacking;
     long first_lacking;
@@ -56,9 +58,9 @@ static int read_time(struct reader *reader, double *time_s, struct errmsg *err)
 
     *time_s = NAN;
     if (!datetime_like(text))
-        return csv_number(reader->csv, TIME, time_s, err) < 0 ? -1 : 0;
+        return MIN(bad_rows_number(reader->csv, TIME, csv_seconds, time_s, err), 0);
     if (datetime_parse(&reader->dates, text, &us, err) < 0)
-        return csv_cause(reader->csv, csv_line(reader->csv), err);
+        return BAD_ROW;
     *time_s = (double)us / 1e6;
     return 0;
 }
@@ -76,6 +78,20 @@ static void make_room(struct reader *reader)
     reader->times = xrealloc(reader->times, reader->room, sizeof *reader->times);
 }
 
+static int read_values(struct reader *reader, double values[TIME], double *time_s,
+                       struct errmsg *err)
+{
+    int result = read_time(reader, time_s, err);
+
+    for (int i = 0; i < (reader->file->to_fit ? TIME : POWER) && result == 0; i++)
+        result = training_value(reader->csv, i, &reader->rules[i], &values[i], err);
+    if (result < 0 || !(values[USER] + values[SYSTEM] > OVERFULL_PCT))
+        return result;
+    errmsg_set(err, "user_pct and system_pct add up to %g, but 100 is all CPUs busy",
+               values[USER] + values[SYSTEM]);
+    return BAD_ROW;
+}
+
 static int read_row(void *context, struct errmsg *err)
 {
     struct reader *reader = context;
@@ -84,21 +100,22 @@ static int read_row(void *context, struct errmsg *err)
     double values[TIME] = {0};
 
     make_room(reader);
-    for (int i = 0; i < (to_fit ? TIME : POWER); i++) {
-        if (training_value(reader->csv, i, &reader->rules[i], &values[i], err) < 0)
-            return -1;
-    }
-    if (read_time(reader, &reader->times[table->count], err) < 0)
-        return -1;
+
+    int result = read_values(reader, values, &reader->times[table->count], err);
+
+    if (result < 0 && (to_fit || result != BAD_ROW))
+        return result;
+    for (int i = 0; i < TIME && result == BAD_ROW; i++)
+        values[i] = NAN;
     /* 0 W is a dead meter. */
-    if (isnan(values[USER]) || (to_fit && (isnan(values[SYSTEM]) || !(values[POWER] > 0)))) {
+    if (result == 0 &&
+        (isnan(values[USER]) || (to_fit && (isnan(values[SYSTEM]) || !(values[POWER] > 0))))) {
         if (reader->lacking++ == 0)
             reader->first_lacking = csv_line(reader->csv);
         if (to_fit)
             return 0;
     }
     reader->user_alone += !isnan(values[USER]) && isnan(values[SYSTEM]);
-    reader->overfull += values[USER] + values[SYSTEM] > OVERFULL_PCT;
     power_terms(&(struct os_load){values[USER] / 100, values[SYSTEM] / 100, values[IOWAIT] / 100,
                                   values[CTX], values[CLOCK]},
                 table->rows[table->count].terms);
@@ -106,7 +123,7 @@ static int read_row(void *context, struct errmsg *err)
     table->workload[table->count++] =
         training_number_of(reader->workloads, csv_text(reader->csv, WORKLOAD));
     table->parts_only |= strcasecmp(csv_text(reader->csv, SCOPE), "parts") == 0;
-    return 0;
+    return result;
 }
 
 static double most_plausible_watts(const struct power_table *table)
@@ -195,11 +212,6 @@ static int read_rows(struct reader *reader, struct errmsg *err)
     if (reader->user_alone > 0)
         add_note(file->notes, "Rows with no system_pct: %zu. Their load is user_pct alone.",
                  reader->user_alone);
-    if (reader->overfull > 0)
-        add_note(file->notes,
-                 "Rows with a load over 100%%: %zu. They count as 100%%, which "
-                 "is all CPUs busy, not one.",
-                 reader->overfull);
     return 0;
 }
 
@@ -218,12 +230,12 @@ int power_table_read(const struct training_file *file, struct power_table *table
         .file = file,
         .table = table,
         .csv = csv_open(file->path, &layout, err),
-        .rules = {{"user_pct", true, 1e6},
-                  {"system_pct", true, 1e6},
-                  {"iowait_pct", false, 1e6},
-                  {"ctx_per_s", false, 1e15},
-                  {"clock_ghz", false, 100},
-                  {"power_w", file->to_fit, 5e5}},
+        .rules = {{"user_pct", true, OVERFULL_PCT, percent},
+                  {"system_pct", true, OVERFULL_PCT, percent},
+                  {"iowait_pct", false, OVERFULL_PCT, percent},
+                  {"ctx_per_s", false, MOST_CTX_PER_S, NULL},
+                  {"clock_ghz", false, MOST_GHZ, csv_gigahertz},
+                  {"power_w", file->to_fit, MOST_WATTS, csv_watts}},
     };
     int result = -1;
 

@@ -1,6 +1,7 @@
 /* runtime_table.c - read jobs' counters and times */
 #include "accounting/formats/training.h"
 
+#include "accounting/formats/label.h"
 #include "accounting/formats/number.h"
 #include "accounting/models/runtime_fit.h"
 #include "common/parse.h"
@@ -16,6 +17,10 @@
 /* Inside these, no ratio of two figures overflows. */
 #define LEAST_FIGURE 1e-9
 #define MOST_COUNT 1e30
+#define MOST_CORES 1e8
+#define MOST_GHZ 10
+/* A few cells that are no numbers do not make a column one of words. */
+#define MOST_WORDS_SHARE 0.1
 
 enum { CORES, PEAK, CYCLES, INSTRUCTIONS, TIME, APP, JOB, COLUMNS };
 
@@ -46,7 +51,7 @@ struct reader {
     struct csv *csv;
     struct training_column rules[APP];
     int column_of[MOST_FIGURES];
-    bool has_words[MOST_FIGURES];
+    size_t words[MOST_FIGURES]; /* cells that are no numbers */
     json_t *apps;
     json_t *ids;
     size_t *job; /* the first row of each row's job */
@@ -54,11 +59,12 @@ struct reader {
 };
 
 /* "L2 Misses" becomes l2_misses. */
-static void name_figure(const char *title, char name[FIGURE_NAME])
+static void name_figure(const char *title, enum label_form form, char name[FIGURE_NAME])
 {
+    AUTO_FREE char *text = label_in_form(title, form);
     size_t length = 0;
 
-    for (const char *at = title; *at && length < FIGURE_NAME - 1; at++) {
+    for (const char *at = text; *at && length < FIGURE_NAME - 1; at++) {
         if (isascii(*at) && isalnum((unsigned char)*at))
             name[length++] = (char)tolower((unsigned char)*at);
         else if (length > 0 && name[length - 1] != '_')
@@ -111,7 +117,7 @@ static void find_counters(struct reader *reader)
         const char *why = NULL;
         char name[FIGURE_NAME];
 
-        name_figure(csv_other_title(reader->csv, column), name);
+        name_figure(csv_other_title(reader->csv, column), LABEL_COMPOSED, name);
         if (table->width == MOST_FIGURES)
             why = "there are too many";
         for (int i = 0; i < table->width; i++)
@@ -123,6 +129,9 @@ static void find_counters(struct reader *reader)
         else if (reader->file->to_fit)
             add_note(reader->file->notes, "The column %s is not used: %s.", name, why);
     }
+    for (int i = FIRST_COUNTER; i < table->width; i++)
+        name_figure(csv_other_title(reader->csv, reader->column_of[i]), LABEL_DECOMPOSED,
+                    table->other_names[i]);
 }
 
 static void make_room(struct reader *reader)
@@ -142,17 +151,22 @@ static int read_counters(struct reader *reader, double *figures, struct errmsg *
 {
     for (int i = FIRST_COUNTER; i < reader->table->width; i++) {
         const char *text = csv_text(reader->csv, reader->column_of[i]);
-        const struct training_column rule = {reader->table->names[i], false, MOST_COUNT};
+        const struct training_column rule = {reader->table->names[i], false, MOST_COUNT, NULL};
         struct number number;
 
         figures[i] = NAN;
         /* perf prints "<not counted>". */
         if (number_is_absent(text) || *text == '<')
             continue;
-        if (!number_scan(text, &number) || *number.rest)
-            reader->has_words[i] = true;
-        else if (training_value(reader->csv, reader->column_of[i], &rule, &figures[i], err) < 0)
-            return -1;
+        if (!number_scan(text, &number) || *number.rest) {
+            reader->words[i]++;
+            continue;
+        }
+
+        int result = training_value(reader->csv, reader->column_of[i], &rule, &figures[i], err);
+
+        if (result < 0)
+            return result;
     }
     return 0;
 }
@@ -183,7 +197,7 @@ static bool goes_on(const struct runtime_table *table, size_t first, size_t row)
 static size_t find_job(struct reader *reader, size_t row)
 {
     const struct runtime_table *table = reader->table;
-    const char *id = csv_text(reader->csv, JOB);
+    AUTO_FREE char *id = label_in_form(csv_text(reader->csv, JOB), LABEL_COMPOSED);
     char key[200];
 
     if (!*id)
@@ -208,14 +222,20 @@ static int read_row(void *context, struct errmsg *err)
 
     double *figures = runtime_figures(table, table->count);
 
-    for (int i = 0; i < (reader->file->to_fit ? APP : TIME); i++) {
-        if (*csv_text(reader->csv, i) != '<' &&
-            training_value(reader->csv, i, &reader->rules[i], &values[i], err) < 0)
-            return -1;
+    int result = 0;
+
+    for (int i = 0; i < (reader->file->to_fit ? APP : TIME) && result == 0; i++) {
+        if (*csv_text(reader->csv, i) != '<')
+            result = training_value(reader->csv, i, &reader->rules[i], &values[i], err);
         values[i] = values[i] >= LEAST_FIGURE ? values[i] : NAN;
     }
-    if (read_counters(reader, figures, err) < 0)
-        return -1;
+    result = result < 0 ? result : read_counters(reader, figures, err);
+    if (result < 0 && (reader->file->to_fit || result != BAD_ROW))
+        return result;
+    for (int i = 0; i < APP && result == BAD_ROW; i++)
+        values[i] = NAN;
+    for (int i = 0; i < table->width && result == BAD_ROW; i++)
+        figures[i] = NAN;
     figures[FIGURE_ONE] = 1;
     figures[FIGURE_CORES] = values[CORES];
     figures[FIGURE_IDEAL_S] = values[CYCLES] / (values[CORES] * values[PEAK] * 1e9);
@@ -223,9 +243,9 @@ static int read_row(void *context, struct errmsg *err)
     figures[FIGURE_INSTRUCTIONS] = values[INSTRUCTIONS];
     table->time_s[table->count] = values[TIME];
     table->app[table->count] = training_number_of(reader->apps, csv_text(reader->csv, APP));
-    reader->job[table->count] = find_job(reader, table->count);
+    reader->job[table->count] = result == 0 ? find_job(reader, table->count) : table->count;
     table->count++;
-    return 0;
+    return result;
 }
 
 /* Gives a job's rows the median of a column: all of them, or those that have no value. */
@@ -295,8 +315,12 @@ static void drop_leaking_columns(const struct reader *reader)
 static void drop_wordy_columns(const struct reader *reader)
 {
     for (int i = FIRST_COUNTER; reader->file->to_fit && i < reader->table->width; i++) {
-        if (reader->has_words[i])
+        if ((double)reader->words[i] > MOST_WORDS_SHARE * (double)reader->table->count)
             drop_column(reader, i, "not all of it is counts");
+        else if (reader->words[i] > 0)
+            add_note(reader->file->notes,
+                     "Cells of %s that are no numbers: %zu. They count as missing.",
+                     reader->table->names[i], reader->words[i]);
     }
 }
 
@@ -370,11 +394,11 @@ int runtime_table_read(const struct training_file *file, struct runtime_table *t
         .file = file,
         .table = table,
         .csv = csv_open(file->path, &layout, err),
-        .rules = {{"cores", true, 1e9},
-                  {"peak_ghz", true, 100},
-                  {"cycles", true, MOST_COUNT},
-                  {"instructions", false, MOST_COUNT},
-                  {"time_s", file->to_fit, 1e10}},
+        .rules = {{"cores", true, MOST_CORES, NULL},
+                  {"peak_ghz", true, MOST_GHZ, csv_gigahertz},
+                  {"cycles", true, MOST_COUNT, NULL},
+                  {"instructions", false, MOST_COUNT, NULL},
+                  {"time_s", file->to_fit, 1e10, csv_seconds}},
     };
     int result = -1;
 

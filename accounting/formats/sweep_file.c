@@ -1,9 +1,9 @@
 #include "accounting/formats/sweep_file.h"
 
-#include "accounting/formats/csv.h"
 #include "common/util.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #define LEAST_GHZ 0.01
 #define MOST_GHZ 100.0
@@ -15,6 +15,17 @@
 #define WIDEST_SPREAD 1000.0
 
 enum { FREQUENCY = SWEEP_FIGURES, COLUMNS };
+enum { MOST_RUNS = 1000000, FEWEST_TO_SPARE = 5 };
+
+struct run {
+    double values[COLUMNS];
+    long line;
+};
+
+struct runs {
+    struct run *items;
+    size_t count;
+};
 
 static const struct csv_column columns[COLUMNS] = {
     [SWEEP_TIME_S] = {"time,runtime,elapsed,duration", csv_seconds},
@@ -46,47 +57,101 @@ static int check_value(int column, double value, struct errmsg *err)
     return 0;
 }
 
-/* Returns 1 if the row is a whole run, 0 if it lacks something, or -1. */
+/* Returns 1 if the row is a whole run, 0 if it lacks something, BAD_ROW or -1. */
 static int read_run(struct csv *csv, double values[COLUMNS], struct errmsg *err)
 {
     bool whole = true;
 
     for (int i = 0; i < COLUMNS; i++) {
-        int got = csv_number(csv, i, &values[i], err);
+        int got = bad_rows_number(csv, i, columns[i].units, &values[i], err);
 
         if (got < 0)
-            return -1;
+            return got;
         if (got == 0) {
             values[i] = NAN;
             whole &= !is_required(i);
         } else if (check_value(i, values[i], err) < 0) {
-            return csv_cause(csv, csv_line(csv), err);
+            return BAD_ROW;
         }
     }
     return whole;
 }
 
-static int read_runs(struct csv *csv, struct sweep *sweep, struct sweep_remarks *remarks,
+static int read_runs(struct csv *csv, struct runs *runs, struct sweep_remarks *remarks,
                      struct errmsg *err)
 {
-    double values[COLUMNS];
     int got;
 
     while ((got = csv_next(csv, err)) > 0) {
-        got = read_run(csv, values, err);
-        if (got < 0 && !csv_row_unfinished(csv))
+        if (runs->count + (size_t)(remarks->bad.count + remarks->partial_rows) == MOST_RUNS)
+            return csv_fail(csv, err, "there are more than %d runs", MOST_RUNS);
+
+        struct run run = {.line = csv_line(csv)};
+
+        got = read_run(csv, run.values, err);
+        if (got < 0 && csv_row_unfinished(csv))
+            remarks->cut = true;
+        else if (got == BAD_ROW)
+            bad_rows_add(&remarks->bad, run.line, err);
+        else if (got < 0)
             return -1;
-        remarks->cut |= got < 0;
         if (got == 0 && remarks->partial_rows++ == 0)
-            remarks->first_partial_row = csv_line(csv);
-        if (got > 0 && !sweep_add_run(sweep, (int)lround(values[FREQUENCY] * 1e6), values))
-            return csv_fail(csv, err,
-                            "there are more than %d frequencies; give the ones that were set, "
-                            "not the ones delivered",
-                            MOST_STATES);
+            remarks->first_partial_row = run.line;
+        if (got > 0) {
+            runs->items = xgrow(runs->items, runs->count, sizeof run);
+            runs->items[runs->count++] = run;
+        }
     }
     remarks->cut |= csv_was_cut(csv);
     return got;
+}
+
+/* NAN if too few runs have the figure to tell which of them is wrong. */
+static double usual_value(const struct runs *runs, int column)
+{
+    AUTO_FREE double *values = xcalloc(runs->count + 1, sizeof *values);
+    size_t count = 0;
+
+    for (EACH_OF(run, runs->items, runs->count)) {
+        if (run->values[column] > 0)
+            values[count++] = run->values[column];
+    }
+    qsort(values, count, sizeof *values, ascending);
+    return count > 2 ? values[count / 2] : NAN;
+}
+
+static int check_spread(const struct run *run, const double usual[SWEEP_FIGURES],
+                        struct errmsg *err)
+{
+    for (int i = 0; i < SWEEP_FIGURES; i++) {
+        if (run->values[i] > 0 && fabs(log(run->values[i] / usual[i])) > log(WIDEST_SPREAD))
+            return errmsg_set(err, "%s is %g, and in most runs it is near %g", titles[i],
+                              run->values[i], usual[i]);
+    }
+    return 0;
+}
+
+static int add_runs(struct csv *csv, const struct runs *runs, struct sweep *sweep,
+                    struct sweep_remarks *remarks, struct errmsg *err)
+{
+    long rows = (long)runs->count + remarks->bad.count + remarks->partial_rows;
+    double usual[SWEEP_FIGURES];
+
+    for (int i = 0; i < SWEEP_FIGURES; i++)
+        usual[i] = usual_value(runs, i);
+    for (EACH_OF(run, runs->items, runs->count)) {
+        if (check_spread(run, usual, err) < 0)
+            bad_rows_add(&remarks->bad, run->line, err);
+        else if (!sweep_add_run(sweep, (int)lround(run->values[FREQUENCY] * 1e6), run->values))
+            return csv_fail_at(csv, run->line, err,
+                               "there are more than %d frequencies; give the ones that were set, "
+                               "not the ones delivered",
+                               MOST_STATES);
+    }
+    /* Where too little is left for a curve, the bad row is the cause. */
+    if (remarks->bad.count > 0 && (sweep->count < 2 || rows < FEWEST_TO_SPARE))
+        return csv_fail_at(csv, remarks->bad.first_line, err, "%s", remarks->bad.first_cause.text);
+    return bad_rows_check(&remarks->bad, csv, rows, err);
 }
 
 static int check_sweep(const struct sweep *sweep, const char *path, struct errmsg *err)
@@ -113,6 +178,7 @@ int sweep_file_read(const char *path, char decimal_mark, struct sweep *sweep,
                                       .decimal_mark = decimal_mark,
                                       .wanted = "freq_ghz, time_s and energy_j"};
     struct csv *csv = csv_open(path, &layout, err);
+    struct runs runs = {0};
     int status = 0;
 
     if (!csv)
@@ -124,7 +190,10 @@ int sweep_file_read(const char *path, char decimal_mark, struct sweep *sweep,
             status = errmsg_set(err, "%s: there is no %s column; a sweep has %s", path, titles[i],
                                 layout.wanted);
     if (status == 0)
-        status = read_runs(csv, sweep, remarks, err);
+        status = read_runs(csv, &runs, remarks, err);
+    if (status == 0)
+        status = add_runs(csv, &runs, sweep, remarks, err);
+    free(runs.items);
     csv_close(csv);
     return status < 0 ? -1 : check_sweep(sweep, path, err);
 }

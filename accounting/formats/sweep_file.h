@@ -2,12 +2,13 @@
 #ifndef SJOULE_SWEEP_FILE_H
 #define SJOULE_SWEEP_FILE_H
 
-#include "common/errmsg.h"
+#include "accounting/formats/bad_rows.h"
 #include "controller/policy/sweep.h"
 
 struct sweep_remarks {
     long partial_rows; /* left out for want of a frequency, a time or an energy */
     long first_partial_row;
+    struct bad_rows bad;
     bool cut;
 };
 

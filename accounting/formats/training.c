@@ -1,19 +1,17 @@
 #include "accounting/formats/training.h"
 
+#include "accounting/formats/label.h"
 #include "common/util.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <string.h>
 #include <strings.h>
 
 int training_number_of(json_t *seen, const char *text)
 {
-    char key[256];
-    size_t length = 0;
+    AUTO_FREE char *key = label_in_form(text, LABEL_CASELESS);
+    size_t length = strlen(key);
 
-    for (; *text && length < sizeof key - 1; text++)
-        key[length++] = (char)tolower((unsigned char)*text);
     key[length - (length > 0 && key[length - 1] == '.')] = '\0';
     if (!json_object_get(seen, key))
         json_object_set_new_nocheck(seen, key, json_integer((json_int_t)json_object_size(seen)));
@@ -35,6 +33,8 @@ int training_read_rows(const struct training_file *file, struct csv *csv, int la
                        int (*read_row)(void *reader, struct errmsg *err), void *reader,
                        struct errmsg *err)
 {
+    struct bad_rows bad = {0};
+    long rows = 0;
     bool cut = false;
     int got;
 
@@ -44,12 +44,18 @@ int training_read_rows(const struct training_file *file, struct csv *csv, int la
             add_note(file->notes, "The total on line %ld is left out.", csv_line(csv));
             continue;
         }
-        if (read_row(reader, err) == 0)
-            continue;
-        if (!csv_row_unfinished(csv))
+        got = read_row(reader, err);
+        rows++;
+        if (got == -1 && csv_row_unfinished(csv))
+            cut = true;
+        else if (got == BAD_ROW)
+            bad_rows_add(&bad, csv_line(csv), err);
+        else if (got < 0)
             return -1;
-        cut = true;
     }
+    if (got < 0 || bad_rows_check(&bad, csv, rows, err) < 0)
+        return -1;
+    bad_rows_note(&bad, file->notes, file->to_fit ? "are left out" : "get no prediction");
     if (cut || csv_was_cut(csv))
         add_note(file->notes, "A row that was cut short is left out.");
     return got;
@@ -58,14 +64,14 @@ int training_read_rows(const struct training_file *file, struct csv *csv, int la
 int training_value(struct csv *csv, int column, const struct training_column *rule, double *value,
                    struct errmsg *err)
 {
-    int got = csv_number(csv, column, value, err);
+    int got = bad_rows_number(csv, column, rule->units, value, err);
 
     if (got <= 0 || *value < 0) {
         *value = NAN;
-        return got < 0 ? -1 : 0;
+        return MIN(got, 0);
     }
     if (*value <= rule->most)
         return 0;
-    return csv_fail(csv, err, "%s is %g, but must be from 0 to %g", rule->title, *value,
-                    rule->most);
+    errmsg_set(err, "%s is %.10g, but must be from 0 to %.10g", rule->title, *value, rule->most);
+    return BAD_ROW;
 }

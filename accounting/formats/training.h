@@ -2,7 +2,7 @@
 #ifndef SJOULE_TRAINING_H
 #define SJOULE_TRAINING_H
 
-#include "accounting/formats/csv.h"
+#include "accounting/formats/bad_rows.h"
 #include "accounting/models/power_fit.h"
 #include "accounting/models/runtime.h"
 
@@ -30,20 +30,22 @@ struct training_column {
     const char *title;
     bool needed;
     double most; /* values run from 0 to this */
+    const struct csv_unit *units;
 };
 
-/* Numbers each different text from 0 up, whatever its case. `seen` is an object. */
+/* Numbers each different text from 0 up, whatever its case and Unicode form. `seen` is an object.
+ */
 int training_number_of(json_t *seen, const char *text);
 /* Fails if a needed column is absent. */
 int training_check_header(const struct csv *csv, const struct training_column *columns, int count,
                           const char *wanted, struct errmsg *err);
 /* Calls read_row for each row but a spreadsheet's total, which the column `label` tells. The last
- * may fail if it was cut short, which gets a note. */
+ * may fail if it was cut short, and a few may give BAD_ROW. Both get a note. */
 int training_read_rows(const struct training_file *file, struct csv *csv, int label,
                        int (*read_row)(void *reader, struct errmsg *err), void *reader,
                        struct errmsg *err);
 /* Stores the cell's value, or NAN if it has none or is negative, as loggers mark a failed reading.
- * Fails if it is too large. */
+ * Gives BAD_ROW if it is too large or no number. */
 int training_value(struct csv *csv, int column, const struct training_column *rule, double *value,
                    struct errmsg *err);
 

@@ -21,6 +21,8 @@ static int column_of(const struct runtime_table *table, const char *name)
 
     while (column >= 0 && strcmp(table->names[column], name) != 0)
         column--;
+    for (int i = FIRST_COUNTER; column < 0 && i < table->width; i++)
+        column = strcmp(table->other_names[i], name) == 0 ? i : -1;
     return column;
 }
 

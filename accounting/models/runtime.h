@@ -22,6 +22,8 @@ struct runtime_table {
     size_t count;
     int width;
     char names[MOST_FIGURES][FIGURE_NAME];
+    /* From the titles' decomposed Unicode form, which a model of release 1 may have. */
+    char other_names[MOST_FIGURES][FIGURE_NAME];
     double *figures; /* `width` for each job; NAN is unknown */
     double *time_s;
     int *app; /* from 0 up to `apps` */

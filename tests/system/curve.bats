@@ -93,3 +93,12 @@ figure() { sjoule curve --json "${@:2}" | jq -er ".$1"; }
     run -1 sjoule curve negative.csv
     [[ $output == *negative.csv*3*time_s* ]]
 }
+
+@test "a run with an impossible value is left out and counted" {
+    { cat sweep.csv && tail -n +2 sweep.csv && printf '%s\n' 2.5,101,8e12 2.0,-1,7000; } >glitch.csv
+    same "$(sjoule curve --json glitch.csv | jq -c '[.points[].energy_j]')" "$(sjoule curve --json sweep.csv | jq -c '[.points[].energy_j]')"
+    contains "$(figure 'notes[0]' glitch.csv)" "Rows with an impossible value: 2. They are left out. The first is on line 10"
+    echo 3.0,ERR,10000 >>glitch.csv
+    run -1 sjoule curve glitch.csv
+    contains "$output" "3 of 11"
+}

@@ -318,3 +318,40 @@ error_factors() {
     run -1 sjoule model power record -o guest.csv --duration 5s
     contains "$output" "no working meter"
 }
+
+@test "a few impossible rows are left out and counted, and many refuse the file" {
+    synthetic_power 4 '100 + 200 * u' >clean.csv
+    sjoule model power fit clean.csv -o clean.json
+    {
+        cat clean.csv
+        printf '%s\n' w3,160,10,0,1.8e17,500,120 w3,161,1000000,0,0,500,120 w3,162,80,80,0,500,120 w3,163,10,0,0,500,ERR
+    } >dirty.csv
+    run -0 sjoule model power fit dirty.csv -o dirty.json
+    contains "$output" "Rows with an impossible value: 4."
+    contains "$(xargs <<<"$output")" "line 162: iowait_pct is 1.8e+17"
+    cmp clean.json dirty.json
+    same "$(sjoule model power predict clean.json dirty.csv | wc -l)" 164
+    same "$(sjoule model power predict clean.json dirty.csv | grep -c '[0-9]')" 161
+    run -1 sjoule model power fit <(awk -F, -v OFS=, 'NR > 1 { $3 *= 8 } 1' clean.csv)
+    contains "$(xargs <<<"$output")" "too many to leave out"
+
+    synthetic_jobs jobs=100 apps=10 >clean.csv
+    awk -F, -v OFS=, '1; NR == 9 { $3 = 2400; print } NR == 20 { $4 = "ERR"; print }' clean.csv >dirty.csv
+    sjoule model runtime fit clean.csv -o clean.json
+    contains "$(sjoule model runtime fit dirty.csv -o dirty.json)" "Rows with an impossible value: 2."
+    cmp clean.json dirty.json
+}
+
+@test "labels and titles that differ only in Unicode form are the same" {
+    composed=$'\xc3\xa9' decomposed=$'e\xcc\x81'
+    synthetic_power 4 '100 + 200 * u' | sed "2~2s/^w/$composed/; 3~4s/^w/$decomposed/; 5~4s/^w/"$'\xc3\x89/' >mixed.csv
+    same "$(sjoule model power fit mixed.csv --json | jq .workloads)" 4
+
+    synthetic_jobs jobs=200 apps=10 | awk -F, -v OFS=, -v e="$composed" 'NR == 1 { $6 = "d" e "fauts"; $7 = "acc" e "s" } 1' >composed.csv
+    sed "s/$composed/$decomposed/g" composed.csv >decomposed.csv
+    sjoule model runtime fit composed.csv -o model.json
+    same "$(jq -r .method model.json)" forest
+    sjoule model runtime fit decomposed.csv -o other.json
+    cmp model.json other.json
+    diff <(sjoule model runtime predict model.json composed.csv) <(sjoule model runtime predict model.json decomposed.csv)
+}

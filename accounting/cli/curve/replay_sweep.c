@@ -86,6 +86,7 @@ static void take_notes(struct study *study, struct sweep_remarks remarks)
         add_note(study->notes,
                  "Rows without a frequency, a time or an energy are left out: %ld, from line %ld.",
                  remarks.partial_rows, remarks.first_partial_row);
+    bad_rows_note(&remarks.bad, study->notes, "are left out");
     if (remarks.cut)
         add_note(study->notes, "The file was cut short, and its broken row is left out.");
     if (100 * (study->replay.slowdown - MOST_EXCESS) > budget_pct(study))
