@@ -1,6 +1,7 @@
 /* import.c - sjoule import: a site's history, from sacct */
 #include "accounting/cli/commands.h"
 #include "accounting/cli/shared/sacct_history.h"
+#include "accounting/cli/shared/zone.h"
 #include "accounting/formats/sacct_file.h"
 #include "accounting/reports/selection.h"
 #include "common/parse.h"
@@ -11,24 +12,28 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
-enum { WATTS = OPTION_OWN, DRY_RUN };
-enum { MOST_NAMED = 10, MOST_ASKED = 1000 };
+enum { WATTS = OPTION_OWN, ZONE, DATES, DRY_RUN };
+enum { MOST_NAMED = 10, MOST_UNREADABLE_NAMED = 100, MOST_ASKED = 1000 };
 
 static const struct argp_option options[] = {
     {"starttime", 'S', "TIME", .doc = "run sacct for the window from TIME"},
     {"endtime", 'E', "TIME", .doc = "until TIME"},
     {"cluster", 'M', "NAME", .doc = "for rows that name no cluster (default: this one)"},
     {"watts", WATTS, "MIN-MAX", .doc = "what a node can plausibly draw (default 5-20000)"},
+    {"zone", ZONE, "ZONE", .doc = "the zone in which sacct ran (default: this machine's)"},
+    {"dates", DATES, "ORDER", .doc = "day-first or month-first, if no date in FILE settles it"},
     {"dry-run", DRY_RUN, .doc = "check the jobs, and store nothing"},
     {0},
 };
 
 static const struct syntax syntax = {
     .forms = "FILE\n-S TIME [-E TIME]",
-    .help = "Load past jobs, labelled imported, from a FILE of sacct -P (- is standard input), "
-            "or by running sacct. It can be repeated, and leaves measured jobs alone."
-            "\vA FILE needs JobID, User, Start, End, NNodes and ConsumedEnergyRaw.",
+    .help =
+        "Load past jobs, labelled imported, from a FILE of sacct's output (- is standard input), "
+        "or by running sacct. It can be repeated, and leaves measured jobs alone."
+        "\vA FILE needs JobID, User, Start, End, NNodes and ConsumedEnergyRaw.",
     .options = options,
     .shared = WITH_JSON | WITH_DECIMAL,
 };
@@ -41,6 +46,8 @@ struct import {
     double least_w;
     double most_w;
     char decimal_mark;
+    enum sacct_date_order order;
+    const char *zone; /* as the user gave it, or NULL */
     bool dry_run;
     bool json;
 
@@ -48,6 +55,8 @@ struct import {
     json_t *uids;       /* by name; -1 for a user who has left */
     json_t *unfinished; /* resized jobs whose last row is missing, by run_key() */
     double energy_j;
+    bool has_local_times;
+    int64_t unsure; /* jobs that lack a text or a step */
 };
 
 static void count(const struct import *import, const char *key, int64_t more)
@@ -80,8 +89,29 @@ static void name_job(const json_t *job, const char *finding)
         SAY("line %.0f, job %s: %s", jget_number(job, "line"), jget_text(job, "id"), finding));
 }
 
+/* A name that sacct cut is that of the chosen cluster, if it starts like it. */
+static void check_cut_cluster(const struct import *import, json_t *job)
+{
+    const char *cut = jget_text(job, "cut_cluster");
+
+    if (cut && strncasecmp(cut, import->link.cluster, strlen(cut) - 1) != 0)
+        jset_text(job, "left_out",
+                  SAY("sacct has cut its Cluster to \"%s\"; name the cluster with -M", cut));
+    json_object_del(job, "cut_cluster");
+}
+
+static int leave_out(const struct import *import, const json_t *job)
+{
+    count(import, "unreadable", 1);
+    if (jget_int(import->counts, "unreadable") <= MOST_UNREADABLE_NAMED)
+        name_job(job, SAY("it is left out, because %s", jget_text(job, "left_out")));
+    return 0;
+}
+
 static int take_job(struct import *import, json_t *job, FILE *history, struct errmsg *err)
 {
+    if (jhas(job, "left_out"))
+        return leave_out(import, job);
     if (sacct_lacks_last_row(job)) {
         json_object_set(import->unfinished, run_key(&(struct phrase){0}, job), job);
         return 0;
@@ -92,6 +122,12 @@ static int take_job(struct import *import, json_t *job, FILE *history, struct er
     }
     if (!jhas(job, "cluster") && link_choose_cluster(&import->link, NULL, err) < 0)
         return -1;
+    check_cut_cluster(import, job);
+    if (jhas(job, "left_out"))
+        return leave_out(import, job);
+    if (jhas(job, "unsure") && ++import->unsure <= MOST_NAMED)
+        name_job(job, jget_text(job, "unsure"));
+    json_object_del(job, "unsure");
     if (!jhas(job, "cluster"))
         jset_text(job, "cluster", import->link.cluster);
     find_uid(import, job);
@@ -114,12 +150,15 @@ static int read_jobs(struct import *import, const char *path, bool only_unfinish
     int got = file ? 1 : -1;
     json_t *job;
 
+    if (file)
+        sacct_file_set_order(file, import->order);
     while (got > 0 && (got = sacct_file_next(file, &job, err)) > 0) {
         if (!only_unfinished ||
             json_object_del(import->unfinished, run_key(&(struct phrase){0}, job)) == 0)
             got = take_job(import, job, history, err) < 0 ? -1 : 1;
         json_decref(job);
     }
+    import->has_local_times |= file && sacct_file_has_local_times(file);
     sacct_file_close(file);
     return got < 0 ? errmsg_prefix(err, "nothing was imported") : 0;
 }
@@ -213,6 +252,7 @@ static const struct {
     {"running", "Also passed over", " that had not ended"},
     {"unfinished", "Also passed over", " with a resize whose next row is missing"},
     {"never_started", "Also passed over", " that never started"},
+    {"unreadable", "Left out", " that could not be read for certain"},
 };
 
 static void print_counts(const struct import *import)
@@ -232,6 +272,22 @@ static void print_counts(const struct import *import)
     }
 }
 
+static void print_zone(const struct import *import)
+{
+    FILE *out = import->json ? stderr : stdout;
+    const char *prefix = import->json ? "sjoule: " : "";
+    char zone[ZONE_NAME];
+
+    if (import->has_local_times && import->zone)
+        print_folded(out, prefix, SAY("Times were read in the zone %s.", import->zone));
+    else if (import->has_local_times)
+        print_folded(out, prefix,
+                     SAY("Times were read in the local zone, %s. --zone names another.",
+                         local_zone_name(zone)));
+    else if (!import->json && jget_int(import->counts, "read") > 0)
+        puts("Times were Unix times or named their own zone.");
+}
+
 static void print_outcome(const struct import *import)
 {
     double unplaced = jget_number(import->counts, "without_nodes");
@@ -246,6 +302,11 @@ static void print_outcome(const struct import *import)
     } else {
         print_counts(import);
     }
+    print_zone(import);
+    if (import->unsure > MOST_NAMED)
+        print_folded(stderr, "sjoule: ",
+                     SAY("%" PRId64 " more jobs lack a text or a step, like those named",
+                         import->unsure - MOST_NAMED));
     if (unplaced > 0)
         print_folded(
             stderr, "sjoule: ",
@@ -285,10 +346,13 @@ static int run(struct import *import, const char *path)
 
     if (good)
         print_outcome(import);
+
+    int status = jget_int(import->counts, "unreadable") > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+
     json_decref(import->counts);
     json_decref(import->uids);
     json_decref(import->unfinished);
-    return good ? EXIT_SUCCESS : fail(&err);
+    return good ? status : fail(&err);
 }
 
 static bool parse_watts(const char *text, struct import *import)
@@ -296,6 +360,12 @@ static bool parse_watts(const char *text, struct import *import)
     return scan_decimal(&text, &import->least_w) && *text++ == '-' &&
            scan_decimal(&text, &import->most_w) && !*text && import->least_w < import->most_w &&
            import->most_w <= 1e6;
+}
+
+static bool parse_order(const char *text, struct import *import)
+{
+    import->order = strcmp(text, "day-first") == 0 ? SACCT_DAY_FIRST : SACCT_MONTH_FIRST;
+    return import->order == SACCT_DAY_FIRST || strcmp(text, "month-first") == 0;
 }
 
 int import_main(int argc, char **argv)
@@ -308,11 +378,16 @@ int import_main(int argc, char **argv)
         .least_w = 5,
         .most_w = 20000,
         .decimal_mark = line.decimal_mark,
+        .zone = line.given[ZONE],
         .dry_run = line.given[DRY_RUN],
         .json = line.given[OPTION_JSON],
     };
     struct errmsg err;
 
+    if (import.zone && !use_named_zone(import.zone))
+        return usage_error(argv[0], "--zone takes a zone such as Europe/Berlin, UTC or +01:00");
+    if (line.given[DATES] && !parse_order(line.given[DATES], &import))
+        return usage_error(argv[0], "--dates takes day-first or month-first");
     if ((line.given['S'] && parse_time(line.given['S'], now, &import.since, &err) < 0) ||
         (line.given['E'] && parse_time(line.given['E'], now, &import.until, &err) < 0))
         return usage_error(argv[0], "%s", err.text);

@@ -1,9 +1,10 @@
 #include "accounting/formats/sacct_file.h"
 
-#include "accounting/formats/csv.h"
-#include "accounting/formats/datetime.h"
+#include "accounting/formats/cells.h"
 #include "accounting/formats/job_state.h"
 #include "accounting/formats/number.h"
+#include "accounting/formats/sacct_rows.h"
+#include "accounting/formats/sacct_time.h"
 #include "common/parse.h"
 #include "common/slurm/sluid.h"
 #include "common/util.h"
@@ -11,161 +12,134 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
+#include <pwd.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-enum {
-    ID,
-    RAW_ID,
-    NAME,
-    STATE,
-    EXIT_CODE,
-    NODELIST,
-    NNODES,
-    NCPUS,
-    START,
-    END,
-    ELAPSED,
-    ENERGY,
-    CLUSTER,
-    USER,
-    ACCOUNT,
-    PARTITION,
-    QOS,
-    COMMENT,
-    UID,
-    GID,
-    REQ_CPUS,
-    RESTARTS,
-    ORIGINAL_SLUID,
-    SLUID,
-    SUBMIT,
-    ELIGIBLE,
-    PLANNED,
-    LIMIT_MIN,
-    LIMIT,
-    TRES,
-    COLUMNS
-};
-
 enum { LONGEST_TEXT = 1024, LONGEST_NODELIST = 20000, LONGEST_RUN_S = 5 * 366 * 86400 };
 
-static const struct csv_unit prefixes[] = {{"j", 1},    {"k", 1e3},  {"m", 1e6}, {"g", 1e9},
-                                           {"t", 1e12}, {"p", 1e15}, {0}};
-
-static const struct csv_column columns[COLUMNS] = {
-    [ID] = {"jobid", NULL},
-    [RAW_ID] = {"jobidraw", NULL},
-    [NAME] = {"jobname", NULL},
-    [STATE] = {"state", NULL},
-    [EXIT_CODE] = {"exitcode", NULL},
-    [NODELIST] = {"nodelist", NULL},
-    [NNODES] = {"nnodes,allocnodes", NULL},
-    [NCPUS] = {"ncpus,alloccpus", NULL},
-    [START] = {"start", NULL},
-    [END] = {"end", NULL},
-    [ELAPSED] = {"elapsedraw,elapsed", NULL},
-    [ENERGY] = {"consumedenergyraw,consumedenergy", prefixes},
-    [CLUSTER] = {"cluster", NULL},
-    [USER] = {"user", NULL},
-    [ACCOUNT] = {"account", NULL},
-    [PARTITION] = {"partition", NULL},
-    [QOS] = {"qos", NULL},
-    [COMMENT] = {"comment", NULL},
-    [UID] = {"uid", NULL},
-    [GID] = {"gid", NULL},
-    [REQ_CPUS] = {"reqcpus", NULL},
-    [RESTARTS] = {"restarts", NULL},
-    [ORIGINAL_SLUID] = {"originalsluid", NULL},
-    [SLUID] = {"sluid", NULL},
-    [SUBMIT] = {"submit", NULL},
-    [ELIGIBLE] = {"eligible", NULL},
-    [PLANNED] = {"planned,reserved", NULL},
-    [LIMIT_MIN] = {"timelimitraw", NULL},
-    [LIMIT] = {"timelimit", NULL},
-    [TRES] = {"alloctres", NULL},
-};
-
 struct sacct_file {
-    struct csv *csv;
+    struct sacct_rows *rows;
     json_t *job; /* whose steps are being read */
     json_t *steps_seen;
     json_t *resized; /* jobs that go on in a later row */
     bool at_end;
+
+    char decimal_mark; /* that the user gave, or 0 */
+    enum sacct_date_order order;
+    bool has_local_times;
 };
 
 static const char *cell(const struct sacct_file *file, int column)
 {
-    return csv_text(file->csv, column);
+    return sacct_rows_text(file->rows, column);
 }
 
-static int check_header(const struct csv *csv, struct errmsg *err)
+static bool has_column(const struct sacct_file *file, int column)
 {
-    const struct {
-        bool there;
-        const char *name;
-    } needed[] = {
-        {csv_has(csv, ID) || csv_has(csv, RAW_ID), "JobID"},
-        {csv_has(csv, USER) || csv_has(csv, UID), "User"},
-        {csv_has(csv, START), "Start"},
-        {csv_has(csv, END) || (csv_has(csv, START) && csv_has(csv, ELAPSED) && csv_has(csv, STATE)),
-         "End"},
-        {csv_has(csv, NNODES), "NNodes"},
-        {csv_has(csv, ENERGY), "ConsumedEnergyRaw"},
-    };
-    char lacking[128] = "";
+    return sacct_rows_layout(file->rows)->place[column] >= 0;
+}
 
-    for (size_t i = 0; i < COUNT_OF(needed); i++) {
-        if (!needed[i].there)
-            format_append(lacking, sizeof lacking, "%s%s", lacking[0] ? ", " : "", needed[i].name);
-    }
-    if (!lacking[0])
-        return 0;
-    return csv_fail(csv, err,
-                    "it lacks the column%s %s. Make it with: sacct -aDP -S START -o " SACCT_FIELDS
-                    ",JobName",
-                    strchr(lacking, ',') ? "s" : "", lacking);
+static const char *title_of(const struct sacct_file *file, int column)
+{
+    const struct sacct_layout *layout = sacct_rows_layout(file->rows);
+
+    return layout->at[layout->place[column]].title;
+}
+
+static bool is_cut(const struct sacct_file *file, int column)
+{
+    return sacct_rows_is_cut(file->rows, column);
 }
 
 struct sacct_file *sacct_file_open(const char *path, char decimal_mark, struct errmsg *err)
 {
-    const struct csv_layout layout = {
-        .columns = columns,
-        .count = COLUMNS,
-        .least = 2,
-        .decimal_mark = decimal_mark,
-        .unquoted = &columns[NAME],
-        .wanted = "sacct's, with JobID, User, Start, End, NNodes and ConsumedEnergyRaw"};
+    struct sacct_rows *rows = sacct_rows_open(path, err);
+
+    if (!rows)
+        return NULL;
+
     struct sacct_file *file = xcalloc(1, sizeof *file);
 
+    file->rows = rows;
+    file->decimal_mark = decimal_mark;
     file->steps_seen = json_object();
     file->resized = json_object();
-    file->csv = csv_open(path, &layout, err);
-    if (file->csv && check_header(file->csv, err) == 0)
-        return file;
-    sacct_file_close(file);
-    return NULL;
+    return file;
 }
 
 void sacct_file_close(struct sacct_file *file)
 {
     if (!file)
         return;
-    csv_close(file->csv);
+    sacct_rows_close(file->rows);
     json_decref(file->job);
     json_decref(file->steps_seen);
     json_decref(file->resized);
     free(file);
 }
 
+void sacct_file_set_order(struct sacct_file *file, enum sacct_date_order order)
+{
+    file->order = order;
+}
+
+bool sacct_file_has_local_times(const struct sacct_file *file)
+{
+    return file->has_local_times;
+}
+
+static int blame_row(const struct sacct_file *file, struct errmsg *err)
+{
+    return sacct_rows_cause(file->rows, sacct_rows_line(file->rows), err);
+}
+
 static int refuse(const struct sacct_file *file, int column, const char *wanted, struct errmsg *err)
 {
-    return csv_fail(file->csv, err, "\"%.40s\" is not %s", cell(file, column), wanted);
+    errmsg_set(err, "\"%.40s\" is not %s", cell(file, column), wanted);
+    return blame_row(file, err);
+}
+
+/* Gives the job its first finding of this kind. */
+static void note(const struct sacct_file *file, const char *key, const char *fmt, ...)
+    PRINTF_LIKE(3, 4);
+static void note(const struct sacct_file *file, const char *key, const char *fmt, ...)
+{
+    char text[256];
+    va_list args;
+
+    va_start(args, fmt);
+    vsnprintf(text, sizeof text, fmt, args);
+    va_end(args);
+    if (!jhas(file->job, key))
+        jset_text(file->job, key, text);
+}
+
+/* The first column up to `last` that is in doubt and that a bill rests on, or -1. */
+static int first_in_doubt(const struct sacct_file *file, int last)
+{
+    for (int column = 0; column <= last; column++) {
+        if (column != NAME && column != COMMENT && column != TRES &&
+            sacct_rows_in_doubt(file->rows, column))
+            return column;
+    }
+    return -1;
 }
 
 static void put_text(const struct sacct_file *file, json_t *row, const char *key, int column)
 {
+    if (column == NAME || column == COMMENT ? sacct_rows_in_doubt(file->rows, column)
+                                            : is_cut(file, column)) {
+        note(file, "unsure",
+             is_cut(file, column)
+                 ? "sacct has cut its %s short, so that is left blank"
+                 : "its %s cannot be told from the text next to it, so that is left blank",
+             title_of(file, column));
+        return;
+    }
+
     char *text = strndup(cell(file, column), column == NODELIST ? LONGEST_NODELIST : LONGEST_TEXT);
 
     for (char *at = text; at && *at && column == CLUSTER; at++)
@@ -222,15 +196,29 @@ static bool parse_elapsed(const char *text, int64_t *seconds)
     return false;
 }
 
+static bool learn_order(void *context, const char *text)
+{
+    struct sacct_file *file = context;
+
+    file->order = sacct_time_order(text);
+    return file->order != SACCT_ORDER_UNKNOWN;
+}
+
 /* Returns 1, or 0 if sacct had no such time. */
-static int read_time(const struct sacct_file *file, int column, struct moment *moment,
-                     struct errmsg *err)
+static int read_time(struct sacct_file *file, int column, struct moment *moment, struct errmsg *err)
 {
     const char *text = cell(file, column);
 
     if (!text[0] || strcasecmp(text, "Unknown") == 0 || strcasecmp(text, "None") == 0)
         return 0;
-    return moment_parse(text, moment, err) < 0 ? csv_cause(file->csv, csv_line(file->csv), err) : 1;
+    if (file->order == SACCT_ORDER_UNKNOWN && !learn_order(file, text) &&
+        sacct_time_needs_order(text))
+        sacct_rows_visit_times(file->rows, learn_order, file);
+
+    int local = sacct_time_parse(text, file->order, moment, err);
+
+    file->has_local_times |= local > 0;
+    return local < 0 ? blame_row(file, err) : 1;
 }
 
 /* In the hour that comes twice, the readings that fit the elapsed time best are meant. */
@@ -277,7 +265,7 @@ static enum job_stage stage_of(const json_t *row)
     return state ? state->stage : STAGE_ENDED;
 }
 
-static int put_times(const struct sacct_file *file, json_t *row, struct errmsg *err)
+static int put_times(struct sacct_file *file, json_t *row, struct errmsg *err)
 {
     struct moment start;
     struct moment end;
@@ -292,7 +280,7 @@ static int put_times(const struct sacct_file *file, json_t *row, struct errmsg *
         return refuse(file, ELAPSED, "an elapsed time", err);
     if (!started || strncmp(cell(file, NODELIST), "None assigned", 13) == 0)
         return 0;
-    if (!csv_has(file->csv, END) && elapsed >= 0 && stage_of(row) == STAGE_ENDED) {
+    if (!has_column(file, END) && elapsed >= 0 && stage_of(row) == STAGE_ENDED) {
         end = (struct moment){start.early + elapsed, start.early + elapsed};
         ended = 1;
     }
@@ -312,21 +300,50 @@ static int put_times(const struct sacct_file *file, json_t *row, struct errmsg *
     return 0;
 }
 
+/* sacct's own decimal mark is a point, and it groups no digits. Semicolons go with decimal commas.
+ */
+static int put_energy(const struct sacct_file *file, json_t *row, struct errmsg *err)
+{
+    const struct sacct_layout *layout = sacct_rows_layout(file->rows);
+    const struct csv_unit *unit = layout->energy_unit;
+    const char *text = cell(file, ENERGY);
+    struct number number;
+
+    if (number_is_absent(text))
+        return 0;
+    if (!number_scan(text, &number) ||
+        (*number.rest && !(unit = cell_unit(number.rest, sacct_columns[ENERGY].units))))
+        return refuse(file, ENERGY, "a number of joules", err);
+    if (number.in_doubt && !file->decimal_mark &&
+        (!unit || number.mark != (strcmp(layout->delimiter, ";") == 0 ? ',' : '.'))) {
+        errmsg_set(err,
+                   "in \"%.40s\" the '%c' may mark decimals or thousands; give --decimal=point or "
+                   "--decimal=comma",
+                   text, number.mark);
+        return blame_row(file, err);
+    }
+
+    bool grouped = number.in_doubt && file->decimal_mark && file->decimal_mark != number.mark;
+    double joules = number.value * (grouped ? 1000 : 1) * (unit ? unit->scale : 1);
+
+    if (isnan(joules))
+        return refuse(file, ENERGY, "in a unit that is understood", err);
+    if (joules != 0 && isfinite(joules))
+        jset_real(row, "energy_j", round(joules));
+    return 0;
+}
+
 /* What jobs and steps both have. */
 static int put_common(struct sacct_file *file, json_t *row, struct errmsg *err)
 {
     const char *code = cell(file, EXIT_CODE);
     uint64_t status;
     uint64_t signal;
-    double joules;
-    int got = csv_number(file->csv, ENERGY, &joules, err);
 
     put_state(file, row);
-    if (got < 0 || put_count(file, row, "nnodes", NNODES, err) < 0 ||
+    if (put_energy(file, row, err) < 0 || put_count(file, row, "nnodes", NNODES, err) < 0 ||
         put_count(file, row, "ncpus", NCPUS, err) < 0 || put_times(file, row, err) < 0)
         return -1;
-    if (got && joules != 0 && isfinite(joules))
-        jset_real(row, "energy_j", round(joules));
     put_text(file, row, "name", NAME);
     put_text(file, row, "nodelist", NODELIST);
     if (scan_u64(&code, &status) && *code++ == ':' && scan_u64(&code, &signal))
@@ -365,6 +382,9 @@ static void put_gpus(const struct sacct_file *file, json_t *job)
     uint64_t count;
     char item[128];
 
+    if (sacct_rows_in_doubt(file->rows, TRES))
+        note(file, "unsure",
+             "its AllocTRES cannot be told from the text next to it, so its GPUs are not known");
     if (!list[0] || list[strlen(list) - 1] == '+')
         return;
     while (list_next(&list, item, sizeof item)) {
@@ -379,15 +399,17 @@ static void put_gpus(const struct sacct_file *file, json_t *job)
     jset_int(job, "gpus", (int64_t)MIN(MAX(all, of_types), (uint64_t)INT32_MAX));
 }
 
-static int put_owner(const struct sacct_file *file, json_t *job, struct errmsg *err)
+static int put_owner(struct sacct_file *file, json_t *job, struct errmsg *err)
 {
     static const char *const keys[] = {"cluster",   "user_name", "account",
                                        "partition", "qos",       "comment"};
     int64_t limit;
     int64_t waited;
 
-    for (int column = CLUSTER; column <= COMMENT; column++)
-        put_text(file, job, keys[column - CLUSTER], column);
+    for (int column = CLUSTER; column <= COMMENT; column++) {
+        if (column > ACCOUNT || !is_cut(file, column))
+            put_text(file, job, keys[column - CLUSTER], column);
+    }
     for (int column = SUBMIT; column <= ELIGIBLE; column++) {
         struct moment moment;
         int got = read_time(file, column, &moment, err);
@@ -397,7 +419,7 @@ static int put_owner(const struct sacct_file *file, json_t *job, struct errmsg *
         if (got && moment.early <= jget_int(job, "start_s"))
             jset_int(job, column == SUBMIT ? "submit_s" : "eligible_s", moment.early);
     }
-    if (!csv_has(file->csv, ELIGIBLE) && parse_elapsed(cell(file, PLANNED), &waited) &&
+    if (!has_column(file, ELIGIBLE) && parse_elapsed(cell(file, PLANNED), &waited) &&
         waited < jget_int(job, "start_s"))
         jset_int(job, "eligible_s", jget_int(job, "start_s") - waited);
     if (parse_elapsed(cell(file, LIMIT_MIN), &limit))
@@ -421,6 +443,8 @@ static int put_sluids(const struct sacct_file *file, json_t *job, struct errmsg 
         const char *text = cell(file, column);
         uint64_t sluid = 0;
 
+        if (is_cut(file, column))
+            continue;
         if (text[0] && (!scan_sluid(&text, &sluid) || text[0]))
             return refuse(file, column, "a SLUID, which is an s and 13 letters or digits", err);
         if (sluid)
@@ -429,18 +453,60 @@ static int put_sluids(const struct sacct_file *file, json_t *job, struct errmsg 
     return 0;
 }
 
+static void leave_out_doubted(const struct sacct_file *file, int column)
+{
+    char span[48] = "";
+
+    if (sacct_rows_last_line(file->rows) > sacct_rows_line(file->rows))
+        format_into(span, sizeof span, ", which ends on line %ld,",
+                    sacct_rows_last_line(file->rows));
+    note(file, "left_out",
+         "the row%s can be read in two ways that differ in %s; run sacct with a --delimiter that "
+         "no job's text holds",
+         span, title_of(file, column));
+}
+
+static void leave_out_cut(const struct sacct_file *file, int column)
+{
+    note(file, "left_out", "sacct has cut its %s to \"%.40s\"; run sacct with -P",
+         title_of(file, column), cell(file, column));
+}
+
+/* Two names may start alike, so nobody is billed by a part of one. */
+static void check_cut_names(const struct sacct_file *file, json_t *job)
+{
+    const struct passwd *user =
+        is_cut(file, USER) && jhas(job, "uid") ? getpwuid((uid_t)jget_int(job, "uid")) : NULL;
+
+    if (user && strncmp(user->pw_name, cell(file, USER), strlen(cell(file, USER)) - 1) == 0)
+        jset_text(job, "user_name", user->pw_name);
+    else if (is_cut(file, USER))
+        leave_out_cut(file, USER);
+    if (is_cut(file, ACCOUNT))
+        leave_out_cut(file, ACCOUNT);
+    if (is_cut(file, CLUSTER))
+        jset_text(job, "cut_cluster", cell(file, CLUSTER));
+}
+
 static int read_job(struct sacct_file *file, int id_column, json_t *job, struct errmsg *err)
 {
+    int doubted = first_in_doubt(file, COLUMNS - 1);
     uint64_t raw;
 
-    jset_text(job, "id", cell(file, id_column));
-    jset_int(job, "line", csv_line(file->csv));
+    jset_int(job, "line", sacct_rows_line(file->rows));
     json_object_set_new(job, "steps", json_array());
     json_object_clear(file->steps_seen);
+    jset_text(job, "id", cell(file, id_column)[0] ? cell(file, id_column) : "unknown");
+    if (doubted >= 0) {
+        leave_out_doubted(file, doubted);
+        return 0;
+    }
+    if (is_cut(file, id_column) && !strchr(cell(file, id_column), '[')) {
+        leave_out_cut(file, id_column);
+        return 0;
+    }
     if (!put_id(cell(file, id_column), job))
-        return refuse(
-            file, id_column,
-            cell(file, id_column)[0] == '-' ? "a job's id; run sacct with -P" : "a job's id", err);
+        return refuse(file, id_column, "a job's id", err);
     if (!jhas(job, "job_id"))
         return 0;
     if (parse_u64(cell(file, RAW_ID), &raw) && raw <= UINT32_MAX) {
@@ -457,7 +523,9 @@ static int read_job(struct sacct_file *file, int id_column, json_t *job, struct 
         json_object_del(job, "end_s");
     if (jhas(job, "start_s") && !jhas(job, "nnodes"))
         return refuse(file, NNODES, "a number of nodes", err);
-    if (jhas(job, "start_s") && !jhas(job, "user_name") && !jhas(job, "uid"))
+    if (jhas(job, "end_s"))
+        check_cut_names(file, job);
+    if (jhas(job, "start_s") && !cell(file, USER)[0] && !jhas(job, "uid"))
         return refuse(file, USER, "a user", err);
     if (jget_int(job, "nnodes") == 0)
         json_object_del(job, "start_s");
@@ -482,17 +550,54 @@ static bool parse_step(const char *text, int64_t *step)
     return !*text || *text == '+';
 }
 
-static int read_step(struct sacct_file *file, int id_column, struct errmsg *err)
+/* A job's own row has all of its energy, if it has any. */
+static void leave_out_step(const struct sacct_file *file, const char *why)
 {
+    bool needed =
+        jhas(file->job, "end_s") && !jhas(file->job, "energy_j") &&
+        (sacct_rows_in_doubt(file->rows, ENERGY) || strpbrk(cell(file, ENERGY), "123456789"));
+
+    note(file, needed ? "left_out" : "unsure", "its step on line %ld %s, %s",
+         sacct_rows_line(file->rows), why,
+         needed ? "and the job's own row has no energy" : "so that step is left out");
+}
+
+/* The digits of a step's number may go on, but the first letter of a name tells it. */
+static bool names_step(const struct sacct_file *file, int column)
+{
+    const char *dot = strchr(cell(file, column), '.');
+
+    return dot && (!is_cut(file, column) || isalpha((unsigned char)dot[1]));
+}
+
+static bool is_of_job(const struct sacct_file *file, int column, const char *owner)
+{
+    const char *id = cell(file, column);
+
+    return owner && strcspn(id, ".") == strlen(owner) && strncmp(owner, id, strlen(owner)) == 0;
+}
+
+static int read_step(struct sacct_file *file, struct errmsg *err)
+{
+    json_t *steps = json_object_get(file->job, "steps");
+    int id_column = names_step(file, ID) || !names_step(file, RAW_ID) ? ID : RAW_ID;
     const char *id = cell(file, id_column);
     size_t length = strcspn(id, ".");
-    const char *owner = jget_text(file->job, "id");
-    json_t *steps = json_object_get(file->job, "steps");
     int64_t number;
     char key[32];
 
-    if (!owner || strlen(owner) != length || strncmp(owner, id, length) != 0)
-        return refuse(file, id_column, "below its job's row, as sacct prints a step", err);
+    if (jhas(file->job, "left_out"))
+        return 0;
+    if (file->job && (first_in_doubt(file, ENERGY) >= 0 || !names_step(file, id_column))) {
+        leave_out_step(file, first_in_doubt(file, ENERGY) >= 0 ? "can be read in two ways"
+                                                               : "has an id that sacct cut short");
+        return 0;
+    }
+    format_into(key, sizeof key, "%" PRId64, jget_int(file->job, "job_id"));
+    if (!file->job ||
+        !(is_of_job(file, id_column, jget_text(file->job, "id")) || is_of_job(file, RAW_ID, key)))
+        return refuse(file, has_column(file, ID) ? ID : RAW_ID,
+                      "below its job's row, as sacct prints a step", err);
     if (!parse_step(id + length + 1, &number))
         return refuse(file, id_column, "a step's id", err);
     if (json_array_size(steps) == MOST_IMPORTED_STEPS)
@@ -509,16 +614,25 @@ static int read_step(struct sacct_file *file, int id_column, struct errmsg *err)
     return put_common(file, step, err);
 }
 
+/* Where the id is cut before its dot, only the lack of a user tells a step. */
+static bool is_step(const struct sacct_file *file, int id_column)
+{
+    return strchr(cell(file, ID), '.') || strchr(cell(file, RAW_ID), '.') ||
+           (is_cut(file, id_column) && !cell(file, USER)[0] && !cell(file, UID)[0]);
+}
+
 /* A job's row, with the steps below it. */
 static int next_row(struct sacct_file *file, json_t **job, struct errmsg *err)
 {
-    int id_column = csv_has(file->csv, ID) ? ID : RAW_ID;
     int got = 0;
 
     *job = NULL;
-    while (!*job && (got = csv_next(file->csv, err)) > 0) {
-        if (strchr(cell(file, id_column), '.')) {
-            got = read_step(file, id_column, err);
+    while (!*job && (got = sacct_rows_next(file->rows, err)) > 0) {
+        int id_column =
+            !has_column(file, ID) || (is_cut(file, ID) && has_column(file, RAW_ID)) ? RAW_ID : ID;
+
+        if (is_step(file, id_column)) {
+            got = read_step(file, err);
         } else {
             *job = file->job;
             file->job = json_object();
@@ -527,9 +641,6 @@ static int next_row(struct sacct_file *file, json_t **job, struct errmsg *err)
         if (got < 0)
             break;
     }
-    if (got >= 0 && csv_was_cut(file->csv))
-        got = csv_fail(file->csv, err,
-                       "a row seems cut short; if it is the last and is whole, end its line");
     if (got < 0) {
         json_decref(*job);
         *job = NULL;
@@ -548,7 +659,7 @@ int sacct_file_next(struct sacct_file *file, json_t **job, struct errmsg *err)
     for (*job = NULL; !*job && !file->at_end;) {
         if (next_row(file, job, err) < 0)
             return -1;
-        if (*job)
+        if (*job && !jhas(*job, "left_out"))
             *job = sacct_join_resized(file->resized, *job);
     }
 

@@ -23,6 +23,8 @@ void fuzz_config(const struct input *input);
 void fuzz_flags(const struct input *input);
 void fuzz_wire(const struct input *input);
 void fuzz_csv(const struct input *input);
+void fuzz_sacct(const struct input *input);
+void fuzz_training(const struct input *input);
 void fuzz_gpu_metrics(const struct input *input);
 void fuzz_times(const struct input *input);
 void fuzz_marks(const struct input *input);

@@ -16,6 +16,8 @@ static const struct target {
     {"flags", fuzz_flags},
     {"wire", fuzz_wire},
     {"csv", fuzz_csv},
+    {"sacct", fuzz_sacct},
+    {"training", fuzz_training},
     {"gpu_metrics", fuzz_gpu_metrics},
     {"times", fuzz_times},
     {"marks", fuzz_marks},

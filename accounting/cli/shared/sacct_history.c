@@ -21,28 +21,6 @@ static int cannot_keep(struct errmsg *err)
     return errmsg_set(err, "cannot write a temporary file in /tmp: %s", strerror(errno));
 }
 
-/* A job's name may hold a line end and a forged row after it, but not a delimiter that nobody could
- * guess. Only a line that ends with that ends a row. */
-static void mend_rows(FILE *in, FILE *out, const char *delimiter)
-{
-    AUTO_FREE char *line = NULL;
-    size_t room = 0;
-
-    while (getline(&line, &room, in) > 0) {
-        char *rest = line;
-        char *end;
-
-        for (char *at = line; *at; at++)
-            *at = (char)(*at == '\r' ? '?' : *at);
-        for (; (end = strstr(rest, delimiter)); rest = end + strlen(delimiter))
-            fprintf(out, "%.*s|", (int)(end - rest), rest);
-        if (rest != line && strcmp(rest, "\n") == 0)
-            fputc('\n', out);
-        else
-            fprintf(out, "%.*s?", (int)strcspn(rest, "\n"), rest);
-    }
-}
-
 /* sacct refuses a field that it does not have, so it is asked which it has. */
 static int choose_fields(char fields[FIELDS_SIZE], struct errmsg *err)
 {
@@ -85,17 +63,16 @@ int history_from_sacct(const struct link *link, int64_t since, int64_t until, bo
 
     if (choose_fields(fields, err) < 0)
         return -1;
+    /* A job's name may hold a line end and a forged row after it, but not a delimiter that nobody
+     * could guess. */
     format_into(delimiter, sizeof delimiter, "~%" PRIx64 "~", (uint64_t)random_id());
     setenv("SLURM_TIME_FORMAT", "%s", 1);
 
-    AUTO_FCLOSE FILE *raw = run_slurm_tool(argv, HOUR, err);
-    AUTO_FCLOSE FILE *mended = raw ? history_open(err) : NULL;
+    AUTO_FCLOSE FILE *output = run_slurm_tool(argv, HOUR, err);
 
-    if (!mended)
+    if (!output)
         return -1;
-    mend_rows(raw, mended, delimiter);
-    if (fseek(mended, 0, SEEK_SET) < 0 || ferror(mended) ||
-        dup2(fileno(mended), STDIN_FILENO) < 0 || lseek(STDIN_FILENO, 0, SEEK_SET) < 0)
+    if (dup2(fileno(output), STDIN_FILENO) < 0 || lseek(STDIN_FILENO, 0, SEEK_SET) < 0)
         return cannot_keep(err);
     return 0;
 }
