@@ -275,7 +275,7 @@ static int put_times(struct sacct_file *file, json_t *row, struct errmsg *err)
 
     if (ended < 0)
         return -1;
-    if (cell(file, ELAPSED)[0] && !parse_elapsed(cell(file, ELAPSED), &elapsed) &&
+    if (!number_is_absent(cell(file, ELAPSED)) && !parse_elapsed(cell(file, ELAPSED), &elapsed) &&
         strcmp(cell(file, ELAPSED), "INVALID") != 0)
         return refuse(file, ELAPSED, "an elapsed time", err);
     if (!started || strncmp(cell(file, NODELIST), "None assigned", 13) == 0)

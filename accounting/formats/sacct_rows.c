@@ -115,7 +115,8 @@ static int cannot_read(const struct sacct_rows *rows, struct errmsg *err)
     return sacct_rows_cause(rows, lines_number(rows->lines), err);
 }
 
-/* A blank line, a spreadsheet's empty row, a comment, the dashes, or a complaint of sacct's. */
+/* A blank line, a spreadsheet's empty row or total, a comment, the dashes, the fence of a pasted
+ * block, or a complaint of sacct's. */
 static bool says_nothing(struct sacct_rows *rows, size_t index)
 {
     AUTO_FREE char *line = copy_line(rows, index);
@@ -124,7 +125,8 @@ static bool says_nothing(struct sacct_rows *rows, size_t index)
 
     for (at += strspn(at, " \t\""); size && strncmp(at, rows->layout.delimiter, size) == 0;)
         at += size + strspn(at + size, " \t\"");
-    return !*at || *line == '#' || strncmp(line, "sacct: ", 7) == 0 || sacct_is_ruler(line);
+    return !*at || *line == '#' || strncmp(line, "```", 3) == 0 || strncmp(at, "Total", 5) == 0 ||
+           strncmp(line, "sacct: ", 7) == 0 || sacct_is_ruler(line);
 }
 
 /* A spreadsheet's empty row has all of its delimiters, so a line with a few is a part of a row. */
@@ -489,6 +491,18 @@ static bool is_filler(struct sacct_rows *rows)
     return split_lines(rows, 1, count, &split) >= with_it;
 }
 
+/* Someone may have typed units below the header. Only sacct's own, the joule, is passed over. */
+static bool is_row_of_units(struct sacct_rows *rows)
+{
+    AUTO_FREE char *line = copy_line(rows, 0);
+    const struct sacct_layout *layout = &rows->layout;
+    struct sacct_cell unit = sacct_plain_cell(layout, layout->place[ENERGY], line, strlen(line));
+
+    return rows->line == 0 && !strpbrk(line, "0123456789") &&
+           sacct_count_cells(layout, line, strlen(line)) == layout->count &&
+           (unit.length == 0 || (unit.length == 1 && strchr("J-", *unit.text)));
+}
+
 int sacct_rows_next(struct sacct_rows *rows, struct errmsg *err)
 {
     for (; has_line(rows, 0); drop_lines(rows, 1)) {
@@ -506,7 +520,7 @@ int sacct_rows_next(struct sacct_rows *rows, struct errmsg *err)
 
         if (least)
             return take_row(rows, least, err);
-        if (got <= 0)
+        if (got < 0 || (got == 0 && !is_row_of_units(rows)))
             return got < 0 ? -1 : refuse_line(rows, 0, err);
     }
     if (rows->last_got < 0)

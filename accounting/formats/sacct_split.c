@@ -328,6 +328,16 @@ static struct sacct_cell next_plain_cell(const struct sacct_layout *layout, int 
     return trimmed(line + start, end - start);
 }
 
+struct sacct_cell sacct_plain_cell(const struct sacct_layout *layout, int column, const char *line,
+                                   size_t length)
+{
+    size_t at = layout->indent;
+
+    for (int i = 0; i < column; i++)
+        next_plain_cell(layout, i, line, length, &at);
+    return next_plain_cell(layout, column, line, length, &at);
+}
+
 int sacct_count_cells(const struct sacct_layout *layout, const char *line, size_t length)
 {
     int count = 0;

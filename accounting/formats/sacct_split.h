@@ -32,7 +32,9 @@ bool sacct_same_cell(const struct sacct_cell *a, const struct sacct_cell *b);
 void sacct_compare_splits(const struct sacct_layout *layout, struct sacct_split *split,
                           const struct sacct_split *other);
 
-/* The number of cells in a line, if every delimiter ends one. */
+/* A cell of a line and the number of them, if every delimiter ends one. */
+struct sacct_cell sacct_plain_cell(const struct sacct_layout *layout, int column, const char *line,
+                                   size_t length);
 int sacct_count_cells(const struct sacct_layout *layout, const char *line, size_t length);
 /* Whether a line that does not fit is more like a damaged row than like a user's text. */
 bool sacct_is_like_row(const struct sacct_layout *layout, const char *line, size_t length);

@@ -4,12 +4,13 @@
 #include "common/util.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <string.h>
 #include <time.h>
 
-enum { ZONE_SIZE = 16 };
+enum { ZONE_SIZE = 16, DAYS_TO_1970 = 25569 };
 
-struct stamp {
+struct shown_time {
     struct tm shown;
     char zone[ZONE_SIZE]; /* as in CEST or +0200, or empty */
 };
@@ -44,13 +45,13 @@ static const char *scan_with(const char *text, const char *date_format, struct t
     return NULL;
 }
 
-static bool take_zone(const char *rest, struct stamp *stamp)
+static bool take_zone(const char *rest, struct shown_time *stamp)
 {
     return rest && format_into(stamp->zone, ZONE_SIZE, "%s", rest + strspn(rest, " "));
 }
 
 /* As %c and date(1) print it, with the year last and perhaps a zone before that. */
-static bool scan_year_last(const char *text, struct stamp *stamp)
+static bool scan_year_last(const char *text, struct shown_time *stamp)
 {
     const char *at = strptime(text, "%b %d %H:%M:%S ", &stamp->shown);
     size_t zone = at && strchr(at, ' ') ? strcspn(at, " ") : 0;
@@ -60,7 +61,17 @@ static bool scan_year_last(const char *text, struct stamp *stamp)
            format_into(stamp->zone, ZONE_SIZE, "%.*s", (int)zone, at);
 }
 
-static bool scan_stamp(const char *text, enum sacct_date_order order, struct stamp *stamp)
+/* A spreadsheet may save a time as its count of days since 30 December 1899. */
+static bool scan_serial(const char *text, struct shown_time *stamp)
+{
+    double days;
+
+    return strspn(text, "0123456789") == 5 && text[5] == '.' && scan_decimal(&text, &days) &&
+           !*text && days > DAYS_TO_1970 &&
+           gmtime_r(&(time_t){llround((days - DAYS_TO_1970) * 86400)}, &stamp->shown);
+}
+
+static bool scan_stamp(const char *text, enum sacct_date_order order, struct shown_time *stamp)
 {
     static const char *const plain[] = {"%Y-%m-%d",  "%Y/%m/%d", "%Y.%m.%d", "%Y_%m_%d",
                                         "%d.%m.%Y",  "%d.%m.%y", "%d %b %Y", "%d-%b-%Y",
@@ -72,7 +83,7 @@ static bool scan_stamp(const char *text, enum sacct_date_order order, struct sta
     size_t digits = strspn(text, "0123456789");
     char spaced[80];
 
-    *stamp = (struct stamp){0};
+    *stamp = (struct shown_time){0};
     if (after_weekday)
         text = after_weekday + strspn(after_weekday, ", ");
     if (digits == 8 || digits == 12 || digits == 14) {
@@ -87,13 +98,13 @@ static bool scan_stamp(const char *text, enum sacct_date_order order, struct sta
         if (take_zone(scan_with(text, either[i][order == SACCT_DAY_FIRST], &stamp->shown), stamp))
             return true;
     }
-    return scan_year_last(text, stamp);
+    return scan_year_last(text, stamp) || scan_serial(text, stamp);
 }
 
 bool sacct_time_needs_order(const char *text)
 {
-    struct stamp day_first;
-    struct stamp month_first;
+    struct shown_time day_first;
+    struct shown_time month_first;
 
     return strspn(text, "0123456789") <= 2 && scan_stamp(text, SACCT_DAY_FIRST, &day_first) &&
            scan_stamp(text, SACCT_MONTH_FIRST, &month_first) &&
@@ -102,7 +113,7 @@ bool sacct_time_needs_order(const char *text)
 
 enum sacct_date_order sacct_time_order(const char *text)
 {
-    struct stamp stamp;
+    struct shown_time stamp;
 
     if (strspn(text, "0123456789") > 2)
         return SACCT_ORDER_UNKNOWN;
@@ -140,7 +151,7 @@ static int choose_by_name(const char *text, const char *zone, struct moment *mom
 int sacct_time_parse(const char *text, enum sacct_date_order order, struct moment *moment,
                      struct errmsg *err)
 {
-    struct stamp stamp;
+    struct shown_time stamp;
     uint64_t seconds;
     int64_t ahead_us;
     char plain[32];

@@ -49,6 +49,8 @@ static const char *read_text(const char *text, enum sacct_date_order order, int6
 }
 
 static const char *const readable[][2] = {
+    {"```\n" NAME_LAST "||||||J|\n7|ann|chem|" SPAN "|1|50|x\nTotal|||||1|50|\n```\n",
+     "7 ann chem 50 0 x;"},
     {TWO_TEXTS "7|x|chem|ann|sbatch --wrap cat a | sort | uniq|" SPAN "|1|50\n",
      "7 ann chem 50 0 x;"},
     {TWO_TEXTS "7|x|chem|ann|sbatch --wrap a\nb\n\n#c|" SPAN "|1|50\n", "7 ann chem 50 0 x;"},
@@ -156,6 +158,7 @@ static const char *const times[][2] = {
     {"1 Jun 2025 10:20"},
     {"01.06.2025 10:20"},
     {"1748766000"},
+    {"45809.4305555556"},
     {"01/06/2025 10:20", "13/06/2025 10:20"},
     {"06/01/25-10:20:00", "06/13/25-10:20:00"},
 };
