@@ -1,6 +1,6 @@
 /* tariff.c - sjoule tariff: the dated table of price, PUE and grid intensity */
 #include "accounting/cli/commands.h"
-#include "accounting/formats/tariff_file.h"
+#include "accounting/formats/series/tariff_file.h"
 #include "accounting/reports/selection.h"
 #include "common/util.h"
 

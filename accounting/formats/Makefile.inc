@@ -15,7 +15,7 @@ libformats_a_SOURCES = \
 	%D%/sacct_file.c %D%/sacct_file.h \
 	%D%/sacct_resize.c \
 	%D%/sweep_file.c %D%/sweep_file.h \
-	%D%/tariff_file.c %D%/tariff_file.h \
+	%D%/series/tariff_file.c %D%/series/tariff_file.h \
 	%D%/text_lines.c %D%/text_lines.h \
-	%D%/trace_log.c %D%/trace_log.h \
+	%D%/series/trace_log.c %D%/series/trace_log.h \
 	%D%/training.c %D%/training.h

@@ -2,8 +2,8 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "accounting/formats/datetime.h"
+#include "accounting/formats/series/trace_log.h"
 #include "accounting/formats/sweep_file.h"
-#include "accounting/formats/trace_log.h"
 #include "accounting/reports/selection.h"
 #include "accounting/sensors/gpu/gpu_metrics.h"
 #include "common/config.h"

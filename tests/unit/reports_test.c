@@ -3,7 +3,7 @@
 
 #include "accounting/formats/csv.h"
 #include "accounting/formats/sacct_file.h"
-#include "accounting/formats/tariff_file.h"
+#include "accounting/formats/series/tariff_file.h"
 #include "accounting/reports/eff_report.h"
 #include "accounting/reports/output.h"
 #include "accounting/reports/selection.h"

@@ -1,7 +1,7 @@
 /* Logs as people save them, and what is made of their rows. */
 #include "tests/unit/support.h"
 
-#include "accounting/formats/trace_log.h"
+#include "accounting/formats/series/trace_log.h"
 
 #include <iconv.h>
 #include <math.h>

@@ -6,7 +6,7 @@
 #include "accounting/formats/csv.h"
 #include "accounting/formats/datetime.h"
 #include "accounting/formats/number.h"
-#include "accounting/formats/trace_log.h"
+#include "accounting/formats/series/trace_log.h"
 #include "accounting/phases/phase_rows.h"
 #include "common/parse.h"
 #include "common/util.h"

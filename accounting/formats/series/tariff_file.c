@@ -1,4 +1,4 @@
-#include "accounting/formats/tariff_file.h"
+#include "accounting/formats/series/tariff_file.h"
 
 #include "accounting/formats/csv.h"
 #include "accounting/formats/datetime.h"

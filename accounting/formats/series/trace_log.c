@@ -1,4 +1,4 @@
-#include "accounting/formats/trace_log.h"
+#include "accounting/formats/series/trace_log.h"
 
 #include "accounting/formats/cells.h"
 #include "accounting/formats/datetime.h"
