@@ -7,21 +7,57 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { COLUMN = OPTION_OWN, SERIES, UNIT, ZONE, DATES, FIRST_HOUR };
+
+static const struct argp_option options[] = {
+    {.doc = "For load, where the file leaves a choice:"},
+    {"column", COLUMN, "TITLE",
+     .doc = "load this column: its title, a part of that, or its number"},
+    {"series", SERIES, "NAME", .doc = "load the rows of this area or series"},
+    {"unit", UNIT, "UNIT", .doc = "the unit of the values, such as EUR/MWh or g/kWh"},
+    {"zone", ZONE, "ZONE", .doc = "the zone of the times, such as UTC or Europe/Oslo"},
+    {"dates", DATES, "ORDER", .doc = "day-first or month-first"},
+    {"first-hour", FIRST_HOUR, "0|1", .doc = "the number of the hour that begins at midnight"},
+    {0},
+};
+
+/* The first three may be given several times. */
+static int take_option(void *request, int key, const char *value, struct errmsg *err)
+{
+    struct tariff_options *chosen = request;
+    const char **list = key == COLUMN   ? chosen->columns
+                        : key == SERIES ? chosen->series
+                                        : chosen->units;
+
+    if (key < COLUMN || key > UNIT)
+        return 0;
+    for (int i = 0; i < MOST_CHOICES; i++) {
+        if (!list[i]) {
+            list[i] = value;
+            return 0;
+        }
+    }
+    return errmsg_set(err, "an option may be given %d times at most", MOST_CHOICES);
+}
+
 static const struct syntax syntax = {
     .forms = "\nload FILE\nclear TIME",
-    .help = "List the tariffs, load them from CSV, or remove those from TIME on. "
+    .help = "List the tariffs, load them from CSV, such as a provider's download, or remove those "
+            "from TIME on. "
             "Each value holds from its row's time until the next that has one, but a series of "
             "hours or days ends with its last row:\n\n"
             "  from,price [EUR/kWh],pue,intensity [g/kWh]\n"
             "  2026-01-01,0.25,1.20,200\n"
             "  2026-07-01T06:00,0.31,,",
+    .options = options,
+    .take = take_option,
     .shared = WITH_JSON | WITH_RECORDS | WITH_CLUSTER | WITH_DECIMAL,
 };
 
 struct tariff {
     struct link link;
     struct output output;
-    char decimal_mark;
+    struct tariff_options options;
     json_t *site; /* its zone and currency */
 };
 
@@ -81,8 +117,60 @@ static int list(struct tariff *tariff, struct errmsg *err)
     return 0;
 }
 
-/* Steals the request and the rows. */
-static int change(struct tariff *tariff, json_t *request, json_t *rows, struct errmsg *err)
+/* Adds the zone that the file's times were read in, and its first and last times as the site's. */
+static void complete_file(const struct tariff *tariff, json_t *file)
+{
+    static const char *const keys[] = {"from", "last", "until"};
+
+    if (!jhas(file, "zone"))
+        jset_text(file, "zone", jget_text(tariff->site, "zone"));
+    for (EACH_ITEM(column, json_object_get(file, "columns"))) {
+        for (size_t i = 0; i < COUNT_OF(keys); i++) {
+            time_t when = jget_int(column, SAY("%s_s", keys[i]));
+            struct tm local;
+            char text[32];
+
+            if (when && localtime_r(&when, &local) && strftime(text, sizeof text, "%FT%R", &local))
+                jset_text(column, keys[i], text);
+        }
+    }
+}
+
+static void print_file(const struct tariff *tariff, const json_t *file)
+{
+    const char *zone = jget_text(tariff->site, "zone");
+
+    for (EACH_ITEM(column, json_object_get(file, "columns"))) {
+        const char *unit = jget_text(column, "unit");
+        double count = jget_number(column, "values");
+        bool price = jtext_is(column, "kind", "price");
+
+        print_folded(stdout,
+                     price  ? "Price      "
+                     : unit ? "Intensity  "
+                            : "PUE        ",
+                     SAY("the column \"%s\"%s%s", jget_text(column, "title"),
+                         unit ? ", read as " : "", unit ? unit : ""));
+        print_folded(stdout, "  Span     ",
+                     SAY("%.0f value%s from %s %s %s (%s)", count, plural(count),
+                         jget_text(column, "from"), jhas(column, "until") ? "until" : "to",
+                         text_or(column, "until", jget_text(column, "last")), zone));
+        printf("  Mean     %.5g%s\n", jget_number(column, "mean"),
+               price  ? SAY(" %s/kWh", tariff->options.currency)
+               : unit ? " g CO2e/kWh"
+                      : "");
+    }
+    print_folded(stdout, "Zone       ",
+                 SAY("%s%s", jget_text(file, "zone"),
+                     jtext_is(file, "zone", zone) ? ", the site's own" : ""));
+    for (EACH_ITEM(note, json_object_get(file, "notes")))
+        print_folded(stdout, "", json_string_value(note));
+    putchar('\n');
+}
+
+/* Steals the request and the rows. `file` is what the reader understood, or NULL. */
+static int change(struct tariff *tariff, json_t *request, json_t *rows, json_t *file,
+                  struct errmsg *err)
 {
     jset_text(request, "cluster", tariff->link.cluster);
 
@@ -92,10 +180,17 @@ static int change(struct tariff *tariff, json_t *request, json_t *rows, struct e
     json_decref(rows);
     if (!reply)
         return errmsg_prefix(err, "no tariff was changed");
+    if (file) {
+        jset_int(reply, "rows", jget_int(file, "lines"));
+        json_object_del(file, "lines");
+        json_object_update(reply, file);
+    }
     if (tariff->output.form == FORM_JSON) {
         print_json_line(stdout, reply);
         return 0;
     }
+    if (file)
+        print_file(tariff, file);
 
     const json_t *ends = json_object_get(reply, "ends");
 
@@ -110,6 +205,20 @@ static int change(struct tariff *tariff, json_t *request, json_t *rows, struct e
     return 0;
 }
 
+static int load(struct tariff *tariff, const char *path, struct errmsg *err)
+{
+    tariff->options.currency = jget_text(tariff->site, "currency");
+
+    json_auto_t *file = tariff_file_read(path, &tariff->options, err);
+    json_t *rows = json_incref(json_object_get(file, "rows"));
+
+    if (!file)
+        return errmsg_prefix(err, "no tariff was changed");
+    json_object_del(file, "rows");
+    complete_file(tariff, file);
+    return change(tariff, json_object(), rows, file, err);
+}
+
 static int act(struct tariff *tariff, const char *action, const char *argument, struct errmsg *err)
 {
     time_t since;
@@ -120,26 +229,31 @@ static int act(struct tariff *tariff, const char *action, const char *argument, 
     if (strcmp(action, "clear") == 0) {
         if (parse_time(argument, time(NULL), &since, err) < 0)
             return -1;
-        return change(tariff, json_pack("{sI}", "clear_s", (json_int_t)since), json_array(), err);
+        return change(tariff, json_pack("{sI}", "clear_s", (json_int_t)since), json_array(), NULL,
+                      err);
     }
-
-    json_t *rows =
-        tariff_file_read(argument, jget_text(tariff->site, "currency"), tariff->decimal_mark, err);
-
-    return rows ? change(tariff, json_object(), rows, err)
-                : errmsg_prefix(err, "no tariff was changed");
+    return load(tariff, argument, err);
 }
 
 int tariff_main(int argc, char **argv)
 {
-    const struct command_line line = read_command_line(&syntax, argc, argv, NULL);
+    struct tariff tariff = {0};
+    const struct command_line line = read_command_line(&syntax, argc, argv, &tariff.options);
     const char *action = line.count > 0 ? line.operands[0] : "list";
     bool changes = strcmp(action, "load") == 0 || strcmp(action, "clear") == 0;
-    struct tariff tariff = {.output = line.output, .decimal_mark = line.decimal_mark};
     struct errmsg err;
 
+    tariff.output = line.output;
+    tariff.options.decimal_mark = line.decimal_mark;
+    tariff.options.zone = line.given[ZONE];
+    tariff.options.dates = line.given[DATES];
+    tariff.options.first_hour = line.given[FIRST_HOUR];
     if (changes ? line.count != 2 : line.count > 1 || strcmp(action, "list") != 0)
         return usage_error(argv[0], "give no argument, or load FILE, or clear TIME");
+    for (int key = COLUMN; key <= FIRST_HOUR; key++) {
+        if (line.given[key] && strcmp(action, "load") != 0)
+            return usage_error(argv[0], "--%s is only for load", option_name(&syntax, key));
+    }
 
     bool good = link_open(&tariff.link, &err) == 0 &&
                 link_choose_cluster(&tariff.link, line.given['M'], &err) == 0 &&

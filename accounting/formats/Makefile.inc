@@ -15,7 +15,20 @@ libformats_a_SOURCES = \
 	%D%/sacct_file.c %D%/sacct_file.h \
 	%D%/sacct_resize.c \
 	%D%/sweep_file.c %D%/sweep_file.h \
-	%D%/series/tariff_file.c %D%/series/tariff_file.h \
 	%D%/text_lines.c %D%/text_lines.h \
-	%D%/series/trace_log.c %D%/series/trace_log.h \
 	%D%/training.c %D%/training.h
+
+# Words, zones and dates in a cell, and the reader of time series.
+libformats_a_SOURCES += \
+	%D%/text/stamp.c %D%/text/stamp.h \
+	%D%/text/words.c %D%/text/words.h \
+	%D%/text/zone.c %D%/text/zone.h \
+	%D%/series/day_order.c %D%/series/day_order.h \
+	%D%/series/periods.c %D%/series/periods.h \
+	%D%/series/rate_columns.c %D%/series/rate_columns.h \
+	%D%/series/rate_rows.c %D%/series/rate_rows.h \
+	%D%/series/rate_unit.c %D%/series/rate_unit.h \
+	%D%/series/tariff_file.c %D%/series/tariff_file.h \
+	%D%/series/time_series.c %D%/series/time_series.h \
+	%D%/series/titles.c %D%/series/titles.h \
+	%D%/series/trace_log.c %D%/series/trace_log.h

@@ -56,6 +56,18 @@ void cells_split(struct cells *cells, const char *line, char delimiter)
     } while (*at++ && cells->count < MOST_CELLS);
 }
 
+void cells_join(struct cells *cells, int cell, char between)
+{
+    char *end = cells->text + (cells->at[cell] - cells->text) + strlen(cells->at[cell]);
+
+    *end = between;
+    memmove(end + 1, cells->at[cell + 1], strlen(cells->at[cell + 1]) + 1);
+    cells->count--;
+    cells->filled--;
+    for (int i = cell + 1; i < cells->count; i++)
+        cells->at[i] = cells->at[i + 1];
+}
+
 static int count_bars(const char *text)
 {
     int count = 0;

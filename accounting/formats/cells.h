@@ -18,6 +18,9 @@ struct cells {
 /* A blank as the delimiter stands for any run of them. Cells past the most are left out. */
 void cells_split(struct cells *cells, const char *line, char delimiter);
 
+/* Makes one cell of a cell and the next, with `between` in the middle. */
+void cells_join(struct cells *cells, int cell, char between);
+
 /* At bars, with quotes as plain text. Bars beyond the header's stay in cell `spare`, if not -1. */
 void cells_split_unquoted(struct cells *cells, const char *line, const char *header, int spare);
 

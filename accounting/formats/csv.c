@@ -2,6 +2,7 @@
 
 #include "accounting/formats/cells.h"
 #include "accounting/formats/number.h"
+#include "common/parse.h"
 #include "common/text.h"
 #include "common/util.h"
 
@@ -14,7 +15,7 @@
 /* A comma may be a decimal mark, and a blank may be anywhere, so they come last. */
 #define DELIMITERS ";\t|, "
 
-enum { MOST_TITLE_LINES = 1000, MOST_ROW_LINES = 1000, SHOWN = 40 };
+enum { MOST_TITLE_LINES = 1000, MOST_ROW_LINES = 1000, MOST_PASSED_LINES = 2000000, SHOWN = 40 };
 
 const struct csv_unit csv_seconds[] = {
     {"s", 1},     {"sec", 1},   {"secs", 1}, {"seconds", 1}, {"ms", 1e-3},
@@ -30,6 +31,8 @@ const struct csv_unit csv_joules[] = {
 const struct csv_unit csv_gigahertz[] = {
     {"GHz", 1}, {"MHz", 1e-3}, {"kHz", 1e-6}, {"Hz", 1e-9}, {0},
 };
+
+const struct csv_unit csv_unknown_unit = {"is not understood", NAN};
 
 struct place {
     int cell; /* or -1 */
@@ -121,6 +124,26 @@ static bool has_figure(const struct cells *cells)
     return false;
 }
 
+/* nvidia-smi dmon begins its header with a # that is no column. */
+static void split_header(struct csv *csv, const char *line, char delimiter)
+{
+    cells_split(&csv->cells, line + (delimiter == ' ' && line[0] == '#'), delimiter);
+}
+
+static int header_score(const struct csv *csv)
+{
+    const struct csv_finder *finder = csv->layout.finder;
+    const struct csv_unit *unit;
+    int known = 0;
+    int rival;
+
+    if (finder)
+        return finder->score(finder->context, &csv->cells);
+    for (int i = 0; i < csv->layout.count; i++)
+        known += find_column(&csv->cells, &csv->layout.columns[i], &unit, &rival) >= 0;
+    return known;
+}
+
 /* The delimiter with which the line is a header, or 0. */
 static char header_delimiter(struct csv *csv, const char *line, const char *delimiters)
 {
@@ -128,13 +151,10 @@ static char header_delimiter(struct csv *csv, const char *line, const char *deli
     int most = csv->layout.least - 1;
 
     for (; *delimiters; delimiters++) {
-        const struct csv_unit *unit;
-        int known = 0;
-        int rival;
+        split_header(csv, line, *delimiters);
 
-        cells_split(&csv->cells, line, *delimiters);
-        for (int i = 0; i < csv->layout.count; i++)
-            known += find_column(&csv->cells, &csv->layout.columns[i], &unit, &rival) >= 0;
+        int known = header_score(csv);
+
         if (known > most && !(*delimiters == ' ' && (best || strpbrk(line, ",;")))) {
             best = *delimiters;
             most = known;
@@ -150,8 +170,10 @@ static int take_header(struct csv *csv, const char *line, char delimiter, struct
 {
     const struct cells *cells = &csv->cells;
 
-    cells_split(&csv->cells, line, delimiter);
-    for (int i = 0; i < csv->layout.count; i++) {
+    split_header(csv, line, delimiter);
+    if (csv->layout.finder)
+        csv->layout.finder->take_header(csv->layout.finder->context, csv, cells);
+    for (int i = 0; i < csv->layout.count && !csv->layout.finder; i++) {
         struct place *place = &csv->places[i];
         int rival;
 
@@ -236,6 +258,54 @@ static int next_record(struct csv *csv, bool in_rows, char **line, struct errmsg
     return 1;
 }
 
+/* Joins the two halves of a number whose decimal comma has no quotes, if only one pair can be. */
+static void join_decimals(struct csv *csv)
+{
+    const struct csv_finder *finder = csv->layout.finder;
+    int found = -1;
+    int count = 0;
+
+    for (int cell = 0; cell + 1 < csv->cells.filled; cell++) {
+        const char *whole = csv->cells.at[cell] + (csv->cells.at[cell][0] == '-');
+
+        if (*whole && !whole[strspn(whole, "0123456789")] &&
+            isdigit((unsigned char)csv->cells.at[cell + 1][0]) &&
+            !(finder && finder->is_whole(finder->context, cell))) {
+            found = cell;
+            count++;
+        }
+    }
+    if (count == 1)
+        cells_join(&csv->cells, found, ',');
+}
+
+/* Where blanks divide the cells, they also divide a number from its unit, and a date from its
+ * time. */
+static void join_at_blanks(struct csv *csv)
+{
+    struct cells *cells = &csv->cells;
+
+    for (int cell = 0; cell + 1 < cells->filled && cells->filled > csv->width; cell++) {
+        const char *next = cells->at[cell + 1];
+
+        if (isdigit((unsigned char)cells->at[cell][0]) &&
+            (list_contains("W,mW,kW,J,mJ,%,C,\xc2\xb0"
+                           "C,MHz,mV,MB,MiB,GB,Mb/s",
+                           next) ||
+             (strpbrk(cells->at[cell], "-/.") && strchr(next, ':'))))
+            cells_join(cells, cell, ' ');
+    }
+}
+
+static void split_row(struct csv *csv, const char *line, char delimiter)
+{
+    cells_split(&csv->cells, line, delimiter);
+    if (delimiter == ' ' && csv->layout.finder)
+        join_at_blanks(csv);
+    if (delimiter == ',' && csv->layout.decimal_mark == ',' && csv->cells.filled == csv->width + 1)
+        join_decimals(csv);
+}
+
 static int find_header(struct csv *csv, struct errmsg *err)
 {
     char first[2 * SHOWN] = "";
@@ -251,11 +321,13 @@ static int find_header(struct csv *csv, struct errmsg *err)
             break;
         if (delimiter && delimiter != ' ')
             return 0;
+        if (csv->layout.finder && !(prose && isdigit((unsigned char)line[strspn(line, " ")])))
+            csv->layout.finder->take_title(csv->layout.finder->context, line);
         if (delimiter) {
             prose = csv_line(csv);
             continue;
         }
-        cells_split(&csv->cells, line, ' ');
+        split_row(csv, line, ' ');
         csv->held = prose && csv->cells.filled == csv->width && has_figure(&csv->cells);
         if (csv->held)
             return 0;
@@ -347,11 +419,20 @@ bool csv_has_unit(const struct csv *csv, int column)
     return csv->places[column].unit != NULL;
 }
 
+void csv_place(struct csv *csv, int column, int cell, const struct csv_unit *unit)
+{
+    csv->places[column].cell = cell;
+    csv->places[column].unit = unit;
+}
+
+const char *csv_cell(const struct csv *csv, int cell)
+{
+    return cell >= 0 && cell < csv->cells.count ? csv->cells.at[cell] : "";
+}
+
 const char *csv_text(const struct csv *csv, int column)
 {
-    int cell = csv->places[column].cell;
-
-    return cell >= 0 && cell < csv->cells.count ? csv->cells.at[cell] : "";
+    return csv_cell(csv, csv->places[column].cell);
 }
 
 bool csv_row_unfinished(const struct csv *csv)
@@ -375,6 +456,12 @@ static bool take_units(struct csv *csv)
             csv->places[i].unit = unit;
         any |= unit != NULL;
     }
+    for (int i = 0; i < csv->layout.count && any && csv->layout.finder; i++) {
+        const struct csv_unit *units = csv->layout.columns[i].units;
+
+        if (units && !number_is_absent(csv_text(csv, i)) && !cell_unit(csv_text(csv, i), units))
+            csv->places[i].unit = &csv_unknown_unit;
+    }
     return any;
 }
 
@@ -389,7 +476,7 @@ static int take_line(struct csv *csv, const char *line, struct errmsg *err)
         cells_split_unquoted(&csv->cells, line, csv->header,
                              csv->places[csv->layout.unquoted - csv->layout.columns].cell);
     else
-        cells_split(&csv->cells, line, csv->delimiter);
+        split_row(csv, line, csv->delimiter);
     if (csv->cells.filled == 0 || is_comment(line))
         return 0;
     if (!csv->layout.whole && csv_row_unfinished(csv) &&
@@ -430,8 +517,15 @@ int csv_next(struct csv *csv, struct errmsg *err)
         csv->held = false;
         return 1;
     }
-    while ((got = next_record(csv, true, &line, err)) > 0 && (got = take_line(csv, line, err)) == 0)
-        continue;
+
+    long last = csv_line(csv);
+
+    while ((got = next_record(csv, true, &line, err)) > 0 &&
+           (got = take_line(csv, line, err)) == 0) {
+        if (csv_line(csv) - last > MOST_PASSED_LINES)
+            return csv_fail_at(csv, last, err, "none of the next %d lines is a row",
+                               MOST_PASSED_LINES);
+    }
     if (got < 0)
         return csv_cause(csv, csv_line(csv), err);
     /* Commas between cells go with decimal points, and semicolons with decimal commas. */
@@ -440,7 +534,7 @@ int csv_next(struct csv *csv, struct errmsg *err)
     return got;
 }
 
-static int settle_mark(struct csv *csv, const char *text, struct number *number, struct errmsg *err)
+int csv_settle_mark(struct csv *csv, const char *text, struct number *number, struct errmsg *err)
 {
     if (!number->in_doubt) {
         if (!number->mark || csv->layout.decimal_mark)
@@ -479,7 +573,7 @@ int csv_number(struct csv *csv, int column, double *value, struct errmsg *err)
     if (unit && isnan(unit->scale))
         return csv_fail(csv, err, "the unit of column %d %s", csv->places[column].cell + 1,
                         unit->name);
-    if (settle_mark(csv, text, &number, err) < 0)
+    if (csv_settle_mark(csv, text, &number, err) < 0)
         return -1;
     *value = number.value * (unit ? unit->scale : 1);
     return 1;

@@ -16,6 +16,8 @@ struct csv_unit {
 };
 
 extern const struct csv_unit csv_seconds[], csv_watts[], csv_joules[], csv_gigahertz[];
+/* A number in this unit is refused. */
+extern const struct csv_unit csv_unknown_unit;
 
 struct csv_column {
     /* A comma list, best first, in lower-case letters and digits. Headers are compared without
@@ -24,7 +26,24 @@ struct csv_column {
     const struct csv_unit *units; /* or NULL */
 };
 
+struct cells;
+struct csv;
+
+/* For a reader that knows its columns by more than their names. */
+struct csv_finder {
+    /* How well the cells fit as a header. The layout's `least` is enough. */
+    int (*score)(void *context, const struct cells *cells);
+    /* Sees each header, and says where the columns are with csv_place(). */
+    void (*take_header)(void *context, struct csv *csv, const struct cells *cells);
+    /* Sees each line above the first header. */
+    void (*take_title)(void *context, const char *line);
+    /* Whether the cells at this place in a row never have decimals. */
+    bool (*is_whole)(void *context, int cell);
+    void *context;
+};
+
 struct csv_layout {
+    const struct csv_finder *finder; /* or NULL */
     const struct csv_column *columns;
     int count;
     int least;          /* a header names at least this many of them */
@@ -36,8 +55,6 @@ struct csv_layout {
      * bars beyond the header's belong to this column. */
     const struct csv_column *unquoted;
 };
-
-struct csv;
 
 /* Reads up to the header. "-" is stdin. The path and the columns must outlive the reader.
  * Every error names the file, and the line if there is one. */
@@ -61,6 +78,13 @@ bool csv_has_unit(const struct csv *csv, int column);
 const char *csv_text(const struct csv *csv, int column);
 /* Returns 1 and the value in the unit of scale 1, 0 if the cell has none, or -1. */
 int csv_number(struct csv *csv, int column, double *value, struct errmsg *err);
+
+/* These are for a finder. `cell` counts in the row, and may be -1 for none. */
+void csv_place(struct csv *csv, int column, int cell, const struct csv_unit *unit);
+const char *csv_cell(const struct csv *csv, int cell);
+/* Gives a number that was scanned from `text` the file's decimal mark. */
+struct number;
+int csv_settle_mark(struct csv *csv, const char *text, struct number *number, struct errmsg *err);
 
 long csv_line(const struct csv *csv);
 /* Puts the file and the line before the error, and returns -1. */

@@ -2,6 +2,7 @@
 #ifndef SJOULE_DATETIME_H
 #define SJOULE_DATETIME_H
 
+#include "accounting/formats/text/zone.h"
 #include "common/errmsg.h"
 
 #include <stdbool.h>
@@ -24,17 +25,15 @@ bool datetime_like(const char *text);
  * 2023/07/14 10:12:46.483, dates with the year last or a month's name, and bare times of day. */
 int datetime_parse(struct datetime_column *column, const char *text, int64_t *us,
                    struct errmsg *err);
+struct stamp;
+/* The same for a cell that has been scanned. `text` is for the message. */
+int datetime_follow(struct datetime_column *column, const struct stamp *stamp, const char *text,
+                    int64_t *us, struct errmsg *err);
 
 /* Z, UTC, +01, +0100, -05:30 or UTC+1, and nothing after it. */
 bool datetime_parse_zone(const char *text, int64_t *ahead_us);
 
-/* Unix seconds. The two differ in the hour that comes twice when the clocks go back. */
-struct moment {
-    int64_t early;
-    int64_t late;
-};
-
-/* Takes what datetime_parse() does, a month such as 2026-11, and Unix seconds. It refuses a date
+/* Takes what datetime_parse() does, and Unix seconds. It refuses a date
  * such as 01/02/2026, and a time that the clocks skipped. */
 int moment_parse(const char *text, struct moment *moment, struct errmsg *err);
 

@@ -93,14 +93,36 @@ bool number_mark_named(const char *name, char *mark)
 bool number_is_absent(const char *text)
 {
     static const char *const words[] = {
-        "",  "n/a", "na", "n.a.", "nan",  "-nan", "null",          "none",
-        "-", "--",  "?",  "\\n",  "<na>", "err!", "not supported", "unknown error",
+        "",
+        "n/a",
+        "na",
+        "n.a.",
+        "nan",
+        "-nan",
+        "null",
+        "none",
+        "-",
+        "--",
+        "?",
+        "\\n",
+        "<na>",
+        "err!",
+        "not supported",
+        "unknown error",
+        "n/e",
+        "nd",
+        "nm",
+        "\xe2\x80\x93",
+        "\xe2\x80\x94",
     };
 
     if (isdigit((unsigned char)*text))
         return false;
     /* nvidia-smi puts every failure in brackets, and spreadsheets put # before theirs. */
     if ((*text == '[' || *text == '#') && isalpha((unsigned char)text[1]))
+        return true;
+    /* rocm-smi gives the reason: N/A (Secondary die). */
+    if (strncasecmp(text, "N/A (", 5) == 0)
         return true;
     for (size_t i = 0; i < COUNT_OF(words); i++) {
         if (strcasecmp(text, words[i]) == 0)

@@ -2,6 +2,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "accounting/formats/datetime.h"
+#include "accounting/formats/series/tariff_file.h"
 #include "accounting/formats/series/trace_log.h"
 #include "accounting/formats/sweep_file.h"
 #include "accounting/reports/selection.h"
@@ -63,6 +64,31 @@ void fuzz_csv(const struct input *input)
     err.text[0] = 0;
     REQUIRE(trace_read_marks(path, &marks, &base, &err) == 0 || err.text[0]);
     free(marks.at);
+}
+
+/* The server takes only periods of whole quarter-hours. */
+void fuzz_tariffs(const struct input *input)
+{
+    static const struct tariff_options choices[] = {
+        {.currency = "EUR"},
+        {.currency = "AUD", .decimal_mark = ',', .dates = "day-first", .first_hour = "1"},
+        {.currency = "EUR", .columns = {"2"}, .units = {"EUR/MWh"}, .zone = "EDT"},
+    };
+    const char *path = input_as_file(input);
+
+    use_time_zone("Europe/Berlin");
+    for (size_t i = 0; i < sizeof choices / sizeof *choices; i++) {
+        struct errmsg err = {""};
+        json_auto_t *file = tariff_file_read(path, &choices[i], &err);
+
+        REQUIRE(file ? json_array_size(json_object_get(file, "rows")) > 0 : err.text[0]);
+        for (EACH_ITEM(row, json_object_get(file, "rows"))) {
+            REQUIRE(jhas(row, "price") + jhas(row, "pue") + jhas(row, "intensity") == 1);
+            REQUIRE(!jhas(row, "until_s") || jget_int(row, "until_s") > jget_int(row, "from_s"));
+            REQUIRE(jhas(row, "dated") ||
+                    (jget_int(row, "from_s") % 900 == 0 && jget_int(row, "until_s") % 900 == 0));
+        }
+    }
 }
 
 void fuzz_gpu_metrics(const struct input *input)

@@ -24,6 +24,7 @@ void fuzz_flags(const struct input *input);
 void fuzz_wire(const struct input *input);
 void fuzz_csv(const struct input *input);
 void fuzz_gpu_metrics(const struct input *input);
+void fuzz_tariffs(const struct input *input);
 void fuzz_times(const struct input *input);
 void fuzz_marks(const struct input *input);
 

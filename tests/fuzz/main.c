@@ -17,6 +17,7 @@ static const struct target {
     {"wire", fuzz_wire},
     {"csv", fuzz_csv},
     {"gpu_metrics", fuzz_gpu_metrics},
+    {"tariffs", fuzz_tariffs},
     {"times", fuzz_times},
     {"marks", fuzz_marks},
 };

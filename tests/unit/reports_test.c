@@ -1,9 +1,8 @@
-/* sacct's output and tariff files as people save them, and advice. */
+/* sacct's output as people save it, and advice. */
 #include "tests/unit/support.h"
 
 #include "accounting/formats/csv.h"
 #include "accounting/formats/sacct_file.h"
-#include "accounting/formats/series/tariff_file.h"
 #include "accounting/reports/eff_report.h"
 #include "accounting/reports/output.h"
 #include "accounting/reports/selection.h"
@@ -240,51 +239,6 @@ START_TEST(archer2_is_refused_and_its_steps_add_up)
 }
 END_TEST
 
-static json_t *read_tariffs(const char *text)
-{
-    use_time_zone("Europe/Berlin");
-    return tariff_file_read(write_file("tariffs", "%s", text), "EUR", 0, &err);
-}
-
-/* Each ends with 0.25 a kWh from midnight on 2026-07-01. */
-static const char *const tariffs[] = {
-    "from,price\n2026-01-01,0.3125\n2026-07-01,0.25",
-    "\xef\xbb\xbfTariffs\r\n\r\nDate;Hour;Price (EUR/MWh)\r\n01.07.2026;0;250,0\r\n",
-    "month\tprice [ct/kWh]\tnote\n2026-07\t25\tsummer\n",
-    "timestamp,price_eur_per_kwh\n2026-06-30T22:00:00Z,0.25\n",
-    "time,cost\n1782856800,0.25 EUR\n",
-};
-
-START_TEST(tariffs_are_read_as_people_save_them)
-{
-    json_t *rows = read_tariffs(tariffs[_i]);
-    const json_t *last = json_array_get(rows, json_array_size(rows) - 1);
-
-    ck_assert_msg(rows, "%s", err.text);
-    ck_assert_int_eq(jget_int(last, "from_s"), 1782856800);
-    ck_assert_double_eq_tol(jget_number(last, "price"), 0.25, 1e-12);
-    json_decref(rows);
-}
-END_TEST
-
-static const char *const bad_tariffs[][2] = {
-    {"from,price [USD/kWh],pue\n2026-01-01,1,1.2\n", "\"price [USD/kWh]\" is not understood"},
-    {"from,price\n2026-01-01,1\n2026-01-01,2\n", "line 3: 2026-01-01 is also on line 2"},
-    {"from,price\n2026-01-01T00:15,1\n", "is not on the hour"},
-    {"from,price\n2026-03-29T02:00,1\n", "the clocks skipped"},
-    {"from,intensity\n2026-01-01,lots\n", "line 2: \"lots\""},
-    {"from,price\n2026-01-01,#DIV/0!\n", "line 2: #DIV/0! is not the price"},
-    {"price,pue\n1,1.2\n", "lacks the column from"},
-    {"from,price\n", "there are no rows"},
-};
-
-START_TEST(a_bad_tariff_names_its_cause)
-{
-    ck_assert_ptr_null(read_tariffs(bad_tariffs[_i][0]));
-    assert_contains(err.text, bad_tariffs[_i][1]);
-}
-END_TEST
-
 /* Takes JSON with ' for ". */
 static const char *advice_for(const char *text)
 {
@@ -391,8 +345,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_bad_row_names_its_cause, 0, COUNT_OF(bad_jobs));
     if (access(shared_path("data/jobs"), R_OK) == 0)
         tcase_add_test(tests, archer2_is_refused_and_its_steps_add_up);
-    tcase_add_loop_test(tests, tariffs_are_read_as_people_save_them, 0, COUNT_OF(tariffs));
-    tcase_add_loop_test(tests, a_bad_tariff_names_its_cause, 0, COUNT_OF(bad_tariffs));
     tcase_add_test(tests, the_three_weightiest_pieces_of_advice_are_given);
     tcase_add_test(tests, no_advice_is_what_the_job_did);
     tcase_add_test(tests, a_tiny_job_is_told_only_of_what_its_script_gets_wrong);

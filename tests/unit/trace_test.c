@@ -89,6 +89,23 @@ static const char *const same_logs[] = {
     "date;time;power_w\n29.02.2024;23:59:59,5;1000,5\n01.03.2024;00:00:01,5;1400,5\n",
     "time,power_w\n23:59:59,1000.5\n00:00:01,1400.5\n",
     "timestamp,power_w\n1700000000000,1000.5\n1700000002000,1400.5\n",
+    "time_s,power_w\n2,1400.5\n1,1200.5\n0,1000.5\n",
+    "Time (CET/CEST),power_w\n2024-10-27 02:59:59,1000.5\n2024-10-27 02:00:01,1400.5\n",
+    "time,power_w\nTue Mar 11 09:00:00 CET 2025,1000.5\nTue Mar 11 09:00:02 CET 2025,1400.5\n",
+    "time power_w\n2025-03-11 09:00:00 1000.5\n2025-03-11 09:00:02 1400.5\n",
+    "#Date Time gpu pwr sm\n#YYYYMMDD HH:MM:SS Idx W %\n 20251231 23:59:59 0 1000.5 -\n"
+    " 20260101 00:00:01 0 1400.5 9\n",
+    "# Time gpu pwr\n# HH:MM:SS Idx W\n 10:00:00 0 1000.5\n# Time gpu pwr\n 10:00:02 0 1400.5\n",
+    "timestamp,gpu,xcp,power_usage\n1750000000,0,0,1000.5\n1750000000,0,1,N/A\n"
+    "1750000002,0,0,1400.5\n1750000002,0,1,N/A\n",
+    "timestamp,gpu,socket_power,total_energy_consumption\n1750000000,0,9,50\n1750000002,0,9,2451\n",
+    "TIMESTAMP  GPU  POWER  GFX%\n1750000000  0  1000.5 W  9 %\n1750000002  0  1400.5 W  9 %\n",
+    "time,device,Average Graphics Package Power (W),Current Socket Graphics Package Power (W)\n"
+    "0,card0,N/A (Secondary die),1000.5\n2,card0,N/A (Secondary die),1400.5\n",
+    "turbostat version "
+    "2025\nTime_Of_Day_Seconds\tPackage\tCPU\tPkgWatt\n1750000000.2\t-\t-\t1000.5\n"
+    "1750000000.1\t0\t0\t500\n1750000002.2\t-\t-\t1400.5\n1750000002.1\t0\t0\t700\n",
+    "time_s,power.draw [W],power.limit [W]\n0,1000.5,700\n1,1401.5,700\n2,1400.5,701\n",
 };
 
 START_TEST(any_form_gives_the_same_energy)
@@ -127,6 +144,12 @@ static const struct {
     {"timestamp,power_w\n2024-02-03T10:00Z,9\n2024-02-03T11:00,9\n", "lacks a time zone"},
     {TWO_UNNAMED, "line 3: the rows come 2 at a time"},
     {"time_s,device,index,power_w\n0,H100,0,90\n0,H100,1,80\n1,H100,0,90\n", "come 2 at a time"},
+    {"time_s,power [hp]\n0,1\n", "line 2: the unit of column 2 is not understood"},
+    {"time,power\ns,hp\n0,1\n", "line 3: the unit of column 2 is not understood"},
+    {"time_s\tPkgWatt\tRAMWatt\n0\t9\t1\n",
+     "\"PkgWatt\" and \"RAMWatt\", fit equally; choose one with --power"},
+    {"# gpu pwr\n# Idx W\n 0 90\n", "with --interval"},
+    {"time_s,power_w\n2,1\n1,1\n3,1\n", "line 4: the log began with its newest row"},
     {"PK\3\4", "is not a header"},
     {"time_s,power_mw\n0,1\n", "line 2: the unit of column 2 may be milli or mega"},
     {"TIME_S,POWER_MW\n0,1\n", "line 2: the unit of column 2 may be milli or mega"},
@@ -157,6 +180,22 @@ START_TEST(options_settle_what_is_ambiguous)
     options = (struct trace_options){.power = "power.draw.instant"};
     ck_assert_int_eq(read_log("t,power.draw [W],power.draw.instant [W]\n0,5,70\n1,5,70\n"), 0);
     ck_assert_double_eq(devices[0].energy_j, 70);
+}
+
+START_TEST(options_supply_what_a_vendor_leaves_out)
+{
+    options = (struct trace_options){.interval = 2 * SECOND};
+    ck_assert_int_eq(read_log("# gpu pwr\n# Idx W\n 0 90\n 1 30\n 0 90\n 1 30\n"), 0);
+    ck_assert(device_count == 2 && devices[0].energy_j == 180 && devices[1].energy_j == 60);
+
+    options = (struct trace_options){.decimal_mark = ','};
+    ck_assert_int_eq(read_log("time,index,power\n10:00:00,0,30,5\n10:00:02,0,31\n"), 0);
+    ck_assert_double_eq(devices[0].energy_j, 61.5);
+    ck_assert_int_eq(read_log("time,power,temperature\n10:00:00,30,5,60\n"), -1);
+
+    options = (struct trace_options){.power = "Pkg_J"};
+    ck_assert_int_eq(read_log("time_s\tPkg_J\n0\t500\n5\t500\n"), -1);
+    assert_contains(err.text, "is not understood");
 }
 
 START_TEST(a_chosen_power_column_keeps_its_unit)
@@ -358,6 +397,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, any_form_gives_the_same_energy, 0, COUNT_OF(same_logs));
     tcase_add_loop_test(tests, what_is_ambiguous_names_line_and_cause, 0, COUNT_OF(bad_logs));
     tcase_add_loop_test(tests, a_byte_order_mark_gives_the_encoding, 0, 4);
+    tcase_add_test(tests, options_supply_what_a_vendor_leaves_out);
     tcase_add_test(tests, options_settle_what_is_ambiguous);
     tcase_add_loop_test(tests, a_chosen_power_column_keeps_its_unit, 0, 8);
     tcase_add_test(tests, a_chosen_power_column_must_exist);

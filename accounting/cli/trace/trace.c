@@ -22,7 +22,7 @@
 /* A log may start this long after the first mark. */
 #define LATE_START MINUTE
 
-enum { IDLE_FLOOR = OPTION_OWN, SETTLE, MARKS, UTC_OFFSET, POWER, COLUMNS, DEVICES };
+enum { IDLE_FLOOR = OPTION_OWN, SETTLE, MARKS, UTC_OFFSET, POWER, COLUMNS, DEVICES, INTERVAL };
 
 static const struct argp_option options[] = {
     {"idle-floor", IDLE_FLOOR, "W",
@@ -36,12 +36,13 @@ static const struct argp_option options[] = {
     {"power", POWER, "COLUMN", .doc = "use this column alone, such as power.draw.instant"},
     {"columns", COLUMNS, "LIST", .doc = "the columns of a log that has no header"},
     {"devices", DEVICES, "N", .doc = "rows belong to N unnamed devices in turn"},
+    {"interval", INTERVAL, "TIME", .doc = "the time between the rows of a log that has no times"},
     {0},
 };
 
 static const struct syntax syntax = {
     .forms = "FILE",
-    .help = "Report the energy in a log of `nvidia-smi --query-gpu --format=csv`, or in CSV "
+    .help = "Report the energy in a log of nvidia-smi, amd-smi, rocm-smi or turbostat, or in CSV "
             "with time_s and power_w or cumulative energy_j. FILE may be gzipped, or -.",
     .options = options,
     .shared = WITH_JSON | WITH_DECIMAL,
@@ -157,6 +158,14 @@ static int take_row(struct trace *trace, struct trace_row *row, struct errmsg *e
 
 static void note_remarks(struct trace *trace, struct trace_remarks remarks)
 {
+    if (*remarks.power_title)
+        add_note(trace->notes, "Power is read from the column \"%s\", in %s.", remarks.power_title,
+                 remarks.power_unit);
+    if (remarks.over_limit)
+        add_note(trace->notes,
+                 "Readings of more than twice the card's own power limit are left out: %ld, from "
+                 "line %ld.",
+                 remarks.over_limit, remarks.first_over_limit);
     if (remarks.text_rows)
         add_note(trace->notes, "Lines without a time are left out: %ld, from line %ld.",
                  remarks.text_rows, remarks.first_text_row);
@@ -371,6 +380,11 @@ static const char *take_option(struct trace *trace, int key, const char *value)
         return parse_duration(value, &trace->settle) && trace->settle >= SECOND
                    ? NULL
                    : "a time of a second or more, such as 90s";
+    case INTERVAL:
+        return parse_duration(value, &trace->options.interval) && trace->options.interval > 0 &&
+                       trace->options.interval <= DAY
+                   ? NULL
+                   : "a time of up to a day, such as 1s";
     case UTC_OFFSET:
         return datetime_parse_zone(value, &trace->utc_offset) ? NULL : "a zone such as +01:00";
     case DEVICES:

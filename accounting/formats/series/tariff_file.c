@@ -1,208 +1,373 @@
 #include "accounting/formats/series/tariff_file.h"
 
-#include "accounting/formats/csv.h"
-#include "accounting/formats/datetime.h"
-#include "common/parse.h"
+#include "accounting/formats/number.h"
+#include "accounting/formats/series/rate_columns.h"
+#include "accounting/formats/series/rate_rows.h"
 #include "common/util.h"
 
-#include <inttypes.h>
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
+#include <strings.h>
 
-enum { DATE, HOUR_OF_DAY, PRICE, PUE, INTENSITY, COLUMNS };
-enum { PRICE_UNITS = 32, UNIT_NAME = 32 };
+/* The first counts the rows of other series too. */
+enum { MOST_LINES = 5 * MOST_TARIFF_ROWS, MOST_TEXT_LINES = 1000, MOST_NAMED = 8 };
 
-static const struct csv_unit intensities[] = {
-    {"g", 1},
-    {"gkwh", 1},
-    {"gperkwh", 1},
-    {"gco2kwh", 1},
-    {"gco2ekwh", 1},
-    {"gco2eqkwh", 1},
-    {"gco2perkwh", 1},
-    {"gco2eperkwh", 1},
-    {"gco2eqperkwh", 1},
-    {"kgmwh", 1},
-    {"kgpermwh", 1},
-    {"kgco2emwh", 1},
-    {"kgkwh", 1000},
-    {"kgperkwh", 1000},
-    {"kgco2kwh", 1000},
-    {"kgco2ekwh", 1000},
-    {0},
-};
-
-static const struct {
-    const char *key;
-    double least;
-    double most;
-    const char *wanted;
-} values[COLUMNS] = {
-    [PRICE] = {"price", -1e5, 1e5, "the price of a kWh"},
-    [PUE] = {"pue", 1, 5, "a PUE, from 1 to 5"},
-    [INTENSITY] = {"intensity", 0, 2000, "an intensity, from 0 to 2000 g/kWh"},
-};
-
-struct price_units {
-    struct csv_unit units[PRICE_UNITS];
-    char names[PRICE_UNITS][UNIT_NAME];
+/* The first column that tells several series apart, and its names for them. */
+struct series_names {
+    json_t *first; /* by cell, what the first row that was kept has */
+    int cell;      /* or -1 */
+    long line;
+    json_t *names;
 };
 
 struct reader {
-    struct csv *csv;
-    json_t *rows;
-    json_t *lines; /* by from_s */
-    int64_t last_s;
+    const struct tariff_options *options;
+    struct time_series *series;
+    struct rate_columns columns;
+    struct periods periods;
+    struct period_rules rules;
+    struct series_names several;
+    struct zone zone;
+    long unzoned_rows;
+    long text_lines;
+    long first_text_line;
 };
 
-/* Such as EUR/MWh, ct per kWh, or /kWh after a currency's sign. */
-static void list_price_units(struct price_units *list, const char *currency)
+static int take_options(struct reader *reader, struct errmsg *err)
 {
-    static const struct csv_unit amounts[] = {
-        {"kwh", 1}, {"perkwh", 1}, {"mwh", 1e-3}, {"permwh", 1e-3}, {"", 1}};
-    const struct csv_unit coins[] = {
-        {currency, 1}, {"", 1}, {"ct", 0.01}, {"cents", 0.01}, {"p", 0.01}};
-    size_t count = 0;
+    const struct tariff_options *options = reader->options;
+    const char *dates = options->dates;
+    const char *hour = options->first_hour;
 
-    *list = (struct price_units){0};
-    for (size_t i = 0; i < COUNT_OF(coins) * COUNT_OF(amounts); i++) {
-        const struct csv_unit *coin = &coins[i / COUNT_OF(amounts)];
-        const struct csv_unit *amount = &amounts[i % COUNT_OF(amounts)];
-        char *name = list->names[count];
-
-        format_into(name, UNIT_NAME, "%s%s", coin->name, amount->name);
-        if (name[0])
-            list->units[count++] = (struct csv_unit){name, coin->scale * amount->scale};
-    }
-}
-
-/* A column with a unit that is not understood must not be passed over. */
-static int check_header(struct csv *csv, const char *currency, struct errmsg *err)
-{
-    static const char *const words[] = {"price", "cost", "pue", "intensity", "carbon", "co2"};
-    static const int meant[] = {PRICE, PRICE, PUE, INTENSITY, INTENSITY, INTENSITY};
-    int count = csv_add_other_columns(csv);
-
-    for (int column = COLUMNS; column < count; column++) {
-        for (size_t i = 0; i < COUNT_OF(words); i++) {
-            if (strcasestr(csv_other_title(csv, column), words[i]) && !csv_has(csv, meant[i]))
-                return errmsg_set(err,
-                                  "the column \"%s\" is not understood; call it price [%s/kWh], "
-                                  "price [%s/MWh], pue or intensity [g/kWh]",
-                                  csv_other_title(csv, column), currency, currency);
-        }
-    }
-    if (!csv_has(csv, DATE) && !csv_has(csv, HOUR_OF_DAY))
-        return errmsg_set(err,
-                          "the header lacks the column from, with each row's first day or hour");
-    if (!csv_has(csv, PRICE) && !csv_has(csv, PUE) && !csv_has(csv, INTENSITY))
-        return errmsg_set(err, "the header has none of the columns price, pue and intensity");
+    if (dates && strcmp(dates, "day-first") != 0 && strcmp(dates, "month-first") != 0)
+        return errmsg_set(err, "--dates wants day-first or month-first, not \"%.40s\"", dates);
+    if (hour && strcmp(hour, "0") != 0 && strcmp(hour, "1") != 0)
+        return errmsg_set(err, "--first-hour wants 0 or 1, not \"%.40s\"", hour);
+    if (options->zone && !zone_named(options->zone, &reader->zone))
+        return errmsg_set(err, "--zone wants one such as UTC, +01:00 or Europe/Oslo, not \"%.40s\"",
+                          options->zone);
+    reader->rules.order = !dates ? EITHER_FIRST : *dates == 'd' ? DAY_FIRST : MONTH_FIRST;
+    reader->rules.first_hour = hour ? *hour - '0' : -1;
     return 0;
 }
 
-static int64_t line_of(const struct reader *reader, int64_t from_s, char key[UNIT_NAME])
+/* A zone that the file names comes before one that its provider always uses. */
+static int choose_zone(struct reader *reader, struct errmsg *err)
 {
-    format_into(key, UNIT_NAME, "%" PRId64, from_s);
-    return jget_int(reader->lines, key);
+    const struct time_series *series = reader->series;
+    const struct title *titles[] = {time_series_title(series, MEANS_TIME),
+                                    time_series_title(series, MEANS_DATE), &series->above,
+                                    time_series_title(series, MEANS_PRICE)};
+    struct zone zone = {0};
+
+    if (reader->options->zone)
+        return 0;
+    for (int usual = 0; usual < 2; usual++) {
+        for (size_t i = 0; i < COUNT_OF(titles) && !zone.tz[0]; i++) {
+            if (titles[i] && titles[i]->unknown_zone)
+                return csv_fail_at(series->csv, series->header_line, err,
+                                   "the zone in \"%s\" is not understood; name it with --zone",
+                                   titles[i]->text);
+            if (titles[i] && titles[i]->usual_zone == usual)
+                zone = titles[i]->zone;
+        }
+    }
+    if (reader->periods.count > 0 && strcmp(zone.tz, reader->zone.tz) != 0 &&
+        !csv_has(series->csv, MEANS_ZONE))
+        return csv_fail_at(series->csv, series->header_line, err,
+                           "this header has another zone than the first; load each part of the "
+                           "file by itself");
+    reader->zone = zone;
+    return 0;
 }
 
-static int read_time(struct reader *reader, json_t *row, struct errmsg *err)
+static int begin_rows(struct reader *reader, struct errmsg *err)
 {
-    const char *date = csv_text(reader->csv, DATE);
-    const char *hour = csv_text(reader->csv, HOUR_OF_DAY);
-    struct moment moment;
-    struct tm local;
-    uint64_t number;
-    char text[128];
-    char key[UNIT_NAME];
+    struct time_series *series = reader->series;
+    const struct title *date = time_series_title(series, MEANS_DATE);
+    const struct title *clock = time_series_title(series, MEANS_TIME);
 
-    format_into(text, sizeof text, "%s%s%s%s", date, date[0] && hour[0] ? " " : "", hour,
-                date[0] && parse_u64(hour, &number) ? ":00" : "");
-    if (moment_parse(text, &moment, err) < 0)
-        return -1;
+    series->new_header = false;
+    json_array_clear(reader->several.first);
+    reader->rules.traits = date->traits | (clock ? clock->traits : 0);
+    reader->rules.ending = (clock ? clock : date)->meaning == MEANS_END;
+    return rate_columns_choose(&reader->columns, err) < 0 ? -1 : choose_zone(reader, err);
+}
 
-    /* Of an hour that comes twice, the first in the file's own order is meant first. */
-    bool late = reader->last_s >= moment.late ? !line_of(reader, moment.late, key)
-                                              : line_of(reader, moment.early, key) > 0;
-    time_t when = late ? moment.late : moment.early;
+/* DE-LU also stands for BZN|DE-LU. */
+static bool has_cell(const struct time_series *series, const char *name)
+{
+    for (int cell = 0; cell < series->width; cell++) {
+        const char *text = csv_cell(series->csv, cell);
+        const char *bar = strchr(text, '|');
 
-    localtime_r(&when, &local);
-    if (local.tm_min || local.tm_sec)
-        return errmsg_set(err, "%s is not on the hour in the site's zone; give each hour's mean",
-                          text);
-    if (line_of(reader, when, key))
-        return errmsg_set(err, "%s is also on line %" PRId64, text, line_of(reader, when, key));
-    jset_int(reader->lines, key, csv_line(reader->csv));
-    reader->last_s = when;
-    jset_int(row, "from_s", when);
-    if (local.tm_hour == 0 && !strchr(text, ':') && !parse_u64(text, &number))
-        jset_bool(row, "dated", true);
+        if (strcasecmp(text, name) == 0 || (bar && strcasecmp(bar + 1, name) == 0))
+            return true;
+    }
+    return false;
+}
+
+static bool is_chosen(const struct reader *reader)
+{
+    for (int i = 0; i < MOST_CHOICES && reader->options->series[i]; i++) {
+        if (!has_cell(reader->series, reader->options->series[i]))
+            return false;
+    }
+    return true;
+}
+
+static void note_series(struct reader *reader)
+{
+    const struct time_series *series = reader->series;
+    struct series_names *several = &reader->several;
+    bool is_first = json_array_size(several->first) == 0;
+
+    for (int cell = 0; cell < series->width; cell++) {
+        const char *text = csv_cell(series->csv, cell);
+        const char *first = jat_text(several->first, (size_t)cell);
+
+        if (is_first)
+            json_array_append_new(several->first, json_string_nocheck(text));
+        if (is_first || series->titles[cell].meaning != MEANS_SERIES || !*text || !*first)
+            continue;
+        if (several->cell < 0 && strcasecmp(text, first) != 0) {
+            several->cell = cell;
+            several->line = csv_line(series->csv);
+            json_object_set_new_nocheck(several->names, first, json_null());
+        }
+        if (cell == several->cell && json_object_size(several->names) <= MOST_NAMED)
+            json_object_set_new_nocheck(several->names, text, json_null());
+    }
+}
+
+static int refuse_several(const struct reader *reader, struct errmsg *err)
+{
+    char names[400] = "";
+    int count = 0;
+
+    for (EACH_MEMBER(name, reader->several.names)) {
+        if (count++ < MOST_NAMED)
+            format_append(names, sizeof names, "%s\"%.40s\"", *names ? ", " : "", KEY_OF(name));
+    }
+    return csv_fail_at(reader->series->csv, reader->several.line, err,
+                       "the file has several series: %s%s; choose one with --series", names,
+                       count > MOST_NAMED ? " and more" : "");
+}
+
+/* A sheet may have a row with the mean or the sum of each column. */
+static bool is_summary(const struct time_series *series)
+{
+    struct words words;
+
+    for (int cell = 0; cell < series->width; cell++) {
+        words_split(&words, csv_cell(series->csv, cell));
+        if (words.count > 0)
+            return fits_any(words.at[0].text, "total*,subtotal,grand,sum,summe,average,avg,mean,"
+                                              "median,min,minimum,max,maximum,count,mittelwert,"
+                                              "durchschnitt,moyenne,base,peak,offpeak,off");
+    }
+    return false;
+}
+
+static int pass_text(struct reader *reader, const char *text, struct errmsg *err)
+{
+    const struct time_series *series = reader->series;
+
+    for (int meaning = MEANS_PRICE; meaning <= MEANS_INTENSITY && !is_summary(series); meaning++) {
+        if (strpbrk(csv_text(series->csv, meaning), "0123456789") &&
+            strcspn(csv_text(series->csv, meaning), "0123456789") < 5)
+            return *text ? csv_fail(series->csv, err,
+                                    "\"%.60s\" is not a time such as 2024-01-31T14:05", text)
+                         : csv_fail(series->csv, err, "the row has a value, and no time");
+    }
+    if (reader->text_lines++ == 0)
+        reader->first_text_line = csv_line(series->csv);
+    return reader->text_lines <= MOST_TEXT_LINES
+               ? 0
+               : csv_fail_at(series->csv, reader->first_text_line, err,
+                             "this line has no time, and nor have over %d others", MOST_TEXT_LINES);
+}
+
+/* Between the header and the first row with a date, a row has units or words. */
+static int pass_above_rows(struct reader *reader, struct errmsg *err)
+{
+    const struct time_series *series = reader->series;
+    const char *time = NULL;
+    bool has_number = false;
+
+    for (int cell = 0; cell < series->width; cell++) {
+        const char *text = csv_cell(series->csv, cell);
+        enum meaning meaning = series->titles[cell].meaning;
+
+        has_number |= isdigit((unsigned char)*text) != 0;
+        if (!time && (meaning == MEANS_TIME || meaning == MEANS_DATE || meaning == MEANS_MONTH))
+            time = text;
+    }
+    if (!has_number)
+        rate_columns_take_units(&reader->columns);
+    if (!has_number || is_summary(series))
+        return pass_text(reader, "", err);
+    if (time)
+        return csv_fail(series->csv, err, "\"%.60s\" is not a date such as 2024-01-31", time);
+    return csv_fail_at(series->csv, series->header_line, err,
+                       "the header lacks the column from, with each row's first day or hour");
+}
+
+/* A column may give each row's offset, or the name of the zone of all. */
+static int take_zone_cell(struct reader *reader, struct stamp *from, struct errmsg *err)
+{
+    const struct csv *csv = reader->series->csv;
+    const char *text = csv_text(csv, MEANS_ZONE);
+    struct zone zone;
+    int32_t ahead_s;
+
+    if (!*text || from->zoned || reader->options->zone || strcmp(text, reader->zone.label) == 0)
+        return 0;
+
+    const char *end = zone_scan_offset(text, &ahead_s);
+
+    if (end && !*end) {
+        from->zoned = true;
+        from->ahead_s = ahead_s;
+    } else if (zone_named(text, &zone) &&
+               (reader->periods.count == 0 || strcmp(zone.tz, reader->zone.tz) == 0)) {
+        reader->zone = zone;
+    } else {
+        return csv_fail(csv, err, "the zone \"%.40s\" is not understood; name it with --zone",
+                        text);
+    }
     return 0;
 }
 
 static int read_row(struct reader *reader, struct errmsg *err)
 {
-    struct csv *csv = reader->csv;
+    struct time_series *series = reader->series;
+    struct periods *periods = &reader->periods;
+    struct period row = {.line = csv_line(series->csv)};
+    char text[TITLE_SIZE];
 
-    if (json_array_size(reader->rows) == MOST_TARIFF_ROWS)
-        return csv_fail(csv, err, "a file may have %d rows; load it in parts", MOST_TARIFF_ROWS);
+    if (periods->count == MOST_TARIFF_ROWS || row.line > MOST_LINES)
+        return csv_fail(series->csv, err, "a file may have %d rows; load it in parts",
+                        MOST_TARIFF_ROWS);
+    if (series->new_header && !time_series_place_times(series))
+        return pass_above_rows(reader, err);
+    if (series->new_header && begin_rows(reader, err) < 0)
+        return -1;
 
-    json_t *row = json_object();
+    int got = time_series_read_time(series, &row.time, text, err);
 
-    json_array_append_new(reader->rows, row);
-    if (read_time(reader, row, err) < 0)
-        return csv_cause(csv, csv_line(csv), err);
-    for (int column = PRICE; column < COLUMNS; column++) {
-        double value;
-        int got = csv_number(csv, column, &value, err);
-
-        if (got < 0)
-            return -1;
-        /* A blank keeps the earlier value, which a spreadsheet's #DIV/0! must not. */
-        if (got ? !(value >= values[column].least && value <= values[column].most)
-                : csv_text(csv, column)[0] != '\0')
-            return csv_fail(csv, err, "%.40s is not %s", csv_text(csv, column),
-                            values[column].wanted);
-        if (got)
-            jset_real(row, values[column].key, value);
-    }
+    if (got <= 0)
+        return got < 0 && !is_summary(series) ? -1 : pass_text(reader, text, err);
+    if (!is_chosen(reader))
+        return 0;
+    note_series(reader);
+    if (reader->several.cell >= 0)
+        return json_object_size(reader->several.names) > MOST_NAMED ? refuse_several(reader, err)
+                                                                    : 0;
+    if (take_zone_cell(reader, &row.time.from, err) < 0 ||
+        rate_columns_read(&reader->columns, &row, err) < 0)
+        return -1;
+    reader->unzoned_rows += !row.time.from.zoned;
+    periods->at = xgrow(periods->at, periods->count, sizeof *periods->at);
+    periods->at[periods->count++] = row;
     return 0;
 }
 
-json_t *tariff_file_read(const char *path, const char *currency, char decimal_mark,
-                         struct errmsg *err)
+static int read_rows(struct reader *reader, struct errmsg *err)
 {
-    struct price_units prices;
+    struct csv *csv = reader->series->csv;
+    int got;
 
-    list_price_units(&prices, currency);
-
-    const struct csv_column columns[COLUMNS] = {
-        [DATE] = {"from,validfrom,since,start,starttime,datetime,timestamp,date,day,month", NULL},
-        [HOUR_OF_DAY] = {"time,hour", NULL},
-        [PRICE] = {"price,cost,tariff", prices.units},
-        [PUE] = {"pue", NULL},
-        [INTENSITY] = {"intensity,carbonintensity,gridintensity,carbon,co2e,co2", intensities},
-    };
-    const struct csv_layout layout = {.columns = columns,
-                                      .count = COLUMNS,
-                                      .least = 1,
-                                      .decimal_mark = decimal_mark,
-                                      .whole = true,
-                                      .wanted = "from, and any of price, pue and intensity"};
-    json_auto_t *rows = json_array();
-    json_auto_t *lines = json_object();
-    struct reader reader = {csv_open(path, &layout, err), rows, lines, 0};
-    int got = reader.csv ? 1 : -1;
-
-    if (got > 0 && check_header(reader.csv, currency, err) < 0)
-        got = csv_cause(reader.csv, csv_line(reader.csv), err);
-    while (got > 0 && (got = csv_next(reader.csv, err)) > 0)
-        got = read_row(&reader, err) < 0 ? -1 : 1;
-    if (got == 0 && (csv_was_cut(reader.csv) || !json_array_size(reader.rows))) {
-        errmsg_set(err, csv_was_cut(reader.csv) ? "the file is cut short" : "there are no rows");
-        got = csv_cause(reader.csv, 0, err);
+    while ((got = csv_next(csv, err)) > 0) {
+        if (read_row(reader, err) < 0)
+            return -1;
     }
-    csv_close(reader.csv);
-    return got == 0 ? json_incref(rows) : NULL;
+    if (got < 0)
+        return -1;
+    if (reader->several.cell >= 0)
+        return refuse_several(reader, err);
+    if (csv_was_cut(csv))
+        return csv_fail_at(csv, 0, err, "the file is cut short");
+    if (reader->periods.count == 0)
+        return csv_fail_at(csv, 0, err, "there are no rows%s",
+                           reader->options->series[0] ? " with the name that --series gives" : "");
+    if (reader->text_lines)
+        add_note(reader->rules.notes, "Lines without a time are left out: %ld, from line %ld.",
+                 reader->text_lines, reader->first_text_line);
+    return 0;
+}
+
+static int settle_times(struct reader *reader, struct errmsg *err)
+{
+    char *before = zone_enter(&reader->zone);
+    int status = periods_settle(&reader->periods, &reader->rules, err);
+
+    zone_leave(&reader->zone, before);
+    return status;
+}
+
+static enum blanks blanks_of(const struct reader *reader, enum rate rate)
+{
+    int others = 0;
+
+    for (enum rate other = 0; other < RATE_COUNT; other++)
+        others += other != rate && reader->columns.at[other].present;
+    if (rate == RATE_PUE || rate_columns_own(&reader->columns, rate))
+        return BLANKS_KEEP;
+    return others ? BLANKS_IN_SERIES : BLANKS_END;
+}
+
+static int make_rows(const struct reader *reader, json_t *result, struct errmsg *err)
+{
+    const struct csv *csv = reader->series->csv;
+    char unit[TITLE_SIZE];
+
+    for (enum rate rate = 0; rate < RATE_COUNT; rate++) {
+        json_auto_t *column = json_pack("{ss}", "kind", rate_keys[rate]);
+        const struct rate_rows out = {rate_keys[rate],       rate,   blanks_of(reader, rate), csv,
+                                      jlist(result, "rows"), column, reader->rules.notes};
+
+        jset_text(column, "title", reader->columns.at[rate].title.text);
+        jset_pack(column, "unit", "s?", rate_columns_unit(&reader->columns, rate, unit));
+        if (rate_rows_make(&reader->periods, &out, err) < 0)
+            return -1;
+        if (jhas(column, "values"))
+            json_array_append(jlist(result, "columns"), column);
+    }
+    if (!jhas(result, "columns"))
+        return csv_fail_at(csv, 0, err, "no row has a value");
+    jset_int(result, "lines", (int64_t)reader->periods.count);
+    if (!reader->unzoned_rows || reader->zone.tz[0])
+        jset_text(result, "zone", reader->unzoned_rows ? reader->zone.label : "as in each row");
+    return 0;
+}
+
+json_t *tariff_file_read(const char *path, const struct tariff_options *options, struct errmsg *err)
+{
+    const struct series_request request = {
+        .kind = SERIES_OF_RATES,
+        .wanted = "from, and any of price, pue and intensity",
+        .decimal_mark = options->decimal_mark,
+        .currency = options->currency,
+    };
+    json_auto_t *result = json_object();
+    json_auto_t *first = json_array();
+    json_auto_t *names = json_object();
+    json_t *notes = jlist(result, "notes");
+    struct reader reader = {
+        .options = options, .rules = {.notes = notes}, .several = {first, -1, 0, names}};
+
+    if (take_options(&reader, err) < 0 || !(reader.series = time_series_open(path, &request, err)))
+        return NULL;
+    reader.columns = (struct rate_columns){reader.series, options, .notes = notes};
+    reader.rules.csv = reader.series->csv;
+
+    bool good = read_rows(&reader, err) == 0 &&
+                rate_columns_finish(&reader.columns, &reader.periods, err) == 0 &&
+                settle_times(&reader, err) == 0 && make_rows(&reader, result, err) == 0;
+
+    free(reader.periods.at);
+    time_series_close(reader.series);
+    return good ? json_incref(result) : NULL;
 }

@@ -1,70 +1,41 @@
 #include "accounting/formats/series/trace_log.h"
 
-#include "accounting/formats/cells.h"
 #include "accounting/formats/datetime.h"
 #include "accounting/formats/number.h"
+#include "accounting/formats/series/time_series.h"
 #include "common/clock.h"
 #include "common/util.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define TIME_NAMES "time,t,elapsed,elapsedtime,unix,unixtime,epoch,timestamp,datetime"
 /* Unix time passed this in 1973, and no log is that long. */
 #define LEAST_UNIX_S 1e8
 #define LATEST_TIME_S 1e11
 
-enum {
-    TIME,
-    DATE,
-    POWER,
-    POWER_AVERAGE,
-    POWER_INSTANT,
-    ENERGY,
-    NVML_ENERGY,
-    GFLOPS,
-    IPC,
-    MPKI,
-    UTILISATION,
-    HOST,
-    DEVICE,
-    INDEX,
-    MODEL,
-    COLUMN_COUNT
-};
+/* A card draws more than its limit for a moment, but never this many times as much. */
+#define MOST_OVER_LIMIT 2
+
 enum { OPENING_ROWS = 48, MOST_IN_TURN = 16, BURST_RATIO = 4 };
-
-static const struct csv_unit percentages[] = {{"pct", 1}, {"percent", 1}, {NULL, 0}};
-
-static const struct csv_column known_columns[COLUMN_COUNT] = {
-    [TIME] = {TIME_NAMES, csv_seconds},
-    [DATE] = {"date", NULL},
-    [POWER] = {"power,powerdraw,watts", csv_watts},
-    [POWER_AVERAGE] = {"powerdrawaverage", csv_watts},
-    [POWER_INSTANT] = {"powerdrawinstant", csv_watts},
-    [ENERGY] = {"energy,totalenergy,joules", csv_joules},
-    [NVML_ENERGY] = {"totalenergyconsumption", csv_joules},
-    [GFLOPS] = {"gflops", NULL},
-    [IPC] = {"ipc", NULL},
-    [MPKI] = {"mpki", NULL},
-    [UTILISATION] = {"util,utilpct,utilizationgpu,utilization,utilisation,gpuutil", percentages},
-    [HOST] = {"host,hostname,node", NULL},
-    [DEVICE] = {"device,gpu", NULL},
-    [INDEX] = {"index,gpuindex,gpuid,uuid,gpuuuid,pcibusid,gpubusid,serial,gpuserial", NULL},
-    [MODEL] = {"name,gpuname", NULL},
-};
+enum { MOST_HELD_ROWS = 5000000, MOST_TEXT_ROWS = 100000 };
 
 struct time_column {
     struct datetime_column dates;
     enum time_base base;
     double scale; /* for numbers without a unit; 0 before the first */
     bool assumed_seconds;
+    struct zone zone; /* that the title names, and which is the process's own meanwhile */
+    char *zone_before;
+    int64_t last_s;
 };
 
 struct device {
     char name[TRACE_NAME];
+    char model[TRACE_NAME];
+    int number; /* in the order in which they are given out, or -1 */
+    long read_rows;
+    int64_t first_at;
     int64_t last_at;
     long last_line;
     long second_line;
@@ -72,18 +43,31 @@ struct device {
     int64_t opening[OPENING_ROWS];
 };
 
+struct read_row {
+    struct recorded values;
+    long line;
+    int device;
+};
+
 struct trace_log {
+    struct time_series *series;
     struct csv *csv;
-    struct csv_column columns[COLUMN_COUNT];
-    char power_name[TRACE_NAME];
     struct time_column time;
     struct trace_remarks remarks;
     struct device *devices;
     int device_count;
+    int numbered;
     int latest; /* the device of the last row */
     int turns;
+    int64_t interval;
     long rows;
-    bool holds_row; /* the first, which was read to get past a title */
+    bool has_sums; /* a row for each CPU follows the row for all */
+    bool ended;
+
+    /* The rows up to the first that shows which way time runs; or all, if the newest is first. */
+    struct read_row *held;
+    size_t held_count;
+    size_t given;
 };
 
 /* A Unix time shows its unit by its size. */
@@ -102,32 +86,70 @@ static int choose_scale(struct time_column *column, const char *text, double val
     return 0;
 }
 
-/* Returns 1 with the row's time, 0 if it has words or nothing there, or -1. */
-static int read_time(struct csv *csv, struct time_column *column, const char *date, int64_t *at,
+/* Of a time that comes twice, the second is meant once the log has come back to it. */
+static int place_in_zone(struct time_column *column, const char *text, int64_t *at,
+                         struct errmsg *err)
+{
+    struct moment moment;
+
+    if (!zone_place(*at / SECOND, &moment))
+        return errmsg_set(err, "the clocks skipped %.40s in %s", text, column->zone.label);
+    column->last_s = moment.early < column->last_s ? moment.late : moment.early;
+    column->base = TIME_UNIX;
+    *at = column->last_s * SECOND + *at % SECOND;
+    return 0;
+}
+
+static int read_date(struct time_series *series, struct time_column *column, int64_t *at,
                      struct errmsg *err)
 {
-    const char *text = csv_text(csv, TIME);
-    char joined[2 * TRACE_NAME];
+    struct row_time time;
+    char text[TITLE_SIZE];
+    int got = time_series_read_time(series, &time, text, err);
+
+    if (got <= 0)
+        return got;
+    if (datetime_follow(&column->dates, &time.from, text, at, err) < 0)
+        return csv_cause(series->csv, csv_line(series->csv), err);
+    column->base = column->dates.guessed ? TIME_ELAPSED
+                   : column->dates.zoned ? TIME_UNIX
+                                         : TIME_LOCAL;
+    if (column->base == TIME_LOCAL && column->zone.tz[0] &&
+        place_in_zone(column, text, at, err) < 0)
+        return csv_cause(series->csv, csv_line(series->csv), err);
+    return 1;
+}
+
+static void enter_zone(const struct time_series *series, struct time_column *column)
+{
+    const struct title *title = time_series_title(series, MEANS_TIME);
+
+    if (!title || !title->zone.tz[0])
+        title = time_series_title(series, MEANS_DATE);
+    if (!title || column->zone.tz[0])
+        return;
+    column->zone = title->zone;
+    column->zone_before = zone_enter(&column->zone);
+}
+
+/* Returns 1 with the row's time, 0 if it has words or nothing there, or -1. */
+static int read_time(struct time_series *series, struct time_column *column, int64_t *at,
+                     struct errmsg *err)
+{
+    struct csv *csv = series->csv;
+    const char *text = csv_text(csv, MEANS_TIME);
     struct number number;
+    struct stamp stamp;
     double value;
 
-    if (datetime_like(text) || (*date && !*text)) {
-        bool apart = *date && *text && strspn(text, "0123456789") == strcspn(text, ":");
-
-        if (apart)
-            format_into(joined, sizeof joined, "%s %s", date, text);
-        if (datetime_parse(&column->dates, apart ? joined : *text ? text : date, at, err) < 0)
-            return isdigit((unsigned char)*text) ? csv_cause(csv, csv_line(csv), err) : 0;
-        column->base = column->dates.guessed ? TIME_ELAPSED
-                       : column->dates.zoned ? TIME_UNIX
-                                             : TIME_LOCAL;
-        return 1;
-    }
+    if (datetime_like(text) || (*csv_text(csv, MEANS_DATE) && !*text) ||
+        (strpbrk(text, " T") && stamp_scan(text, &stamp)))
+        return read_date(series, column, at, err);
     if (!number_scan(text, &number))
         return 0;
-    if (csv_number(csv, TIME, &value, err) < 0)
+    if (csv_number(csv, MEANS_TIME, &value, err) < 0)
         return -1;
-    if (!csv_has_unit(csv, TIME) && !*number.rest) {
+    if (!csv_has_unit(csv, MEANS_TIME) && !*number.rest) {
         if (column->scale == 0 && choose_scale(column, text, value, err) < 0)
             return csv_cause(csv, csv_line(csv), err);
         value *= column->scale;
@@ -141,84 +163,83 @@ static int read_time(struct csv *csv, struct time_column *column, const char *da
     return 1;
 }
 
-/* Whether the rest of a title is its unit, as in gpu_mw or "Board (kW)". */
-static bool is_unit(const char *rest)
+static bool has_time(const struct csv *csv)
 {
-    return *rest == '[' || (!isalnum((unsigned char)*rest) && cell_unit(rest, csv_watts));
+    return csv_has(csv, MEANS_TIME) || csv_has(csv, MEANS_DATE);
 }
 
-/* The name leaves the unit out, so that the header's counts. */
-static void choose_power_column(struct trace_log *log, const char *title)
-{
-    size_t length = 0;
-
-    for (; *title && !is_unit(title) && length < sizeof log->power_name - 1; title++) {
-        if (isalnum((unsigned char)*title))
-            log->power_name[length++] = (char)tolower((unsigned char)*title);
-    }
-    log->columns[POWER].names = log->power_name;
-    log->columns[POWER_AVERAGE].names = log->columns[POWER_INSTANT].names = "";
-    log->columns[ENERGY].names = log->columns[NVML_ENERGY].names = "";
-}
-
-static const char *lacking_column(const struct csv *csv)
-{
-    if (!csv_has(csv, TIME) && !csv_has(csv, DATE))
-        return "time: time_s, or nvidia-smi's timestamp";
-    for (int column = POWER; column <= NVML_ENERGY; column++) {
-        if (csv_has(csv, column))
-            return NULL;
-    }
-    return "power or energy: power_w, energy_j, nvidia-smi's power.draw, or that of --power";
-}
-
-/* A title can pass for a header, as the logger's command line does. So one that lacks a column is
- * refused only if no other comes before the first row. */
+/* A title can pass for a header, as the logger's command line does. So a header is checked only
+ * when no other has come before the next row. */
 static int check_header(struct trace_log *log, struct errmsg *err)
 {
-    long line = csv_line(log->csv);
-    const char *lacking = lacking_column(log->csv);
-    int got = lacking ? csv_next(log->csv, err) : 0;
+    struct time_series *series = log->series;
+    const struct title *read = NULL;
 
-    log->holds_row = got > 0;
-    if (!lacking_column(log->csv))
-        return MIN(got, 0);
-    return csv_fail_at(log->csv, line, err, "the header has no column for %s", lacking);
+    series->new_header = false;
+    for (enum meaning meaning = MEANS_TIME; meaning <= MEANS_DRIVER_ENERGY; meaning++) {
+        bool is_power =
+            meaning >= MEANS_POWER && meaning <= MEANS_POWER_INSTANT && !series->request.power;
+
+        if (time_series_check_rivals(series, meaning,
+                                     is_power ? "choose one with --power" : "rename or remove one",
+                                     err) < 0)
+            return -1;
+        if (!read && meaning >= MEANS_POWER)
+            read = time_series_title(series, meaning);
+    }
+    if (!has_time(log->csv) && !log->interval)
+        return csv_fail_at(log->csv, series->header_line, err,
+                           "the header has no column for time: time_s, or nvidia-smi's timestamp; "
+                           "if the log has none, give the time between its rows with --interval");
+    if (!read)
+        return csv_fail_at(log->csv, series->header_line, err,
+                           "the header has no column for power or energy: power_w, energy_j, "
+                           "nvidia-smi's power.draw, or that of --power");
+    if (read->traits & TITLE_VENDOR) {
+        format_into(log->remarks.power_title, sizeof log->remarks.power_title, "%s", read->text);
+        log->remarks.power_unit = read->unit ? read->unit->name : "W";
+    }
+    log->has_sums = strcmp(csv_text(log->csv, MEANS_CPU), "-") == 0;
+    enter_zone(series, &log->time);
+    return 0;
 }
 
 struct trace_log *trace_log_open(const char *path, const struct trace_options *options,
                                  struct errmsg *err)
 {
-    struct trace_log *log = xcalloc(1, sizeof *log);
-    const struct csv_layout layout = {
-        .columns = log->columns,
-        .count = COLUMN_COUNT,
-        .least = 2,
+    const struct series_request request = {
+        .kind = SERIES_OF_POWER,
+        .one_is_enough = options->interval > 0,
         .wanted = options->power ? "a time, and the column that --power names"
                                  : "time_s with power_w or energy_j, or nvidia-smi's timestamp "
                                    "with power.draw (--columns names the columns of a log without "
                                    "a header)",
         .header = options->columns,
         .decimal_mark = options->decimal_mark,
+        .power = options->power,
     };
+    struct time_series *series = time_series_open(path, &request, err);
 
-    memcpy(log->columns, known_columns, sizeof known_columns);
-    if (options->power)
-        choose_power_column(log, options->power);
+    if (!series)
+        return NULL;
+
+    struct trace_log *log = xcalloc(1, sizeof *log);
+
+    log->series = series;
+    log->csv = series->csv;
     log->turns = options->turns;
-    log->csv = csv_open(path, &layout, err);
-    if (log->csv && check_header(log, err) == 0)
-        return log;
-    trace_log_close(log);
-    return NULL;
+    log->interval = options->interval;
+    return log;
 }
 
 void trace_log_close(struct trace_log *log)
 {
     if (!log)
         return;
-    csv_close(log->csv);
+    zone_leave(&log->time.zone, log->time.zone_before);
+    time_series_close(log->series);
     free(log->devices);
+    free(log->held);
     free(log);
 }
 
@@ -250,7 +271,7 @@ static int check_one_device(const struct trace_log *log, const struct device *de
                             struct errmsg *err)
 {
     /* A device column may hold the model's name, which several share. */
-    bool unique = csv_has(log->csv, INDEX) && !csv_has(log->csv, DEVICE);
+    bool unique = csv_has(log->csv, MEANS_INDEX) && !csv_has(log->csv, MEANS_DEVICE);
     int size = unique || log->turns ? 0 : burst_size(device);
 
     if (size == 0)
@@ -263,11 +284,13 @@ static int check_one_device(const struct trace_log *log, const struct device *de
 
 static void name_device(const struct trace_log *log, char name[TRACE_NAME])
 {
-    const char *host = csv_text(log->csv, HOST);
+    const char *host = csv_text(log->csv, MEANS_HOST);
     const char *own = "";
     char turn[16];
 
-    for (int column = DEVICE; column <= MODEL && !*own; column++)
+    if (log->has_sums)
+        host = "";
+    for (int column = MEANS_DEVICE; column <= MEANS_MODEL && !*own; column++)
         own = csv_text(log->csv, column);
     if (log->turns > 1) {
         format_into(turn, sizeof turn, "%ld", log->rows % log->turns);
@@ -296,77 +319,210 @@ static struct device *find_device(struct trace_log *log, struct errmsg *err)
                            name, MOST_TRACE_DEVICES);
     log->devices = xgrow(log->devices, (size_t)log->device_count, sizeof *log->devices);
     log->latest = log->device_count++;
-    log->devices[log->latest] = (struct device){.last_at = INT64_MIN};
+    log->devices[log->latest] = (struct device){.number = -1, .last_at = INT64_MIN};
     memcpy(log->devices[log->latest].name, name, sizeof name);
+    format_into(log->devices[log->latest].model, TRACE_NAME, "%s", csv_text(log->csv, MEANS_MODEL));
     return &log->devices[log->latest];
 }
 
-static int place_row(struct trace_log *log, struct trace_row *row, struct errmsg *err)
+static int give_row(struct trace_log *log, const struct read_row *read, struct trace_row *row,
+                    struct errmsg *err)
 {
-    struct device *device = find_device(log, err);
-    long line = csv_line(log->csv);
+    struct device *device = &log->devices[read->device];
 
-    if (!device)
-        return csv_cause(log->csv, line, err);
-    if (row->values.at < device->last_at)
+    if (read->values.at < device->last_at)
         return csv_fail_at(
-            log->csv, line, err,
+            log->csv, read->line, err,
             "the time is %.6g s before that of line %ld; sort the rows, or split the "
             "log where its clock was set back",
-            (double)(device->last_at - row->values.at) / 1e6, device->last_line);
-    device->last_at = row->values.at;
-    device->last_line = line;
+            (double)(device->last_at - read->values.at) / 1e6, device->last_line);
+    device->last_at = read->values.at;
+    device->last_line = read->line;
     if (device->rows == 1)
-        device->second_line = line;
+        device->second_line = read->line;
     if (device->rows < OPENING_ROWS)
-        device->opening[device->rows++] = row->values.at;
-    row->device = log->latest;
-    row->name = device->name;
-    row->model = csv_text(log->csv, MODEL);
-    row->base = log->time.base;
-    log->rows++;
+        device->opening[device->rows++] = read->values.at;
+    if (device->number < 0)
+        device->number = log->numbered++;
+    *row = (struct trace_row){device->number, device->name, device->model, log->time.base,
+                              read->values};
     return 1;
 }
 
-/* NVML counts millijoules, and a logger that keeps its name may or may not have converted them. */
-static int read_energy(struct csv *csv, double *joules, struct errmsg *err)
+static bool is_from_amd(const struct time_series *series)
 {
+    for (EACH_OF(title, series->titles, series->width)) {
+        if (title->traits & TITLE_AMD)
+            return true;
+    }
+    return false;
+}
+
+/* NVML counts millijoules, and a logger that keeps its name may or may not have converted them.
+ * amd-smi has joules under the same name. */
+static int read_energy(const struct time_series *series, double *joules, struct errmsg *err)
+{
+    struct csv *csv = series->csv;
     struct number number;
 
-    if (csv_has(csv, ENERGY))
-        return csv_number(csv, ENERGY, joules, err);
-    if (csv_has_unit(csv, NVML_ENERGY) || !number_scan(csv_text(csv, NVML_ENERGY), &number) ||
-        *number.rest)
-        return csv_number(csv, NVML_ENERGY, joules, err);
+    if (csv_has(csv, MEANS_ENERGY))
+        return csv_number(csv, MEANS_ENERGY, joules, err);
+    if (csv_has_unit(csv, MEANS_DRIVER_ENERGY) ||
+        !number_scan(csv_text(csv, MEANS_DRIVER_ENERGY), &number) || *number.rest ||
+        is_from_amd(series))
+        return csv_number(csv, MEANS_DRIVER_ENERGY, joules, err);
     return csv_fail(csv, err,
                     "total_energy_consumption may be joules or NVML's millijoules; add [J] or [mJ] "
                     "to its title");
 }
 
+/* The limit says nothing of a column that is not the card's own power. */
+static void drop_over_limit(struct trace_log *log, double *watts)
+{
+    const struct title *power = time_series_title(log->series, MEANS_POWER);
+    struct errmsg ignored;
+    double limit = 0;
+
+    for (int column = MEANS_LIMIT; column <= MEANS_ENFORCED_LIMIT; column++) {
+        double value;
+
+        if (csv_number(log->csv, column, &value, &ignored) > 0)
+            limit = MAX(limit, value);
+    }
+    if (limit <= 0 || !(*watts > MOST_OVER_LIMIT * limit) || (power && power->traits & TITLE_PART))
+        return;
+    if (log->remarks.over_limit++ == 0)
+        log->remarks.first_over_limit = csv_line(log->csv);
+    *watts = NAN;
+}
+
 /* Returns 1, 0 for a line of words, or -1. */
-static int read_row(struct trace_log *log, struct trace_row *row, struct errmsg *err)
+static int read_row(struct trace_log *log, struct read_row *row, struct errmsg *err)
 {
     struct recorded *values = &row->values;
+    bool timed = has_time(log->csv);
 
     *values = (struct recorded){
         .watts = NAN, .joules = NAN, .gflops = NAN, .busy = NAN, .ipc = NAN, .mpki = NAN};
+    row->line = csv_line(log->csv);
 
-    int got = read_time(log->csv, &log->time, csv_text(log->csv, DATE), &values->at, err);
+    int got = timed ? read_time(log->series, &log->time, &values->at, err)
+                    : log->series->width == 1 || *csv_cell(log->csv, 1);
 
     if (got <= 0)
         return got;
-    for (int column = POWER; column <= POWER_INSTANT && isnan(values->watts); column++) {
+    for (int column = MEANS_POWER; column <= MEANS_POWER_INSTANT && isnan(values->watts);
+         column++) {
         if (csv_number(log->csv, column, &values->watts, err) < 0)
             return -1;
     }
-    if (read_energy(log->csv, &values->joules, err) < 0 ||
-        csv_number(log->csv, GFLOPS, &values->gflops, err) < 0 ||
-        csv_number(log->csv, IPC, &values->ipc, err) < 0 ||
-        csv_number(log->csv, MPKI, &values->mpki, err) < 0 ||
-        csv_number(log->csv, UTILISATION, &values->busy, err) < 0)
+    if (read_energy(log->series, &values->joules, err) < 0 ||
+        csv_number(log->csv, MEANS_GFLOPS, &values->gflops, err) < 0 ||
+        csv_number(log->csv, MEANS_IPC, &values->ipc, err) < 0 ||
+        csv_number(log->csv, MEANS_MPKI, &values->mpki, err) < 0 ||
+        csv_number(log->csv, MEANS_UTILISATION, &values->busy, err) < 0)
         return -1;
     values->busy /= 100;
-    return place_row(log, row, err);
+    drop_over_limit(log, &values->watts);
+
+    struct device *device = find_device(log, err);
+
+    if (!device)
+        return csv_cause(log->csv, row->line, err);
+    if (!timed)
+        values->at = device->read_rows * log->interval;
+    if (device->read_rows++ == 0)
+        device->first_at = values->at;
+    row->device = log->latest;
+    log->rows++;
+    return 1;
+}
+
+/* Whether the row is for one CPU or one partition of a GPU, whose power an earlier row has. */
+static bool is_part(const struct trace_log *log)
+{
+    const char *partition = csv_text(log->csv, MEANS_PARTITION);
+
+    return (log->has_sums && strcmp(csv_text(log->csv, MEANS_CPU), "-") != 0) ||
+           (*partition >= '1' && *partition <= '9');
+}
+
+/* Returns 1 with the file's next row, 0 at its end, or -1. */
+static int next_in_file(struct trace_log *log, struct read_row *row, struct errmsg *err)
+{
+    while (!log->ended) {
+        int got = csv_next(log->csv, err);
+
+        if (log->series->new_header && (got > 0 || !log->rows) && check_header(log, err) < 0)
+            return -1;
+        log->ended = got == 0;
+        if (got <= 0)
+            return got;
+        if (is_part(log))
+            continue;
+        got = read_row(log, row, err);
+        if (got > 0 || (got < 0 && !(csv_row_unfinished(log->csv) && log->rows > 0)))
+            return got;
+        if (got < 0)
+            log->remarks.cut = true;
+        else if (log->remarks.text_rows++ == 0)
+            log->remarks.first_text_row = csv_line(log->csv);
+        if (!log->rows && log->remarks.text_rows > MOST_TEXT_ROWS)
+            log->ended = true;
+    }
+    return 0;
+}
+
+/* The devices of one time come in the order of their names. */
+static int oldest_first(const void *a, const void *b, void *context)
+{
+    const struct device *devices = context;
+    const struct read_row *first = a;
+    const struct read_row *second = b;
+
+    if (first->values.at != second->values.at)
+        return first->values.at < second->values.at ? -1 : 1;
+    if (first->device != second->device)
+        return strverscmp(devices[first->device].name, devices[second->device].name);
+    return (first->line < second->line) - (first->line > second->line);
+}
+
+static int check_newest_first(struct trace_log *log, const struct read_row *row, struct errmsg *err)
+{
+    struct device *device = &log->devices[row->device];
+
+    if (row->values.at > device->first_at)
+        return csv_fail_at(log->csv, row->line, err,
+                           "the log began with its newest row, but here the time goes forward; "
+                           "sort the rows");
+    device->first_at = row->values.at;
+    return log->held_count < MOST_HELD_ROWS
+               ? 0
+               : csv_fail_at(log->csv, row->line, err,
+                             "a log with its newest row first may have %d rows; sort them",
+                             MOST_HELD_ROWS);
+}
+
+static int hold_opening(struct trace_log *log, struct errmsg *err)
+{
+    bool newest_first = false;
+    struct read_row row;
+    int got;
+
+    while ((got = next_in_file(log, &row, err)) > 0) {
+        int64_t since = row.values.at - log->devices[row.device].first_at;
+
+        newest_first |= since < 0;
+        if (newest_first && check_newest_first(log, &row, err) < 0)
+            return -1;
+        log->held = xgrow(log->held, log->held_count, sizeof *log->held);
+        log->held[log->held_count++] = row;
+        if (!newest_first && (since > 0 || log->held_count > 2 * MOST_TRACE_DEVICES))
+            break;
+    }
+    if (newest_first)
+        qsort_r(log->held, log->held_count, sizeof *log->held, oldest_first, log->devices);
+    return MIN(got, 0);
 }
 
 static int check_whole(const struct trace_log *log, struct errmsg *err)
@@ -384,18 +540,17 @@ static int check_whole(const struct trace_log *log, struct errmsg *err)
 
 int trace_log_next(struct trace_log *log, struct trace_row *row, struct errmsg *err)
 {
-    int got;
+    struct read_row read;
 
-    while ((got = log->holds_row ? 1 : csv_next(log->csv, err)) > 0) {
-        log->holds_row = false;
-        got = read_row(log, row, err);
-        if (got > 0 || (got < 0 && !(csv_row_unfinished(log->csv) && log->rows > 0)))
-            return got;
-        if (got < 0)
-            log->remarks.cut = true;
-        else if (log->remarks.text_rows++ == 0)
-            log->remarks.first_text_row = csv_line(log->csv);
-    }
+    if (!log->held && hold_opening(log, err) < 0)
+        return -1;
+    if (log->held && log->given < log->held_count)
+        return give_row(log, &log->held[log->given++], row, err);
+
+    int got = next_in_file(log, &read, err);
+
+    if (got > 0)
+        return give_row(log, &read, row, err);
     return got < 0 ? -1 : check_whole(log, err);
 }
 
@@ -408,13 +563,15 @@ struct trace_remarks trace_log_remarks(const struct trace_log *log)
     return remarks;
 }
 
-static int read_marks(struct csv *csv, struct marks *marks, struct time_column *column,
+static int read_marks(struct time_series *series, struct marks *marks, struct time_column *column,
                       struct errmsg *err)
 {
+    struct csv *csv = series->csv;
     int64_t at = 0;
     int got;
 
-    while ((got = csv_next(csv, err)) > 0 && (got = read_time(csv, column, "", &at, err)) >= 0) {
+    enter_zone(series, column);
+    while ((got = csv_next(csv, err)) > 0 && (got = read_time(series, column, &at, err)) >= 0) {
         if (got == 0 || (marks->count > 0 && at == marks->at[marks->count - 1]))
             continue;
         if (marks->count > 0 && at < marks->at[marks->count - 1])
@@ -430,18 +587,18 @@ static int read_marks(struct csv *csv, struct marks *marks, struct time_column *
 int trace_read_marks(const char *path, struct marks *marks, enum time_base *base,
                      struct errmsg *err)
 {
-    const struct csv_layout layout = {
-        .columns = known_columns,
-        .count = 1,
-        .least = 1,
+    const struct series_request request = {
+        .kind = SERIES_OF_POWER,
+        .one_is_enough = true,
         .wanted = "timestamp or time_s",
         .header = "timestamp",
     };
     struct time_column column = {0};
-    struct csv *csv = csv_open(path, &layout, err);
-    int status = csv ? read_marks(csv, marks, &column, err) : -1;
+    struct time_series *series = time_series_open(path, &request, err);
+    int status = series ? read_marks(series, marks, &column, err) : -1;
 
     *base = column.base;
-    csv_close(csv);
+    zone_leave(&column.zone, column.zone_before);
+    time_series_close(series);
     return status;
 }

@@ -11,6 +11,7 @@ struct trace_options {
     const char *columns; /* the header of a log that has none, or NULL */
     const char *power;   /* the column to take power from, or NULL for the best */
     int turns;           /* rows belong to this many unnamed devices in turn, or 0 */
+    int64_t interval;    /* between the rows of a log that has no times, or 0 */
     char decimal_mark;   /* 0: as the file shows */
 };
 
@@ -33,6 +34,10 @@ struct trace_row {
 struct trace_remarks {
     long text_rows;
     long first_text_row;
+    long over_limit; /* power readings far above the card's own limit */
+    long first_over_limit;
+    char power_title[TRACE_NAME]; /* if it is a vendor's own, else "" */
+    const char *power_unit;
     bool cut;
     bool assumed_seconds;
 };

@@ -1,0 +1,252 @@
+/* titles.c - the one table of known titles. docs/time-series.md describes it. */
+#include "accounting/formats/series/titles.h"
+
+#include "accounting/formats/cells.h"
+#include "common/text.h"
+#include "common/util.h"
+
+#include <string.h>
+
+enum { KEY_SIZE = 2 * TITLE_SIZE, NAMES_IN_ENTRY = 100 };
+
+/* A title is compared in lower case, without its unit, its zone and its punctuation, and a letter
+ * beyond ASCII is a '?'. The first entry that fits counts. Among times and in logs, an earlier name
+ * of an entry is better than a later one. */
+static const struct known_title {
+    enum meaning meaning;
+    int rank;
+    const char *names;
+    unsigned traits;
+    const char *unit;
+    const char *zone;
+} known_titles[] = {
+    {MEANS_TIME, 0,
+     .names = "time,t,elapsed,elapsedtime,unix,unixtime,epoch,timestamp,datetime,timeofday"},
+    {MEANS_TIME, 1, .names = "from", TITLE_OWN},
+    {MEANS_TIME, 1, .names = "mtu,deliverystart,deliveryperiod", TITLE_MARKET | TITLE_DAY_FIRST},
+    {MEANS_TIME, 1,
+     .names =
+         "validfrom,since,start,starttime,startdate,begin,beginn,von,ab,van,desde,d?but,datumvon,"
+         "g?ltigab,gueltigab,effective,effectivefrom,effectivedate,pointtime,unixseconds,zeit,"
+         "uhrzeit,"
+         "zeitstempel,zeitraum,tijd,dateheure,dateetheure,fechahora,dateandtime,dateperiod,"
+         "datepertime,"
+         "timeinterval,timeperiod,minutes5,datetimebeginning,*from,*start,*starttime,startof*"},
+    {MEANS_TIME, 2, .names = "hourdk,timedk,minutes5dk", .zone = "CET"},
+    {MEANS_TIME, 2,
+     .names = "hour,hours,hr,hourofday,hourbeginning,stunde,heure,heures,hora,hodina,ora,uur"},
+    {MEANS_TIME, 3,
+     .names = "period,periodo,perioda,p?riode,settlementperiod,tradingperiod,interval",
+     TITLE_PERIODS},
+    {MEANS_DATE, 0, .names = "date,datum,dato,deliverydate,deliveryday,tradingdate,oprdt"},
+    {MEANS_DATE, 1, .names = "fecha,data", TITLE_DAY_FIRST},
+    /* AEMO dates an interval by its end, in the time of its market. */
+    {MEANS_END, 0, .names = "settlementdate", TITLE_MARKET, .zone = "+10:00"},
+    {MEANS_END, 0, .names = "hourending,he,oprhr", TITLE_PERIODS},
+    {MEANS_END, 0,
+     .names =
+         "to,until,till,end,endtime,enddate,ende,bis,tot,hasta,fin,datumbis,g?ltigbis,gueltigbis,"
+         "validto,validuntil,periodto,dateto,timeto,effectiveto,deliveryend,periodend*,intervalend*"
+         ","
+         "datetimeending,timeend*,endof*"},
+
+    {MEANS_POWER, 0, .names = "power,powerdraw,watts"},
+    {MEANS_POWER, 1, .names = "pwr,powerusage,gpupower,powerconsumption", TITLE_VENDOR},
+    {MEANS_POWER, 1, .names = "socketpower", TITLE_VENDOR | TITLE_AMD},
+    {MEANS_POWER, 2, .names = "*watt", TITLE_VENDOR | TITLE_PART},
+    {MEANS_POWER_AVERAGE, 0, .names = "powerdrawaverage"},
+    {MEANS_POWER_AVERAGE, 1, .names = "averagegraphicspackagepower,averagesocketpower",
+     TITLE_VENDOR | TITLE_AMD},
+    {MEANS_POWER_INSTANT, 0, .names = "powerdrawinstant"},
+    {MEANS_POWER_INSTANT, 1, .names = "currentsocketgraphicspackagepower,currentsocketpower",
+     TITLE_VENDOR | TITLE_AMD},
+    {MEANS_ENERGY, 0, .names = "energy,totalenergy,joules,accumulatedenergy"},
+    {MEANS_DRIVER_ENERGY, 0, .names = "totalenergyconsumption"},
+    {MEANS_LIMIT, 0,
+     .names = "powerlimit,powercap,pwrcap,maxgraphicspackagepower,socketpowerlimit,maxpower,"
+              "powermaxlimit"},
+    {MEANS_ENFORCED_LIMIT, 0, .names = "enforcedpowerlimit"},
+    {MEANS_GFLOPS, 0, .names = "gflops"},
+    {MEANS_IPC, 0, .names = "ipc"},
+    {MEANS_MPKI, 0, .names = "mpki"},
+    {MEANS_UTILISATION, 0,
+     .names = "util,utilpct,utilizationgpu,utilization,utilisation,gpuutil,gpuuse,gfxactivity,"
+              "gfxutil,sm,"
+              "gfx"},
+    {MEANS_HOST, 0, .names = "host,hostname,node"},
+    {MEANS_DEVICE, 0, .names = "device,gpu"},
+    {MEANS_INDEX, 0,
+     .names = "index,gpuindex,gpuid,uuid,gpuuuid,pcibusid,gpubusid,serial,gpuserial"},
+    {MEANS_MODEL, 0, .names = "name,gpuname,cardseries"},
+    {MEANS_CPU, 0, .names = "cpu,core,package"},
+    {MEANS_PARTITION, 0, .names = "xcp"},
+
+    {MEANS_YEAR, 0, .names = "year,jahr,ann?e,a?o"},
+    {MEANS_MONTH, 0, .names = "month,monat,mois,mes"},
+    {MEANS_DAY, 0, .names = "day,tag,jour,d?a,den"},
+    {MEANS_ZONE, 0, .names = "timezone,tz,zeitzone,offset"},
+    {MEANS_SERIES, 0,
+     .names = "area,pricearea,areaname,mapcode,biddingzone,bzn,zone,zoneid,zonename,region,"
+              "regionid,country,"
+              "iso3code,p?rim?tre,geoname,node,pnodename,settlementpoint,sequence,series"},
+    {MEANS_CURRENCY, 0, .names = "currency,pricecurrency,w?hrung"},
+    {MEANS_UNIT, 0, .names = "unit,units,priceunit,priceunits,einheit"},
+    {MEANS_ESTIMATED, 0, .names = "estimated,isestimated,dataestimated"},
+    {MEANS_OTHER_FIGURE, 0,
+     .names = "*percentage*,*share*,*carbonfree*,lowcarbon*,*intensityindex,co2price*,carbonprice*,"
+              "intradayperiod*,*version"},
+    {MEANS_PUE, 0, .names = "pue", TITLE_OWN},
+    {MEANS_PUE, 0, .names = "*pue,powerusageeffectiveness"},
+    {MEANS_INTENSITY, 0, .names = "intensity", TITLE_OWN},
+    {MEANS_FORECAST, 0, .names = "*forecast*intensit*,*intensit*forecast*"},
+    {MEANS_INTENSITY, 1, .names = "*intensit*direct*,*direct*intensit*"},
+    {MEANS_INTENSITY, 0, .names = "moer,aoer,co2moer", .unit = "lb/MWh"},
+    {MEANS_INTENSITY, 0,
+     .names = "*intensit*,carbon,co2,co2e,co2eq,tauxdeco2,tauxco2,co2emission,*emission*factor*"},
+    {MEANS_PRICE, 0, .names = "price", TITLE_OWN},
+    {MEANS_PRICE, 2, .names = "*export*price*,*export*rate*,*outgoing*,*feedin*,*einspeis*"},
+    {MEANS_PRICE, 1,
+     .names = "*intraday*price*,*forecast*price*,*price*forecast*,cost,tariff,rate,unitrate"},
+    {MEANS_PRICE, 0, .names = "rrp", TITLE_MARKET, .unit = "AUD/MWh"},
+    {MEANS_PRICE, 0, .names = "hoep", TITLE_MARKET, .unit = "CAD/MWh", .zone = "-05:00"},
+    {MEANS_PRICE, 0, .names = "elspot*,preciomarginal*", TITLE_MARKET, .zone = "CET"},
+    {MEANS_PRICE, 0, .names = "*spotprice*,*dayahead*,lmp,lbmp,totallmp*", TITLE_MARKET},
+    {MEANS_PRICE, 0,
+     .names = "*price*,*preis*,*prix*,*precio*,*prezzo*,*prijs*,*pris,cena*,*cena,hinta*"},
+    {MEANS_PRICE, 2, .names = "*cost*", TITLE_NEEDS_UNIT},
+    {MEANS_INTENSITY, 2, .names = "*co2*,*carbon*", TITLE_NEEDS_UNIT},
+};
+
+const struct csv_unit *meaning_units(enum meaning meaning)
+{
+    static const struct csv_unit percentages[] = {{"pct", 1}, {"percent", 1}, {NULL, 0}};
+
+    if (meaning == MEANS_TIME)
+        return csv_seconds;
+    if (meaning == MEANS_ENERGY || meaning == MEANS_DRIVER_ENERGY)
+        return csv_joules;
+    if (meaning >= MEANS_POWER && meaning <= MEANS_ENFORCED_LIMIT)
+        return csv_watts;
+    return meaning == MEANS_UTILISATION ? percentages : NULL;
+}
+
+/* The title's words without its unit and zone: all, and those outside brackets. */
+struct keys {
+    char all[KEY_SIZE];
+    char outside[KEY_SIZE];
+};
+
+static void make_keys(const struct words *words, struct keys *keys)
+{
+    keys->all[0] = keys->outside[0] = '\0';
+    for (int i = 0; i < words->count; i++) {
+        const struct word *word = &words->at[i];
+
+        if (word->used || (words->count > 1 && word_is(words, i, "local,lokal")))
+            continue;
+        format_append(keys->all, KEY_SIZE, "%s", word->text);
+        if (!word->bracket)
+            format_append(keys->outside, KEY_SIZE, "%s", word->text);
+    }
+}
+
+/* The place of the title among the entry's names, or -1. */
+static int match(const struct known_title *known, const char *text, const struct keys *keys,
+                 struct title *title)
+{
+    const struct csv_column column = {known->names, meaning_units(known->meaning)};
+
+    if (known->meaning >= MEANS_PRICE)
+        return fits_any(keys->all, known->names) || fits_any(keys->outside, known->names) ? 0 : -1;
+
+    int place = cell_names_column(text, &column, &title->unit);
+
+    if (place >= 0)
+        return place;
+    title->unit = NULL;
+    if (!fits_any(keys->outside, known->names) ||
+        (known->meaning > MEANS_DRIVER_ENERGY && strcmp(keys->all, keys->outside) != 0))
+        return -1;
+    if (column.units && strcmp(keys->all, keys->outside) != 0) {
+        const char *bracket = strpbrk(text, "([");
+
+        title->unit = bracket ? cell_unit(bracket, column.units) : NULL;
+        title->unit = title->unit ? title->unit : &csv_unknown_unit;
+    }
+    return NAMES_IN_ENTRY - 1;
+}
+
+/* Takes the first entry with a meaning from `first` to `last` that fits. */
+static bool look_up(const char *text, const struct words *words, enum meaning first,
+                    enum meaning last, struct title *title)
+{
+    struct keys keys;
+
+    make_keys(words, &keys);
+    for (EACH_OF(known, known_titles, COUNT_OF(known_titles))) {
+        int place = known->meaning >= first && known->meaning <= last
+                        ? match(known, text, &keys, title)
+                        : -1;
+
+        if (place < 0)
+            continue;
+        title->meaning = known->meaning;
+        /* Of "time" and "time_s", the second says more. */
+        title->rank = 2 * (known->rank * NAMES_IN_ENTRY + place) + !title->unit;
+        title->traits = known->traits;
+        title->usual_unit = known->unit;
+        if (known->zone && !title->zone.tz[0])
+            title->usual_zone = zone_named(known->zone, &title->zone);
+        return true;
+    }
+    return false;
+}
+
+static bool read_time_title(const char *text, struct words words, struct title *title)
+{
+    bool zoned = zone_find(text, &words, &title->zone);
+
+    if (look_up(text, &words, MEANS_TIME, MEANS_END, title)) {
+        for (int i = 0; i < words.count && !zoned; i++) {
+            title->unknown_zone |= words.at[i].bracket && !word_is(&words, i, "start,unit,zeit") &&
+                                   fits_any(words.at[i].text, "?t,??t,???t,msk");
+        }
+        return true;
+    }
+    /* Such as "UTC" alone. */
+    for (int i = 0; i < words.count; i++)
+        zoned &= words.at[i].used;
+    if (zoned) {
+        title->meaning = MEANS_TIME;
+        title->rank = 2 * NAMES_IN_ENTRY;
+    } else {
+        title->zone = (struct zone){0};
+    }
+    return zoned;
+}
+
+void title_read(const char *text, enum series_kind kind, const char *currency, struct title *title)
+{
+    struct words words;
+
+    *title = (struct title){0};
+    format_into(title->text, sizeof title->text, "%s", text);
+    text_make_printable(title->text);
+    words_split(&words, text);
+    if (words.count == 0 || read_time_title(text, words, title))
+        return;
+    if (kind == SERIES_OF_POWER) {
+        look_up(text, &words, MEANS_POWER, MEANS_PARTITION, title);
+        return;
+    }
+    rate_unit_find(&words, currency, &title->rate);
+    look_up(text, &words, MEANS_PRICE, MEANS_OTHER_FIGURE, title);
+
+    /* A whole unit says what the column is, whatever it is called. */
+    enum meaning by_unit = title->rate.kind == RATE_MONEY ? MEANS_PRICE : MEANS_INTENSITY;
+
+    if (title->rate.amount && title->rate.kwh && title->meaning == MEANS_NOTHING) {
+        title->meaning = by_unit;
+        title->rank = 1;
+    }
+}
