@@ -26,6 +26,7 @@ void fuzz_csv(const struct input *input);
 void fuzz_sacct(const struct input *input);
 void fuzz_training(const struct input *input);
 void fuzz_gpu_metrics(const struct input *input);
+void fuzz_tariffs(const struct input *input);
 void fuzz_times(const struct input *input);
 void fuzz_marks(const struct input *input);
 

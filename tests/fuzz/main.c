@@ -19,6 +19,7 @@ static const struct target {
     {"sacct", fuzz_sacct},
     {"training", fuzz_training},
     {"gpu_metrics", fuzz_gpu_metrics},
+    {"tariffs", fuzz_tariffs},
     {"times", fuzz_times},
     {"marks", fuzz_marks},
 };
