@@ -1,18 +1,21 @@
 /* import.c - sjoule import: a site's history, from sacct */
 #include "accounting/cli/commands.h"
 #include "accounting/cli/shared/sacct_history.h"
-#include "accounting/cli/shared/zone.h"
 #include "accounting/formats/sacct_file.h"
+#include "accounting/formats/text/zone.h"
 #include "accounting/reports/selection.h"
 #include "common/parse.h"
 #include "common/slurm/site.h"
 #include "common/util.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <time.h>
+#include <unistd.h>
 
 enum { WATTS = OPTION_OWN, ZONE, DATES, DRY_RUN };
 enum { MOST_NAMED = 10, MOST_UNREADABLE_NAMED = 100, MOST_ASKED = 1000 };
@@ -47,7 +50,7 @@ struct import {
     double most_w;
     char decimal_mark;
     enum sacct_date_order order;
-    const char *zone; /* as the user gave it, or NULL */
+    struct zone zone; /* that the user named */
     bool dry_run;
     bool json;
 
@@ -272,18 +275,29 @@ static void print_counts(const struct import *import)
     }
 }
 
+static const char *local_zone_name(char link[PATH_MAX])
+{
+    const char *set = getenv("TZ");
+
+    link[MAX(readlink("/etc/localtime", link, PATH_MAX - 1), 0)] = '\0';
+    if (!set && strstr(link, "zoneinfo/"))
+        return strstr(link, "zoneinfo/") + strlen("zoneinfo/");
+    tzset();
+    return set && *set ? set + (*set == ':') : tzname[0];
+}
+
 static void print_zone(const struct import *import)
 {
     FILE *out = import->json ? stderr : stdout;
     const char *prefix = import->json ? "sjoule: " : "";
-    char zone[ZONE_NAME];
+    char link[PATH_MAX];
 
-    if (import->has_local_times && import->zone)
-        print_folded(out, prefix, SAY("Times were read in the zone %s.", import->zone));
+    if (import->has_local_times && import->zone.label[0])
+        print_folded(out, prefix, SAY("Times were read in the zone %s.", import->zone.label));
     else if (import->has_local_times)
         print_folded(out, prefix,
                      SAY("Times were read in the local zone, %s. --zone names another.",
-                         local_zone_name(zone)));
+                         local_zone_name(link)));
     else if (!import->json && jget_int(import->counts, "read") > 0)
         puts("Times were Unix times or named their own zone.");
 }
@@ -378,14 +392,14 @@ int import_main(int argc, char **argv)
         .least_w = 5,
         .most_w = 20000,
         .decimal_mark = line.decimal_mark,
-        .zone = line.given[ZONE],
         .dry_run = line.given[DRY_RUN],
         .json = line.given[OPTION_JSON],
     };
     struct errmsg err;
 
-    if (import.zone && !use_named_zone(import.zone))
+    if (line.given[ZONE] && !zone_named(line.given[ZONE], &import.zone))
         return usage_error(argv[0], "--zone takes a zone such as Europe/Berlin, UTC or +01:00");
+    use_time_zone(import.zone.tz);
     if (line.given[DATES] && !parse_order(line.given[DATES], &import))
         return usage_error(argv[0], "--dates takes day-first or month-first");
     if ((line.given['S'] && parse_time(line.given['S'], now, &import.since, &err) < 0) ||

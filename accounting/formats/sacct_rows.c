@@ -10,6 +10,8 @@
 enum {
     MOST_TITLE_LINES = 1000,
     MOST_ROW_LINES = 2000,
+    MOST_LEADING_FILLERS = 50, /* of a row whose first cells are empty */
+    MOST_FILLERS = 1 << 20,    /* between two rows; a spreadsheet has no more */
     LONGEST_ROW = 4 * LONGEST_TEXT_LINE,
     MOST_READ_AHEAD = 256 << 20,
     PATIENCE = 20000000, /* cells tried for one row */
@@ -474,14 +476,15 @@ static int take_later_header(struct sacct_rows *rows, struct errmsg *err)
 }
 
 /* A line that says nothing may still start a row whose first cells are empty. */
-static bool is_filler(struct sacct_rows *rows)
+static bool is_filler(struct sacct_rows *rows, long fillers_before)
 {
     struct sacct_split split;
 
     if (!says_nothing(rows, 0))
         return false;
 
-    size_t count = lines_of_row(rows, 0);
+    size_t count =
+        fillers_before > MOST_LEADING_FILLERS && !is_like_row(rows, 0) ? 0 : lines_of_row(rows, 0);
 
     if (count < 2 || has_few_delimiters(rows, 0))
         return count == 0;
@@ -505,11 +508,15 @@ static bool is_row_of_units(struct sacct_rows *rows)
 
 int sacct_rows_next(struct sacct_rows *rows, struct errmsg *err)
 {
-    for (; has_line(rows, 0); drop_lines(rows, 1)) {
+    for (long passed = 0; has_line(rows, 0); drop_lines(rows, 1), passed++) {
         struct sacct_split split;
 
         rows->patience = PATIENCE;
-        if (is_filler(rows))
+        if (passed > MOST_FILLERS) {
+            errmsg_set(err, "there has been no job for over a million lines");
+            return sacct_rows_cause(rows, rows->first_number, err);
+        }
+        if (is_filler(rows, passed))
             continue;
 
         size_t least = is_text(&rows->layout, 0) && !split_lines(rows, 0, 1, &split) &&

@@ -39,6 +39,6 @@ check_cases() {
     check_cases 3 '.kind == "sysroot"'
 }
 
-@test "a logger's stalls are bridged" {
-    check_cases 1 '.name == "logger-stalls"'
+@test "a logger's stalls are bridged, and readings over a card's limit are dropped" {
+    check_cases 2 '.name == "logger-stalls" or .name == "power-over-limit"'
 }

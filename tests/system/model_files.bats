@@ -328,7 +328,7 @@ error_factors() {
     } >dirty.csv
     run -0 sjoule model power fit dirty.csv -o dirty.json
     contains "$output" "Rows with an impossible value: 4."
-    contains "$(xargs <<<"$output")" "line 162: iowait_pct is 1.8e+17"
+    contains "$(tr -s '\n ' ' ' <<<"$output")" "line 162: iowait_pct is 1.8e+17"
     cmp clean.json dirty.json
     same "$(sjoule model power predict clean.json dirty.csv | wc -l)" 164
     same "$(sjoule model power predict clean.json dirty.csv | grep -c '[0-9]')" 161

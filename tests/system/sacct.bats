@@ -224,22 +224,23 @@ END
 @test "real sacct output in each layout and time format gives the same jobs" {
     f=JobID,JobIDRaw,JobName,Account,User,Comment,Start,End,State,SubmitLine,NNodes,AllocTRES,NodeList,ConsumedEnergyRaw
     id=$(submit -J $'a | b\nc, d' --comment 'x | y; z' -o /dev/null --wrap $'true | cat\ntrue')
-    eventually same_output COMPLETED box sacct -nPX -j "$id" -o state
-    number=0
+    # slurmdbd may hear of a short job's end before its name.
+    is_whole() { box sacct -nPX -j "$id" -o state,jobname | grep -x 'COMPLETED|a | b'; }
+    eventually is_whole
     load_as() {
-        local format=$1 cluster=layout$((++number))
-        shift
+        local cluster=$1 format=$2
+        shift 2
         SLURM_TIME_FORMAT=$format box sacct -aD -S now-1days -E now+1hours "$@" | box sjoule import -M "$cluster" - >&2 &&
             sql "SELECT job_id, user_name, account, start_time, end_time, nnodes, state FROM jobs
                  WHERE cluster = '$cluster' ORDER BY 1, 4"
     }
-    wanted=$(load_as %s -P -o "${f/,Comment/}")
+    wanted=$(load_as layout1 %s -P -o "${f/,Comment/}")
     contains "$wanted" "$id|root|"
-    same "$(load_as standard -P -o "$f")" "$wanted"
+    same "$(load_as layout2 standard -P -o "$f")" "$wanted"
     box sacct -aDP -S now-1days -E now+1hours -o ALL | box sjoule import --dry-run --json - | jq -e ".read == $(wc -l <<<"$wanted")"
-    same "$(load_as %F-%T -p --delimiter='^|^' -o "$f")" "$wanted"
-    same "$(load_as %c -P --delimiter=';' -o "$f")" "$wanted"
-    same "$(load_as '%d.%m.%Y %T' -o "$f")" "$wanted"
+    same "$(load_as layout3 %F-%T -p --delimiter='^|^' -o "$f")" "$wanted"
+    same "$(load_as layout4 %c -P --delimiter=';' -o "$f")" "$wanted"
+    same "$(load_as layout5 '%d.%m.%Y %T' -o "$f")" "$wanted"
     sql_is "SELECT job_name FROM jobs WHERE cluster = 'layout1' AND job_id = $id" 'a | b?c, d'
 }
 

@@ -1,6 +1,7 @@
 /* The statistics, a job's use of its cores, and the estimate on a node. */
 #include "tests/unit/support.h"
 
+#include "accounting/formats/training.h"
 #include "accounting/models/calibration.h"
 #include "accounting/models/core_use.h"
 #include "accounting/models/stats.h"
@@ -298,8 +299,27 @@ START_TEST(a_meter_far_from_the_estimate_is_doubted)
     node_close(node);
 }
 
+/* Release 1 named a counter by its title's ASCII letters, which differ between Unicode's forms. */
+START_TEST(a_counter_is_found_whichever_form_its_title_had_in_the_fit)
+{
+    static struct runtime_model model = {
+        .feature_count = 2, .features = {{"d_fauts", "cycles"}, {"de_fauts", "cycles"}}};
+    const struct training_file file = {
+        .path = write_file("jobs.csv", "cores,peak_ghz,cycles,d%sfauts\n1,2,9e9,5\n",
+                           _i ? "\xc3\xa9" : "e\xcc\x81")};
+    struct runtime_table table;
+    struct errmsg err;
+
+    ck_assert_int_eq(runtime_table_read(&file, &table, &err), 0);
+    ck_assert_ptr_null(runtime_bind(&model, &table));
+    ck_assert_int_eq(model.features[0].of_column, model.features[1].of_column);
+    runtime_table_clear(&table);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, a_counter_is_found_whichever_form_its_title_had_in_the_fit, 0, 2);
     tcase_add_test(tests, wilcoxon_and_hodges_lehmann_match_hollander_and_wolfe);
     tcase_add_test(tests, wilcoxon_matches_darwins_maize);
     tcase_add_test(tests, wilcoxon_handles_many_pairs_with_ties_and_zeros);

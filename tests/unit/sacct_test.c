@@ -183,7 +183,7 @@ START_TEST(a_time_is_never_guessed)
                     "line 3: \"06/14/2025 10:20\" does not have the day first");
     assert_contains(read_times("1 Jun 10:20", "Ystday 10:20", 0, &start_s), "SLURM_TIME_FORMAT=%s");
     assert_contains(read_times("2025-06-01", "2025-06-01", 0, &start_s), "a time of day");
-    assert_contains(read_times("2025-06-01 10:20 CDT", "None", 0, &start_s), "--zone");
+    assert_contains(read_times("2025-06-01 10:20 CST", "None", 0, &start_s), "--zone");
     read_times("01/06/2025 10:20", "02/06/2025 10:20", SACCT_DAY_FIRST, &start_s);
     ck_assert_int_eq(start_s, 1748766000);
     read_times("2025-10-26 02:30 CET", "None", 0, &start_s);
