@@ -123,7 +123,8 @@ static int find_shape(const char *text, size_t length)
 {
     for (size_t shape = 0; shape < COUNT_OF(fields); shape++) {
         for (const char *const *name = fields[shape]; *name; name++) {
-            if (text_is_word(text, length, *name))
+            if (length > 0 && **name == toupper((unsigned char)*text) &&
+                text_is_word(text, length, *name))
                 return (int)shape;
         }
     }

@@ -239,7 +239,7 @@ END
     same "$(load_as layout2 standard -P -o "$f")" "$wanted"
     box sacct -aDP -S now-1days -E now+1hours -o ALL | box sjoule import --dry-run --json - | jq -e ".read == $(wc -l <<<"$wanted")"
     same "$(load_as layout3 %F-%T -p --delimiter='^|^' -o "$f")" "$wanted"
-    same "$(load_as layout4 %c -P --delimiter=';' -o "$f")" "$wanted"
+    same "$(load_as layout4 %Y%m%d%H%M%S -P --delimiter=';' -o "$f")" "$wanted"
     same "$(load_as layout5 '%d.%m.%Y %T' -o "$f")" "$wanted"
     sql_is "SELECT job_name FROM jobs WHERE cluster = 'layout1' AND job_id = $id" 'a | b?c, d'
 }
