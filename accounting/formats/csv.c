@@ -171,8 +171,12 @@ static int take_header(struct csv *csv, const char *line, char delimiter, struct
     const struct cells *cells = &csv->cells;
 
     split_header(csv, line, delimiter);
+    /* A last column may have no title, unless a decimal comma could fill it. */
+    csv->width = csv->usual_width =
+        csv->layout.finder && csv->layout.whole && !strchr(", ", delimiter) ? cells->count
+                                                                            : cells->filled;
     if (csv->layout.finder)
-        csv->layout.finder->take_header(csv->layout.finder->context, csv, cells);
+        csv->layout.finder->take_header(csv->layout.finder->context, csv, csv->width);
     for (int i = 0; i < csv->layout.count && !csv->layout.finder; i++) {
         struct place *place = &csv->places[i];
         int rival;
@@ -186,7 +190,6 @@ static int take_header(struct csv *csv, const char *line, char delimiter, struct
     }
     free(csv->header);
     csv->header = xstrdup(line);
-    csv->width = csv->usual_width = cells->filled;
     csv->delimiter = delimiter;
     return 0;
 }

@@ -34,7 +34,7 @@ struct csv_finder {
     /* How well the cells fit as a header. The layout's `least` is enough. */
     int (*score)(void *context, const struct cells *cells);
     /* Sees each header, and says where the columns are with csv_place(). */
-    void (*take_header)(void *context, struct csv *csv, const struct cells *cells);
+    void (*take_header)(void *context, struct csv *csv, int width);
     /* Sees each line above the first header. */
     void (*take_title)(void *context, const char *line);
     /* Whether the cells at this place in a row never have decimals. */

@@ -98,6 +98,13 @@ static const struct example read_examples[] = {
     {"from,price\n2026-07-01,0,25\n", JULY, {.decimal_mark = ','}},
     {"from,price\n2026-07-01,-€0.25\n2026-08-01,(0.5)\n",
      "2026-06-30T22:00=-0.25 2026-07-31T22:00=-0.5"},
+    {"Observed (UTC),Price\n2026-06-30 22:00,0.25\n", JULY},
+    {"Datetime （UTC）,Price （EUR/MWh）\n2026-06-30 22:00,250\n", JULY},
+    {"Prices in EUR/MWh\nFI;Hours;\n250;0000;01.07.2026\n", JULY},
+    {"Date,Price source,Price net\n2026-07-01,contract,0.25\n", JULY},
+    {"Date,Variable,Unit,Value\n2026-07-01,Demand,TWh,4\n2026-07-01,Spot,EUR/MWh,250\n",
+     JULY,
+     {.series = {"spot"}}},
 
     /* Spans, and the days on which the clocks change. */
     {MARKET UNIT("26/10/2025 02:45:00 (CEST) - 26/10/2025 02:00:00 (CET)", "13")
@@ -153,6 +160,11 @@ static const struct example read_examples[] = {
      "SA1,2025/01/01 10:20:00,1379,5,TRADE\n",
      "2025-01-01T00:00+15=0.03 00:15+15~0.005",
      {.currency = "AUD"}},
+    {"Settlement Date,Settlement Period,Price (EUR/MWh)\n2025-02-04,1,10\n2025-02-04,48,20\n",
+     "2025-02-03T23:00+30=0.01 2025-02-04T22:30+30=0.02"},
+    {"Date,Hour,Price\n2025-03-30,3.0,0.1\n2025-03-30,23.0,0.2\n2025-03-30,24.0,\n2025-03-30,25.0,"
+     "\n",
+     "2025-03-30T01:00+60=0.1 21:00+60=0.2"},
 
     /* The order of day and month. */
     {"from,price\n01/02/2025,0.1\n13/02/2025,0.2\n", "2025-01-31T23:00=0.1 2025-02-12T23:00=0.2"},
@@ -163,6 +175,8 @@ static const struct example read_examples[] = {
      "2025-01-02T20:00=1 21:00=1 22:00=1 23:00=1 2025-01-03T00:00=1 01:00=1"},
 
     /* Several columns or series. */
+    {"from,area,price\n2025-01-01,Ré,1\n2025-01-01T01:00,Re\xcc\x81,2\n",
+     "2024-12-31T23:00=1 2025-01-01T00:00=2"},
     {AREAS, "2024-05-07T08:00=0.07", {.series = {"dk2"}}},
     {WIDE, "2024-12-11T23:00=0.09", {.columns = {"Polen"}}},
     {WIDE, "2024-12-11T23:00=0.1105", {.columns = {"2"}}},
@@ -226,6 +240,9 @@ static const struct example refused_examples[] = {
     {"from,price\n2026-01-01,25 apples\n", "line 2: \"25 apples\" has no unit that is understood"},
     {"Date,Price\n2026-01-01,85\n", "give --unit=EUR/MWh"},
     {"HourUTC,SpotPriceEUR\n2026-01-01 00:00,0.9\n", "give --unit=EUR/MWh"},
+    {"Date,Cost (EUR)\n2026-01-01,85\n", "give --unit=EUR/MWh"},
+    {"from,Import price (p/kWh),Export price (p/kWh)\n2026-01-01,inf,5\n",
+     "\"inf\" is not the price"},
     {"Date,CO2\n2026-01-01,0.35\n", "give --unit=kg/kWh or --unit=g/kWh"},
     {"Date,Foo\n2026-01-01,1\n", "name a column with --column"},
     {AREAS, "several series: \"DK1\", \"DK2\"; choose one with --series"},

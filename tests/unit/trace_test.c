@@ -92,6 +92,7 @@ static const char *const same_logs[] = {
     "time_s,power_w\n2,1400.5\n1,1200.5\n0,1000.5\n",
     "Time (CET/CEST),power_w\n2024-10-27 02:59:59,1000.5\n2024-10-27 02:00:01,1400.5\n",
     "time,power_w\nTue Mar 11 09:00:00 CET 2025,1000.5\nTue Mar 11 09:00:02 CET 2025,1400.5\n",
+    "Start (UTC),time_s,power_w\n10:00,0,1000.5\n10:00,2,1400.5\n",
     "time power_w\n2025-03-11 09:00:00 1000.5\n2025-03-11 09:00:02 1400.5\n",
     "#Date Time gpu pwr sm\n#YYYYMMDD HH:MM:SS Idx W %\n 20251231 23:59:59 0 1000.5 -\n"
     " 20260101 00:00:01 0 1400.5 9\n",

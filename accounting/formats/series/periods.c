@@ -65,6 +65,18 @@ static void settle_dashes(struct settling *all)
     }
 }
 
+static void settle_midnights(struct settling *all)
+{
+    bool any_time = false;
+
+    for (EACH_OF(row, all->rows, all->count))
+        any_time |= row->time.from.from_number && row->time.from.timed;
+    for (EACH_OF(row, all->rows, all->count)) {
+        row->time.from.timed |= any_time && row->time.from.from_number;
+        row->time.until.timed |= any_time && row->time.until.from_number;
+    }
+}
+
 /* Times from 01:00 to 24:00 are ends, as hours from 1 to 24 are. */
 static bool times_are_ends(const struct settling *all)
 {
@@ -93,6 +105,7 @@ struct numbered_day {
     int64_t midnight; /* as shown */
     int least;
     int most;
+    int last_with_value;
     bool repeats;
     bool fills_skipped[2]; /* counted from 0 or from 1, an hour with a value is a skipped one */
 };
@@ -113,6 +126,7 @@ static struct numbered_day survey_day(const struct settling *all, size_t first)
         day.repeats |= day.end > first && number == row[-1].time.number;
         day.least = MIN(day.least, number);
         day.most = MAX(day.most, number);
+        day.last_with_value = MAX(day.last_with_value, is_blank(row) ? 0 : number);
         for (int from = 0; from < 2 && short_day && !is_blank(row); from++)
             day.fills_skipped[from] |=
                 !zone_place(day.midnight + (int64_t)(number - from) * HOUR_S, &moment);
@@ -139,7 +153,7 @@ static int place_day(struct settling *all, const struct numbered_day *day, int f
     const struct stamp *date = &all->rows[day->first].time.from;
     int64_t start = date->zoned ? day->midnight - date->ahead_s : first_moment(day->midnight);
     int64_t day_s = date->zoned ? DAY_S : first_moment(day->midnight + DAY_S) - start;
-    int64_t last_s = (int64_t)(day->most - first_number + 1) * length;
+    int64_t last_s = (int64_t)(day->last_with_value - first_number + 1) * length;
     bool in_a_row = day_s < DAY_S   ? last_s <= day_s && (length < HOUR_S || day->fills_skipped[1])
                     : day_s > DAY_S ? !day->repeats
                                     : true;
@@ -158,13 +172,13 @@ static int place_day(struct settling *all, const struct numbered_day *day, int f
         row->time.from.timed = row->time.until.timed = true;
         row->time.from.time_us = since * SECOND;
         row->time.until.time_us = (since + length) * SECOND;
+        /* A sheet with a row for hour 25 leaves it blank on other days. */
+        if (is_blank(row) && since >= (in_a_row ? day_s : DAY_S))
+            row->line = 0;
         if (!in_a_row)
             continue;
         row->time.from.zoned = true;
         row->time.from.ahead_s = (int32_t)(day->midnight - start);
-        /* A sheet with a row for hour 25 leaves it blank on other days. */
-        if (since >= day_s)
-            row->line = 0;
     }
     return 0;
 }
@@ -430,6 +444,7 @@ int periods_settle(struct periods *periods, const struct period_rules *rules, st
 
     all.newest_first = midnight_of(&all, first) + first->time_us / SECOND >
                        midnight_of(&all, last) + last->time_us / SECOND;
+    settle_midnights(&all);
     settle_dashes(&all);
     all.ending |= times_are_ends(&all);
     if (settle_numbers(&all, err) < 0)

@@ -12,9 +12,10 @@
 #define CHOOSE_COLUMN "choose one with --column"
 
 /* In a currency the size of the euro, the mean price of a kWh is below the first, and that of a
- * MWh is above the second. In grams, a grid's highest intensity is above the third. */
+ * MWh is between the next two. In grams, a grid's highest intensity is above the last. */
 #define DEAREST_KWH 2.0
 #define CHEAPEST_MWH 5.0
+#define DEAREST_MWH 2000.0
 #define LEAST_GRAMS 2.0
 
 const char *const rate_keys[RATE_COUNT] = {"price", "pue", "intensity"};
@@ -186,8 +187,7 @@ static int find_untitled(struct rate_columns *columns, struct errmsg *err)
         const char *text = csv_cell(series->csv, cell);
         struct rate_unit own;
 
-        if (title->meaning != MEANS_NOTHING || cell == series->cells[MEANS_DATE] ||
-            !title->text[0] || !may_be_value(text))
+        if (title->meaning != MEANS_NOTHING || cell == series->cells[MEANS_DATE] || !title->text[0])
             continue;
         rate_unit_read(text + strspn(text, "-+0123456789.,"), columns->options->currency, &own);
         if (got || is_whole(&own))
@@ -196,7 +196,8 @@ static int find_untitled(struct rate_columns *columns, struct errmsg *err)
     return MIN(got, 0);
 }
 
-/* Another currency, or words where a number belongs, make a column the last choice. */
+/* Another currency makes a column the last choice. Of two that fit equally, one with no unit and
+ * words in its first cell is a remark, such as "Price source". */
 static int place_best(struct rate_columns *columns, enum meaning meaning, struct errmsg *err)
 {
     enum { LAST_CHOICE = 100000 };
@@ -205,11 +206,11 @@ static int place_best(struct rate_columns *columns, enum meaning meaning, struct
 
     for (int cell = 0; cell < series->width; cell++) {
         struct title *title = &series->titles[cell];
+        bool remark =
+            !title->rate.amount && !title->rate.kwh && !may_be_value(csv_cell(series->csv, cell));
 
         if (title->meaning == meaning)
-            title->rank =
-                title->rank / 2 + LAST_CHOICE * (title->rate.foreign +
-                                                 2 * !may_be_value(csv_cell(series->csv, cell)));
+            title->rank += LAST_CHOICE * title->rate.foreign + remark;
     }
     time_series_place(series, meaning, time_series_best(series, meaning));
     if (time_series_check_rivals(series, meaning, CHOOSE_COLUMN, err) < 0)
@@ -496,7 +497,8 @@ static int settle_energy(struct rate_columns *columns, struct periods *periods, 
                  currency);
     if (own || (!(size > DEAREST_KWH) && (!market || cents)))
         return 0;
-    if (cents || !column->seen.amount || !(size >= CHEAPEST_MWH))
+    if (cents || !column->seen.amount || !(size >= CHEAPEST_MWH && size <= DEAREST_MWH) ||
+        (column->title.traits & TITLE_MAY_BE_SUM))
         return csv_fail_at(columns->series->csv, columns->series->header_line, err,
                            "\"%s\" has a mean of %.4g, and does not say for how much energy; give "
                            "--unit=%s/MWh, --unit=%s/kWh or --unit=ct/kWh",

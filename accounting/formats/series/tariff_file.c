@@ -1,6 +1,6 @@
 #include "accounting/formats/series/tariff_file.h"
 
-#include "accounting/formats/number.h"
+#include "accounting/formats/label.h"
 #include "accounting/formats/series/rate_columns.h"
 #include "accounting/formats/series/rate_rows.h"
 #include "common/util.h"
@@ -95,6 +95,24 @@ static int begin_rows(struct reader *reader, struct errmsg *err)
     return rate_columns_choose(&reader->columns, err) < 0 ? -1 : choose_zone(reader, err);
 }
 
+static bool is_ascii(const char *text)
+{
+    while (*text && isascii(*text))
+        text++;
+    return !*text;
+}
+
+static bool is_same_name(const char *a, const char *b)
+{
+    if (is_ascii(a) || is_ascii(b) || strcmp(a, b) == 0)
+        return strcasecmp(a, b) == 0;
+
+    AUTO_FREE char *first = label_in_form(a, LABEL_CASELESS);
+    AUTO_FREE char *second = label_in_form(b, LABEL_CASELESS);
+
+    return strcmp(first, second) == 0;
+}
+
 /* DE-LU also stands for BZN|DE-LU. */
 static bool has_cell(const struct time_series *series, const char *name)
 {
@@ -102,7 +120,7 @@ static bool has_cell(const struct time_series *series, const char *name)
         const char *text = csv_cell(series->csv, cell);
         const char *bar = strchr(text, '|');
 
-        if (strcasecmp(text, name) == 0 || (bar && strcasecmp(bar + 1, name) == 0))
+        if (is_same_name(text, name) || (bar && is_same_name(bar + 1, name)))
             return true;
     }
     return false;
@@ -131,7 +149,7 @@ static void note_series(struct reader *reader)
             json_array_append_new(several->first, json_string_nocheck(text));
         if (is_first || series->titles[cell].meaning != MEANS_SERIES || !*text || !*first)
             continue;
-        if (several->cell < 0 && strcasecmp(text, first) != 0) {
+        if (several->cell < 0 && !is_same_name(text, first)) {
             several->cell = cell;
             several->line = csv_line(series->csv);
             json_object_set_new_nocheck(several->names, first, json_null());
@@ -252,6 +270,8 @@ static int read_row(struct reader *reader, struct errmsg *err)
                         MOST_TARIFF_ROWS);
     if (series->new_header && !time_series_place_times(series))
         return pass_above_rows(reader, err);
+    if (!is_chosen(reader))
+        return 0;
     if (series->new_header && begin_rows(reader, err) < 0)
         return -1;
 
@@ -259,8 +279,6 @@ static int read_row(struct reader *reader, struct errmsg *err)
 
     if (got <= 0)
         return got < 0 && !is_summary(series) ? -1 : pass_text(reader, text, err);
-    if (!is_chosen(reader))
-        return 0;
     note_series(reader);
     if (reader->several.cell >= 0)
         return json_object_size(reader->several.names) > MOST_NAMED ? refuse_several(reader, err)

@@ -145,7 +145,7 @@ int time_series_best(const struct time_series *series, enum meaning meaning)
     return best;
 }
 
-static void take_header(void *context, struct csv *csv, const struct cells *cells)
+static void take_header(void *context, struct csv *csv, int width)
 {
     struct time_series *series = context;
     bool log = series->request.kind == SERIES_OF_POWER;
@@ -156,14 +156,10 @@ static void take_header(void *context, struct csv *csv, const struct cells *cell
     series->csv = csv;
     series->header_line = csv_line(csv);
     series->new_header = true;
-    series->width = cells->filled;
-    series->titles = xrealloc(series->titles, (size_t)cells->filled + 1, sizeof *series->titles);
-    for (int cell = 0; cell < cells->filled; cell++) {
-        read_title(series, cells->at[cell], &series->titles[cell]);
-        /* In a log, of two times the one that names its zone is better. */
-        if (log && series->titles[cell].zone.tz[0] && !series->titles[cell].usual_zone)
-            series->titles[cell].rank = -1;
-    }
+    series->width = width;
+    series->titles = xrealloc(series->titles, (size_t)width + 1, sizeof *series->titles);
+    for (int cell = 0; cell < width; cell++)
+        read_title(series, csv_cell(csv, cell), &series->titles[cell]);
     for (enum meaning meaning = MEANS_NOTHING; meaning < MEANING_COUNT; meaning++)
         time_series_place(series, meaning, log && meaning ? time_series_best(series, meaning) : -1);
     if (log && series->cells[MEANS_TIME] < 0)
@@ -291,7 +287,7 @@ static bool read_hour(const char *text, struct row_time *time)
         return true;
     }
     /* A mark may tell the two hours apart when the clocks go back. */
-    return !*at || (strchr("aAbB*", *at) && !at[1]);
+    return !*at || fits_any(at, ".0,.00") || (strchr("aAbB*", *at) && !at[1]);
 }
 
 /* A year, a month as 202502, a spreadsheet's day number, or Unix time in seconds or less. */
@@ -326,6 +322,7 @@ static bool read_number(const char *text, struct stamp *stamp)
     stamp->day_as[0] = stamp->day_as[1] = (int32_t)(us / DAY + 1);
     stamp->time_us = us % DAY;
     stamp->timed = stamp->zoned || stamp->time_us > 0;
+    stamp->from_number = !stamp->zoned;
     return true;
 }
 
@@ -418,6 +415,9 @@ bool time_series_place_times(struct time_series *series)
         clock = -1;
     else if (clock < 0)
         clock = time.from.timed && meaning == MEANS_END ? -1 : find_clock(series, MEANS_END);
+    /* Beside the number of a period, a settlement date is just a date. */
+    if (clock >= 0 && meaning == MEANS_END && series->titles[date].usual_zone)
+        series->titles[date].zone = (struct zone){0};
     time_series_place(series, MEANS_DATE, date);
     time_series_place(series, MEANS_TIME, clock);
     time_series_place(series, MEANS_MONTH,
@@ -429,7 +429,7 @@ bool time_series_place_times(struct time_series *series)
     const struct title *start = &series->titles[clock >= 0 ? clock : date];
     int end = start->meaning == MEANS_END ? -1 : find_end(series, start);
 
-    /* With a date and no time of day, an end that is only a time of day is the row's time. */
+    /* A rate that has no last day yet has a blank end, which is no time of day. */
     if (clock >= 0 && start->meaning == MEANS_END && !*csv_cell(series->csv, clock) &&
         !(start->traits & TITLE_PERIODS)) {
         time_series_place(series, MEANS_TIME, -1);
@@ -468,6 +468,7 @@ int time_series_read_time(struct time_series *series, struct row_time *time, cha
     const char *clock = csv_text(csv, MEANS_TIME);
     const char *end = csv_text(csv, MEANS_END);
     char joined[TITLE_SIZE];
+    char with_colon[8];
     struct stamp stamp;
 
     if (csv_has(csv, MEANS_MONTH) && *date) {
@@ -475,6 +476,10 @@ int time_series_read_time(struct time_series *series, struct row_time *time, cha
                     stamp_month(csv_text(csv, MEANS_MONTH)), csv_has(csv, MEANS_DAY) ? "-" : "",
                     csv_text(csv, MEANS_DAY));
         date = joined;
+    }
+    if (*date && strlen(clock) == 4 && strspn(clock, "0123456789") == 4) {
+        format_into(with_colon, sizeof with_colon, "%.2s:%s", clock, clock + 2);
+        clock = with_colon;
     }
     format_into(text, TITLE_SIZE, "%s%s%s", date, *date && *clock ? " " : "", clock);
     if (!*text)

@@ -25,13 +25,11 @@ static const struct known_title {
     {MEANS_TIME, 1, .names = "from", TITLE_OWN},
     {MEANS_TIME, 1, .names = "mtu,deliverystart,deliveryperiod", TITLE_MARKET | TITLE_DAY_FIRST},
     {MEANS_TIME, 1,
-     .names =
-         "validfrom,since,start,starttime,startdate,begin,beginn,von,ab,van,desde,d?but,datumvon,"
-         "g?ltigab,gueltigab,effective,effectivefrom,effectivedate,pointtime,unixseconds,zeit,"
-         "uhrzeit,"
-         "zeitstempel,zeitraum,tijd,dateheure,dateetheure,fechahora,dateandtime,dateperiod,"
-         "datepertime,"
-         "timeinterval,timeperiod,minutes5,datetimebeginning,*from,*start,*starttime,startof*"},
+     .names = "validfrom,since,start,starttime,startdate,begin,beginn,anfang,von,ab,van,desde,"
+              "d?but,datumvon,g?ltigab,gueltigab,effective,effectivefrom,effectivedate,"
+              "pointtime,unixseconds,zeit,uhrzeit,zeitstempel,zeitraum,tijd,tid,aika,czas,"
+              "dateheure,dateetheure,fechahora,dateandtime,dateperiod,datepertime,timeinterval,"
+              "timeperiod,minutes5,datetimebeginning,*from,*start,*starttime,startof*"},
     {MEANS_TIME, 2, .names = "hourdk,timedk,minutes5dk", .zone = "CET"},
     {MEANS_TIME, 2,
      .names = "hour,hours,hr,hourofday,hourbeginning,stunde,heure,heures,hora,hodina,ora,uur"},
@@ -44,16 +42,14 @@ static const struct known_title {
     {MEANS_END, 0, .names = "settlementdate", TITLE_MARKET, .zone = "+10:00"},
     {MEANS_END, 0, .names = "hourending,he,oprhr", TITLE_PERIODS},
     {MEANS_END, 0,
-     .names =
-         "to,until,till,end,endtime,enddate,ende,bis,tot,hasta,fin,datumbis,g?ltigbis,gueltigbis,"
-         "validto,validuntil,periodto,dateto,timeto,effectiveto,deliveryend,periodend*,intervalend*"
-         ","
-         "datetimeending,timeend*,endof*"},
+     .names = "to,until,till,end,endtime,enddate,ende,bis,tot,hasta,fin,datumbis,g?ltigbis,"
+              "gueltigbis,validto,validuntil,periodto,dateto,timeto,effectiveto,deliveryend,"
+              "*periodend*,*intervalend*,*timeending,timeend*,endof*"},
 
     {MEANS_POWER, 0, .names = "power,powerdraw,watts"},
     {MEANS_POWER, 1, .names = "pwr,powerusage,gpupower,powerconsumption", TITLE_VENDOR},
     {MEANS_POWER, 1, .names = "socketpower", TITLE_VENDOR | TITLE_AMD},
-    {MEANS_POWER, 2, .names = "*watt", TITLE_VENDOR | TITLE_PART},
+    {MEANS_POWER, 2, .names = "???watt", TITLE_VENDOR | TITLE_PART},
     {MEANS_POWER_AVERAGE, 0, .names = "powerdrawaverage"},
     {MEANS_POWER_AVERAGE, 1, .names = "averagegraphicspackagepower,averagesocketpower",
      TITLE_VENDOR | TITLE_AMD},
@@ -71,8 +67,7 @@ static const struct known_title {
     {MEANS_MPKI, 0, .names = "mpki"},
     {MEANS_UTILISATION, 0,
      .names = "util,utilpct,utilizationgpu,utilization,utilisation,gpuutil,gpuuse,gfxactivity,"
-              "gfxutil,sm,"
-              "gfx"},
+              "gfxutil,sm,gfx"},
     {MEANS_HOST, 0, .names = "host,hostname,node"},
     {MEANS_DEVICE, 0, .names = "device,gpu"},
     {MEANS_INDEX, 0,
@@ -87,14 +82,14 @@ static const struct known_title {
     {MEANS_ZONE, 0, .names = "timezone,tz,zeitzone,offset"},
     {MEANS_SERIES, 0,
      .names = "area,pricearea,areaname,mapcode,biddingzone,bzn,zone,zoneid,zonename,region,"
-              "regionid,country,"
-              "iso3code,p?rim?tre,geoname,node,pnodename,settlementpoint,sequence,series"},
+              "regionid,country,iso3code,p?rim?tre,geoname,node,pnodename,settlementpoint,"
+              "sequence,series"},
     {MEANS_CURRENCY, 0, .names = "currency,pricecurrency,w?hrung"},
     {MEANS_UNIT, 0, .names = "unit,units,priceunit,priceunits,einheit"},
     {MEANS_ESTIMATED, 0, .names = "estimated,isestimated,dataestimated"},
     {MEANS_OTHER_FIGURE, 0,
-     .names = "*percentage*,*share*,*carbonfree*,lowcarbon*,*intensityindex,co2price*,carbonprice*,"
-              "intradayperiod*,*version"},
+     .names = "*percentage*,*share*,*carbonfree*,lowcarbon*,*intensityindex,co2price*,"
+              "carbonprice*,intradayperiod*,*version"},
     {MEANS_PUE, 0, .names = "pue", TITLE_OWN},
     {MEANS_PUE, 0, .names = "*pue,powerusageeffectiveness"},
     {MEANS_INTENSITY, 0, .names = "intensity", TITLE_OWN},
@@ -106,7 +101,8 @@ static const struct known_title {
     {MEANS_PRICE, 0, .names = "price", TITLE_OWN},
     {MEANS_PRICE, 2, .names = "*export*price*,*export*rate*,*outgoing*,*feedin*,*einspeis*"},
     {MEANS_PRICE, 1,
-     .names = "*intraday*price*,*forecast*price*,*price*forecast*,cost,tariff,rate,unitrate"},
+     .names = "*intraday*price*,*forecast*price*,*price*forecast*,tariff,rate,unitrate"},
+    {MEANS_PRICE, 1, .names = "cost", TITLE_MAY_BE_SUM},
     {MEANS_PRICE, 0, .names = "rrp", TITLE_MARKET, .unit = "AUD/MWh"},
     {MEANS_PRICE, 0, .names = "hoep", TITLE_MARKET, .unit = "CAD/MWh", .zone = "-05:00"},
     {MEANS_PRICE, 0, .names = "elspot*,preciomarginal*", TITLE_MARKET, .zone = "CET"},
@@ -142,7 +138,7 @@ static void make_keys(const struct words *words, struct keys *keys)
     for (int i = 0; i < words->count; i++) {
         const struct word *word = &words->at[i];
 
-        if (word->used || (words->count > 1 && word_is(words, i, "local,lokal")))
+        if (word->used || (words->count > 1 && word_is(words, i, "local,lokal,unix,epoch")))
             continue;
         format_append(keys->all, KEY_SIZE, "%s", word->text);
         if (!word->bracket)
@@ -191,8 +187,9 @@ static bool look_up(const char *text, const struct words *words, enum meaning fi
         if (place < 0)
             continue;
         title->meaning = known->meaning;
-        /* Of "time" and "time_s", the second says more. */
-        title->rank = 2 * (known->rank * NAMES_IN_ENTRY + place) + !title->unit;
+        /* "time_s" and "time (UTC)" say more than "time". */
+        title->rank = 2 * (known->rank * NAMES_IN_ENTRY + place) +
+                      (!title->unit && !title->zone.tz[0] && known->meaning < MEANS_PRICE);
         title->traits = known->traits;
         title->usual_unit = known->unit;
         if (known->zone && !title->zone.tz[0])
@@ -202,27 +199,21 @@ static bool look_up(const char *text, const struct words *words, enum meaning fi
     return false;
 }
 
+/* Stores the zone, also if the title is not known. */
 static bool read_time_title(const char *text, struct words words, struct title *title)
 {
     bool zoned = zone_find(text, &words, &title->zone);
 
-    if (look_up(text, &words, MEANS_TIME, MEANS_END, title)) {
-        for (int i = 0; i < words.count && !zoned; i++) {
-            title->unknown_zone |= words.at[i].bracket && !word_is(&words, i, "start,unit,zeit") &&
-                                   fits_any(words.at[i].text, "?t,??t,???t,msk");
-        }
-        return true;
+    for (int i = 0; i < words.count && !zoned; i++) {
+        title->unknown_zone |= words.at[i].bracket && !word_is(&words, i, "start,unit,zeit") &&
+                               fits_any(words.at[i].text, "?t,??t,???t,msk");
     }
-    /* Such as "UTC" alone. */
-    for (int i = 0; i < words.count; i++)
-        zoned &= words.at[i].used;
-    if (zoned) {
+    if (words.count == 1 && word_is(&words, 0, "utc,gmt,cet")) {
         title->meaning = MEANS_TIME;
         title->rank = 2 * NAMES_IN_ENTRY;
-    } else {
-        title->zone = (struct zone){0};
+        return true;
     }
-    return zoned;
+    return look_up(text, &words, MEANS_TIME, MEANS_END, title);
 }
 
 void title_read(const char *text, enum series_kind kind, const char *currency, struct title *title)
@@ -235,6 +226,12 @@ void title_read(const char *text, enum series_kind kind, const char *currency, s
     words_split(&words, text);
     if (words.count == 0 || read_time_title(text, words, title))
         return;
+
+    /* Only a column of times has a zone, and that may be one whose title is not known. */
+    struct title unknown = *title;
+
+    title->zone = (struct zone){0};
+    title->unknown_zone = false;
     if (kind == SERIES_OF_POWER) {
         look_up(text, &words, MEANS_POWER, MEANS_PARTITION, title);
         return;
@@ -247,6 +244,8 @@ void title_read(const char *text, enum series_kind kind, const char *currency, s
 
     if (title->rate.amount && title->rate.kwh && title->meaning == MEANS_NOTHING) {
         title->meaning = by_unit;
-        title->rank = 1;
+    } else if (title->meaning == MEANS_NOTHING) {
+        title->zone = unknown.zone;
+        title->unknown_zone = unknown.unknown_zone;
     }
 }

@@ -54,10 +54,11 @@ enum title_trait {
     TITLE_MARKET = 1 << 1,     /* of an exchange, whose prices are for a MWh */
     TITLE_NEEDS_UNIT = 1 << 2, /* without a whole unit it may be a sum, and no rate */
     TITLE_DAY_FIRST = 1 << 3,
-    TITLE_PERIODS = 1 << 4, /* its numbers count the day's periods from 1 */
-    TITLE_AMD = 1 << 5,     /* of amd-smi, whose counter is in joules */
-    TITLE_VENDOR = 1 << 6,  /* the report names the column */
-    TITLE_PART = 1 << 7,    /* the power of one part among several */
+    TITLE_PERIODS = 1 << 4,    /* its numbers count the day's periods from 1 */
+    TITLE_AMD = 1 << 5,        /* of amd-smi, whose counter is in joules */
+    TITLE_VENDOR = 1 << 6,     /* the report names the column */
+    TITLE_MAY_BE_SUM = 1 << 7, /* large values are no sign of a price for a MWh */
+    TITLE_PART = 1 << 8,       /* the power of one part among several */
 };
 
 enum { TITLE_SIZE = 120 };

@@ -15,6 +15,7 @@ struct stamp {
     int32_t ahead_s;
     bool timed;
     bool zoned;
+    bool from_number; /* a spreadsheet's, in which midnight and a bare date are the same */
     bool whole_month; /* it names no day, and stands for the first */
 };
 

@@ -113,6 +113,8 @@ void words_split(struct words *words, const char *text)
         /* Accents that are written apart from their letters. */
         if (code >= 0x300 && code < 0x370)
             continue;
+        /* The wide forms of ASCII. */
+        code -= code > 0xff00 && code < 0xff5f ? 0xfee0 : 0;
 
         char letter = letter_of(code);
 
