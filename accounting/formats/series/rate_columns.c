@@ -70,8 +70,11 @@ void rate_columns_take_units(struct rate_columns *columns)
         title_read(text, SERIES_OF_RATES, columns->options->currency, &below);
         if (below.zone.tz[0] && !below.usual_zone && !title->zone.tz[0])
             title->zone = below.zone;
-        if (number_is_absent(text) || title->meaning == MEANS_PUE)
+        if (number_is_absent(text) || !text[strspn(text, "-=: ")] || title->meaning == MEANS_PUE)
             continue;
+        /* What the title has in brackets is then no unit. */
+        if (is_whole(&below.rate) && !title->rate.amount && !title->rate.kwh)
+            title->rate.unknown = false;
         if (is_rate(title->meaning) && !below.rate.amount && !below.rate.kwh)
             below.rate.unknown = !is_whole(&title->rate);
         title->rate.unknown |= !rate_unit_complete(&title->rate, &below.rate) || below.rate.unknown;

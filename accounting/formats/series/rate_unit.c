@@ -191,7 +191,8 @@ static bool has_stray_word(const struct words *words, int first, int energy, int
         if (word->used || word_is(words, i, HARMLESS ",percent") ||
             word_is(words, i + 1, "percent"))
             continue;
-        if (energy < 0 ? word->bracket || word_is(words, i, PER ",?,wh,kw,mw")
+        if (energy < 0 ? word->bracket || word_is(words, i, PER ",?") ||
+                             fits_any(word->text, "*wh,kw,mw,gj,mj,*btu,therm,*cent,*cents,mill*")
                        : (beside && i < energy) || (i == last + 1 && word_is(words, i, PER)))
             return true;
         if (is_factor(words, i) && (beside || i + 1 == first || i + 1 == energy))

@@ -224,10 +224,12 @@ static int pass_above_rows(struct reader *reader, struct errmsg *err)
     }
     if (!has_number)
         rate_columns_take_units(&reader->columns);
-    if (!has_number || is_summary(series))
+    if (!has_number || is_summary(series) || time_series_may_be_title(series))
         return pass_text(reader, "", err);
     if (time)
-        return csv_fail(series->csv, err, "\"%.60s\" is not a date such as 2024-01-31", time);
+        return csv_fail(series->csv, err,
+                        "\"%.60s\" is not a date such as 2024-01-31, and the row has no other",
+                        time);
     return csv_fail_at(series->csv, series->header_line, err,
                        "the header lacks the column from, with each row's first day or hour");
 }
@@ -309,7 +311,9 @@ static int read_rows(struct reader *reader, struct errmsg *err)
         return csv_fail_at(csv, 0, err, "the file is cut short");
     if (reader->periods.count == 0)
         return csv_fail_at(csv, 0, err, "there are no rows%s",
-                           reader->options->series[0] ? " with the name that --series gives" : "");
+                           reader->options->series[0] ? " with the name that --series gives"
+                           : reader->text_lines       ? " with a date such as 2024-01-31"
+                                                      : "");
     if (reader->text_lines)
         add_note(reader->rules.notes, "Lines without a time are left out: %ld, from line %ld.",
                  reader->text_lines, reader->first_text_line);

@@ -59,12 +59,23 @@ static bool tells_time(enum meaning meaning)
            (meaning >= MEANS_YEAR && meaning <= MEANS_DAY);
 }
 
-/* Each meaning counts 2. In a table of rates, the rows may show what a second column is. */
+static bool has_time_title(const struct time_series *series)
+{
+    for (EACH_OF(title, series->titles, series->width)) {
+        if (tells_time(title->meaning))
+            return true;
+    }
+    return false;
+}
+
+/* Each meaning counts 2. In a table of rates one may do, since the rows can show what a second
+ * column is. A sentence with a comma looks the same, so that is so only above the rows. */
 static int score_header(void *context, const struct cells *cells)
 {
     const struct time_series *series = context;
     bool seen[MEANING_COUNT] = {[MEANS_NOTHING] = true, [MEANS_OTHER_FIGURE] = true};
-    bool may_be_enough = false;
+    bool has_rate = false;
+    bool has_time = false;
     bool has_figure = false;
     int score = 0;
 
@@ -77,12 +88,24 @@ static int score_header(void *context, const struct cells *cells)
         read_title(series, cells->at[i], &title);
         score += seen[title.meaning] ? 0 : 2;
         seen[title.meaning] = true;
-        may_be_enough |= tells_time(title.meaning) ||
-                         (title.meaning >= MEANS_PRICE && title.meaning <= MEANS_FORECAST);
+        has_time |= tells_time(title.meaning);
+        has_rate |= title.meaning >= MEANS_PRICE && title.meaning <= MEANS_FORECAST;
         has_figure |= isdigit((unsigned char)cells->at[i][0]) != 0;
     }
-    return score + (series->request.kind == SERIES_OF_RATES && may_be_enough && !has_figure &&
-                    cells->filled > 1);
+    if (series->request.kind != SERIES_OF_RATES || has_figure || cells->filled < 2)
+        return score;
+    if (stamp_dated(&series->last_date) || (!has_time && has_time_title(series)))
+        return has_time ? score : 0;
+    return score + (has_time || has_rate);
+}
+
+bool time_series_may_be_title(const struct time_series *series)
+{
+    int known = 0;
+
+    for (EACH_OF(title, series->titles, series->width))
+        known += title->meaning != MEANS_NOTHING;
+    return known < 2;
 }
 
 /* Such as "Prices in EUR/MWh" or "All times are UTC". A line with a time of day says when the file
@@ -287,7 +310,7 @@ static bool read_hour(const char *text, struct row_time *time)
         return true;
     }
     /* A mark may tell the two hours apart when the clocks go back. */
-    return !*at || fits_any(at, ".0,.00") || (strchr("aAbB*", *at) && !at[1]);
+    return !*at || strcmp(at, ".0") == 0 || (strchr("aAbB*h", *at) && !at[1]);
 }
 
 /* A year, a month as 202502, a spreadsheet's day number, or Unix time in seconds or less. */
@@ -333,9 +356,12 @@ static bool read_cell(const char *text, struct row_time *time)
 
     time->until = (struct stamp){0};
     time->number = -1;
-    if (!end)
-        return read_number(text, &time->from) ||
-               (time->from = (struct stamp){0}, read_hour(text, time));
+    if (!end && read_number(text, &time->from))
+        return true;
+    if (!end) {
+        time->from = (struct stamp){0};
+        return read_hour(text, time);
+    }
     if (!*end)
         return true;
     if (pass_dash(end))
@@ -351,11 +377,14 @@ static int date_merit(const struct time_series *series, int cell)
 
     if (!read_cell(csv_cell(series->csv, cell), &time) || !stamp_dated(&time.from))
         return 0;
-    if (!tells_time(title->meaning) || title->meaning == MEANS_YEAR)
-        /* A number there is more likely a value. */
-        return title->meaning == MEANS_YEAR ||
-               (title->meaning == MEANS_NOTHING &&
-                stamp_scan(csv_cell(series->csv, cell), &time.from));
+    if (title->meaning == MEANS_YEAR)
+        return 1;
+    /* Under a title that is not known, a number is more likely a value, and a date after the first
+     * cell may be that of a line such as "Exported,2025-03-04". */
+    if (!tells_time(title->meaning))
+        return title->meaning == MEANS_NOTHING &&
+               stamp_scan(csv_cell(series->csv, cell), &time.from) &&
+               (cell == 0 || !title->text[0] || !time_series_may_be_title(series));
     if (title->meaning == MEANS_END)
         return 2;
     return 3 + !time.from.whole_month + 4 * time.from.timed +
@@ -450,8 +479,12 @@ static bool join_date_and_clock(struct time_series *series, const char *date, co
     if (*clock && (stamp_dated(&time->from) || (!*date && !of_rates)))
         return time->number < 0 || of_rates;
     /* A sheet may give the date only in the first row of each day. */
-    if ((*date && !read_cell(date, &day)) || !stamp_dated(&day.from))
-        return !of_rates && day.from.timed && !*clock && (*time = day, true);
+    if (*date && !read_cell(date, &day))
+        return false;
+    if (!stamp_dated(&day.from)) {
+        *time = day;
+        return !of_rates && day.from.timed && !*clock;
+    }
     series->last_date = day.from;
     if (!*clock || day.from.time_us > 0)
         *time = day;
@@ -477,8 +510,12 @@ int time_series_read_time(struct time_series *series, struct row_time *time, cha
                     csv_text(csv, MEANS_DAY));
         date = joined;
     }
-    if (*date && strlen(clock) == 4 && strspn(clock, "0123456789") == 4) {
-        format_into(with_colon, sizeof with_colon, "%.2s:%s", clock, clock + 2);
+    /* 0815 and 8.15 */
+    if (*date && isdigit((unsigned char)*clock) &&
+        (fits_any(clock, "?.??,??.??") ||
+         (strlen(clock) == 4 && strspn(clock, "0123456789") == 4))) {
+        format_into(with_colon, sizeof with_colon, "%.*s:%s", clock[1] == '.' ? 1 : 2, clock,
+                    clock + strlen(clock) - 2);
         clock = with_colon;
     }
     format_into(text, TITLE_SIZE, "%s%s%s", date, *date && *clock ? " " : "", clock);

@@ -46,6 +46,9 @@ struct time_series *time_series_open(const char *path, const struct series_reque
                                      struct errmsg *err);
 void time_series_close(struct time_series *series);
 
+/* Whether so little of the header is known that it may be a line of words above the real one. */
+bool time_series_may_be_title(const struct time_series *series);
+
 /* Or NULL, if no column with that meaning is placed. */
 const struct title *time_series_title(const struct time_series *series, enum meaning meaning);
 void time_series_place(struct time_series *series, enum meaning meaning, int cell);
