@@ -59,12 +59,23 @@ static bool tells_time(enum meaning meaning)
            (meaning >= MEANS_YEAR && meaning <= MEANS_DAY);
 }
 
-/* Each meaning counts 2. In a table of rates, the rows may show what a second column is. */
+static bool has_time_title(const struct time_series *series)
+{
+    for (EACH_OF(title, series->titles, series->width)) {
+        if (tells_time(title->meaning))
+            return true;
+    }
+    return false;
+}
+
+/* Each meaning counts 2. In a table of rates one may do, since the rows can show what a second
+ * column is. A sentence with a comma looks the same, so that is so only above the rows. */
 static int score_header(void *context, const struct cells *cells)
 {
     const struct time_series *series = context;
     bool seen[MEANING_COUNT] = {[MEANS_NOTHING] = true, [MEANS_OTHER_FIGURE] = true};
-    bool may_be_enough = false;
+    bool has_rate = false;
+    bool has_time = false;
     bool has_figure = false;
     int score = 0;
 
@@ -77,12 +88,24 @@ static int score_header(void *context, const struct cells *cells)
         read_title(series, cells->at[i], &title);
         score += seen[title.meaning] ? 0 : 2;
         seen[title.meaning] = true;
-        may_be_enough |= tells_time(title.meaning) ||
-                         (title.meaning >= MEANS_PRICE && title.meaning <= MEANS_FORECAST);
+        has_time |= tells_time(title.meaning);
+        has_rate |= title.meaning >= MEANS_PRICE && title.meaning <= MEANS_FORECAST;
         has_figure |= isdigit((unsigned char)cells->at[i][0]) != 0;
     }
-    return score + (series->request.kind == SERIES_OF_RATES && may_be_enough && !has_figure &&
-                    cells->filled > 1);
+    if (series->request.kind != SERIES_OF_RATES || has_figure || cells->filled < 2)
+        return score;
+    if (stamp_dated(&series->last_date) || (!has_time && has_time_title(series)))
+        return has_time ? score : 0;
+    return score + (has_time || has_rate);
+}
+
+bool time_series_may_be_title(const struct time_series *series)
+{
+    int known = 0;
+
+    for (EACH_OF(title, series->titles, series->width))
+        known += title->meaning != MEANS_NOTHING;
+    return known < 2;
 }
 
 /* Such as "Prices in EUR/MWh" or "All times are UTC". A line with a time of day says when the file
@@ -145,7 +168,7 @@ int time_series_best(const struct time_series *series, enum meaning meaning)
     return best;
 }
 
-static void take_header(void *context, struct csv *csv, const struct cells *cells)
+static void take_header(void *context, struct csv *csv, int width)
 {
     struct time_series *series = context;
     bool log = series->request.kind == SERIES_OF_POWER;
@@ -156,14 +179,10 @@ static void take_header(void *context, struct csv *csv, const struct cells *cell
     series->csv = csv;
     series->header_line = csv_line(csv);
     series->new_header = true;
-    series->width = cells->filled;
-    series->titles = xrealloc(series->titles, (size_t)cells->filled + 1, sizeof *series->titles);
-    for (int cell = 0; cell < cells->filled; cell++) {
-        read_title(series, cells->at[cell], &series->titles[cell]);
-        /* In a log, of two times the one that names its zone is better. */
-        if (log && series->titles[cell].zone.tz[0] && !series->titles[cell].usual_zone)
-            series->titles[cell].rank = -1;
-    }
+    series->width = width;
+    series->titles = xrealloc(series->titles, (size_t)width + 1, sizeof *series->titles);
+    for (int cell = 0; cell < width; cell++)
+        read_title(series, csv_cell(csv, cell), &series->titles[cell]);
     for (enum meaning meaning = MEANS_NOTHING; meaning < MEANING_COUNT; meaning++)
         time_series_place(series, meaning, log && meaning ? time_series_best(series, meaning) : -1);
     if (log && series->cells[MEANS_TIME] < 0)
@@ -291,7 +310,7 @@ static bool read_hour(const char *text, struct row_time *time)
         return true;
     }
     /* A mark may tell the two hours apart when the clocks go back. */
-    return !*at || (strchr("aAbB*", *at) && !at[1]);
+    return !*at || strcmp(at, ".0") == 0 || (strchr("aAbB*h", *at) && !at[1]);
 }
 
 /* A year, a month as 202502, a spreadsheet's day number, or Unix time in seconds or less. */
@@ -326,6 +345,7 @@ static bool read_number(const char *text, struct stamp *stamp)
     stamp->day_as[0] = stamp->day_as[1] = (int32_t)(us / DAY + 1);
     stamp->time_us = us % DAY;
     stamp->timed = stamp->zoned || stamp->time_us > 0;
+    stamp->from_number = !stamp->zoned;
     return true;
 }
 
@@ -336,9 +356,12 @@ static bool read_cell(const char *text, struct row_time *time)
 
     time->until = (struct stamp){0};
     time->number = -1;
-    if (!end)
-        return read_number(text, &time->from) ||
-               (time->from = (struct stamp){0}, read_hour(text, time));
+    if (!end && read_number(text, &time->from))
+        return true;
+    if (!end) {
+        time->from = (struct stamp){0};
+        return read_hour(text, time);
+    }
     if (!*end)
         return true;
     if (pass_dash(end))
@@ -354,11 +377,14 @@ static int date_merit(const struct time_series *series, int cell)
 
     if (!read_cell(csv_cell(series->csv, cell), &time) || !stamp_dated(&time.from))
         return 0;
-    if (!tells_time(title->meaning) || title->meaning == MEANS_YEAR)
-        /* A number there is more likely a value. */
-        return title->meaning == MEANS_YEAR ||
-               (title->meaning == MEANS_NOTHING &&
-                stamp_scan(csv_cell(series->csv, cell), &time.from));
+    if (title->meaning == MEANS_YEAR)
+        return 1;
+    /* Under a title that is not known, a number is more likely a value, and a date after the first
+     * cell may be that of a line such as "Exported,2025-03-04". */
+    if (!tells_time(title->meaning))
+        return title->meaning == MEANS_NOTHING &&
+               stamp_scan(csv_cell(series->csv, cell), &time.from) &&
+               (cell == 0 || !title->text[0] || !time_series_may_be_title(series));
     if (title->meaning == MEANS_END)
         return 2;
     return 3 + !time.from.whole_month + 4 * time.from.timed +
@@ -418,6 +444,9 @@ bool time_series_place_times(struct time_series *series)
         clock = -1;
     else if (clock < 0)
         clock = time.from.timed && meaning == MEANS_END ? -1 : find_clock(series, MEANS_END);
+    /* Beside the number of a period, a settlement date is just a date. */
+    if (clock >= 0 && meaning == MEANS_END && series->titles[date].usual_zone)
+        series->titles[date].zone = (struct zone){0};
     time_series_place(series, MEANS_DATE, date);
     time_series_place(series, MEANS_TIME, clock);
     time_series_place(series, MEANS_MONTH,
@@ -429,7 +458,7 @@ bool time_series_place_times(struct time_series *series)
     const struct title *start = &series->titles[clock >= 0 ? clock : date];
     int end = start->meaning == MEANS_END ? -1 : find_end(series, start);
 
-    /* With a date and no time of day, an end that is only a time of day is the row's time. */
+    /* A rate that has no last day yet has a blank end, which is no time of day. */
     if (clock >= 0 && start->meaning == MEANS_END && !*csv_cell(series->csv, clock) &&
         !(start->traits & TITLE_PERIODS)) {
         time_series_place(series, MEANS_TIME, -1);
@@ -450,8 +479,12 @@ static bool join_date_and_clock(struct time_series *series, const char *date, co
     if (*clock && (stamp_dated(&time->from) || (!*date && !of_rates)))
         return time->number < 0 || of_rates;
     /* A sheet may give the date only in the first row of each day. */
-    if ((*date && !read_cell(date, &day)) || !stamp_dated(&day.from))
-        return !of_rates && day.from.timed && !*clock && (*time = day, true);
+    if (*date && !read_cell(date, &day))
+        return false;
+    if (!stamp_dated(&day.from)) {
+        *time = day;
+        return !of_rates && day.from.timed && !*clock;
+    }
     series->last_date = day.from;
     if (!*clock || day.from.time_us > 0)
         *time = day;
@@ -468,6 +501,7 @@ int time_series_read_time(struct time_series *series, struct row_time *time, cha
     const char *clock = csv_text(csv, MEANS_TIME);
     const char *end = csv_text(csv, MEANS_END);
     char joined[TITLE_SIZE];
+    char with_colon[8];
     struct stamp stamp;
 
     if (csv_has(csv, MEANS_MONTH) && *date) {
@@ -475,6 +509,14 @@ int time_series_read_time(struct time_series *series, struct row_time *time, cha
                     stamp_month(csv_text(csv, MEANS_MONTH)), csv_has(csv, MEANS_DAY) ? "-" : "",
                     csv_text(csv, MEANS_DAY));
         date = joined;
+    }
+    /* 0815 and 8.15 */
+    if (*date && isdigit((unsigned char)*clock) &&
+        (fits_any(clock, "?.??,??.??") ||
+         (strlen(clock) == 4 && strspn(clock, "0123456789") == 4))) {
+        format_into(with_colon, sizeof with_colon, "%.*s:%s", clock[1] == '.' ? 1 : 2, clock,
+                    clock + strlen(clock) - 2);
+        clock = with_colon;
     }
     format_into(text, TITLE_SIZE, "%s%s%s", date, *date && *clock ? " " : "", clock);
     if (!*text)
