@@ -106,6 +106,24 @@ tests_reports_test_SOURCES = tests/unit/reports_test.c
 tests_reports_test_CFLAGS = $(TEST_CFLAGS)
 tests_reports_test_LDADD = $(TEST_LIBS)
 
+check_PROGRAMS += tests/sacct.test
+TESTS += tests/sacct.test
+tests_sacct_test_SOURCES = tests/unit/sacct_test.c
+tests_sacct_test_CFLAGS = $(TEST_CFLAGS)
+tests_sacct_test_LDADD = $(TEST_LIBS)
+
+check_PROGRAMS += tests/hostile_text.test
+TESTS += tests/hostile_text.test
+tests_hostile_text_test_SOURCES = tests/property/sacct_property.c
+tests_hostile_text_test_CFLAGS = $(TEST_CFLAGS)
+tests_hostile_text_test_LDADD = $(TEST_LIBS)
+
+check_PROGRAMS += tests/stall.test
+TESTS += tests/stall.test
+tests_stall_test_SOURCES = tests/unit/stall_test.c
+tests_stall_test_CFLAGS = $(TEST_CFLAGS)
+tests_stall_test_LDADD = $(TEST_LIBS)
+
 check_PROGRAMS += tests/counter.test
 TESTS += tests/counter.test
 tests_counter_test_SOURCES = tests/unit/counter_test.c

@@ -56,35 +56,16 @@ void cells_split(struct cells *cells, const char *line, char delimiter)
     } while (*at++ && cells->count < MOST_CELLS);
 }
 
-static int count_bars(const char *text)
+void cells_join(struct cells *cells, int cell, char between)
 {
-    int count = 0;
+    char *end = cells->text + (cells->at[cell] - cells->text) + strlen(cells->at[cell]);
 
-    for (; *text; text++)
-        count += *text == '|';
-    return count;
-}
-
-void cells_split_unquoted(struct cells *cells, const char *line, const char *header, int spare)
-{
-    int surplus = count_bars(line) - count_bars(header);
-    char *out = cells->text;
-
-    cells->count = cells->filled = 0;
-    cells->open_quote = false;
-    do {
-        char *cell = out;
-
-        line += strspn(line, " \t");
-        while (*line && (*line != '|' || (cells->count == spare && surplus-- > 0)))
-            *out++ = *line++;
-        while (out > cell && isblank((unsigned char)out[-1]))
-            out--;
-        *out++ = '\0';
-        cells->at[cells->count++] = cell;
-        if (*cell)
-            cells->filled = cells->count;
-    } while (*line++ && cells->count < MOST_CELLS);
+    *end = between;
+    memmove(end + 1, cells->at[cell + 1], strlen(cells->at[cell + 1]) + 1);
+    cells->count--;
+    cells->filled--;
+    for (int i = cell + 1; i < cells->count; i++)
+        cells->at[i] = cells->at[i + 1];
 }
 
 /* Keeps their case. Returns false if the text is not UTF-8, so that a micro sign may be lost. */

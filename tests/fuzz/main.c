@@ -12,9 +12,17 @@ static const struct target {
     const char *name;
     void (*run)(const struct input *input);
 } targets[] = {
-    {"feeds", fuzz_feeds}, {"config", fuzz_config}, {"flags", fuzz_flags},
-    {"wire", fuzz_wire},   {"csv", fuzz_csv},       {"gpu_metrics", fuzz_gpu_metrics},
-    {"times", fuzz_times}, {"marks", fuzz_marks},
+    {"config", fuzz_config},
+    {"flags", fuzz_flags},
+    {"wire", fuzz_wire},
+    {"csv", fuzz_csv},
+    {"sacct", fuzz_sacct},
+    {"training", fuzz_training},
+    {"gpu_metrics", fuzz_gpu_metrics},
+    {"tariffs", fuzz_tariffs},
+    {"times", fuzz_times},
+    {"marks", fuzz_marks},
+    {"feeds", fuzz_feeds},
 };
 
 const char *input_as_file(const struct input *input)
