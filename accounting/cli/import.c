@@ -235,6 +235,7 @@ static int divide_shared_nodes(struct import *import, struct errmsg *err)
             return errmsg_prefix(err, "the jobs are stored, and the server will go on dividing the "
                                       "energy of those that shared nodes");
         count(import, "divided", jget_int(reply, "divided"));
+        count(import, "undivided", jget_int(reply, "undivided"));
         more = jget_bool(reply, "more");
     }
     return 0;
@@ -252,6 +253,7 @@ static const struct {
     {"without_energy", "Of all that were read, sacct has no energy for", ""},
     {"implausible", "Left out the implausible energy of", "; --watts sets the bounds"},
     {"divided", "Divided the energy of shared nodes among", ", as an estimate"},
+    {"undivided", "Kept the shared nodes of", " off the bills, for lack of NCPUS"},
     {"running", "Also passed over", " that had not ended"},
     {"unfinished", "Also passed over", " with a resize whose next row is missing"},
     {"never_started", "Also passed over", " that never started"},

@@ -152,6 +152,7 @@ static void say_unrated(struct phrase *note, const struct page *page, const char
 static void print_charges(struct page *page)
 {
     const char *currency = text_or(page->bill, "currency", "");
+    double undivided = jget_number(page->bill, "undivided_jobs");
     struct phrase note = {0};
 
     print_table(page, "Charges", SAY("kWh,PUE,%s/kWh,%s,kg CO2e", currency, currency), add_charge);
@@ -168,6 +169,11 @@ static void print_charges(struct page *page)
     if (!jhas(page->total, "carbon_g"))
         say_unrated(&note, page, "without_intensity", "carbon intensity", "carbon");
     say_estimated_rates(&note, page->bill);
+    if (undivided > 0)
+        say(&note,
+            "%.0f imported job%s shared nodes, and that energy is not charged, since the import "
+            "lacked NCPUS to divide it by.",
+            undivided, plural(undivided));
     document_note(page->document, note.text);
 }
 

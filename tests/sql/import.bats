@@ -129,7 +129,13 @@ billed() { box sjoule bill "${DAY%-*}" --json | jq -c '.total | [.total_j, .esti
 
     DAY=2024-03-10
     place '221|10|12|n1||2880000' '222|11|12|n1||2160000'
-    same "$(billed | jq '.[0]')" 2880000
+    # The node draws 560 W while it is shared, by the weighted mean of the two jobs.
+    same "$(shares) $(billed)" "221=2880000/2016000 222=2016000/2016000 [864000,0]"
+    contains "$(job 222 energy_doubt)" "2016000 J of it is for whole nodes, which it shared, and is on no bill"
+    contains "$(box sjoule bill 2024-03 | xargs -d '\n')" "2 imported jobs shared nodes"
+    place '221|10|12|n1|1|2880000' '222|11|12|n1|3|2160000'
+    same "$(shares) $(billed)" "221=1368000/1368000 222=1512000/1512000 [2880000,2880000]"
+    lacks "$(box sjoule bill 2024-03)" "shared nodes"
 }
 
 @test "an imported job shares with a measured one, and its steps still add up" {

@@ -9,20 +9,14 @@ setup() { [ -f "$SHARED/faults/files/cases.json" ] || skip "there is no $SHARED/
 
 # check_cases COUNT CONDITION: runs the cases for which jq's CONDITION holds.
 check_cases() {
-    local folder=$SHARED/faults/files cases case got counts
+    local folder=$SHARED/faults/files cases case got
     mapfile -t cases < <(jq -c ".[] | select($2)" "$folder/cases.json")
     holds "${#cases[@]} >= $1"
     for case in "${cases[@]}"; do
         of() { jq -r "$1" <<<"$case"; }
         if [ "$(of .kind)" = import ]; then
-            counts=$(box sjoule import --json - <"$folder/$(of .file)")
+            box sjoule import - <"$folder/$(of .file)"
             got=$(sql "$(of .expected.sql)")
-            # Some files have jobs on one node at one time. Their expected value is the sum of
-            # sacct's figures, which has that node twice, and the import divides it.
-            if [ "$(jq .divided <<<"$counts")" -gt 0 ]; then
-                holds "$got > 0 && $got < $(of .expected.value)"
-                got=$(jq .energy_j <<<"$counts")
-            fi
         else
             got=$(cd "$folder" && bash -c "$(of .command)" | jq "$(of .expected.path)")
         fi

@@ -147,6 +147,8 @@ BEGIN
             'overhead_pct', coalesce(closed.overhead_pct, setting('PartsOverhead')::numeric),
             'spread_idle', CASE WHEN closed.month IS NULL THEN setting('SpreadIdle') = 'yes'
                                 ELSE closed.idle_share IS NOT NULL END,
+            'undivided_jobs', (SELECT count(*) FROM runs WHERE cluster = of_cluster AND unbilled_uj > 0
+                                 AND start_time < until AND until_time > since),
             'without_price', unrated(of_cluster, since, until, true),
             'without_intensity', unrated(of_cluster, since, until, false))
             || tariff_note(ARRAY[of_cluster], since, until);

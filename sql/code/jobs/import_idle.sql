@@ -54,7 +54,8 @@ BEGIN
         SELECT h.run_id, h.node, q.quarter, q.idle_uj, sum(w.us) AS node_us,
                round(sum(r.uw * w.us / 1e6)) AS uj
         FROM (SELECT * FROM node_holdings(of_cluster, since, until) WHERE run_id = ANY (ids) OFFSET 0) h
-        CROSS JOIN LATERAL (SELECT h.uw * (used).other_uj / coalesce(sacct_uj, (used).other_uj) AS uw
+        CROSS JOIN LATERAL (SELECT h.uw * ((used).other_uj - unbilled_uj)
+                                   / coalesce(sacct_uj, (used).other_uj) AS uw
                             FROM runs WHERE id = h.run_id OFFSET 0) r
         CROSS JOIN LATERAL (SELECT * FROM node_quarters
                             WHERE (cluster, node) = (of_cluster, h.node) AND idle_uj > 0

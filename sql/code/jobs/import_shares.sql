@@ -59,14 +59,15 @@ LANGUAGE sql STABLE AS $$
 $$;
 
 -- For each run in a period: the seconds that it had nodes to itself and shared them, what those nodes
--- drew while they were shared, and its part of that. The parts go by CPUs, and are equal while some
--- job's CPUs are not known.
+-- drew while they were shared, and its part of that, by CPUs. While some job's CPUs are not known,
+-- the nodes' energy is undivided.
 --
 -- A shared node's power is a mean of what sacct has for the jobs on it. The shortest job tells most
 -- about that moment, so each weighs as the inverse square of its length. Every sum is kept running
 -- along a node's starts and ends, and a job has the difference between its own two.
 CREATE OR REPLACE FUNCTION node_shares(of_cluster text, since timestamptz, until timestamptz)
-RETURNS TABLE (run_id bigint, alone_s numeric, shared_s numeric, nodes_uj numeric, own_uj numeric)
+RETURNS TABLE (run_id bigint, alone_s numeric, shared_s numeric, nodes_uj numeric, own_uj numeric,
+               undivided_uj numeric)
 LANGUAGE sql STABLE AS $$
     WITH events AS (
         SELECT h.run_id, h.node, h.cpus, h.uw, e.at_s, e.sign,
@@ -78,7 +79,7 @@ LANGUAGE sql STABLE AS $$
         SELECT run_id, node, cpus, at_s, sign, row_number() OVER so_far AS place,
                lead(at_s) OVER so_far - at_s AS length_s, sum(sign) OVER so_far AS jobs,
                sum(sign * cpus) OVER so_far AS all_cpus,
-               coalesce(sum(sign) FILTER (WHERE cpus IS NULL) OVER so_far, 0) > 0 AS equal,
+               coalesce(sum(sign) FILTER (WHERE cpus IS NULL) OVER so_far, 0) > 0 AS unsized,
                sum(sign * weight * uw) OVER so_far / nullif(sum(sign * weight) OVER so_far, 0) AS uw
         FROM events WINDOW so_far AS (PARTITION BY node ORDER BY at_s, sign ROWS UNBOUNDED PRECEDING)
     ), sums AS (
@@ -86,14 +87,14 @@ LANGUAGE sql STABLE AS $$
                sum(length_s) FILTER (WHERE jobs = 1) OVER before AS alone_s,
                sum(length_s) FILTER (WHERE jobs > 1) OVER before AS shared_s,
                sum(uw * length_s) FILTER (WHERE jobs > 1) OVER before AS nodes_uj,
-               sum(uw * length_s / all_cpus) FILTER (WHERE jobs > 1 AND NOT equal) OVER before AS cpu_uj,
-               sum(uw * length_s / jobs) FILTER (WHERE jobs > 1 AND equal) OVER before AS job_uj
+               sum(uw * length_s / all_cpus) FILTER (WHERE jobs > 1 AND NOT unsized) OVER before AS cpu_uj,
+               sum(uw * length_s) FILTER (WHERE jobs > 1 AND unsized) OVER before AS undivided_uj
         FROM levels
         WINDOW before AS (PARTITION BY node ORDER BY place
                           ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING))
     SELECT run_id, coalesce(sum(-sign * alone_s), 0), coalesce(sum(-sign * shared_s), 0),
            coalesce(sum(-sign * nodes_uj), 0),
-           coalesce(sum(-sign * cpus * cpu_uj), 0) + coalesce(sum(-sign * job_uj), 0)
+           coalesce(sum(-sign * cpus * cpu_uj), 0), coalesce(sum(-sign * undivided_uj), 0)
     FROM sums GROUP BY run_id
 $$;
 
@@ -127,7 +128,11 @@ BEGIN
     SET sacct_uj = coalesce(sacct_uj, (used).other_uj),
         used.other_uj = (shares -> id::text ->> 0)::numeric,
         used.estimated_uj = (shares -> id::text ->> 1)::numeric,
-        doubt = CASE WHEN (shares -> id::text ->> 1)::numeric > 0 THEN format(
+        unbilled_uj = (shares -> id::text ->> 2)::numeric,
+        doubt = CASE WHEN (shares -> id::text ->> 2)::numeric > 0 THEN format(
+            '%s J of it is for whole nodes, which it shared, and is on no bill or report until the '
+            'jobs are imported again with NCPUS', round(joules((shares -> id::text ->> 2)::numeric)))
+                     WHEN (shares -> id::text ->> 1)::numeric > 0 THEN format(
             'sacct''s %s J is for whole nodes, which it shared, so its part is an estimate',
             round(joules(coalesce(sacct_uj, (used).other_uj)))) END
     WHERE id = ANY (ids);
@@ -174,22 +179,26 @@ BEGIN
             WHERE before < 5000);
         DELETE FROM undivided_runs WHERE run_id = ANY (ids);
         SELECT min(start_time), max(until_time) INTO since, until FROM runs WHERE id = ANY (ids);
-        SELECT jsonb_object_agg(r.id, jsonb_build_array(n.uj, e.uj)) INTO shares
+        SELECT jsonb_object_agg(r.id, jsonb_build_array(n.uj, e.uj, u.uj)) INTO shares
         FROM (SELECT * FROM node_shares(first.cluster, since, until) WHERE run_id = ANY (ids) OFFSET 0) s
-        CROSS JOIN LATERAL (SELECT id, used, coalesce(sacct_uj, (used).other_uj) AS uj FROM runs
-                            WHERE id = s.run_id OFFSET 0) r
+        CROSS JOIN LATERAL (SELECT id, used, unbilled_uj, coalesce(sacct_uj, (used).other_uj) AS uj
+                            FROM runs WHERE id = s.run_id OFFSET 0) r
         CROSS JOIN LATERAL (SELECT CASE WHEN s.shared_s = 0 THEN r.uj ELSE 1e6 * round(least(
-            r.uj, s.own_uj + CASE WHEN s.alone_s > 0 THEN greatest(r.uj - s.nodes_uj, 0) ELSE 0 END)
+            r.uj, s.own_uj + s.undivided_uj
+                  + CASE WHEN s.alone_s > 0 THEN greatest(r.uj - s.nodes_uj, 0) ELSE 0 END)
             / 1e6) END AS uj) n
         CROSS JOIN LATERAL (SELECT least(n.uj, 1e6 * round(s.nodes_uj / 1e6)) AS uj) e
-        WHERE (n.uj, e.uj) <> ((r.used).other_uj, (r.used).estimated_uj);
+        CROSS JOIN LATERAL (SELECT least(e.uj, 1e6 * round(s.undivided_uj / 1e6)) AS uj) u
+        WHERE (n.uj, e.uj, u.uj) <> ((r.used).other_uj, (r.used).estimated_uj, r.unbilled_uj);
         IF shares IS NOT NULL THEN
             PERFORM rebook_imported(shares);
         END IF;
         PERFORM claim_idle(first.cluster, since, until, ids);
     END IF;
-    RETURN NEXT jsonb_build_object('divided', (SELECT count(*) FROM jsonb_object_keys(shares)),
-                                   'more', EXISTS (SELECT FROM undivided_runs));
+    RETURN QUERY SELECT jsonb_build_object(
+        'divided', count(*) FILTER (WHERE (value ->> 2)::numeric = 0),
+        'undivided', count(*) FILTER (WHERE (value ->> 2)::numeric > 0),
+        'more', EXISTS (SELECT FROM undivided_runs)) FROM jsonb_each(shares);
 END
 $$;
 

@@ -15,13 +15,14 @@ SELECT r.id, NULL, date_trunc('hour', quarter, (SELECT zone FROM books)),
        CASE WHEN r.node_s IS NULL OR s.all_us = 0 THEN (s.to_us - s.from_us) * r.nnodes
             ELSE div(1e6 * r.node_s * s.to_us, s.all_us)
                  - div(1e6 * r.node_s * s.from_us, s.all_us) END,
-       coalesce(CASE WHEN s.all_us = 0 THEN (r.used).other_uj
-                     ELSE div((r.used).other_uj * s.to_us, s.all_us)
-                          - div((r.used).other_uj * s.from_us, s.all_us) END, 0),
-       coalesce(div((r.used).estimated_uj * s.to_us, nullif(s.all_us, 0))
-                - div((r.used).estimated_uj * s.from_us, nullif(s.all_us, 0)), 0),
+       coalesce(CASE WHEN s.all_us = 0 THEN b.uj
+                     ELSE div(b.uj * s.to_us, s.all_us) - div(b.uj * s.from_us, s.all_us) END, 0),
+       coalesce(div(b.estimated_uj * s.to_us, nullif(s.all_us, 0))
+                - div(b.estimated_uj * s.from_us, nullif(s.all_us, 0)), 0),
        0, 0, quarter
 FROM runs r
+CROSS JOIN LATERAL (SELECT (r.used).other_uj - r.unbilled_uj AS uj,
+                           (r.used).estimated_uj - r.unbilled_uj AS estimated_uj) b
 CROSS JOIN generate_series(quarter_of(r.start_time), r.until_time, '15 min') quarter
 CROSS JOIN LATERAL (
     SELECT micros(greatest(quarter, r.start_time) - r.start_time) AS from_us,

@@ -33,8 +33,10 @@ ALTER TABLE closed_months ADD has_hours boolean NOT NULL DEFAULT false;
 -- These are for imported runs. sacct_uj is NULL until the energy has been divided.
 ALTER TABLE runs
     ADD sacct_uj numeric,
+    ADD unbilled_uj numeric NOT NULL DEFAULT 0, -- the part of `used` that could not be divided
     ADD sacct_gpus integer,
     ADD sacct_sizes jsonb; -- a resized run's rows, as accounting/formats/sacct_file.h describes them
+CREATE INDEX ON runs (cluster, start_time) WHERE unbilled_uj > 0;
 ALTER TABLE imported_steps ADD sacct_uj numeric;
 ALTER TYPE sacct_job ADD ATTRIBUTE gpus integer, ADD ATTRIBUTE sizes jsonb;
 
