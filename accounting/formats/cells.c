@@ -1,6 +1,5 @@
 #include "accounting/formats/cells.h"
 
-#include "common/parse.h"
 #include "common/text.h"
 
 #include <ctype.h>
@@ -149,18 +148,21 @@ int cell_names_column(const char *title, const struct csv_column *column,
                       const struct csv_unit **unit)
 {
     char letters[LONGEST_TITLE];
-    char name[LONGEST_TITLE];
     const char *names = column->names;
     bool is_utf8 = keep_letters(title, letters);
     /* A title in capitals, as POWER_MW, has lost its unit's case. So has one such as "Power M W".
      */
     bool has_case = strpbrk(letters, "abcdefghijklmnopqrstuvwxyz") != NULL;
 
-    for (int place = 0; list_next(&names, name, sizeof name); place++) {
-        if (strncasecmp(letters, name, strlen(name)) != 0)
+    for (int place = 0; *names; place++) {
+        const char *name = names;
+        size_t length = strcspn(name, ",");
+
+        names += length + (name[length] == ',');
+        if (strncasecmp(letters, name, length) != 0)
             continue;
 
-        const char *rest = letters + strlen(name);
+        const char *rest = letters + length;
 
         *unit = find_unit(rest, column->units, has_case && strstr(title, rest), is_utf8);
         if (*unit || !*rest)

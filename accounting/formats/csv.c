@@ -150,7 +150,13 @@ static char header_delimiter(struct csv *csv, const char *line, const char *deli
     char best = 0;
     int most = csv->layout.least - 1;
 
-    for (; *delimiters; delimiters++) {
+    for (bool tried_whole = false; *delimiters; delimiters++) {
+        /* Those that the line lacks all leave it whole. */
+        if (*delimiters != ' ' && !strchr(line, *delimiters)) {
+            if (tried_whole)
+                continue;
+            tried_whole = true;
+        }
         split_header(csv, line, *delimiters);
 
         int known = header_score(csv);

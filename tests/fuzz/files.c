@@ -74,20 +74,20 @@ void fuzz_tariffs(const struct input *input)
         {.currency = "AUD", .decimal_mark = ',', .dates = "day-first", .first_hour = "1"},
         {.currency = "EUR", .columns = {"2"}, .units = {"EUR/MWh"}, .zone = "EDT"},
     };
-    const char *path = input_as_file(input);
+    struct errmsg err = {""};
 
     use_time_zone("Europe/Berlin");
-    for (size_t i = 0; i < sizeof choices / sizeof *choices; i++) {
-        struct errmsg err = {""};
-        json_auto_t *file = tariff_file_read(path, &choices[i], &err);
 
-        REQUIRE(file ? json_array_size(json_object_get(file, "rows")) > 0 : err.text[0]);
-        for (EACH_ITEM(row, json_object_get(file, "rows"))) {
-            REQUIRE(jhas(row, "price") + jhas(row, "pue") + jhas(row, "intensity") == 1);
-            REQUIRE(!jhas(row, "until_s") || jget_int(row, "until_s") > jget_int(row, "from_s"));
-            REQUIRE(jhas(row, "dated") ||
-                    (jget_int(row, "from_s") % 900 == 0 && jget_int(row, "until_s") % 900 == 0));
-        }
+    /* Half of the inputs get no option. */
+    size_t choice = input->size % 2 ? 0 : 1 + input->size / 2 % 2;
+    json_auto_t *file = tariff_file_read(input_as_file(input), &choices[choice], &err);
+
+    REQUIRE(file ? json_array_size(json_object_get(file, "rows")) > 0 : err.text[0]);
+    for (EACH_ITEM(row, json_object_get(file, "rows"))) {
+        REQUIRE(jhas(row, "price") + jhas(row, "pue") + jhas(row, "intensity") == 1);
+        REQUIRE(!jhas(row, "until_s") || jget_int(row, "until_s") > jget_int(row, "from_s"));
+        REQUIRE(jhas(row, "dated") ||
+                (jget_int(row, "from_s") % 900 == 0 && jget_int(row, "until_s") % 900 == 0));
     }
 }
 

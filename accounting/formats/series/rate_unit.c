@@ -97,9 +97,10 @@ static int find_energy(struct words *words, struct rate_unit *unit, int *last)
     char joined[2 * WORD_SIZE];
 
     for (int first = 0; first < words->count; first++) {
-        joined[0] = '\0';
+        char *end = joined;
+
         for (*last = first; *last < MIN(first + 2, words->count); ++*last) {
-            format_append(joined, sizeof joined, "%s", words->at[*last].text);
+            end = stpcpy(end, words->at[*last].text);
             for (size_t i = 0; i < COUNT_OF(energies); i++) {
                 if (!fits_any(joined, energies[i].words))
                     continue;
@@ -116,13 +117,16 @@ static int find_energy(struct words *words, struct rate_unit *unit, int *last)
     return -1;
 }
 
-static bool find_amount(const struct word *word, const char *code, struct amount *amount)
+static bool find_amount(const struct words *words, int index, const char *code,
+                        struct amount *amount)
 {
+    const struct word *word = &words->at[index];
+
     *amount = (struct amount){word->text, RATE_MONEY, 1, word->text};
     if (strcmp(word->text, code) == 0 || !isnan(size_of(word->text)))
         return true;
     for (size_t i = 0; i < COUNT_OF(amounts); i++) {
-        if (list_contains(amounts[i].words, word->text)) {
+        if (word_is(words, index, amounts[i].words)) {
             *amount = amounts[i];
             return true;
         }
@@ -156,11 +160,11 @@ static int find_amounts(struct words *words, int energy, const char *code, struc
         struct amount amount;
         struct amount next;
 
-        if (word->used || !find_amount(word, code, &amount))
+        if (word->used || !find_amount(words, i, code, &amount))
             continue;
         /* A letter or two may be anything, unless they stand where a unit does. */
         if (strlen(word->text) < 3 && !word->bracket && i + 1 < words->count && i + 1 != energy &&
-            !word_is(words, i + 1, PER "," GASES) && !find_amount(word + 1, code, &next))
+            !word_is(words, i + 1, PER "," GASES) && !find_amount(words, i + 1, code, &next))
             continue;
         if (word_is(words, i, "c") && word_is(words, i + 1, "dollar"))
             amount = (struct amount){"c", RATE_MONEY, 1, "cad"};

@@ -5,9 +5,10 @@
 #include "common/text.h"
 #include "common/util.h"
 
+#include <ctype.h>
 #include <string.h>
 
-enum { KEY_SIZE = 2 * TITLE_SIZE, NAMES_IN_ENTRY = 100 };
+enum { KEY_SIZE = MOST_WORDS * WORD_SIZE, NAMES_IN_ENTRY = 100 };
 
 /* A title is compared in lower case, without its unit, its zone and its punctuation, and a letter
  * beyond ASCII is a '?'. The first entry that fits counts. Among times and in logs, an earlier name
@@ -130,20 +131,29 @@ const struct csv_unit *meaning_units(enum meaning meaning)
 struct keys {
     char all[KEY_SIZE];
     char outside[KEY_SIZE];
+    char initial; /* the title's first letter or digit */
 };
 
 static void make_keys(const struct words *words, struct keys *keys)
 {
-    keys->all[0] = keys->outside[0] = '\0';
+    char *all = keys->all;
+    char *outside = keys->outside;
+
     for (int i = 0; i < words->count; i++) {
         const struct word *word = &words->at[i];
 
         if (word->used || (words->count > 1 && word_is(words, i, "local,lokal,unix,epoch")))
             continue;
-        format_append(keys->all, KEY_SIZE, "%s", word->text);
+        all = stpcpy(all, word->text);
         if (!word->bracket)
-            format_append(keys->outside, KEY_SIZE, "%s", word->text);
+            outside = stpcpy(outside, word->text);
     }
+    *all = *outside = '\0';
+}
+
+static bool has_initial(const char *names, char initial)
+{
+    return *names == initial || strstr(names, (char[]){',', initial, '\0'});
 }
 
 /* The place of the title among the entry's names, or -1. */
@@ -155,7 +165,9 @@ static int match(const struct known_title *known, const char *text, const struct
     if (known->meaning >= MEANS_PRICE)
         return fits_any(keys->all, known->names) || fits_any(keys->outside, known->names) ? 0 : -1;
 
-    int place = cell_names_column(text, &column, &title->unit);
+    int place = has_initial(known->names, keys->initial)
+                    ? cell_names_column(text, &column, &title->unit)
+                    : -1;
 
     if (place >= 0)
         return place;
@@ -177,7 +189,11 @@ static bool look_up(const char *text, const struct words *words, enum meaning fi
                     enum meaning last, struct title *title)
 {
     struct keys keys;
+    const char *initial = text;
 
+    while (*initial && !(isascii(*initial) && isalnum((unsigned char)*initial)))
+        initial++;
+    keys.initial = (char)tolower((unsigned char)*initial);
     make_keys(words, &keys);
     for (EACH_OF(known, known_titles, COUNT_OF(known_titles))) {
         int place = known->meaning >= first && known->meaning <= last

@@ -1,11 +1,9 @@
 #include "accounting/formats/text/words.h"
 
-#include "common/parse.h"
 #include "common/text.h"
 #include "common/util.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 #include <string.h>
 
 enum { SUBSCRIPT_TWO = 0x2082, SUPERSCRIPT_TWO = 0xb2 };
@@ -18,17 +16,41 @@ static const struct {
     {0xa5, "yen"}, {0x20ac, "eur"},  {0x20b9, "inr"}, {0x20a9, "krw"}, {0x20ba, "try"},
 };
 
+/* The pattern ends at a comma. After a mismatch, the last * takes one more letter. */
+static bool fits(const char *text, const char *pattern)
+{
+    const char *after_star = NULL;
+    const char *tried = text;
+
+    while (*text) {
+        if (*pattern == '*') {
+            after_star = ++pattern;
+            tried = text;
+        } else if (*pattern == '?' || (*pattern == *text && *pattern != ',')) {
+            pattern++;
+            text++;
+        } else if (after_star) {
+            pattern = after_star;
+            text = ++tried;
+        } else {
+            return false;
+        }
+    }
+    pattern += *pattern == '*';
+    return !*pattern || *pattern == ',';
+}
+
+static const char *next_item(const char *list)
+{
+    while (*list && *list++ != ',')
+        continue;
+    return list;
+}
+
 bool fits_any(const char *text, const char *patterns)
 {
-    char pattern[2 * WORD_SIZE];
-
-    for (size_t length; *patterns; patterns += length + (patterns[length] == ',')) {
-        length = strcspn(patterns, ",");
-        if (length >= sizeof pattern || (*patterns != *text && !strchr("*?", *patterns)))
-            continue;
-        memcpy(pattern, patterns, length);
-        pattern[length] = '\0';
-        if (fnmatch(pattern, text, 0) == 0)
+    for (; *patterns; patterns = next_item(patterns)) {
+        if (fits(text, patterns))
             return true;
     }
     return false;
@@ -36,7 +58,18 @@ bool fits_any(const char *text, const char *patterns)
 
 bool word_is(const struct words *words, int index, const char *list)
 {
-    return index >= 0 && index < words->count && list_contains(list, words->at[index].text);
+    if (index < 0 || index >= words->count)
+        return false;
+
+    const char *text = words->at[index].text;
+    size_t length = strlen(text);
+
+    for (; *list; list = next_item(list)) {
+        if (*list == *text && strncmp(list, text, length) == 0 &&
+            (!list[length] || list[length] == ','))
+            return true;
+    }
+    return false;
 }
 
 static void push(struct words *words, const char *text, size_t length, int bracket)
@@ -61,7 +94,7 @@ static void push_parts(struct words *words, const char *text, int bracket)
         size_t length = 0;
 
         for (size_t i = 0; i < COUNT_OF(parts) && !length; i++) {
-            if (strncmp(at, parts[i], strlen(parts[i])) == 0)
+            if (*at == parts[i][0] && strncmp(at, parts[i], strlen(parts[i])) == 0)
                 length = strncmp(at, "per", 3) == 0 ? 3 : strlen(parts[i]);
         }
         if (length == 0) {
