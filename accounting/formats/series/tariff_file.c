@@ -52,24 +52,32 @@ static int take_options(struct reader *reader, struct errmsg *err)
     return 0;
 }
 
+static const struct title *title_or_blank(const struct time_series *series, enum meaning meaning)
+{
+    static const struct title blank;
+    const struct title *title = time_series_title(series, meaning);
+
+    return title ? title : &blank;
+}
+
 /* A zone that the file names comes before one that its provider always uses. */
 static int choose_zone(struct reader *reader, struct errmsg *err)
 {
     const struct time_series *series = reader->series;
-    const struct title *titles[] = {time_series_title(series, MEANS_TIME),
-                                    time_series_title(series, MEANS_DATE), &series->above,
-                                    time_series_title(series, MEANS_PRICE)};
+    const struct title *titles[] = {title_or_blank(series, MEANS_TIME),
+                                    title_or_blank(series, MEANS_DATE), &series->above,
+                                    title_or_blank(series, MEANS_PRICE)};
     struct zone zone = {0};
 
     if (reader->options->zone)
         return 0;
     for (int usual = 0; usual < 2; usual++) {
         for (size_t i = 0; i < COUNT_OF(titles) && !zone.tz[0]; i++) {
-            if (titles[i] && titles[i]->unknown_zone)
+            if (titles[i]->unknown_zone)
                 return csv_fail_at(series->csv, series->header_line, err,
                                    "the zone in \"%s\" is not understood; name it with --zone",
                                    titles[i]->text);
-            if (titles[i] && titles[i]->usual_zone == usual)
+            if (titles[i]->usual_zone == usual)
                 zone = titles[i]->zone;
         }
     }
