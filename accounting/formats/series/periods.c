@@ -65,15 +65,19 @@ static void settle_dashes(struct settling *all)
     }
 }
 
+/* A spreadsheet's whole number is midnight beside a row with a time of day, and else a date. */
 static void settle_midnights(struct settling *all)
 {
-    bool any_time = false;
+    for (size_t i = 0; i < all->count; i++) {
+        struct row_time *time = &all->rows[i].time;
 
-    for (EACH_OF(row, all->rows, all->count))
-        any_time |= row->time.from.from_number && row->time.from.timed;
-    for (EACH_OF(row, all->rows, all->count)) {
-        row->time.from.timed |= any_time && row->time.from.from_number;
-        row->time.until.timed |= any_time && row->time.until.from_number;
+        for (size_t j = i - (i > 0); j <= i + 1 && j < all->count && time->from.from_number; j++) {
+            const struct stamp *other = &all->rows[j].time.from;
+
+            time->from.timed |=
+                other->time_us > 0 && abs(other->day_as[0] - time->from.day_as[0]) <= 1;
+        }
+        time->until.timed |= time->until.from_number && time->from.timed;
     }
 }
 
