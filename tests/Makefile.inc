@@ -142,6 +142,12 @@ tests_trace_test_SOURCES = tests/unit/trace_test.c
 tests_trace_test_CFLAGS = $(TEST_CFLAGS)
 tests_trace_test_LDADD = $(TEST_LIBS)
 
+check_PROGRAMS += tests/series.test
+TESTS += tests/series.test
+tests_series_test_SOURCES = tests/unit/series_test.c
+tests_series_test_CFLAGS = $(TEST_CFLAGS)
+tests_series_test_LDADD = $(TEST_LIBS)
+
 check_PROGRAMS += tests/detector.test
 TESTS += tests/detector.test
 tests_detector_test_SOURCES = tests/property/detector_property.c

@@ -4,11 +4,9 @@
 #include "common/text.h"
 #include "common/util.h"
 
-#include <errno.h>
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static const struct {
     const char *name;
@@ -43,14 +41,6 @@ void commands_print(FILE *out)
         fprintf(out, "  %-9s%s\n", commands[i].name, commands[i].purpose);
 }
 
-static int run_fetch(char **argv)
-{
-    execv(FETCH_PATH, argv);
-    fprintf(stderr, "sjoule: cannot run %s, which the package sjoule-server has: %s\n", FETCH_PATH,
-            strerror(errno));
-    return EXIT_FAILURE;
-}
-
 static int dispatch(int argc, char **argv)
 {
     static char name[32] = "sjoule"; /* argp's messages begin with argv[0] */
@@ -58,8 +48,6 @@ static int dispatch(int argc, char **argv)
     argv[0] = name;
     if (argc < 2 || argv[1][0] == '-')
         return list_main(argc, argv);
-    if (strcmp(argv[1], "tariff") == 0 && argc > 2 && strcmp(argv[2], "fetch") == 0)
-        return run_fetch(argv + 2);
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         if (strcmp(argv[1], commands[i].name) == 0) {
             format_into(name, sizeof name, "sjoule %s", commands[i].name);

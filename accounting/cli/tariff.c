@@ -2,10 +2,13 @@
 #include "accounting/cli/commands.h"
 #include "accounting/formats/series/tariff_file.h"
 #include "accounting/reports/selection.h"
+#include "common/parse.h"
 #include "common/util.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { COLUMN = OPTION_OWN, SERIES, UNIT, ZONE, DATES, FIRST_HOUR };
 
@@ -41,9 +44,9 @@ static int take_option(void *request, int key, const char *value, struct errmsg 
 }
 
 static const struct syntax syntax = {
-    .forms = "\nload FILE\nclear TIME",
+    .forms = "\nload FILE\nclear TIME\nfetch",
     .help = "List the tariffs, load them from CSV, such as a provider's download, or remove those "
-            "from TIME on. "
+            "from TIME on. \"sjoule tariff fetch --help\" describes feeds. "
             "Each value holds from its row's time until the next that has one, but a series of "
             "hours or days ends with its last row:\n\n"
             "  from,price [EUR/kWh],pue,intensity [g/kWh]\n"
@@ -244,8 +247,26 @@ static int act(struct tariff *tariff, const char *action, const char *argument, 
     return load(tariff, argument, err);
 }
 
+/* `fetch` is a program with options of its own, which gets all arguments but that word. */
+static void run_fetch_if_asked(int argc, char **argv)
+{
+    int at = 1;
+
+    while (at < argc && argv[at][0] == '-')
+        at += list_contains("-M, --cluster", argv[at]) ? 2 : 1;
+    if (at >= argc || strcmp(argv[at], "fetch") != 0)
+        return;
+    memmove(argv + at, argv + at + 1, (size_t)(argc - at) * sizeof *argv);
+    execv(FETCH_PATH, argv);
+    fprintf(stderr, "sjoule: cannot run %s, which is in the package sjoule-server: %s\n",
+            FETCH_PATH, strerror(errno));
+    exit(EXIT_FAILURE);
+}
+
 int tariff_main(int argc, char **argv)
 {
+    run_fetch_if_asked(argc, argv);
+
     struct tariff tariff = {0};
     const struct command_line line = read_command_line(&syntax, argc, argv, &tariff.options);
     const char *action = line.count > 0 ? line.operands[0] : "list";
@@ -258,7 +279,7 @@ int tariff_main(int argc, char **argv)
     tariff.options.dates = line.given[DATES];
     tariff.options.first_hour = line.given[FIRST_HOUR];
     if (changes ? line.count != 2 : line.count > 1 || strcmp(action, "list") != 0)
-        return usage_error(argv[0], "give no argument, or load FILE, or clear TIME");
+        return usage_error(argv[0], "give no argument, or load FILE, clear TIME or fetch");
     for (int key = COLUMN; key <= FIRST_HOUR; key++) {
         if (line.given[key] && strcmp(action, "load") != 0)
             return usage_error(argv[0], "--%s is only for load", option_name(&syntax, key));

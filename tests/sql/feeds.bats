@@ -34,7 +34,7 @@ at() { date -ud "$1" +%s; }
 words() { xargs -d '\n' | tr -s ' '; }
 plan() { jq -n "$1" >"$FEEDS/plan.json" && : >"$FEEDS/requests"; }
 asked() { jq -rs "$1" "$FEEDS/requests"; }
-fetch() { box sjoule tariff fetch -M "$cluster" --url "$url" "$@"; }
+fetch() { box sjoule tariff -M "$cluster" fetch --url "$url" "$@"; }
 prices() { fetch --price energy-charts:DE-LU "$@"; }
 load_rows() { printf '%s\n' "$@" | box sjoule tariff -M "$cluster" load - >/dev/null; }
 
