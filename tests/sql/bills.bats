@@ -179,7 +179,7 @@ ends() {
 
 # import_on ID NODE START END JOULES
 import_on() {
-    printf '%s\n' 'JobID|User|Start|End|NNodes|NodeList|ConsumedEnergyRaw' "$1|ann|$3|$4|1|$2|$5" |
+    printf '%s\n' 'JobID|User|Start|End|NNodes|NCPUS|NodeList|ConsumedEnergyRaw' "$1|ann|$3|$4|1|4|$2|$5" |
         box sjoule import -
 }
 # Prints a month's energy of jobs, idle and in all, and its node-hours.
