@@ -109,7 +109,7 @@ END
                                           ('sandbox', '2023-08-01 01:00Z', 0.25, NULL, NULL, 1.2, 0.3, 240);
                UPDATE tariffs SET price = 0.1, cost_rate = 0.12 WHERE pue IS NOT NULL;
                SELECT import_jobs(jsonb_build_object('rows', jsonb_agg(jsonb_build_object(
-                   'cluster', 'sandbox', 'job_id', id, 'nnodes', 1, 'nodelist', 'x1', 'start_s', 1702000000,
+                   'cluster', 'sandbox', 'job_id', id, 'nnodes', 1, 'ncpus', 4, 'nodelist', 'x1', 'start_s', 1702000000,
                    'end_s', 1702003600, 'elapsed_s', 3600, 'energy_j', 800000)))) FROM generate_series(901, 902) id"
     september() {
         sql "SELECT * FROM bills WHERE month = '2023-09-01' ORDER BY account;
@@ -155,7 +155,7 @@ END
     as_server "DELETE FROM closed_months; UPDATE settings SET value = 'yes' WHERE name = 'SpreadIdle';
         INSERT INTO node_quarters VALUES ('sandbox', 'x1', to_timestamp(1694001600), 9e11, 9e11, 0, 0, 9e8, 9e8);
         SELECT import_jobs(jsonb_build_object('rows', jsonb_agg(jsonb_build_object(
-            'cluster', 'sandbox', 'job_id', id, 'nnodes', 1, 'nodelist', 'x1', 'start_s', 1694001600,
+            'cluster', 'sandbox', 'job_id', id, 'nnodes', 1, 'ncpus', 4, 'nodelist', 'x1', 'start_s', 1694001600,
             'end_s', 1694002500, 'elapsed_s', 900, 'energy_j', 800000)))) FROM generate_series(901, 902) id;
         SELECT rebuild_books(); SELECT close_month('{\"cluster\": \"sandbox\", \"month\": \"2023-09\"}')"
     sums=$(every_row sjoule | sed -nE "/^SELECT '(bills|user_summary)'/s/ ORDER/ WHERE month < '2023-10-01'&/p

@@ -7,3 +7,5 @@ CREATE TABLE feeds (
     fetched_until timestamptz NOT NULL, -- every page before this time has been fetched
     PRIMARY KEY (cluster, kind)
 );
+
+SELECT protect('feeds', 'false');
