@@ -19,8 +19,11 @@
 /* One glitch of a meter would decide a least-squares fit. */
 #define USUAL_SHARE 0.98
 #define SPIKE_FACTOR 5
+#define STRAY_FACTOR 2
+#define LIKE_LOAD 0.1
 
 enum { USER, SYSTEM, IOWAIT, CTX, CLOCK, POWER, TIME, WORKLOAD, SCOPE, COLUMNS };
+enum { NEIGHBOURS = 10, LEAST_NEIGHBOURS = 5 };
 enum { IDLE }; /* the number of the workload of that name */
 
 static const struct csv_unit percent[] = {{"pct", 1}, {"percent", 1}, {"", 1}, {0}};
@@ -126,36 +129,89 @@ static int read_row(void *context, struct errmsg *err)
     return result;
 }
 
-static double most_plausible_watts(const struct power_table *table)
+static int by_workload_and_load(const void *a, const void *b, void *context)
 {
-    AUTO_FREE double *sorted = xcalloc(table->count, sizeof *sorted);
+    const struct power_table *table = context;
+    size_t first = *(const size_t *)a;
+    size_t second = *(const size_t *)b;
+    int order = ascending(&table->rows[first].terms[TERM_U], &table->rows[second].terms[TERM_U]);
 
-    memcpy(sorted, table->watts, table->count * sizeof *sorted);
-    stats_quantile(sorted, table->count, 0);
+    if (table->workload[first] != table->workload[second])
+        return table->workload[first] - table->workload[second];
+    return order ? order : (first > second) - (first < second);
+}
 
-    double usual_w = sorted[(size_t)(USUAL_SHARE * (double)(table->count - 1))];
+/* The median power of the workload's rows at about the load of order[place], or NAN if few are. */
+static double watts_at_like_load(const struct power_table *table, const size_t *order, size_t place)
+{
+    size_t row = order[place];
+    double watts[2 * NEIGHBOURS + 1];
+    size_t count = 0;
 
-    return SPIKE_FACTOR * usual_w;
+    for (size_t i = place - MIN(place, (size_t)NEIGHBOURS);
+         i <= place + NEIGHBOURS && i < table->count; i++) {
+        double apart = table->rows[order[i]].terms[TERM_U] - table->rows[row].terms[TERM_U];
+
+        if (table->workload[order[i]] == table->workload[row] && fabs(apart) <= LIKE_LOAD)
+            watts[count++] = table->watts[order[i]];
+    }
+    return count >= LEAST_NEIGHBOURS ? stats_quantile(watts, count, 0.5) : NAN;
+}
+
+/* Sets to NAN the power that neither the log's usual range nor the row's load accounts for. */
+static size_t blank_strays(struct power_table *table, double low_w, double high_w)
+{
+    AUTO_FREE size_t *order = xcalloc(table->count, sizeof *order);
+    AUTO_FREE size_t *strays = xcalloc(table->count, sizeof *strays);
+    size_t count = 0;
+
+    for (size_t i = 0; i < table->count; i++)
+        order[i] = i;
+    qsort_r(order, table->count, sizeof *order, by_workload_and_load, table);
+    for (size_t i = 0; i < table->count; i++) {
+        double watts = table->watts[order[i]];
+        bool high = watts > STRAY_FACTOR * high_w && watts <= SPIKE_FACTOR * high_w;
+        bool low = watts < low_w / STRAY_FACTOR;
+        double like_w = high || low ? watts_at_like_load(table, order, i) : NAN;
+
+        if (high ? watts > STRAY_FACTOR * like_w : watts < like_w / STRAY_FACTOR)
+            strays[count++] = order[i];
+    }
+    for (size_t i = 0; i < count; i++)
+        table->watts[strays[i]] = NAN;
+    return count;
 }
 
 static void drop_spikes(const struct reader *reader)
 {
     struct power_table *table = reader->table;
-    double most_w = most_plausible_watts(table);
+    AUTO_FREE double *sorted = xcalloc(table->count, sizeof *sorted);
+
+    memcpy(sorted, table->watts, table->count * sizeof *sorted);
+    qsort(sorted, table->count, sizeof *sorted, ascending);
+
+    size_t usual = (size_t)(USUAL_SHARE * (double)(table->count - 1));
+    double most_w = SPIKE_FACTOR * sorted[usual];
+    size_t strays = blank_strays(table, sorted[table->count - 1 - usual], sorted[usual]);
     size_t kept = 0;
 
     for (size_t i = 0; i < table->count; i++) {
-        if (table->watts[i] > most_w)
+        if (!(table->watts[i] <= most_w))
             continue;
         table->rows[kept] = table->rows[i];
         table->watts[kept] = table->watts[i];
         reader->times[kept] = reader->times[i];
         table->workload[kept++] = table->workload[i];
     }
-    if (kept < table->count)
+    if (kept + strays < table->count)
         add_note(reader->file->notes,
                  "Rows of over %.0f W, far above all others: %zu. They are left out.", most_w,
-                 table->count - kept);
+                 table->count - kept - strays);
+    if (strays > 0)
+        add_note(reader->file->notes,
+                 "Rows whose power is far from that of others at their load: %zu. They are left "
+                 "out.",
+                 strays);
     table->count = kept;
 }
 

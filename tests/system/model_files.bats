@@ -275,6 +275,17 @@ error_factors() {
     cmp plain.json sheet.json
 }
 
+@test "a meter's glitch is left out, and a short run at high load is kept" {
+    synthetic_power 4 '100 + 200 * u' 200 >plain.csv
+    { cat plain.csv && printf 'w3,%s\n' 800,30,0,0,500,800 801,40,0,0,500,0.5; } >glitch.csv
+    sjoule model power fit plain.csv -o plain.json
+    contains "$(sjoule model power fit glitch.csv -o glitch.json)" "at their load: 2"
+    cmp plain.json glitch.json
+
+    { cat plain.csv && printf 'w3,%s,100,0,0,500,600\n' {800..807}; } >burst.csv
+    contains "$(sjoule model power fit burst.csv)" "Rows: 808."
+}
+
 @test "a last row with no line end is predicted, even if its last figure is short" {
     synthetic_power 4 '100 + 200 * u' | sjoule model power fit - -o power.json
     synthetic_jobs jobs=9 apps=3 | sjoule model runtime fit - -o runtime.json
