@@ -61,6 +61,8 @@ struct example {
 #define AREAS "HourUTC,PriceArea,SpotPriceEUR\n2024-05-07 08:00,DK1,60\n2024-05-07 08:00,DK2,70\n"
 #define WIDE "Datum von;Belgien [€/MWh];Polen [€/MWh]\n12.12.2024 00:00;110,50;90,00\n"
 #define SOME_HOURS "Date,Hour,Price (EUR/MWh)\n2025-02-04,1,10\n2025-02-04,2,20\n"
+#define TWO_HOURS ",Price\n2025-02-04 01:00,1\n2025-02-04 02:00,2\n"
+#define ENDED "2025-02-03T23:00+60=1 2025-02-04T00:00+60=2"
 #define TWO_DATES "from,price\n01/02/2025,0.1\n01/03/2025,0.2\n"
 
 static const struct example read_examples[] = {
@@ -172,6 +174,27 @@ static const struct example read_examples[] = {
      "\n",
      "2025-03-30T01:00+60=0.1 21:00+60=0.2"},
 
+    {"Time (hour ending)" TWO_HOURS, ENDED},
+    {"UTC Timestamp (Interval Ending),Price\n2025-02-04 00:00,1\n2025-02-04 01:00,2\n", ENDED},
+    {"end_timestamp" TWO_HOURS, ENDED},
+    {"Zeit bis" TWO_HOURS, ENDED},
+    {"start_timestamp,end_timestamp,price\n1738623600000,1738627200000,1\n",
+     "2025-02-03T23:00+60=1"},
+    {"Date,Hour,Minute,Price\n2025-02-04,8,0,1\n2025-02-04,8,15,2\n", "2025-02-04T07:00=1 07:15=2"},
+    {"Date,Delivery Hour,Delivery Interval,Price\n2025-02-04,1,2,1\n2025-02-04,24,4,2\n",
+     "2025-02-03T23:15+15=1 2025-02-04T22:45+15=2"},
+    {"PublishTime,TargetTime,Price\n2026-06-30 13:00,2026-07-01 00:00,0.25\n", JULY},
+
+    /* Zones in a column, or named by a city. */
+    {"Datum;von;Zeitzone von;bis;Zeitzone bis;Preis\n30.06.2026;22:00;UTC;23:00;UTC;0,25\n",
+     "2026-06-30T22:00+60=0.25"},
+    {"Time,UTC offset,Price\n2026-07-01 01:00,+03:00,0.25\n", JULY},
+    {"Time,Basis,Price\n2026-06-30 22:00,UTC,0.25\n", JULY},
+    {"Time,Land,Price\n2026-07-01 00:00,EST,0.25\n", JULY},
+    {"Time (London),Price\n2026-06-30 23:00,0.25\n", JULY},
+    {"Time (New York time),Price\n2026-06-30 18:00,0.25\n", JULY},
+    {"Time (local time),Price (Lisbon)\n2026-07-01 00:00,0.25\n", JULY, {.units = {"EUR/kWh"}}},
+
     /* The order of day and month. */
     {"from,price\n01/02/2025,0.1\n13/02/2025,0.2\n", "2025-01-31T23:00=0.1 2025-02-12T23:00=0.2"},
     {"from,price\n01/02/2025,0.1\n01/13/2025,0.2\n", "2025-01-01T23:00=0.1 2025-01-12T23:00=0.2"},
@@ -185,6 +208,7 @@ static const struct example read_examples[] = {
      "2024-12-31T23:00=1 2025-01-01T00:00=2"},
     {"Date,Price\n2025-01-01,1\nPrices include VAT, and fees\n2025-02-01,2\n",
      "2024-12-31T23:00=1 2025-01-31T23:00=2"},
+    {"Date,Forecast price\n2026-07-01,0.25\n", "2026-06-30T22:00~0.25"},
     {AREAS, "2024-05-07T08:00=0.07", {.series = {"dk2"}}},
     {WIDE, "2024-12-11T23:00=0.09", {.columns = {"Polen"}}},
     {WIDE, "2024-12-11T23:00=0.1105", {.columns = {"2"}}},
@@ -268,6 +292,8 @@ static const struct example refused_examples[] = {
     {TWO_DATES "01/04/2025,0.3\n", "give --dates"},
     {"from,price\n13/02/2025,1\n02/14/2025,1\n",
      "line 3: the date has the month first, but that on line 2"},
+    {"Time (Finnish time),Price\n2026-01-01 00:00,1\n", "name it with --zone"},
+    {"Date,Consumption (kWh),Cost (EUR)\n2026-01-01,5,0.5\n", "the cost of each row's energy"},
     {"Time (IST),Price\n2026-01-01 00:00,1\n", "the zone in \"Time (IST)\" is not understood"},
     {"from,price\n2026-01-01,1\n2026-01-01,2\n", "line 3: 2026-01-01 is also on line 2"},
     {"from,price\n2026-01-01T00:10,1\n", "does not begin and end on a quarter-hour"},

@@ -2,6 +2,7 @@
 #include "tests/unit/support.h"
 
 #include "accounting/formats/series/trace_log.h"
+#include "accounting/reports/selection.h"
 
 #include <iconv.h>
 #include <math.h>
@@ -181,6 +182,25 @@ START_TEST(options_settle_what_is_ambiguous)
     options = (struct trace_options){.power = "power.draw.instant"};
     ck_assert_int_eq(read_log("t,power.draw [W],power.draw.instant [W]\n0,5,70\n1,5,70\n"), 0);
     ck_assert_double_eq(devices[0].energy_j, 70);
+}
+
+START_TEST(a_log_in_local_time_goes_on_over_a_change_of_the_clocks)
+{
+    static const char *const logs[] = {
+        "timestamp,power\n2025/03/30 01:59:59,100\n2025/03/30 03:00:00,100\n"
+        "2025/03/30 03:00:01,100\n",
+        "timestamp,power\n2025/10/26 02:59:59,100\n2025/10/26 02:00:00,100\n"
+        "2025/10/26 02:00:01,100\n",
+        /* This one is in UTC, and has no jump. */
+        "timestamp,power\n2025/03/30 01:59:59,100\n2025/03/30 02:00:00,100\n"
+        "2025/03/30 02:00:01,100\n",
+    };
+
+    options = (struct trace_options){0};
+    use_time_zone("Europe/Berlin");
+    ck_assert_msg(read_log(logs[_i]) == 0, "%s", err.text);
+    ck_assert_double_eq(devices[0].energy_j, 200);
+    ck_assert_double_eq(devices[0].coverage_pct, 100);
 }
 
 START_TEST(options_supply_what_a_vendor_leaves_out)
@@ -398,6 +418,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, any_form_gives_the_same_energy, 0, COUNT_OF(same_logs));
     tcase_add_loop_test(tests, what_is_ambiguous_names_line_and_cause, 0, COUNT_OF(bad_logs));
     tcase_add_loop_test(tests, a_byte_order_mark_gives_the_encoding, 0, 4);
+    tcase_add_loop_test(tests, a_log_in_local_time_goes_on_over_a_change_of_the_clocks, 0, 3);
     tcase_add_test(tests, options_supply_what_a_vendor_leaves_out);
     tcase_add_test(tests, options_settle_what_is_ambiguous);
     tcase_add_loop_test(tests, a_chosen_power_column_keeps_its_unit, 0, 8);

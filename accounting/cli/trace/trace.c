@@ -171,6 +171,8 @@ static void note_remarks(struct trace *trace, struct trace_remarks remarks)
                  remarks.text_rows, remarks.first_text_row);
     if (remarks.cut)
         add_note(trace->notes, "The log was cut short, and its broken row is left out.");
+    if (remarks.clocks_changed)
+        add_note(trace->notes, "The times jump where the local clocks changed. That is no gap.");
     if (remarks.assumed_seconds)
         add_note(trace->notes, "The times have no unit, and are taken as seconds.");
 }

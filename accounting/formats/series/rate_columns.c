@@ -251,6 +251,18 @@ static int refuse_unit(const struct rate_columns *columns, enum rate rate, long 
                                          : ", or load other columns with --column");
 }
 
+/* Beside a column of kWh, a cost is what those came to. */
+static bool is_sum(const struct time_series *series, const struct rate_column *column)
+{
+    if (!(column->title.traits & TITLE_MAY_BE_SUM) || column->unit.kwh)
+        return false;
+    for (EACH_OF(title, series->titles, series->width)) {
+        if (title->rate.kwh && !title->rate.amount)
+            return true;
+    }
+    return false;
+}
+
 static int take_unit(struct rate_columns *columns, enum rate rate, struct errmsg *err)
 {
     const struct time_series *series = columns->series;
@@ -276,6 +288,11 @@ static int take_unit(struct rate_columns *columns, enum rate rate, struct errmsg
     }
     if (unit->foreign)
         return refuse_currency(columns, series->header_line, column->title.text, err);
+    if (is_sum(series, column))
+        return csv_fail_at(series->csv, series->header_line, err,
+                           "\"%s\" may be the cost of each row's energy; if it is the price of a "
+                           "kWh, give --unit=%s/kWh",
+                           column->title.text, columns->options->currency);
     if (unit->unknown || (unit->kind && unit->kind != rates[rate].kind) ||
         ((column->title.traits & TITLE_NEEDS_UNIT) && !unit->kwh))
         return refuse_unit(columns, rate, series->header_line, column->title.text, err);
@@ -457,7 +474,8 @@ int rate_columns_read(struct rate_columns *columns, struct period *row, struct e
         const char *text = csv_text(csv, (int)rates[rate].meaning);
 
         row->values[rate] = NAN;
-        row->estimated[rate] = estimated || columns->at[rate].title.meaning == MEANS_FORECAST;
+        row->estimated[rate] = estimated || columns->at[rate].title.meaning == MEANS_FORECAST ||
+                               (columns->at[rate].title.traits & TITLE_FORECAST);
         if (rate == RATE_INTENSITY && number_is_absent(text) && *csv_text(csv, MEANS_FORECAST)) {
             text = csv_text(csv, MEANS_FORECAST);
             row->estimated[rate] = true;

@@ -384,7 +384,8 @@ static int date_merit(const struct time_series *series, int cell)
     if (!tells_time(title->meaning))
         return title->meaning == MEANS_NOTHING &&
                stamp_scan(csv_cell(series->csv, cell), &time.from) &&
-               (cell == 0 || !title->text[0] || !time_series_may_be_title(series));
+               (cell == 0 || !title->text[0] || !time_series_may_be_title(series) ||
+                (series->titles[0].traits & TITLE_RECORDED));
     if (title->meaning == MEANS_END)
         return 2;
     return 3 + !time.from.whole_month + 4 * time.from.timed +
@@ -415,6 +416,21 @@ static int find_end(const struct time_series *series, const struct title *start)
             return cell;
     }
     return -1;
+}
+
+/* A cell such as UTC or Europe/Oslo gives the zone under any title. PT or EST may be a country. */
+static int find_zone(const struct time_series *series)
+{
+    int best = time_series_best(series, MEANS_ZONE);
+    struct zone zone;
+
+    for (int cell = 0; cell < series->width && best < 0; cell++) {
+        const char *text = csv_cell(series->csv, cell);
+
+        if (fits_any(text, "UTC*,GMT*,CEST,MESZ,*/*") && zone_named(text, &zone))
+            best = cell;
+    }
+    return best;
 }
 
 bool time_series_place_times(struct time_series *series)
@@ -453,7 +469,9 @@ bool time_series_place_times(struct time_series *series)
                       meaning == MEANS_YEAR ? time_series_best(series, MEANS_MONTH) : -1);
     time_series_place(series, MEANS_DAY,
                       meaning == MEANS_YEAR ? time_series_best(series, MEANS_DAY) : -1);
-    time_series_place(series, MEANS_ZONE, time_series_best(series, MEANS_ZONE));
+    time_series_place(series, MEANS_ZONE, find_zone(series));
+    time_series_place(series, MEANS_MINUTE, time_series_best(series, MEANS_MINUTE));
+    time_series_place(series, MEANS_QUARTER, time_series_best(series, MEANS_QUARTER));
 
     const struct title *start = &series->titles[clock >= 0 ? clock : date];
     int end = start->meaning == MEANS_END ? -1 : find_end(series, start);
@@ -493,6 +511,23 @@ static bool join_date_and_clock(struct time_series *series, const char *date, co
     return true;
 }
 
+/* An hour's number, with the minute or the quarter that another column gives. */
+static const char *add_part_of_hour(const struct csv *csv, const char *clock, char text[TITLE_SIZE])
+{
+    uint64_t hour;
+    uint64_t part;
+
+    if (!parse_u64(clock, &hour) || hour > 25)
+        return clock;
+    if (parse_u64(csv_text(csv, MEANS_MINUTE), &part) && part < 60)
+        format_into(text, TITLE_SIZE, "%02d:%02d", (int)hour, (int)part);
+    else if (*csv_text(csv, MEANS_QUARTER))
+        format_into(text, TITLE_SIZE, "H%dQ%s", (int)hour, csv_text(csv, MEANS_QUARTER));
+    else
+        return clock;
+    return text;
+}
+
 int time_series_read_time(struct time_series *series, struct row_time *time, char text[TITLE_SIZE],
                           struct errmsg *err)
 {
@@ -502,6 +537,7 @@ int time_series_read_time(struct time_series *series, struct row_time *time, cha
     const char *end = csv_text(csv, MEANS_END);
     char joined[TITLE_SIZE];
     char with_colon[8];
+    char within_hour[TITLE_SIZE];
     struct stamp stamp;
 
     if (csv_has(csv, MEANS_MONTH) && *date) {
@@ -518,6 +554,7 @@ int time_series_read_time(struct time_series *series, struct row_time *time, cha
                     clock + strlen(clock) - 2);
         clock = with_colon;
     }
+    clock = add_part_of_hour(csv, clock, within_hour);
     format_into(text, TITLE_SIZE, "%s%s%s", date, *date && *clock ? " " : "", clock);
     if (!*text)
         return 0;

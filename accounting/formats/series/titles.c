@@ -33,7 +33,8 @@ static const struct known_title {
               "timeperiod,minutes5,datetimebeginning,*from,*start,*starttime,startof*"},
     {MEANS_TIME, 2, .names = "hourdk,timedk,minutes5dk", .zone = "CET"},
     {MEANS_TIME, 2,
-     .names = "hour,hours,hr,hourofday,hourbeginning,stunde,heure,heures,hora,hodina,ora,uur"},
+     .names = "hour,hours,hr,hourofday,hourbeginning,stunde,heure,heures,hora,hodina,ora,uur,"
+              "deliveryhour,tradinghour"},
     {MEANS_TIME, 3,
      .names = "period,periodo,perioda,p?riode,settlementperiod,tradingperiod,interval",
      TITLE_PERIODS},
@@ -80,7 +81,10 @@ static const struct known_title {
     {MEANS_YEAR, 0, .names = "year,jahr,ann?e,a?o"},
     {MEANS_MONTH, 0, .names = "month,monat,mois,mes"},
     {MEANS_DAY, 0, .names = "day,tag,jour,d?a,den"},
-    {MEANS_ZONE, 0, .names = "timezone,tz,zeitzone,offset"},
+    {MEANS_ZONE, 0,
+     .names = "*timezone*,tz,*zeitzone*,tijdzone,fuseau*,offset,utcoffset,gmtoffset"},
+    {MEANS_MINUTE, 0, .names = "minute,minutes,minuto,minuut"},
+    {MEANS_QUARTER, 0, .names = "deliveryinterval,quarterofhour"},
     {MEANS_SERIES, 0,
      .names = "area,pricearea,areaname,mapcode,biddingzone,bzn,zone,zoneid,zonename,region,"
               "regionid,country,iso3code,p?rim?tre,geoname,node,pnodename,settlementpoint,"
@@ -101,8 +105,8 @@ static const struct known_title {
      .names = "*intensit*,carbon,co2,co2e,co2eq,tauxdeco2,tauxco2,co2emission,*emission*factor*"},
     {MEANS_PRICE, 0, .names = "price", TITLE_OWN},
     {MEANS_PRICE, 2, .names = "*export*price*,*export*rate*,*outgoing*,*feedin*,*einspeis*"},
-    {MEANS_PRICE, 1,
-     .names = "*intraday*price*,*forecast*price*,*price*forecast*,tariff,rate,unitrate"},
+    {MEANS_PRICE, 1, .names = "*forecast*price*,*price*forecast*,*preis*prognose*", TITLE_FORECAST},
+    {MEANS_PRICE, 1, .names = "*intraday*price*,tariff,rate,unitrate"},
     {MEANS_PRICE, 1, .names = "cost", TITLE_MAY_BE_SUM},
     {MEANS_PRICE, 0, .names = "rrp", TITLE_MARKET, .unit = "AUD/MWh"},
     {MEANS_PRICE, 0, .names = "hoep", TITLE_MARKET, .unit = "CAD/MWh", .zone = "-05:00"},
@@ -113,6 +117,15 @@ static const struct known_title {
     {MEANS_PRICE, 2, .names = "*cost*", TITLE_NEEDS_UNIT},
     {MEANS_INTENSITY, 2, .names = "*co2*,*carbon*", TITLE_NEEDS_UNIT},
 };
+
+/* A title of only these words names the start or the end of a period, in whatever order. */
+#define TIME_WORDS \
+    "time,timestamp,date,datetime,hour,interval,period,delivery,local,of,the,at,zeit,uhrzeit," \
+    "zeitstempel,zeitpunkt,datum,intervall,heure,horodate,de,tijd"
+#define START_WORDS "start,starts,starting,begin,beginning,from,von,beginn,d?but,van"
+#define END_WORDS "end,ends,ending,ended,until,to,bis,ende,fin,tot,eind"
+#define RECORD_WORDS \
+    "publish*,publication,creat*,updat*,issue*,generated,fetched,retrieved,modified"
 
 const struct csv_unit *meaning_units(enum meaning meaning)
 {
@@ -215,21 +228,63 @@ static bool look_up(const char *text, const struct words *words, enum meaning fi
     return false;
 }
 
+/* MEANS_TIME for such as "start_timestamp", MEANS_END for "Time (hour ending)", or nothing. */
+static enum meaning named_edge(const struct words *words)
+{
+    bool start = false;
+    bool end = false;
+
+    for (int i = 0; i < words->count; i++) {
+        if (!words->at[i].used && !word_is(words, i, TIME_WORDS "," START_WORDS "," END_WORDS))
+            return MEANS_NOTHING;
+        start |= word_is(words, i, START_WORDS);
+        end |= word_is(words, i, END_WORDS);
+    }
+    return start == end ? MEANS_NOTHING : end ? MEANS_END : MEANS_TIME;
+}
+
+/* Such as "(IST)" or "(Finnish time)". */
+static bool looks_like_zone(const struct words *words, int index)
+{
+    const struct word *word = &words->at[index];
+
+    if (!word->bracket || word_is(words, index, TIME_WORDS "," START_WORDS "," END_WORDS ",unit"))
+        return false;
+    return fits_any(word->text, "?t,??t,???t,msk,tu") ||
+           (word_is(words, index + 1, "time,zeit") &&
+            !word_is(words, index, "lokal,lokale,site,unix,epoch,iso,clock,and,real"));
+}
+
+static bool has_word_like(const struct words *words, const char *patterns)
+{
+    for (EACH_OF(word, words->at, words->count)) {
+        if (fits_any(word->text, patterns))
+            return true;
+    }
+    return false;
+}
+
 /* Stores the zone, also if the title is not known. */
 static bool read_time_title(const char *text, struct words words, struct title *title)
 {
     bool zoned = zone_find(text, &words, &title->zone);
 
-    for (int i = 0; i < words.count && !zoned; i++) {
-        title->unknown_zone |= words.at[i].bracket && !word_is(&words, i, "start,unit,zeit") &&
-                               fits_any(words.at[i].text, "?t,??t,???t,msk");
-    }
+    for (int i = 0; i < words.count && !zoned; i++)
+        title->unknown_zone |= looks_like_zone(&words, i);
     if (words.count == 1 && word_is(&words, 0, "utc,gmt,cet")) {
         title->meaning = MEANS_TIME;
         title->rank = 2 * NAMES_IN_ENTRY;
         return true;
     }
-    return look_up(text, &words, MEANS_TIME, MEANS_END, title);
+
+    bool known = look_up(text, &words, MEANS_TIME, MEANS_END, title);
+    enum meaning edge = named_edge(&words);
+
+    if (edge == MEANS_END || (edge == MEANS_TIME && !known)) {
+        title->meaning = edge;
+        title->rank = known ? title->rank : 4 * NAMES_IN_ENTRY - 1;
+    }
+    return title->meaning != MEANS_NOTHING;
 }
 
 void title_read(const char *text, enum series_kind kind, const char *currency, struct title *title)
@@ -263,5 +318,7 @@ void title_read(const char *text, enum series_kind kind, const char *currency, s
     } else if (title->meaning == MEANS_NOTHING) {
         title->zone = unknown.zone;
         title->unknown_zone = unknown.unknown_zone;
+        title->rank = has_word_like(&words, RECORD_WORDS);
+        title->traits = title->rank ? TITLE_RECORDED : 0;
     }
 }

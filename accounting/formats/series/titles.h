@@ -41,7 +41,9 @@ enum meaning {
     MEANS_MONTH,
     MEANS_DAY,
     MEANS_ZONE,
-    MEANS_SERIES, /* an area, or whatever else tells the rows of one time apart */
+    MEANS_MINUTE,
+    MEANS_QUARTER, /* of an hour, from 1 to 4 */
+    MEANS_SERIES,  /* an area, or whatever else tells the rows of one time apart */
     MEANS_CURRENCY,
     MEANS_UNIT,
     MEANS_ESTIMATED,
@@ -59,6 +61,8 @@ enum title_trait {
     TITLE_VENDOR = 1 << 6,     /* the report names the column */
     TITLE_MAY_BE_SUM = 1 << 7, /* large values are no sign of a price for a MWh */
     TITLE_PART = 1 << 8,       /* the power of one part among several */
+    TITLE_FORECAST = 1 << 9,
+    TITLE_RECORDED = 1 << 10, /* when the row was made, and not when it holds */
 };
 
 enum { TITLE_SIZE = 120 };

@@ -19,6 +19,7 @@
 #define MOST_OVER_LIMIT 2
 
 enum { OPENING_ROWS = 48, MOST_IN_TURN = 16, BURST_RATIO = 4 };
+enum { MOST_STEP_OVER_CHANGE_S = 900 };
 enum { MOST_HELD_ROWS = 5000000, MOST_TEXT_ROWS = 100000 };
 
 struct time_column {
@@ -29,6 +30,9 @@ struct time_column {
     struct zone zone; /* that the title names, and which is the process's own meanwhile */
     char *zone_before;
     int64_t last_s;
+    int64_t last_shown_s; /* of local times in a zone that the file does not name */
+    int64_t shift_s;      /* undoes the changes of the clocks since the first row */
+    bool clocks_changed;
 };
 
 struct device {
@@ -101,6 +105,30 @@ static int place_in_zone(struct time_column *column, const char *text, int64_t *
     return 0;
 }
 
+/* The log is taken to be in this host's zone only where its times jump just as the clocks did. */
+static void follow_clocks(struct time_column *column, int64_t *at)
+{
+    int64_t shown = *at / SECOND;
+    int64_t step = shown - column->last_shown_s;
+    struct moment before;
+    struct moment after;
+
+    if (column->last_shown_s && llabs(step) > MOST_STEP_OVER_CHANGE_S) {
+        int64_t passed = zone_place(column->last_shown_s, &before) && zone_place(shown, &after)
+                             ? after.late - before.early
+                             : -1;
+
+        if (passed >= 0 && passed <= MOST_STEP_OVER_CHANGE_S) {
+            column->shift_s += passed - step;
+            column->clocks_changed = true;
+        } else if (step < 0) {
+            column->shift_s = 0; /* another device's rows begin */
+        }
+    }
+    column->last_shown_s = shown;
+    *at += column->shift_s * SECOND;
+}
+
 static int read_date(struct time_series *series, struct time_column *column, int64_t *at,
                      struct errmsg *err)
 {
@@ -115,6 +143,8 @@ static int read_date(struct time_series *series, struct time_column *column, int
     column->base = column->dates.guessed ? TIME_ELAPSED
                    : column->dates.zoned ? TIME_UNIX
                                          : TIME_LOCAL;
+    if (column->base == TIME_LOCAL && !column->zone.tz[0])
+        follow_clocks(column, at);
     if (column->base == TIME_LOCAL && column->zone.tz[0] &&
         place_in_zone(column, text, at, err) < 0)
         return csv_cause(series->csv, csv_line(series->csv), err);
@@ -564,6 +594,7 @@ struct trace_remarks trace_log_remarks(const struct trace_log *log)
     struct trace_remarks remarks = log->remarks;
 
     remarks.cut |= csv_was_cut(log->csv);
+    remarks.clocks_changed = log->time.clocks_changed;
     remarks.assumed_seconds = log->time.assumed_seconds;
     return remarks;
 }

@@ -40,6 +40,7 @@ struct trace_remarks {
     const char *power_unit;
     bool cut;
     bool assumed_seconds;
+    bool clocks_changed;
 };
 
 struct trace_log;

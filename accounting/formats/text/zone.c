@@ -142,6 +142,33 @@ static bool find_place(const char *title, struct words *words, struct zone *zone
     return true;
 }
 
+/* Such as (London) or (New York time). */
+static bool find_city(struct words *words, struct zone *zone)
+{
+    static const char *const continents[] = {"Europe", "America", "Asia", "Australia", "Africa"};
+
+    for (int i = 0; i < words->count; i++) {
+        struct word *word = &words->at[i];
+        bool two = i + 1 < words->count && word_is(words, i, "new,los,sao,hong,buenos");
+
+        for (size_t j = 0; j < COUNT_OF(continents) && word->bracket; j++) {
+            char place[3 * WORD_SIZE];
+
+            format_into(place, sizeof place, "%s/%c%s", continents[j],
+                        toupper((unsigned char)word->text[0]), word->text + 1);
+            if (two)
+                format_append(place, sizeof place, "_%c%s", toupper((unsigned char)word[1].text[0]),
+                              word[1].text + 1);
+            /* Australia/North and its like are no cities. */
+            if (!word_is(words, i, "north,south,west,center") && scan_place(place, zone)) {
+                word->used = word[two].used = true;
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 /* An offset after UTC or GMT is lost in the words, so it is read from the title. */
 static void take_offset(const char *title, struct words *words, int index, struct zone *zone)
 {
@@ -189,7 +216,7 @@ bool zone_find(const char *title, struct words *words, struct zone *zone)
         if (!regional)
             take_offset(title, words, i, zone);
     }
-    return zone->tz[0] != '\0';
+    return zone->tz[0] || find_city(words, zone);
 }
 
 bool zone_named(const char *text, struct zone *zone)
