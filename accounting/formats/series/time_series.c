@@ -483,6 +483,11 @@ bool time_series_place_times(struct time_series *series)
         end = clock;
     }
     time_series_place(series, MEANS_END, end == date ? -1 : end);
+    time_series_place(series, MEANS_END_CLOCK,
+                      clock >= 0 && end >= 0 && date_merit(series, end) > 0 &&
+                              start->meaning != MEANS_END
+                          ? find_clock(series, MEANS_END)
+                          : -1);
     return true;
 }
 
@@ -566,6 +571,11 @@ int time_series_read_time(struct time_series *series, struct row_time *time, cha
         return begins_as_one
                    ? csv_fail(csv, err, "\"%.60s\" is not a time such as 2024-01-31T14:05", text)
                    : 0;
+    }
+    if (!number_is_absent(end) && !strchr(end, ':') &&
+        strchr(csv_text(csv, MEANS_END_CLOCK), ':')) {
+        format_into(joined, sizeof joined, "%s %s", end, csv_text(csv, MEANS_END_CLOCK));
+        end = joined;
     }
     if (!number_is_absent(end) && !read_end(end, &time->until) && !read_number(end, &time->until))
         return csv_fail(csv, err, "the end \"%.60s\" is not a time such as 2024-01-31T14:05", end);

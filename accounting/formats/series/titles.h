@@ -41,6 +41,7 @@ enum meaning {
     MEANS_MONTH,
     MEANS_DAY,
     MEANS_ZONE,
+    MEANS_END_CLOCK, /* beside a column with the end's date */
     MEANS_MINUTE,
     MEANS_QUARTER, /* of an hour, from 1 to 4 */
     MEANS_SERIES,  /* an area, or whatever else tells the rows of one time apart */
