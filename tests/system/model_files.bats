@@ -230,8 +230,9 @@ error_factors() {
     contains "$output" "the meter is stuck"
     run -1 sjoule model power fit <(cut -d, -f1-6 power.csv)
     contains "$output" "no power_w column"
-    run -1 sjoule model power fit <(sed '9s/[^,]*$/lots/' power.csv)
-    contains "$output" "line 9"
+    run -0 sjoule model power fit <(sed '9s/[^,]*$/lots/' power.csv)
+    contains "$output" "Rows with an impossible value: 1."
+    contains "$(xargs -d '\n' <<<"$output" | tr -s ' ')" "on line 9"
     run -0 sjoule model power fit <(head -n 41 power.csv | sed '5s/[^,]*$//; 6s/[^,]*$/-1/; 7s/,500,/,,/')
     contains "$output" "fewer than three workloads"
     contains "$output" "no power: 2, the first on line 5"
