@@ -231,7 +231,8 @@ error_factors() {
     run -1 sjoule model power fit <(cut -d, -f1-6 power.csv)
     contains "$output" "no power_w column"
     run -0 sjoule model power fit <(sed '9s/[^,]*$/lots/' power.csv)
-    contains "$output" "line 9"
+    contains "$output" "Rows with an impossible value: 1."
+    contains "$(xargs -d '\n' <<<"$output" | tr -s ' ')" "on line 9"
     run -0 sjoule model power fit <(head -n 41 power.csv | sed '5s/[^,]*$//; 6s/[^,]*$/-1/; 7s/,500,/,,/')
     contains "$output" "fewer than three workloads"
     contains "$output" "no power: 2, the first on line 5"
@@ -273,6 +274,17 @@ error_factors() {
     sjoule model runtime fit sheet.csv -o sheet.json
     same "$(jq -r .method sheet.json)" forest
     cmp plain.json sheet.json
+}
+
+@test "a meter's glitch is left out, and a short run at high load is kept" {
+    synthetic_power 4 '100 + 200 * u' 200 >plain.csv
+    { cat plain.csv && printf 'w3,%s\n' 800,30,0,0,500,800 801,40,0,0,500,0.5; } >glitch.csv
+    sjoule model power fit plain.csv -o plain.json
+    contains "$(sjoule model power fit glitch.csv -o glitch.json)" "at their load: 2"
+    cmp plain.json glitch.json
+
+    { cat plain.csv && printf 'w3,%s,100,0,0,500,600\n' {800..807}; } >burst.csv
+    contains "$(sjoule model power fit burst.csv)" "Rows: 808."
 }
 
 @test "a last row with no line end is predicted, even if its last figure is short" {
