@@ -227,6 +227,9 @@ static const struct example read_examples[] = {
     {"Datetime (UTC),Carbon intensity gCO₂eq/kWh (direct),Carbon intensity gCO₂eq/kWh (Life cycle),"
      "Carbon-free energy percentage (CFE%),Data estimated\n2024-06-03 00:00:00,300,370,55,true\n",
      "2024-06-03T00:00g~370"},
+    {"Time (UTC),Price (EUR/MWh),Status\n2024-06-03 00:00,80,Final\n2024-06-03 "
+     "01:00,-99999,Final\n2024-06-03 02:00,90,Forecast\n",
+     "2024-06-03T00:00+60=0.08 02:00~0.09"},
     {"Datetime (UTC), Actual Carbon Intensity (gCO2/kWh), Forecast Carbon Intensity (gCO2/kWh), "
      "Index\n2024-01-01T00:00Z,90,95,low\n2024-01-01T00:30Z,,99,low\n",
      "2024-01-01T00:00g=90 00:30g~99"},

@@ -435,6 +435,12 @@ static int add_unit_columns(struct rate_columns *columns, enum rate rate, struct
     return add_unit(columns, rate, currency, currency, unit, err);
 }
 
+/* What some providers write where they have no value. */
+static bool is_placeholder(double value)
+{
+    return trunc(value) == -9999 || trunc(value) == -99999 || trunc(value) == -999999;
+}
+
 static int read_value(struct rate_columns *columns, enum rate rate, const char *text,
                       struct period *row, struct errmsg *err)
 {
@@ -457,6 +463,10 @@ static int read_value(struct rate_columns *columns, enum rate rate, const char *
         add_unit_columns(columns, rate, &unit, err) < 0 ||
         csv_settle_mark(csv, text, &number, err) < 0)
         return -1;
+    if (is_placeholder(number.value)) {
+        row->missing[rate] = true;
+        return 0;
+    }
     row->values[rate] = number.value * (unit.amount ? unit.amount : 1) / (unit.kwh ? unit.kwh : 1);
     row->lacks_energy |= rate == RATE_PRICE && !unit.kwh;
     if (unit.amount || unit.kwh)
@@ -469,7 +479,10 @@ int rate_columns_read(struct rate_columns *columns, struct period *row, struct e
     const struct csv *csv = columns->series->csv;
     bool estimated = false;
 
-    parse_switch(csv_text(csv, MEANS_ESTIMATED), &estimated);
+    if (!parse_switch(csv_text(csv, MEANS_ESTIMATED), &estimated))
+        estimated = strcasestr(csv_text(csv, MEANS_ESTIMATED), "forecast") ||
+                    strcasestr(csv_text(csv, MEANS_ESTIMATED), "estimate") ||
+                    strcasestr(csv_text(csv, MEANS_ESTIMATED), "provisional");
     for (enum rate rate = 0; rate < RATE_COUNT; rate++) {
         const char *text = csv_text(csv, (int)rates[rate].meaning);
 

@@ -92,6 +92,7 @@ static const struct known_title {
     {MEANS_CURRENCY, 0, .names = "currency,pricecurrency,w?hrung"},
     {MEANS_UNIT, 0, .names = "unit,units,priceunit,priceunits,einheit"},
     {MEANS_ESTIMATED, 0, .names = "estimated,isestimated,dataestimated"},
+    {MEANS_ESTIMATED, 1, .names = "status"},
     {MEANS_OTHER_FIGURE, 0,
      .names = "*percentage*,*share*,*carbonfree*,lowcarbon*,*intensityindex,co2price*,"
               "carbonprice*,intradayperiod*,*version"},
