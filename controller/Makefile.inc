@@ -16,5 +16,6 @@ libcontroller_a_SOURCES = \
 	%D%/policy/policy_state.h \
 	%D%/policy/replay.c %D%/policy/replay.h \
 	%D%/policy/schedule.c %D%/policy/schedule.h \
+	%D%/policy/settling.c %D%/policy/settling.h \
 	%D%/policy/slot_comparison.c %D%/policy/slot_comparison.h \
 	%D%/policy/sweep.c %D%/policy/sweep.h

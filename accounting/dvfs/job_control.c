@@ -290,9 +290,10 @@ void job_control_step(struct job_control *control, int64_t now, int64_t wall_off
     series_add(&control->boundaries, now, sample.at, !control->stepped_at);
     control->stepped_at = now;
     control->due = order.next_at == NEVER ? NEVER : order.next_at - wall_offset;
-    control->settles_at =
-        order.khz != control->khz && has_slow_meter(control->ledger) ? now + SETTLING : NEVER;
-    control->shows_at = order.khz != control->khz ? time_to_show(control->ledger, now) : NEVER;
+    if (order.khz != control->khz) {
+        control->settles_at = has_slow_meter(control->ledger) ? now + SETTLING : NEVER;
+        control->shows_at = time_to_show(control->ledger, now);
+    }
     if (!control->setup.dry_run && limits_set(control->cpufreq, order.khz, &err) < 0) {
         if (errno == EBUSY) {
             job_control_stop(control, "something else changed its CPUs' frequency limit", true);

@@ -32,14 +32,23 @@ static void say_saving(struct phrase *phrase, const json_t *evidence, double ene
     say(phrase, ".");
 }
 
+static bool was_tried(const json_t *evidence)
+{
+    return jget_bool(evidence, "applied") || jget_number(evidence, "probe_s") > 0;
+}
+
 const char *say_dvfs(struct phrase *phrase, const json_t *evidence, double energy_j,
                      double elapsed_s)
 {
     double without_s = elapsed_s - jget_number(evidence, "lost_s");
     double limit_pct = 100 / MAX(jget_number(evidence, "keep"), 0.5) - 100 + 1e-9;
+    const char *reason = text_or(evidence, "reason", "no reason is known");
 
+    if (!was_tried(evidence))
+        return say(phrase, "not applied: %s", reason);
     if (!jget_bool(evidence, "applied"))
-        return say(phrase, "not applied: %s", text_or(evidence, "reason", "no reason is known"));
+        say(phrase, "tried, but not applied: %s. %s", reason,
+            jhas(evidence, "saved_j") ? "Trying " : "As for energy, ");
     say_saving(phrase, evidence, energy_j);
     say(phrase, " The job ran %.1f%% slower", percent_of(evidence, "lost_s", without_s));
     if (jhas(evidence, "lost_low_s"))
@@ -55,7 +64,7 @@ void print_dvfs(FILE *out, const json_t *evidence, double energy_j, double elaps
     if (!evidence)
         return;
     say_dvfs(&line, evidence, energy_j, elapsed_s);
-    if (jget_bool(evidence, "applied"))
+    if (was_tried(evidence))
         say(&line, " It lost %.1f s, going by its %s a second with and without the lower clock.",
             jget_number(evidence, "lost_s"),
             jtext_is(evidence, "signal", "flops") ? "FLOPs" : "instructions");

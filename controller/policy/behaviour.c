@@ -11,6 +11,7 @@
 #define CHANGE_SIGMAS 5.0
 #define LEAST_MPKI_CHANGE 0.3
 #define LEAST_RATE_CHANGE 0.04
+#define NOISE_MEMORY 200.0
 #define SMOOTHING 0.25
 /* This many more instructions to a FLOP than usual are spinning. */
 #define SPIN_EXCESS 0.1
@@ -31,10 +32,15 @@ void noise_learn(struct noise *noise, double difference, double slots, double ot
 
     if (isnan(seen))
         return;
-    noise->weight = MIN(noise->weight + 1, 200.0);
+    noise->weight = MIN(noise->weight + 1, NOISE_MEMORY);
     /* The cap keeps a change of phase from passing for noise. */
     noise->variance += (MIN(seen, 12 * noise->variance) - noise->variance) / noise->weight;
     noise->variance = MAX(noise->variance, 0.002 * 0.002);
+}
+
+bool noise_is_known(const struct noise *noise)
+{
+    return noise->weight >= NOISE_MEMORY;
 }
 
 void phases_start(struct phases *phases, const struct ladder *ladder, bool in_step)
@@ -58,6 +64,7 @@ struct reading phases_read(const struct phases *phases, const struct policy_samp
     struct reading reading = {
         .rung = rung,
         .slots = seconds / SLOT_S,
+        .seconds = seconds,
         .signal = has_flops ? SIGNAL_FLOPS : SIGNAL_INSTRUCTIONS,
         .log_rate = {log_ratio(sample->instructions, busy_s), log_ratio(sample->flops, busy_s)},
         .log_mpki = NAN};
@@ -190,7 +197,7 @@ static bool remove_wait(struct phases *phases, struct reading *reading)
 enum verdict phases_judge(struct phases *phases, struct reading *reading, bool is_hold)
 {
     struct phase *phase = phases->current;
-    double seconds = reading->slots * SLOT_S;
+    double seconds = reading->seconds;
 
     phases->clock_s += seconds;
     phase->seconds += seconds;
@@ -263,7 +270,7 @@ bool phases_settle(struct phases *phases, const struct reading *reading)
     const struct reading last = phases->last;
     enum signal signal = reading->signal;
 
-    phases->clock_s += reading->slots * SLOT_S;
+    phases->clock_s += reading->seconds;
     learn_noise(phases, reading, signal);
     if (last.slots <= 0 || last.signal != signal || mpki_differs(phases, reading, last.log_mpki) ||
         rate_differs(phases, reading, signal, last.log_rate[signal], 0))

@@ -21,7 +21,8 @@ struct noise {
 /* One sample, as the phases see it. */
 struct reading {
     int rung;
-    double slots;
+    double slots;             /* over which it was measured */
+    double seconds;           /* that it stands for, with the settling before it */
     enum signal signal;       /* the one that it would choose */
     double log_rate[SIGNALS]; /* NAN where there was no progress */
     double log_mpki;          /* NAN if unknown */
@@ -70,6 +71,7 @@ enum verdict {
 void noise_start(struct noise *noise);
 /* Takes the difference between two logarithms that should be equal. */
 void noise_learn(struct noise *noise, double difference, double slots, double other_slots);
+bool noise_is_known(const struct noise *noise);
 
 void phases_start(struct phases *phases, const struct ladder *ladder, bool in_step);
 struct reading phases_read(const struct phases *phases, const struct policy_sample *sample,

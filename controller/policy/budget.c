@@ -12,6 +12,8 @@
 /* On a busy node a limit is written late, which draws out a probe unseen. */
 #define LATENESS_S 0.04
 #define WIDEST_INTERVAL 0.008
+/* A noisier job could keep that width only by running at full speed for much of its time. */
+#define ROUGH_FROM 0.06
 #define SHARP_FROM_S 1800.0
 
 void estimate_add(struct estimate *sum, struct estimate part)
@@ -77,7 +79,8 @@ bool budget_is_vague(const struct budget *budget)
 {
     return estimate_high(&budget->lost_s, INTERVAL_SIGMAS) -
                estimate_low(&budget->lost_s, INTERVAL_SIGMAS) >
-           WIDEST_INTERVAL * MAX(budget->watched_s, SHARP_FROM_S);
+           WIDEST_INTERVAL * fmax(pow(budget->noise / ROUGH_FROM, 2), 1) *
+               MAX(budget->watched_s, SHARP_FROM_S);
 }
 
 bool budget_stays_sharp(const struct budget *budget, double variance_rate)

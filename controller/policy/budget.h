@@ -20,6 +20,7 @@ struct estimate {
 struct budget {
     double share; /* of the time watched that may be lost: 1 - R */
     double watched_s;
+    double noise; /* the standard deviation of the job's rate over one slot, or NAN */
     struct estimate lost_s;
     struct estimate saved_j;
 };
@@ -38,8 +39,8 @@ double budget_cover(const struct budget *budget);
 double budget_margin_growth(const struct budget *budget, double variance_rate);
 
 /* A loss that cannot be stated cannot be refunded, so its interval is kept under one point of the
- * time from half an hour on. These say whether it is near that, and whether it would stay under
- * with this variance gained each second. */
+ * time from half an hour on, unless the job is very noisy. These say whether it is near that, and
+ * whether it would stay under with this variance gained each second. */
 bool budget_is_vague(const struct budget *budget);
 bool budget_stays_sharp(const struct budget *budget, double variance_rate);
 

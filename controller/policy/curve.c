@@ -9,6 +9,7 @@
 #define LINEAR_SD 0.5
 #define SQUARE_SD 0.3
 #define CUBE_SD 0.15
+#define CONCAVITY_SIGMAS 2.0
 
 struct ladder ladder_of(const int *khz, int count)
 {
@@ -90,4 +91,21 @@ void curve_loosen(struct curve *curve, double variance)
 double curve_doubt(const struct curve *curve, int rung, int base)
 {
     return sqrt(variance_between(curve, rung, base));
+}
+
+double curve_concavity(const struct curve *curve)
+{
+    double most = 0;
+
+    for (int rung = 1; rung < curve->top; rung++) {
+        for (int lower = 0; lower < rung; lower++) {
+            double part = expm1(curve->depth[rung]) / expm1(curve->depth[lower]);
+            double doubt = hypot(curve_doubt(curve, rung, curve->top),
+                                 part * curve_doubt(curve, lower, curve->top));
+
+            most = MAX(most, expm1(-curve->mean[rung]) - part * expm1(-curve->mean[lower]) -
+                                 CONCAVITY_SIGMAS * doubt);
+        }
+    }
+    return most;
 }

@@ -42,6 +42,10 @@ double curve_surprise(const struct curve *curve, int rung, int base, double meas
 /* Allows for the exponent to have moved by this variance. */
 void curve_loosen(struct curve *curve, double variance);
 
+/* For a curve of speed: by what share of the time some state surely loses more than its part of
+ * what a lower one loses. */
+double curve_concavity(const struct curve *curve);
+
 /* The standard deviation of the difference between two states. */
 double curve_doubt(const struct curve *curve, int rung, int base);
 

@@ -164,7 +164,7 @@ static struct mix mix_for(const struct planner *planner, const struct terms *ter
     /* Half of the income at most goes into the reserve, so that a short job saves too. */
     double spare =
         MIN(balance_s / over_s, MAX((cover_s - reserve_s) / terms->spread_s, -budget->share / 2));
-    double growth = budget_margin_growth(budget, planner->noise->variance * length * SLOT_S);
+    double growth = budget_margin_growth(budget, planner->reference_variance * length * SLOT_S);
     double allowed = budget->share + spare - MIN(growth, budget->share / 4);
 
     return best_mix(&terms->options,
@@ -196,7 +196,7 @@ static int longest_frame(const struct planner *planner, const struct phase *phas
     int length = MIN(2 * frame_length_at(MIN(age_s, 4 * phase->known_s)), (int)LONGEST_FRAME);
 
     while (length > SHORTEST_FRAME &&
-           !budget_stays_sharp(planner->budget, planner->noise->variance * length * SLOT_S))
+           !budget_stays_sharp(planner->budget, planner->reference_variance * length * SLOT_S))
         length /= 2;
     return length;
 }

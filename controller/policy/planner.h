@@ -9,7 +9,7 @@
 struct planner {
     const struct ladder *ladder;
     const struct budget *budget;
-    const struct noise *noise; /* of progress */
+    double reference_variance; /* of the logarithm of the rate that one reference slot shows */
     uint64_t seed;
     int nodes;
     double owed_slots; /* to the slower state of an alternation */

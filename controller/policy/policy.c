@@ -15,6 +15,12 @@ enum { RESTING_SLOTS = 5 };
 /* Over its name, a clock that is less is noise, and one that is more is a fault of the counters. */
 #define LEAST_TURBO 1.02
 #define MOST_TURBO 2.5
+/* The most that instructions hid in measured sweeps, as a part of the budget and of the time. */
+#define HIDDEN_PART 0.3
+#define MOST_HIDDEN 0.006
+/* A larger budget reaches clocks that are too low for such a comparison, and saves little with its
+ * last part. */
+#define SMALL_BUDGET 0.025
 
 static void return_to_reference(struct policy *policy)
 {
@@ -27,14 +33,14 @@ struct policy *policy_create(const struct policy_setup *setup)
 
     policy->setup = *setup;
     policy->ladder = ladder_of(setup->khz, setup->state_count);
-    policy->budget.share = 1 - setup->keep;
+    policy->budget = (struct budget){.share = 1 - setup->keep, .noise = NAN};
     phases_start(&policy->phases, &policy->ladder, setup->nodes > 1);
     slot_comparison_start(&policy->comparison, &policy->phases, &policy->budget);
     policy->planner = (struct planner){.ladder = &policy->ladder,
                                        .budget = &policy->budget,
-                                       .noise = &policy->phases.rate_noise,
                                        .seed = setup->seed,
                                        .nodes = setup->nodes};
+    settling_start(&policy->settling);
     policy->deadline = NEVER;
     return_to_reference(policy);
     policy->log = json_array();
@@ -105,25 +111,57 @@ static void look_for_phase(struct policy *policy, const struct reading *reading)
     policy_log(policy, policy->sampled_at, "phase", policy->rung, detail);
 }
 
+/* A limit above the clock that the job gets anyway, as under a power cap, changes nothing. */
+static double expected_khz(const struct policy *policy)
+{
+    double full = clock_guard_khz(&policy->clock, policy->ladder.top);
+
+    return policy->rung == policy->ladder.top ? full
+                                              : MIN((double)policy->ladder.khz[policy->rung], full);
+}
+
+/* The rate over both parts of a sample. On several nodes the first may hold a wait for the others.
+ */
+static double whole_rate(const struct policy *policy, const struct span *span, enum signal signal)
+{
+    double count = signal == SIGNAL_FLOPS ? policy->first.flops : policy->first.instructions;
+
+    if (policy->first_s == 0 || count < 0 || policy->phases.in_step)
+        return span->rate;
+    return (count + span->rate * span->settled_s) / span->seconds;
+}
+
+/* The sample is the settled part, of so many seconds. */
 static void take_sample(struct policy *policy, const struct policy_sample *sample, double seconds)
 {
     const struct phase *phase = policy->phases.current;
     bool is_hold = !policy->frame.length || policy->rung == policy->frame.hold;
     struct reading reading = phases_read(&policy->phases, sample, policy->rung, seconds);
-    struct span span = {
-        .to = sample->at, .seconds = seconds, .rung = policy->rung, .role = ROLE_UNKNOWN};
+    struct span span = {.to = sample->at,
+                        .seconds = policy->first_s + seconds,
+                        .settled_s = seconds,
+                        .rung = policy->rung,
+                        .role = ROLE_UNKNOWN};
+    bool is_evidence = seconds >= SHORTEST_SAMPLE_S && !policy->is_settling;
     enum verdict verdict = VERDICT_WAITED;
 
-    policy->seconds_at[policy->rung] += seconds;
-    policy->signal_s[phase ? phase->signal : reading.signal] += seconds;
-    policy->probe_s += is_hold ? 0 : seconds;
+    reading.seconds = span.seconds;
+    policy->seconds_at[policy->rung] += span.seconds;
+    policy->signal_s[phase ? phase->signal : reading.signal] += span.seconds;
+    policy->probe_s += is_hold ? 0 : span.seconds;
     policy->applied |= is_hold && policy->rung != policy->ladder.top;
-    watch_hardware(policy, sample, seconds, is_hold);
+    /* Changes of phase swell the figure for a while, so the least counts. */
+    if (noise_is_known(&policy->phases.rate_noise))
+        policy->budget.noise = fmin(policy->budget.noise, sqrt(policy->phases.rate_noise.variance));
+    settling_note(&policy->settling, &policy->first, policy->first_s, sample, expected_khz(policy));
+    policy->ignored |= settling_is_too_slow(&policy->settling);
+    watch_hardware(policy, sample, span.seconds, is_hold);
     if (phase) {
-        if (seconds >= SHORTEST_SAMPLE_S)
+        if (is_evidence)
             verdict = phases_judge(&policy->phases, &reading, is_hold);
         span.phase = phase->id;
         span.rate = exp(reading.log_rate[phase->signal]);
+        span.whole_rate = whole_rate(policy, &span, phase->signal);
         if (verdict == VERDICT_SAME)
             span.role = is_hold ? ROLE_HOLD : ROLE_TEST;
         else if (verdict == VERDICT_WAITED)
@@ -132,7 +170,7 @@ static void take_sample(struct policy *policy, const struct policy_sample *sampl
     slot_comparison_add(&policy->comparison, span);
     if (verdict == VERDICT_CHANGED)
         leave_phase(policy);
-    else if (!phase && seconds >= SHORTEST_SAMPLE_S)
+    else if (!phase && is_evidence)
         look_for_phase(policy, &reading);
 }
 
@@ -145,7 +183,7 @@ static const char *reason_to_stand_by(const struct policy *policy, int64_t now)
     if (policy->budget.share <= 0)
         return "the budget allows no slowdown";
     if (policy->ignored)
-        return "the hardware ignores frequency limits";
+        return "the hardware ignores frequency limits, or follows them too late";
     if (deadline_is_near(policy->setup.start, policy->deadline, now))
         return "the job was near its time limit";
     if (now < policy->gpu.paused_until)
@@ -153,11 +191,28 @@ static const char *reason_to_stand_by(const struct policy *policy, int64_t now)
     return NULL;
 }
 
+/* Threads that spin can add instructions at a lower clock, which hides loss. True run time is
+ * convex in the length of a cycle, so a count that is not may be off by as much. That share of the
+ * time is then kept back from the budget. */
+static void doubt_instructions(struct policy *policy, const struct phase *phase)
+{
+    double share = 1 - policy->setup.keep;
+
+    if (phase->signal == SIGNAL_INSTRUCTIONS)
+        policy->hidden =
+            MIN(MAX(curve_concavity(&phase->speed), HIDDEN_PART * (share - SMALL_BUDGET)),
+                MIN(HIDDEN_PART * share, MOST_HIDDEN));
+    policy->budget.share = share - policy->hidden;
+}
+
 static void plan_frame(struct policy *policy, int64_t now, int64_t slot)
 {
     const struct phase *phase = policy->phases.current;
     char detail[64];
 
+    policy->planner.reference_variance = policy->phases.rate_noise.variance * SLOT /
+                                         (double)(SLOT - settling_time(&policy->settling));
+    doubt_instructions(policy, phase);
     policy->planner.metered = policy->comparison.metered;
     policy->frame = planner_plan(&policy->planner, phase, slot, policy->budget.watched_s);
     if (policy->frame.hold == policy->logged_holds[0] ||
@@ -218,13 +273,27 @@ struct policy_order policy_update(struct policy *policy, const struct policy_sam
     if (policy->sampled && elapsed < 0)
         policy_interrupt(policy);
     policy->sampled_at = sample->at;
+    /* A call that comes too late for a second part ends the slot, which is then no evidence. */
+    if (policy->is_settling && elapsed > 0 &&
+        (double)(policy->slot_ends_at - sample->at) >= SHORTEST_SAMPLE_S * SECOND) {
+        policy->is_settling = false;
+        policy->first = sound;
+        policy->first_s = (double)elapsed / SECOND;
+        return (struct policy_order){policy->ladder.khz[policy->rung], policy->slot_ends_at};
+    }
     if (policy->sampled && elapsed > 0)
         take_sample(policy, &sound, (double)elapsed / SECOND);
     policy->sampled = true;
+    policy->first_s = 0;
 
-    int slots = choose_state(policy, sample->at, slot);
+    int last_rung = policy->rung;
+    int64_t settles_at = sample->at + settling_time(&policy->settling);
 
-    return (struct policy_order){policy->ladder.khz[policy->rung], (slot + slots) * SLOT};
+    policy->slot_ends_at = (slot + choose_state(policy, sample->at, slot)) * SLOT;
+    policy->is_settling = policy->rung != last_rung;
+    return (struct policy_order){policy->ladder.khz[policy->rung],
+                                 policy->is_settling ? MIN(settles_at, policy->slot_ends_at)
+                                                     : policy->slot_ends_at};
 }
 
 void policy_note_overstay(struct policy *policy, int khz, double seconds)
@@ -253,5 +322,5 @@ void policy_interrupt(struct policy *policy)
     policy_log(policy, policy->sampled_at, "full-speed", policy->ladder.top, "interrupted");
     leave_phase(policy);
     return_to_reference(policy);
-    policy->sampled = false;
+    policy->sampled = policy->is_settling = false;
 }

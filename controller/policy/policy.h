@@ -34,7 +34,7 @@ struct policy_sample {
 
 struct policy_order {
     int khz;
-    int64_t next_at; /* when to call policy_update() again */
+    int64_t next_at; /* when to call policy_update() again; after a change, within its slot */
 };
 
 struct policy *policy_create(const struct policy_setup *setup);

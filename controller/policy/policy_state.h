@@ -4,6 +4,7 @@
 
 #include "controller/policy/guards.h"
 #include "controller/policy/planner.h"
+#include "controller/policy/settling.h"
 #include "controller/policy/slot_comparison.h"
 
 struct policy {
@@ -17,12 +18,19 @@ struct policy {
     struct gpu_guard gpu;
     int64_t deadline;
     bool ignored;
+    double hidden;           /* the share of the time that the signal may fail to show as lost */
     const char *standing_by; /* why it is at full speed for now, or NULL */
 
     struct frame frame; /* of no length if there is none */
     int rung;           /* as last ordered */
     bool sampled;       /* the next sample begins at `sampled_at` */
     int64_t sampled_at;
+    int64_t slot_ends_at;
+
+    struct settling settling;
+    bool is_settling;           /* the next call is the one that the order of a change asked for */
+    struct policy_sample first; /* what that call brought */
+    double first_s;             /* 0 if the sample has no such part */
 
     bool applied;
     double probe_s;

@@ -17,7 +17,11 @@ void replay_node_start(struct replay_node *node, const struct policy_setup *setu
                                  .metered = true,
                                  .dice = dice,
                                  .state = setup->state_count - 1,
+                                 .ordered = setup->state_count - 1,
+                                 .clock_delay = REPLAY_CLOCK_DELAY,
+                                 .now = setup->start,
                                  .due = setup->start,
+                                 .call_at = setup->start,
                                  .sampled_at = setup->start};
 }
 
@@ -61,7 +65,7 @@ static void send_energy(struct replay_node *node)
     }
 }
 
-void replay_node_update(struct replay_node *node)
+static void call_policy(struct replay_node *node)
 {
     const struct pace *gained = &node->gained;
     double seconds = (double)MAX(node->due - node->sampled_at, INT64_C(1)) / SECOND;
@@ -86,19 +90,41 @@ void replay_node_update(struct replay_node *node)
                                    .gpu_busy = gained->gpu_busy / seconds};
     struct policy_order order = policy_update(node->policy, &sample);
 
-    node->state = node->setup.state_count - 1;
-    while (node->state > 0 && node->setup.khz[node->state] > order.khz)
-        node->state--;
+    int state = node->setup.state_count - 1;
+
+    while (state > 0 && node->setup.khz[state] > order.khz)
+        state--;
+    if (state != node->ordered) {
+        node->orders[node->orders_given % MOST_LATE_ORDERS].at = node->due + node->clock_delay;
+        node->orders[node->orders_given++ % MOST_LATE_ORDERS].state = node->ordered = state;
+    }
     node->sampled_at = node->due;
-    node->due = order.next_at;
+    node->call_at = order.next_at;
     node->gained = (struct pace){0};
+}
+
+void replay_node_update(struct replay_node *node)
+{
+    if (node->due >= node->call_at)
+        call_policy(node);
+    node->now = node->due;
+    node->due = node->call_at;
+    for (; node->orders_obeyed < node->orders_given; node->orders_obeyed++) {
+        long next = node->orders_obeyed % MOST_LATE_ORDERS;
+
+        if (node->orders[next].at > node->now) {
+            node->due = MIN(node->due, node->orders[next].at);
+            break;
+        }
+        node->state = node->orders[next].state;
+    }
 }
 
 /* Works until the node is due or the job is done. Returns the work done by then. */
 static double work(const struct replay_job *job, struct replay_node *node, double done_s,
                    struct replay_result *result)
 {
-    double left_s = (double)(node->due - node->sampled_at) / SECOND;
+    double left_s = (double)(node->due - node->now) / SECOND;
 
     while (left_s > 0 && done_s < job->work_s) {
         double until_s = job->work_s;
@@ -124,6 +150,7 @@ struct replay_result replay_run(const struct replay_job *job)
 
     replay_node_start(&node, &job->setup, job->noise, ~job->setup.seed);
     node.metered = job->metered;
+    node.clock_delay = job->clock_delay;
     if (job->deadline)
         policy_set_deadline(node.policy, job->deadline);
     while (done_s < job->work_s) {
@@ -135,6 +162,7 @@ struct replay_result replay_run(const struct replay_job *job)
     result.energy_j = node.energy_j;
     result.saving = 1 - result.energy_j / result.full_speed_j;
     result.updates = node.updates;
+    result.changes = node.orders_given;
     result.evidence = policy_evidence(node.policy);
     result.log = policy_take_log(node.policy);
     policy_destroy(node.policy);
@@ -183,7 +211,7 @@ static struct pace pace_of_sweep(const void *model, int state, double done_s, do
     else if (sweep_has(sweep, SWEEP_INSTRUCTIONS))
         pace.instructions = mean[SWEEP_INSTRUCTIONS] / time_s;
     else
-        pace.instructions = 1e9 * pace.speed;
+        pace.flops = 1e9 * pace.speed;
     return pace;
 }
 
@@ -196,6 +224,7 @@ struct replay_job replay_job_of(const struct sweep *sweep, double keep, uint64_t
                                        .start = REPLAY_START},
                              .work_s = REPLAY_WORK_S,
                              .noise = REPLAY_NOISE,
+                             .clock_delay = REPLAY_CLOCK_DELAY,
                              .metered = true,
                              .pace = pace_of_sweep,
                              .model = sweep};

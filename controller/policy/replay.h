@@ -2,14 +2,19 @@
 #ifndef SJOULE_REPLAY_H
 #define SJOULE_REPLAY_H
 
+#include "common/clock.h"
 #include "controller/policy/sweep.h"
 
 #define REPLAY_WORK_S 1800.0
 #define REPLAY_NOISE 0.02
+/* The median over 58 recorded traces of the difference between samples of 200 ms. */
+#define RECORDED_NOISE 0.076
+#define REPLAY_CLOCK_DELAY (50 * MILLISECOND)
+#define LONGEST_CLOCK_DELAY (2 * SECOND)
 /* Simulated jobs begin here, off the grid as real ones do. */
 #define REPLAY_START INT64_C(1800000000123456)
 
-enum { MOST_LATE_NOTES = 64 };
+enum { MOST_LATE_NOTES = 64, MOST_LATE_ORDERS = 16 };
 
 /* What a job does in a second at one state. A counter that it lacks is negative. */
 struct pace {
@@ -32,8 +37,19 @@ struct replay_node {
     uint64_t dice;
     uint64_t throws;
 
-    int state;
-    int64_t due;
+    int64_t clock_delay;
+
+    int state;   /* that the hardware is at */
+    int64_t now; /* of the last update */
+    int64_t due; /* the next: a call of the policy, or a change that takes effect */
+    int64_t call_at;
+    struct {
+        int64_t at;
+        int state;
+    } orders[MOST_LATE_ORDERS];
+    long orders_given;
+    long orders_obeyed;
+    int ordered;
     int64_t sampled_at;
     struct pace gained; /* since then */
     double energy_j;
@@ -51,6 +67,7 @@ struct replay_job {
     double work_s;
     double noise;
     bool metered;
+    int64_t clock_delay;
     int64_t deadline; /* 0 if there is none */
     /* The pace once so much work is done. It lowers *until_s if that changes before then. */
     struct pace (*pace)(const void *model, int state, double done_s, double *until_s);
@@ -66,6 +83,7 @@ struct replay_result {
     double saving;
     double worst_slowdown; /* had the job ended at any earlier update */
     long updates;
+    long changes;
     json_t *evidence;
     json_t *log;
 };
@@ -74,7 +92,7 @@ struct replay_result {
 void replay_node_start(struct replay_node *node, const struct policy_setup *setup, double noise,
                        uint64_t dice);
 void replay_node_advance(struct replay_node *node, const struct pace *pace, double seconds);
-/* Calls the policy at the time that it asked for, and takes its order. */
+/* Does what is due: it calls the policy and takes its order, or lets a change take effect. */
 void replay_node_update(struct replay_node *node);
 
 struct replay_result replay_run(const struct replay_job *job);

@@ -63,12 +63,12 @@ static struct stretch survey(const struct slot_comparison *comparison, int64_t f
             continue;
         if (span->role == ROLE_HOLD) {
             stretch.hold = span->rung;
-            stretch.held.sum += value * span->seconds;
-            stretch.held.seconds += span->seconds;
+            stretch.held.sum += value * span->settled_s;
+            stretch.held.seconds += span->settled_s;
         }
         if (span->rung == comparison->phases->ladder->top) {
-            stretch.reference.sum += value * span->seconds;
-            stretch.reference.seconds += span->seconds;
+            stretch.reference.sum += value * span->settled_s;
+            stretch.reference.seconds += span->settled_s;
         }
     }
     return stretch;
@@ -148,7 +148,7 @@ static bool learn_speed(struct slot_comparison *comparison, const struct stretch
 
         double measured = log(span->rate / mean_of(stretch->held));
         double variance =
-            ratio_variance(rate_variance(comparison), span->seconds, stretch->held.seconds);
+            ratio_variance(rate_variance(comparison), span->settled_s, stretch->held.seconds);
         double surprise =
             curve_surprise(&phase->speed, span->rung, stretch->hold, measured, variance);
         double square = MIN(surprise * surprise, 16.0) * MAX(comparison->misfit, 1.0);
@@ -181,6 +181,9 @@ static struct estimate measure_loss(struct slot_comparison *comparison,
         struct span *span = span_at(comparison, i);
         bool waited_in_hold = span->role == ROLE_WAITED && span->rung == stretch->hold;
 
+        /* What the change itself cost. A late rise and a late fall cancel, but a halt does not. */
+        if (span->role <= ROLE_TEST)
+            lost.value += span->seconds * (span->rate - span->whole_rate) / full_rate;
         if (span->rung == comparison->phases->ladder->top)
             continue;
         if (span->role > ROLE_TEST && !waited_in_hold) {
@@ -258,13 +261,13 @@ static void learn_power(struct slot_comparison *comparison, const struct stretch
         if (span->role == ROLE_TEST)
             curve_learn(&stretch->phase->power, span->rung, stretch->hold,
                         log(watts_of(span) / mean_of(stretch->held)),
-                        ratio_variance(comparison->power_noise.variance, span->seconds,
+                        ratio_variance(comparison->power_noise.variance, span->settled_s,
                                        stretch->held.seconds));
         if (span->role != ROLE_HOLD)
             continue;
         if (last)
             noise_learn(&comparison->power_noise, log(watts_of(span) / watts_of(last)),
-                        span->seconds / SLOT_S, last->seconds / SLOT_S);
+                        span->settled_s / SLOT_S, last->settled_s / SLOT_S);
         last = span;
     }
 }
@@ -333,7 +336,7 @@ static bool lies_between(const struct slot_comparison *comparison, const struct 
 {
     double a = one->log_rate + one->speed.mean[span->rung];
     double b = other->log_rate + other->speed.mean[span->rung];
-    double slack = 3 * sqrt(ratio_variance(rate_variance(comparison), span->seconds, 2 * SLOT_S));
+    double slack = 3 * sqrt(ratio_variance(rate_variance(comparison), span->settled_s, 2 * SLOT_S));
 
     return one->signal == other->signal &&
            fabs(log(span->rate) - (a + b) / 2) <= fabs(a - b) / 2 + slack;
@@ -385,8 +388,8 @@ void slot_comparison_note_energy(struct slot_comparison *comparison, int64_t fro
         if (span->to > to)
             break;
         if (span->to == to) {
-            span->joules = joules;
-            comparison->watts = joules / span->seconds;
+            comparison->watts = joules * SECOND / (double)(to - from);
+            span->joules = comparison->watts * span->seconds;
             comparison->metered |= joules > 0;
         }
     }

@@ -21,7 +21,9 @@ enum role {
 struct span {
     int64_t to;
     double seconds;
-    double rate;
+    double settled_s; /* its last part, after a change of clock has taken effect */
+    double rate;      /* in that part */
+    double whole_rate;
     double joules; /* NAN until they come */
     double lost_s;
     int rung;

@@ -69,6 +69,7 @@ static void join(struct member *member, const struct cluster *cluster)
     setup.start += member->clock_error + random_between(0, 2 * SECOND);
     replay_node_start(&member->node, &setup, cluster->workload->job.noise,
                       (uint64_t)random_between(0, INT64_MAX / 2));
+    member->node.clock_delay = cluster->workload->job.clock_delay;
     note_due(member, cluster->workload->job.setup.start);
 }
 

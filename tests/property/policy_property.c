@@ -30,7 +30,7 @@ START_TEST(random_workloads_keep_the_budget_save_and_report_truly)
         double budget = budget_of(job->setup.keep);
 
         assert_within_budget(result.worst_slowdown, job->setup.keep, seed);
-        ck_assert_double_le((double)result.updates, 5 * result.elapsed_s + 2);
+        ck_assert_double_le((double)(result.updates - result.changes), 5 * result.elapsed_s + 2);
         most_excess = MAX(most_excess, result.worst_slowdown - budget);
         coverage_add(&coverage, job, &result);
         if (job->work_s >= REPLAY_WORK_S && workload.kind_count == 1 && workload.drift == 0) {
@@ -87,26 +87,40 @@ static const struct {
     {"compute-bound, spinning", 1, 1, WAIT_SPINNING, 128, 0},
 };
 
-START_TEST(a_job_on_many_nodes_keeps_the_budget)
+static void check_cluster(int index, int nodes, int64_t clock_delay, double least_part)
 {
     struct workload workload;
     struct kind kind = memory_bound;
 
-    kind.bound = clusters[_i].bound;
-    workload_steady(&workload, kind, 0.98, (uint64_t)_i);
+    kind.bound = clusters[index].bound;
+    workload_steady(&workload, kind, 0.98, (uint64_t)index);
+    workload.job.clock_delay = clock_delay;
 
-    struct cluster cluster = {at_full_size() ? clusters[_i].nodes : 24, clusters[_i].iteration_s,
-                              clusters[_i].waiting, &workload};
+    struct cluster cluster = {nodes, clusters[index].iteration_s, clusters[index].waiting,
+                              &workload};
     struct replay_result alone = replay_run(&workload.job);
     struct cluster_result result = cluster_run(&cluster);
 
-    printf("%d nodes, %s, %g s iterations: %.2f%% slower, saves %.1f%% (one node: %.1f%%)\n",
-           cluster.nodes, clusters[_i].name, cluster.iteration_s, 100 * result.slowdown,
-           100 * result.saving, 100 * alone.saving);
+    printf("%d nodes, %d ms late, %s, %g s iterations: %.2f%% slower, saves %.1f%% (one node: "
+           "%.1f%%)\n",
+           cluster.nodes, (int)(clock_delay / MILLISECOND), clusters[index].name,
+           cluster.iteration_s, 100 * result.slowdown, 100 * result.saving, 100 * alone.saving);
     ck_assert_double_le(result.slowdown, budget_of(0.98));
-    if (clusters[_i].least_part > 0)
-        ck_assert_double_ge(result.saving, clusters[_i].least_part * alone.saving);
+    if (clusters[index].least_part > 0)
+        ck_assert_double_ge(result.saving, least_part * alone.saving);
     replay_release(&alone);
+}
+
+START_TEST(a_job_on_many_nodes_keeps_the_budget)
+{
+    check_cluster(_i, at_full_size() ? clusters[_i].nodes : 24, 0, clusters[_i].least_part);
+}
+END_TEST
+
+/* A late clock leaves less of each slot to measure, so less is saved. */
+START_TEST(a_job_on_many_nodes_keeps_the_budget_with_late_clocks)
+{
+    check_cluster(_i, at_full_size() ? 128 : 8, REPLAY_CLOCK_DELAY, 0.7);
 }
 END_TEST
 
@@ -135,5 +149,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, random_workloads_keep_the_budget_save_and_report_truly);
     tcase_add_loop_test(tests, alternating_phases_beat_every_fixed_frequency_within_budget, 0, 2);
     tcase_add_loop_test(tests, a_job_on_many_nodes_keeps_the_budget, 0, COUNT_OF(clusters));
+    tcase_add_loop_test(tests, a_job_on_many_nodes_keeps_the_budget_with_late_clocks, 0,
+                        COUNT_OF(clusters));
     tcase_add_loop_test(tests, a_short_job_on_many_nodes_keeps_the_budget, 0, 9);
 }

@@ -18,6 +18,12 @@ static void read_sweep(const char *path, struct sweep *sweep)
     ck_assert_msg(sweep_file_read(path, 0, sweep, &remarks, &err) == 0, "%s", err.text);
 }
 
+struct conditions {
+    double keep;
+    bool constant_work;
+    bool is_noisy; /* and two hours long */
+};
+
 struct totals {
     double best;
     double saving;
@@ -39,20 +45,28 @@ static void print_strays(const struct sweep *sweep, const char *name)
     printf("  instructions %+.2f%% to %+.2f%%: %s\n", 100 * least, 100 * most, name);
 }
 
-static void replay_file(const char *path, uint64_t seed, double keep, bool constant_work,
+static void replay_file(const char *path, uint64_t seed, struct conditions given,
                         struct totals *totals)
 {
+    double keep = given.keep;
+    bool constant_work = given.constant_work;
     struct sweep sweep;
     double slowdown = 0;
 
     read_sweep(path, &sweep);
-    if (!constant_work && keep == keeps[0])
+    if (!constant_work && !given.is_noisy && keep == keeps[0])
         print_strays(&sweep, strrchr(path, '/') + 1);
     for (int i = 0; i < sweep.count && constant_work; i++)
         sweep.points[i].mean[SWEEP_INSTRUCTIONS] = sweep.points[i].mean[SWEEP_FLOPS] = 0;
     totals->best += sweep_saving(&sweep, sweep_best(&sweep, keep));
     for (uint64_t i = 0; i < SEEDS; i++) {
         struct replay_job job = replay_job_of(&sweep, keep, seed * SEEDS + i);
+
+        if (given.is_noisy) {
+            job.noise = RECORDED_NOISE;
+            job.work_s = 7200;
+        }
+
         struct replay_result result = replay_run(&job);
 
         totals->saving += result.saving / SEEDS;
@@ -65,23 +79,26 @@ static void replay_file(const char *path, uint64_t seed, double keep, bool const
         printf("  over budget at %.2f%%: %s\n", 100 * slowdown, strrchr(path, '/') + 1);
 }
 
-static struct totals replay_all(double keep, bool constant_work)
+static struct totals replay_all(struct conditions given)
 {
     struct totals totals = {.most_excess = -1};
     glob_t files;
 
     ck_assert_int_eq(glob(shared_path("data/sweeps/*.csv"), 0, NULL, &files), 0);
     for (size_t i = 0; i < files.gl_pathc; i++)
-        replay_file(files.gl_pathv[i], i, keep, constant_work, &totals);
-    printf("%zu sweeps at R = %g, by %s: %.1f%% of the best fixed saving\n", files.gl_pathc, keep,
-           constant_work ? "constant work" : "their counters", 100 * totals.saving / totals.best);
+        replay_file(files.gl_pathv[i], i, given, &totals);
+    printf("%zu sweeps at R = %g, by %s%s: %.1f%% of the best fixed saving, at most %.2f points "
+           "over\n",
+           files.gl_pathc, given.keep, given.constant_work ? "constant work" : "their counters",
+           given.is_noisy ? ", noisy" : "", 100 * totals.saving / totals.best,
+           100 * totals.most_excess);
     globfree(&files);
     return totals;
 }
 
 START_TEST(with_constant_work_it_nearly_matches_the_best_fixed_frequency)
 {
-    struct totals totals = replay_all(keeps[_i], true);
+    struct totals totals = replay_all((struct conditions){keeps[_i], .constant_work = true});
 
     ck_assert_double_ge(totals.saving, 0.95 * totals.best);
     ck_assert_double_le(totals.most_excess, 0.002);
@@ -91,9 +108,24 @@ END_TEST
 
 START_TEST(with_real_counters_it_gets_most_of_that)
 {
-    struct totals totals = replay_all(keeps[_i], false);
+    struct totals totals = replay_all((struct conditions){.keep = keeps[_i]});
 
     ck_assert_double_ge(totals.saving, 0.8 * totals.best);
+    ck_assert_double_le(totals.most_excess, 0.002);
+}
+END_TEST
+
+START_TEST(with_as_much_noise_as_was_recorded_it_keeps_the_budget)
+{
+    struct conditions given = {keeps[_i % 2], .constant_work = _i / 2, .is_noisy = true};
+    struct totals totals = replay_all(given);
+
+    ck_assert_double_le(totals.most_excess, 0.002);
+    ck_assert_double_ge(totals.saving, (given.constant_work ? 0.8 : 0.6) * totals.best);
+    if (given.constant_work) {
+        ck_assert_int_ge(10 * totals.coverage.slowdowns, 9 * totals.coverage.runs);
+        ck_assert_int_ge(10 * totals.coverage.savings, 9 * totals.coverage.runs);
+    }
 }
 END_TEST
 
@@ -123,5 +155,7 @@ void add_tests(TCase *tests)
     setvbuf(stdout, NULL, _IOLBF, 0);
     tcase_add_loop_test(tests, with_constant_work_it_nearly_matches_the_best_fixed_frequency, 0, 2);
     tcase_add_loop_test(tests, with_real_counters_it_gets_most_of_that, 0, 2);
+    tcase_add_loop_test(tests, with_as_much_noise_as_was_recorded_it_keeps_the_budget, 0,
+                        at_full_size() ? 4 : 1);
     tcase_add_loop_test(tests, vasp_saves_a_quarter, 0, 2);
 }

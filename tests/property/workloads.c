@@ -112,6 +112,7 @@ void workload_steady(struct workload *workload, struct kind kind, double keep, u
         .job = {.setup = {.keep = keep, .nodes = 1, .seed = seed, .start = REPLAY_START},
                 .work_s = REPLAY_WORK_S,
                 .noise = REPLAY_NOISE,
+                .clock_delay = REPLAY_CLOCK_DELAY,
                 .metered = true,
                 .pace = pace_of_workload,
                 .model = workload},

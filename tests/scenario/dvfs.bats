@@ -109,6 +109,10 @@ computes() {
 @test "a compute-bound job keeps the default budget" {
     computes acpi-cpufreq --echo-dvfs
     dvfs_is "$id" keep::float 0.98
+    # It finds nothing to save, and is told what the search cost.
+    dvfs_is "$id" applied f
+    contains "$(said_by "$id")" "tried, but not applied"
+    contains "$(said_by "$id")" "The job ran $(printf %.1f "$(dvfs "$id" slowdown_pct)")% slower"
 }
 
 @test "a compute-bound job keeps a wide budget" { computes intel_pstate --echo-dvfs=0.9; }

@@ -19,11 +19,21 @@ figure() { sjoule curve --json "${@:2}" | jq -er ".$1"; }
 
 @test "the replay keeps the budget, saves, and is the same each time" {
     holds "$(figure replay.slowdown_pct sweep.csv) < 2.24"
-    holds "$(figure replay.saving_pct sweep.csv) > 19"
+    holds "$(figure replay.saving_pct --noise 2 sweep.csv) > 19"
     first=$(figure replay sweep.csv)
     same "$(figure replay sweep.csv)" "$first"
     second=$(figure replay --seed 2 sweep.csv)
     [ "$first" != "$second" ]
+}
+
+@test "the replay is late and noisy by default, and takes other conditions" {
+    same "$(figure 'replay | [.duration_s, .clock_delay_s, .noise_pct] | join(" ")' sweep.csv)" "1800 0.05 7.6"
+    holds "$(figure replay.saving_pct --duration 2h sweep.csv) > 16"
+    holds "$(figure replay.saving_pct --duration 10s sweep.csv) < 5"
+    holds "$(figure replay.slowdown_pct --clock-delay 100ms sweep.csv) < 2.24"
+    holds "$(figure replay.saving_pct --clock-delay 500ms sweep.csv) < 0.5"
+    run -2 sjoule curve --clock-delay 50 sweep.csv
+    contains "$output" "up to 2s"
 }
 
 @test "repeated runs are averaged, in any order and unit" {

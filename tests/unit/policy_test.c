@@ -48,7 +48,7 @@ static double drive(struct replay_node *node, double seconds)
         replay_node_update(node);
 
         struct pace pace = workload.job.pace(&workload, node->state, 0, &until_s);
-        double span_s = (double)(node->due - node->sampled_at) / SECOND;
+        double span_s = (double)(node->due - node->now) / SECOND;
 
         replay_node_advance(node, &pace, span_s);
         full_s += node->state == node->setup.state_count - 1 ? span_s : 0;
@@ -135,6 +135,25 @@ START_TEST(a_turbo_state_counts_at_the_clock_that_it_gives)
 }
 END_TEST
 
+/* Part of a reference slot is then still at the low clock, which would hide the loss. */
+START_TEST(a_late_clock_hides_no_loss)
+{
+    static const int delays_ms[] = {0, 10, 20, 50, 100, 130, 170, 300, 1000};
+    struct kind kind = memory_bound;
+
+    kind.bound = 0.1;
+    prepare(kind, 1800);
+    workload.job.clock_delay = delays_ms[_i] * MILLISECOND;
+    run();
+    ck_assert_double_le(result.worst_slowdown, budget_of(0.98) + 0.002);
+    ck_assert_double_eq_tol(jget_number(result.evidence, "lost_s") / 1800, result.slowdown, 0.004);
+    if (delays_ms[_i] <= 100)
+        ck_assert_double_gt(result.saving, 0.08);
+    else if (delays_ms[_i] > 140)
+        assert_contains(jget_text(result.evidence, "reason"), "too late");
+}
+END_TEST
+
 START_TEST(without_a_meter_it_saves_and_claims_no_joules)
 {
     prepare(memory_bound, 1800);
@@ -162,6 +181,7 @@ START_TEST(it_runs_at_full_speed_near_the_deadline_and_resumes_if_that_moves)
 
     prepare(memory_bound, 0);
     replay_node_start(&node, &workload.job.setup, REPLAY_NOISE, 1);
+    node.clock_delay = 0;
     ck_assert_double_lt(drive(&node, 560), 0.2);
     policy_set_deadline(node.policy, workload.job.setup.start + 10 * MINUTE);
     ck_assert_double_ge(drive(&node, 30), 0.999);
@@ -179,7 +199,8 @@ START_TEST(a_suspension_earns_no_budget)
     replay_node_start(&node, &workload.job.setup, REPLAY_NOISE, 1);
     drive(&node, 100);
     policy_interrupt(node.policy);
-    node.due += _i ? -HOUR : HOUR;
+    node.due = node.call_at += _i ? -HOUR : HOUR;
+    node.orders_obeyed = node.orders_given;
     ck_assert_double_lt(drive(&node, 100), 0.4);
 
     json_t *evidence = policy_evidence(node.policy);
@@ -194,7 +215,7 @@ START_TEST(steady_allocation_needs_few_updates_and_the_log_is_bounded)
 {
     prepare(memory_bound, 7200);
     run();
-    ck_assert_double_lt((double)result.updates / result.elapsed_s, 3);
+    ck_assert_double_lt((double)(result.updates - result.changes) / result.elapsed_s, 3);
     workload.kinds[workload.kind_count++] = compute_bound;
     workload.phase_s = 2;
     workload.job.work_s = 2 * 86400;
@@ -235,6 +256,7 @@ START_TEST(late_calls_and_wild_counters_give_sound_orders)
 
     struct policy *policy = policy_create(&workload.job.setup);
     int64_t now = workload.job.setup.start;
+    int khz = 2800000;
 
     for (int i = 0; i < 50000; i++) {
         struct policy_sample sample = {now, -1, 1e9, 1e7, -1, -1, -1};
@@ -245,10 +267,12 @@ START_TEST(late_calls_and_wild_counters_give_sound_orders)
 
         struct policy_order order = policy_update(policy, &sample);
 
-        if (order.next_at <= now || order.next_at > now + 2 * SECOND || order.next_at % SLOT ||
-            order.khz < 1000000 || order.khz > 2800000)
+        if (order.next_at <= now || order.next_at > now + 2 * SECOND ||
+            (order.next_at % SLOT && order.khz == khz) || order.khz < 1000000 ||
+            order.khz > 2800000)
             ck_abort_msg("update %d orders %d kHz until %lld", i, order.khz,
                          (long long)order.next_at);
+        khz = order.khz;
         policy_note_energy(policy, now - SLOT, now, random_chance(3) ? odd_figure() : 60);
         now = order.next_at + (random_chance(2) ? random_between(0, 30 * SECOND) : 0);
     }
@@ -269,6 +293,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, it_says_why_it_left_a_job_alone);
     tcase_add_test(tests, it_stays_fast_where_slower_costs_more);
     tcase_add_loop_test(tests, a_turbo_state_counts_at_the_clock_that_it_gives, 0, 8);
+    tcase_add_loop_test(tests, a_late_clock_hides_no_loss, 0, 9);
     tcase_add_test(tests, without_a_meter_it_saves_and_claims_no_joules);
     tcase_add_test(tests, it_backs_off_when_the_gpus_go_hungry);
     tcase_add_test(tests, it_runs_at_full_speed_near_the_deadline_and_resumes_if_that_moves);

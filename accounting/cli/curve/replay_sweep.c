@@ -11,16 +11,21 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* With a faithful signal, the policy passes its budget by no more than this. */
 #define MOST_EXCESS 0.002
 
-enum { KEEP = OPTION_OWN, SEED, SWEEP };
+enum { KEEP = OPTION_OWN, SEED, SWEEP, DURATION, CLOCK_DELAY, NOISE };
 
 static const struct argp_option options[] = {
     {"keep", KEEP, "R",
      .doc = "the share of throughput to keep, such as 0.95 or 95% (default 0.98)"},
     {"seed", SEED, "N", .doc = "another draw of the replay's noise"},
+    {"duration", DURATION, "TIME", .doc = "the replayed job's length, such as 2h (default 30min)"},
+    {"clock-delay", CLOCK_DELAY, "TIME",
+     .doc = "how late a change of clock takes effect (default 50ms)"},
+    {"noise", NOISE, "PERCENT", .doc = "the noise of counters and meter over 200 ms (default 7.6)"},
     {"sweep", SWEEP, .doc = "record such a file: run COMMAND at up to 12 frequencies, as root"},
     {"output", 'o', "FILE", .doc = "write that recording to FILE"},
     {0},
@@ -38,6 +43,9 @@ static const struct syntax syntax = {
 struct study {
     double keep;
     uint64_t seed;
+    int64_t duration;
+    int64_t clock_delay;
+    double noise_pct;
     bool json;
 
     struct sweep sweep;
@@ -125,6 +133,9 @@ static void write_json(const struct study *study)
     set_figure(fit, "worst_error_pct", 100 * study->fit.worst_error);
     set_figure(replay, "slowdown_pct", 100 * study->replay.slowdown);
     set_figure(replay, "saving_pct", 100 * study->replay.saving);
+    set_figure(replay, "duration_s", (double)study->duration / SECOND);
+    set_figure(replay, "clock_delay_s", (double)study->clock_delay / SECOND);
+    set_figure(replay, "noise_pct", study->noise_pct);
     jset_text(replay, "signal", signal_of(&study->sweep));
     json_object_set(replay, "time_at", json_object_get(study->replay.evidence, "time_at"));
     set_figure(report, "keep", study->keep);
@@ -210,9 +221,11 @@ static void write_text(const struct study *study)
     print_fact("Best fixed", "%g GHz: %.1f%% saving, %.2f%% slowdown", ghz_at(study, study->best),
                100 * sweep_saving(&study->sweep, study->best),
                100 * sweep_slowdown(&study->sweep, study->best));
-    print_fact("Replay", "%.1f%% saving, %.2f%% slowdown (%.0f simulated minutes, by %s)",
-               100 * study->replay.saving, 100 * study->replay.slowdown, REPLAY_WORK_S / 60,
-               signal_of(&study->sweep));
+    print_fact("Replay", "%.1f%% saving, %.2f%% slowdown (%.4g simulated minutes, by %s)",
+               100 * study->replay.saving, 100 * study->replay.slowdown,
+               (double)study->duration / MINUTE, signal_of(&study->sweep));
+    print_fact("Assumed", "noise of %g%%, and a clock that changes %g ms late", study->noise_pct,
+               (double)study->clock_delay / MILLISECOND);
     print_notes(study->notes);
 }
 
@@ -226,6 +239,9 @@ static int study_file(struct study *study, const char *path, char decimal_mark)
 
     struct replay_job job = replay_job_of(&study->sweep, study->keep, study->seed);
 
+    job.work_s = (double)study->duration / SECOND;
+    job.clock_delay = study->clock_delay;
+    job.noise = study->noise_pct / 100;
     study->fit = sweep_fit(&study->sweep);
     study->best = sweep_best(&study->sweep, study->keep);
     study->replay = replay_run(&job);
@@ -237,16 +253,49 @@ static int study_file(struct study *study, const char *path, char decimal_mark)
     return EXIT_SUCCESS;
 }
 
+static bool parse_noise(const char *text, double *percent)
+{
+    return scan_decimal(&text, percent) && *percent <= 50 && (!*text || strcmp(text, "%") == 0);
+}
+
+/* Returns 0 or EXIT_USAGE. */
+static int read_conditions(const struct command_line *line, const char *command,
+                           struct study *study)
+{
+    const char *const *given = line->given;
+
+    if (given[DURATION] && (!parse_duration(given[DURATION], &study->duration) ||
+                            study->duration < SECOND || study->duration > 7 * DAY))
+        return usage_error(command, "--duration wants a time from 1s to 7d, not \"%s\"",
+                           given[DURATION]);
+    if (given[CLOCK_DELAY] && (!parse_duration(given[CLOCK_DELAY], &study->clock_delay) ||
+                               study->clock_delay > LONGEST_CLOCK_DELAY))
+        return usage_error(command,
+                           "--clock-delay wants a time up to 2s, such as 100ms, not \"%s\"",
+                           given[CLOCK_DELAY]);
+    if (given[NOISE] && !parse_noise(given[NOISE], &study->noise_pct))
+        return usage_error(command, "--noise wants a percentage up to 50, not \"%s\"",
+                           given[NOISE]);
+    return 0;
+}
+
 int curve_main(int argc, char **argv)
 {
     const struct command_line line = read_command_line(&syntax, argc, argv, NULL);
-    struct study study = {.keep = 0.98, .seed = 1, .json = line.given[OPTION_JSON]};
+    struct study study = {.keep = 0.98,
+                          .seed = 1,
+                          .duration = (int64_t)REPLAY_WORK_S * SECOND,
+                          .clock_delay = REPLAY_CLOCK_DELAY,
+                          .noise_pct = 100 * RECORDED_NOISE,
+                          .json = line.given[OPTION_JSON]};
 
     if (line.given[KEEP] && !parse_keep(line.given[KEEP], &study.keep))
         return usage_error(argv[0], "--keep wants 0.5 to 1, such as 0.98 or 98%%, not \"%s\"",
                            line.given[KEEP]);
     if (line.given[SEED] && !parse_u64(line.given[SEED], &study.seed))
         return usage_error(argv[0], "--seed wants a whole number, not \"%s\"", line.given[SEED]);
+    if (read_conditions(&line, argv[0], &study) != 0)
+        return EXIT_USAGE;
     if (line.given[SWEEP] && line.count == 0)
         return usage_error(argv[0], "--sweep needs a command, after --");
     if (line.given[SWEEP])
