@@ -153,10 +153,10 @@ doubted() {
 @test "nor is one that shows less than its parts" {
     add_node n1 --profile cray-mi250x --sensor node:gain=0.03
     rm "$BOX"/nodes/n1/sim/sys/cray/pm_counters/power
-    id=$(submit --exclusive --wrap 'sleep 20')
-    await_final "$id"
-    contains "$(job "$id" energy_doubt)" "meter node"
-    holds "$(job "$id" energy_j) > 0.83 * $(job_drew "$id")"
+    job_id=$(submit --exclusive --wrap 'sleep 20')
+    await_final "$job_id"
+    contains "$(job "$job_id" energy_doubt)" "meter node"
+    holds "$(job "$job_id" energy_j) > 0.83 * $(job_drew "$job_id")"
     books_balance
 }
 
