@@ -139,7 +139,8 @@ void doubt_meters(struct ledger *ledger, int64_t from)
     struct look looks[MOST_METERS];
 
     for (int i = 0; i < MOST_METERS; i++)
-        looks[i] = i < ledger->meter_count ? look_ahead(&ledger->meters[i].energy, from) : (struct look){NAN, 0};
+        looks[i] = i < ledger->meter_count ? look_ahead(&ledger->meters[i].energy, from)
+                                           : (struct look){NAN, 0};
     for (int i = ledger->meter_count - 1; i >= 0; i--) {
         struct meter *meter = &ledger->meters[i];
         struct doubt *doubt = &meter->doubt;
