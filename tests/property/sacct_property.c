@@ -110,23 +110,23 @@ static void make_job(struct job *job, int number, const struct layout *layout)
     job->start = 1746000000 + random_between(0, 9000000);
     job->joules = (int)random_between(100000, 9000000);
     format_into(job->cells[ID], LONGEST, "%d", FIRST_ID + number);
-    strcpy(job->cells[USER], ANY(users));
-    strcpy(job->cells[ACCOUNT], ANY(accounts));
-    strcpy(job->cells[PARTITION], "cpu");
-    strcpy(job->cells[STATE], "COMPLETED");
+    format_into(job->cells[USER], LONGEST, "%s", ANY(users));
+    format_into(job->cells[ACCOUNT], LONGEST, "%s", ANY(accounts));
+    format_into(job->cells[PARTITION], LONGEST, "%s", "cpu");
+    format_into(job->cells[STATE], LONGEST, "%s", "COMPLETED");
     strftime(job->cells[START], LONGEST, "%FT%T", gmtime(&job->start));
     strftime(job->cells[END], LONGEST, "%FT%T", gmtime(&(time_t){job->start + 3600}));
-    strcpy(job->cells[NODES], "2");
-    strcpy(job->cells[HOSTS], ANY(hosts));
-    strcpy(job->cells[TRES], "cpu=8,gres/gpu=3,node=2");
+    format_into(job->cells[NODES], LONGEST, "%s", "2");
+    format_into(job->cells[HOSTS], LONGEST, "%s", ANY(hosts));
+    format_into(job->cells[TRES], LONGEST, "%s", "cpu=8,gres/gpu=3,node=2");
     format_into(job->cells[ENERGY], LONGEST, "%d", job->joules);
     for (int field = 0; field < FIELDS; field++) {
         if (is_free_text(field))
             make_text(job->cells[field], layout);
         if (is_free_text(field) && random_chance(60))
-            strcpy(job->cells[field], "plain");
+            format_into(job->cells[field], LONGEST, "%s", "plain");
         if (!layout->delimiter && (int)strlen(job->cells[field]) > abs(fields[field].width))
-            strcpy(job->cells[field] + abs(fields[field].width) - 1, "+");
+            format_into(job->cells[field] + abs(fields[field].width) - 1, 2, "+");
     }
 }
 
@@ -245,7 +245,7 @@ START_TEST(no_job_is_read_under_the_wrong_field)
 
     use_time_zone("UTC");
     for (int seed = 0; seed < SEEDS; seed++) {
-        random_seed((uint64_t)(1000 * seed + _i));
+        random_seed(1000 * (uint64_t)seed + (uint64_t)_i);
         stored += read_back(&layouts[_i], seed);
     }
     ck_assert_int_ge(100 * stored / (SEEDS * JOBS), layouts[_i].least_read_pct);
