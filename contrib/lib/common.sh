@@ -43,7 +43,8 @@ copy_source() {
     mkdir -p "$1"
     tar -C "$CHECKOUT" -c --exclude='*.[oa]' --exclude='*.l[oa]' --exclude=.deps --exclude=.libs \
         --exclude=.dirstamp --exclude=m4 configure.ac Makefile.am README.md CHANGELOG.md COPYING LICENSE.md \
-        .clang-format .clang-tidy accounting build-aux common contrib controller docs spank sql tests |
+        CONTRIBUTING.md .clang-format .clang-tidy accounting build-aux common contrib controller docs \
+        spank sql tests |
         tar -C "$1" -x --no-same-owner --no-same-permissions
     chmod -R u+w "$1"
 }
