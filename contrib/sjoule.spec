@@ -89,7 +89,8 @@ For C, C++, Fortran and Python, with examples.
 %make_install
 find %{buildroot} -name '*.la' -delete
 install -d %{buildroot}%{_unitdir} %{buildroot}%{_presetdir} %{buildroot}%{_libexecdir}/sjoule
-mv %{buildroot}%{_datadir}/sjoule/*.{service,timer} %{buildroot}%{_unitdir}
+mv %{buildroot}%{_datadir}/sjoule/*.service %{buildroot}%{_datadir}/sjoule/*.timer \
+    %{buildroot}%{_unitdir}
 echo 'enable sjouled.service' >%{buildroot}%{preset}
 
 %pre server
