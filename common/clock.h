@@ -12,6 +12,9 @@
 #define DAY (24 * HOUR)
 #define NEVER INT64_MAX
 
+/* For calendars, which count in seconds. */
+enum { MINUTE_S = 60, QUARTER_S = 900, HOUR_S = 3600, DAY_S = 86400 };
+
 /* Time since boot. It never steps, and all processes of a node agree on it. */
 int64_t mono_us(void);
 /* Time since the Unix epoch. */

@@ -31,6 +31,7 @@ libformats_a_SOURCES += \
 	%D%/text/words.c %D%/text/words.h \
 	%D%/text/zone.c %D%/text/zone.h \
 	%D%/series/day_order.c %D%/series/day_order.h \
+	%D%/series/log_time.c %D%/series/log_time.h \
 	%D%/series/periods.c %D%/series/periods.h \
 	%D%/series/rate_columns.c %D%/series/rate_columns.h \
 	%D%/series/rate_rows.c %D%/series/rate_rows.h \

@@ -2,12 +2,13 @@
 #include "accounting/reports/period_report.h"
 
 #include "accounting/render/chart.h"
+#include "common/clock.h"
 #include "common/util.h"
 
 #include <string.h>
 #include <time.h>
 
-enum { MOST_BARS = 10, MOST_COLUMNS = 1000, DAY_S = 86400 };
+enum { MOST_BARS = 10, MOST_COLUMNS = 1000 };
 
 static void add_tile(json_t *tiles, const char *figure, const char *unit, const char *caption)
 {

@@ -12,6 +12,12 @@ enum { MOST_UNHEEDED = 4 };
 #define GPU_JITTER 0.02
 #define LEAST_GPU_BUSY 0.05
 
+double delivered_khz(const struct policy_sample *sample)
+{
+    return sample->cycles > 0 && sample->running_us > 0 ? 1000 * sample->cycles / sample->running_us
+                                                        : NAN;
+}
+
 double clock_guard_khz(const struct clock_guard *guard, int rung)
 {
     return guard->running_us[rung] > 0 ? 1000 * guard->cycles[rung] / guard->running_us[rung] : NAN;
@@ -20,13 +26,14 @@ double clock_guard_khz(const struct clock_guard *guard, int rung)
 bool clock_guard_note(struct clock_guard *guard, const struct ladder *ladder, int rung,
                       const struct policy_sample *sample)
 {
-    if (!(sample->cycles > 0 && sample->running_us > 0))
+    double delivered = delivered_khz(sample);
+
+    if (isnan(delivered))
         return false;
     guard->cycles[rung] += sample->cycles;
     guard->running_us[rung] += sample->running_us;
 
     double full = clock_guard_khz(guard, ladder->top);
-    double delivered = 1000 * sample->cycles / sample->running_us;
 
     /* A limit above the clock that the job gets anyway, as under a power cap, tests nothing. */
     if (rung != ladder->top && ladder->khz[rung] < 0.95 * full)

@@ -20,6 +20,9 @@ struct gpu_guard {
     int64_t paused_until;
 };
 
+/* The mean clock of the sample, or NAN. */
+double delivered_khz(const struct policy_sample *sample);
+
 /* Returns whether the hardware has shown that it ignores the limit. */
 bool clock_guard_note(struct clock_guard *guard, const struct ladder *ladder, int rung,
                       const struct policy_sample *sample);

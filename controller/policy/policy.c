@@ -198,11 +198,12 @@ static void doubt_instructions(struct policy *policy, const struct phase *phase)
 {
     double share = 1 - policy->setup.keep;
 
-    if (phase->signal == SIGNAL_INSTRUCTIONS)
-        policy->hidden =
-            MIN(MAX(curve_concavity(&phase->speed), HIDDEN_PART * (share - SMALL_BUDGET)),
-                MIN(HIDDEN_PART * share, MOST_HIDDEN));
-    policy->budget.share = share - policy->hidden;
+    if (phase->signal != SIGNAL_INSTRUCTIONS)
+        return;
+
+    double hidden = MAX(curve_concavity(&phase->speed), HIDDEN_PART * (share - SMALL_BUDGET));
+
+    policy->budget.share = share - MIN(hidden, MIN(HIDDEN_PART * share, MOST_HIDDEN));
 }
 
 static void plan_frame(struct policy *policy, int64_t now, int64_t slot)

@@ -18,7 +18,6 @@ struct policy {
     struct gpu_guard gpu;
     int64_t deadline;
     bool ignored;
-    double hidden;           /* the share of the time that the signal may fail to show as lost */
     const char *standing_by; /* why it is at full speed for now, or NULL */
 
     struct frame frame; /* of no length if there is none */

@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/util.h"
+#include "controller/policy/guards.h"
 
 #include <math.h>
 
@@ -31,12 +32,6 @@ int64_t settling_time(const struct settling *settling)
 bool settling_is_too_slow(const struct settling *settling)
 {
     return settling->weight >= 4 && settling->delay_s > LONGEST_S;
-}
-
-static double delivered_khz(const struct policy_sample *sample)
-{
-    return sample->cycles > 0 && sample->running_us > 0 ? 1000 * sample->cycles / sample->running_us
-                                                        : NAN;
 }
 
 static void learn(struct settling *settling, double seen_s, double weight)

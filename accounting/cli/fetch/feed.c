@@ -1,5 +1,6 @@
 #include "accounting/cli/fetch/feed.h"
 
+#include "accounting/formats/series/tariff_file.h"
 #include "common/util.h"
 
 #include <math.h>
@@ -10,8 +11,6 @@
 #include <time.h>
 
 #define AREA_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-"
-
-enum { MOST_INTENSITY = 2000, MOST_PRICE = 100000 };
 
 static const struct provider *const providers[] = {
     &energy_charts_prices, &energy_charts_intensities, &electricity_maps, &electricity_maps_direct,

@@ -3,8 +3,7 @@
 #define SJOULE_FEED_H
 
 #include "accounting/cli/fetch/http.h"
-
-enum { QUARTER_S = 900, HOUR_S = 3600, DAY_S = 86400 };
+#include "common/clock.h"
 
 struct period {
     int64_t from_s;

@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { MINUTE_S = 60, QUARTER_S = 900, HOUR_S = 3600, DAY_S = 86400 };
 /* The hour that comes twice is looked for among this many rows. */
 enum { NEARBY_ROWS = 300 };
 

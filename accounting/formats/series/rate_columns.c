@@ -27,9 +27,9 @@ static const struct {
     double most;
     const char *wanted;
 } rates[RATE_COUNT] = {
-    {MEANS_PRICE, RATE_MONEY, -1e5, 1e5, "the price of a kWh"},
+    {MEANS_PRICE, RATE_MONEY, -MOST_PRICE, MOST_PRICE, "the price of a kWh"},
     {MEANS_PUE, RATE_UNNAMED, 1, 5, "a PUE, from 1 to 5"},
-    {MEANS_INTENSITY, RATE_MASS, 0, 2000, "an intensity, from 0 to 2000 g/kWh"},
+    {MEANS_INTENSITY, RATE_MASS, 0, MOST_INTENSITY, "an intensity, from 0 to 2000 g/kWh"},
 };
 
 static bool is_whole(const struct rate_unit *unit)

@@ -1,11 +1,12 @@
 #include "accounting/formats/series/rate_rows.h"
 
+#include "common/clock.h"
 #include "common/util.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum { QUARTER_S = 900, LONGEST_DAY_S = 25 * 3600 };
+enum { LONGEST_DAY_S = 25 * HOUR_S };
 
 struct value {
     const struct period *row;

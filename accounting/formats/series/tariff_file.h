@@ -5,6 +5,8 @@
 #include "common/errmsg.h"
 #include "common/json.h"
 
+/* For a kWh, in any currency and in grams. */
+enum { MOST_PRICE = 100000, MOST_INTENSITY = 2000 };
 enum { MOST_TARIFF_ROWS = 1200000, MOST_CHOICES = 4 };
 
 /* What the user has chosen. NULL or 0 leaves a matter to the file. */

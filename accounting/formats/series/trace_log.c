@@ -1,9 +1,8 @@
 #include "accounting/formats/series/trace_log.h"
 
-#include "accounting/formats/datetime.h"
 #include "accounting/formats/label.h"
 #include "accounting/formats/number.h"
-#include "accounting/formats/series/time_series.h"
+#include "accounting/formats/series/log_time.h"
 #include "common/clock.h"
 #include "common/util.h"
 
@@ -11,29 +10,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Unix time passed this in 1973, and no log is that long. */
-#define LEAST_UNIX_S 1e8
-#define LATEST_TIME_S 1e11
-
 /* A card draws more than its limit for a moment, but never this many times as much. */
 #define MOST_OVER_LIMIT 2
 
 enum { OPENING_ROWS = 48, MOST_IN_TURN = 16, BURST_RATIO = 4 };
-enum { MOST_STEP_OVER_CHANGE_S = 900 };
 enum { MOST_HELD_ROWS = 5000000, MOST_TEXT_ROWS = 100000 };
-
-struct time_column {
-    struct datetime_column dates;
-    enum time_base base;
-    double scale; /* for numbers without a unit; 0 before the first */
-    bool assumed_seconds;
-    struct zone zone; /* that the title names, and which is the process's own meanwhile */
-    char *zone_before;
-    int64_t last_s;
-    int64_t last_shown_s; /* of local times in a zone that the file does not name */
-    int64_t shift_s;      /* undoes the changes of the clocks since the first row */
-    bool clocks_changed;
-};
 
 struct device {
     char name[TRACE_NAME];
@@ -75,125 +56,6 @@ struct trace_log {
     size_t given;
 };
 
-/* A Unix time shows its unit by its size. */
-static int choose_scale(struct time_column *column, const char *text, double value,
-                        struct errmsg *err)
-{
-    column->scale = 1;
-    while (value * column->scale >= LATEST_TIME_S)
-        column->scale /= 1000;
-    column->assumed_seconds = value < LEAST_UNIX_S;
-    if (value > 36526 && value < 73051)
-        return errmsg_set(err,
-                          "\"%.40s\" may be seconds or a spreadsheet's date; name the column "
-                          "time_s, or save the dates as text",
-                          text);
-    return 0;
-}
-
-/* Of a time that comes twice, the second is meant once the log has come back to it. */
-static int place_in_zone(struct time_column *column, const char *text, int64_t *at,
-                         struct errmsg *err)
-{
-    struct moment moment;
-
-    if (!zone_place(*at / SECOND, &moment))
-        return errmsg_set(err, "the clocks skipped %.40s in %s", text, column->zone.label);
-    column->last_s = moment.early < column->last_s ? moment.late : moment.early;
-    column->base = TIME_UNIX;
-    *at = column->last_s * SECOND + *at % SECOND;
-    return 0;
-}
-
-/* The log is taken to be in this host's zone only where its times jump just as the clocks did. */
-static void follow_clocks(struct time_column *column, int64_t *at)
-{
-    int64_t shown = *at / SECOND;
-    int64_t step = shown - column->last_shown_s;
-    struct moment before;
-    struct moment after;
-
-    if (column->last_shown_s && llabs(step) > MOST_STEP_OVER_CHANGE_S) {
-        int64_t passed = zone_place(column->last_shown_s, &before) && zone_place(shown, &after)
-                             ? after.late - before.early
-                             : -1;
-
-        if (passed >= 0 && passed <= MOST_STEP_OVER_CHANGE_S) {
-            column->shift_s += passed - step;
-            column->clocks_changed = true;
-        } else if (step < 0) {
-            column->shift_s = 0; /* another device's rows begin */
-        }
-    }
-    column->last_shown_s = shown;
-    *at += column->shift_s * SECOND;
-}
-
-static int read_date(struct time_series *series, struct time_column *column, int64_t *at,
-                     struct errmsg *err)
-{
-    struct row_time time;
-    char text[TITLE_SIZE];
-    int got = time_series_read_time(series, &time, text, err);
-
-    if (got <= 0)
-        return got;
-    if (datetime_follow(&column->dates, &time.from, text, at, err) < 0)
-        return csv_cause(series->csv, csv_line(series->csv), err);
-    column->base = column->dates.guessed ? TIME_ELAPSED
-                   : column->dates.zoned ? TIME_UNIX
-                                         : TIME_LOCAL;
-    if (column->base == TIME_LOCAL && !column->zone.tz[0])
-        follow_clocks(column, at);
-    if (column->base == TIME_LOCAL && column->zone.tz[0] &&
-        place_in_zone(column, text, at, err) < 0)
-        return csv_cause(series->csv, csv_line(series->csv), err);
-    return 1;
-}
-
-static void enter_zone(const struct time_series *series, struct time_column *column)
-{
-    const struct title *title = time_series_title(series, MEANS_TIME);
-
-    if (!title || !title->zone.tz[0])
-        title = time_series_title(series, MEANS_DATE);
-    if (!title || column->zone.tz[0])
-        return;
-    column->zone = title->zone;
-    column->zone_before = zone_enter(&column->zone);
-}
-
-/* Returns 1 with the row's time, 0 if it has words or nothing there, or -1. */
-static int read_time(struct time_series *series, struct time_column *column, int64_t *at,
-                     struct errmsg *err)
-{
-    struct csv *csv = series->csv;
-    const char *text = csv_text(csv, MEANS_TIME);
-    struct number number;
-    struct stamp stamp;
-    double value;
-
-    if (datetime_like(text) || (*csv_text(csv, MEANS_DATE) && !*text) ||
-        (strpbrk(text, " T") && stamp_scan(text, &stamp)))
-        return read_date(series, column, at, err);
-    if (!number_scan(text, &number))
-        return 0;
-    if (csv_number(csv, MEANS_TIME, &value, err) < 0)
-        return -1;
-    if (!csv_has_unit(csv, MEANS_TIME) && !*number.rest) {
-        if (column->scale == 0 && choose_scale(column, text, value, err) < 0)
-            return csv_cause(csv, csv_line(csv), err);
-        value *= column->scale;
-    }
-    if (fabs(value) >= LATEST_TIME_S || column->dates.started)
-        return csv_fail(csv, err, "the time \"%.40s\" %s", text,
-                        column->dates.started ? "is a number, unlike those before it"
-                                              : "is too large for its unit");
-    column->base = value >= LEAST_UNIX_S ? TIME_UNIX : TIME_ELAPSED;
-    *at = llround(value * 1e6);
-    return 1;
-}
-
 static bool has_time(const struct csv *csv)
 {
     return csv_has(csv, MEANS_TIME) || csv_has(csv, MEANS_DATE);
@@ -231,7 +93,7 @@ static int check_header(struct trace_log *log, struct errmsg *err)
         log->remarks.power_unit = read->unit ? read->unit->name : "W";
     }
     log->has_sums = strcmp(csv_text(log->csv, MEANS_CPU), "-") == 0;
-    enter_zone(series, &log->time);
+    log_time_enter_zone(series, &log->time);
     return 0;
 }
 
@@ -441,7 +303,7 @@ static int read_row(struct trace_log *log, struct read_row *row, struct errmsg *
         .watts = NAN, .joules = NAN, .gflops = NAN, .busy = NAN, .ipc = NAN, .mpki = NAN};
     row->line = csv_line(log->csv);
 
-    int got = timed ? read_time(log->series, &log->time, &values->at, err)
+    int got = timed ? log_time_read(log->series, &log->time, &values->at, err)
                     : log->series->width == 1 || *csv_cell(log->csv, 1);
 
     if (got <= 0)
@@ -606,8 +468,8 @@ static int read_marks(struct time_series *series, struct marks *marks, struct ti
     int64_t at = 0;
     int got;
 
-    enter_zone(series, column);
-    while ((got = csv_next(csv, err)) > 0 && (got = read_time(series, column, &at, err)) >= 0) {
+    log_time_enter_zone(series, column);
+    while ((got = csv_next(csv, err)) > 0 && (got = log_time_read(series, column, &at, err)) >= 0) {
         if (got == 0 || (marks->count > 0 && at == marks->at[marks->count - 1]))
             continue;
         if (marks->count > 0 && at < marks->at[marks->count - 1])

@@ -1,6 +1,7 @@
 #include "accounting/formats/text/zone.h"
 
 #include "accounting/formats/text/words.h"
+#include "common/clock.h"
 #include "common/parse.h"
 #include "common/util.h"
 
@@ -13,8 +14,6 @@
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define US_SUMMER ",M3.2.0,M11.1.0"
-
-enum { DAY_S = 86400 };
 
 /* CST and IST are left out, since each stands for several zones. */
 static const struct {
