@@ -17,7 +17,7 @@
 #define LISTED(name) #name ", "
 #define LONGEST_DELAY (30 * SECOND)
 
-enum kind { SWITCH, DURATION, PATH, LIBRARY, TEXT };
+enum kind { SWITCH, DURATION, SIZE, PATH, LIBRARY, TEXT };
 
 struct key {
     const char *name;
@@ -301,6 +301,10 @@ static const struct key keys[] = {
      .wanted = "a time from 1ms to 1s", .least = MILLISECOND, .most = SECOND},
     {"CheckpointInterval", AT(checkpoint_interval), DURATION, .fallback = "60s",
      .wanted = "a time from 1s to 15min", .least = SECOND, .most = 15 * MINUTE},
+    {"RecordRetention", AT(record_retention), DURATION, .fallback = "7d",
+     .wanted = "a time from 1min to 365d", .least = MINUTE, .most = 365 * DAY},
+    {"RecordRetentionSize", AT(record_retention_size), SIZE, .fallback = "64MB",
+     .wanted = "a size from 1MB to 100GB", .least = 1 << 20, .most = (int64_t)100 << 30},
     {"Counters", AT(counters), SWITCH, .fallback = "yes", .wanted = "yes or no"},
     {"DvfsDefault", AT(dvfs_default), TEXT,
      .wanted = "a comma list of PARTITION or PARTITION:R, such as ALL:0.99",
@@ -414,7 +418,7 @@ static bool store(struct config *config, const struct key *key, const char *valu
 {
     void *member = (char *)config + key->offset;
     char text[CONFIG_TEXT];
-    int64_t duration;
+    int64_t amount;
 
     if (!value[0] && key->fallback)
         return false;
@@ -422,9 +426,11 @@ static bool store(struct config *config, const struct key *key, const char *valu
     case SWITCH:
         return parse_switch(value, member);
     case DURATION:
-        if (!parse_duration(value, &duration) || duration < key->least || duration > key->most)
+    case SIZE:
+        if (!(key->kind == SIZE ? parse_size : parse_duration)(value, &amount) ||
+            amount < key->least || amount > key->most)
             return false;
-        *(int64_t *)member = duration;
+        *(int64_t *)member = amount;
         return true;
     case PATH:
     case LIBRARY:

@@ -42,6 +42,8 @@ struct config {
     int64_t sample_interval;
     int64_t fastest_interval;
     int64_t checkpoint_interval;
+    int64_t record_retention;
+    int64_t record_retention_size;
 
     bool counters;
     char dvfs_default[CONFIG_TEXT];

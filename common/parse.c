@@ -104,6 +104,29 @@ bool parse_duration(const char *text, int64_t *us)
     return false;
 }
 
+bool parse_size(const char *text, int64_t *bytes)
+{
+    static const char *const units[] = {"k,kb,kib", "m,mb,mib", "g,gb,gib"};
+    char unit[8];
+    double amount;
+
+    if (!scan_decimal(&text, &amount) || amount > 1e9)
+        return false;
+    text += strspn(text, " \t");
+    if (!format_into(unit, sizeof unit, "%s", *text ? text : "m"))
+        return false;
+    for (char *at = unit; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        amount *= 1024;
+        if (list_contains(units[i], unit)) {
+            *bytes = (int64_t)amount;
+            return true;
+        }
+    }
+    return false;
+}
+
 bool list_next(const char **cursor, char *item, size_t size)
 {
     const char *start = *cursor + strspn(*cursor, ", \t");

@@ -16,6 +16,8 @@ bool parse_u64(const char *text, uint64_t *value);
 bool parse_switch(const char *text, bool *value);   /* on, off, yes, no, true, false, 1, 0 */
 bool parse_keep(const char *text, double *keep);    /* from 0.5 to 1, or from 50% to 100% */
 bool parse_duration(const char *text, int64_t *us); /* 500ms, 2s, 1.5min, 1h, 7d; bare is seconds */
+bool parse_size(const char *text,
+                int64_t *bytes); /* 500K, 64MB, 1.5 GiB; bare is MB, as in Slurm */
 
 /* Copies the next item of a comma list, without the blanks around it, and moves *cursor past it.
  * False at the end. An item too long for `item` comes back empty. */

@@ -24,7 +24,8 @@ SQL_MIGRATIONS = \
 	sql/migrations/002/17_timeline_shares.sql \
 	sql/migrations/002/18_methods.sql \
 	sql/migrations/002/19_power_limit.sql \
-	sql/migrations/002/20_allowances.sql
+	sql/migrations/002/20_allowances.sql \
+	sql/migrations/002/21_streams.sql
 
 # A view, or a function in the language sql, must come after all that it uses.
 SQL_CODE = \
@@ -35,6 +36,8 @@ SQL_CODE = \
 	sql/code/security/masks.sql \
 	sql/code/ingest/partitions.sql \
 	sql/code/ingest/core_store.sql \
+	sql/code/ingest/streams.sql \
+	sql/code/ingest/losses.sql \
 	sql/code/ingest/ingest.sql \
 	sql/code/ingest/retention.sql \
 	sql/code/ingest/health.sql \
@@ -100,6 +103,7 @@ SQL_CODE = \
 	sql/code/allowances/enforcement.sql \
 	sql/code/reports/metrics.sql \
 	sql/code/security/erase_user.sql \
+	sql/code/security/erasure_recovery.sql \
 	sql/code/security/mask_views.sql
 
 SQL_INPUTS = sql/revisions $(SQL_MIGRATIONS) $(SQL_CODE)

@@ -1,5 +1,8 @@
 libcollector_a_SOURCES = \
+	%D%/archive.c %D%/archive.h \
 	%D%/collector.c %D%/collector.h \
+	%D%/delivery.c %D%/delivery.h \
+	%D%/erasures.c %D%/erasures.h \
 	%D%/inbox.c %D%/inbox.h \
 	%D%/late_records.c \
 	%D%/placement.c %D%/placement.h \
@@ -14,4 +17,4 @@ libcollector_a_SOURCES = \
 	%D%/worker.c
 
 sjouled_SOURCES = %D%/main.c
-sjouled_LDADD = libcollector.a $(NODE_LIBS) $(EVENT_LIBS) $(SQLITE_LIBS)
+sjouled_LDADD = libcollector.a $(NODE_LIBS) $(EVENT_LIBS) $(SQLITE_LIBS) $(ZLIB_LIBS)

@@ -31,6 +31,10 @@ static json_t *open_record(struct cutter *cutter)
     jset_text(cutter->record, "cluster", cutter->source->cluster);
     jset_text(cutter->record, "node", cutter->source->node);
     jset_int(cutter->record, "quarter_s", cutter->quarter);
+    if (cutter->source->until_us) {
+        jset_int(cutter->record, "since_us", cutter->source->since_us);
+        jset_int(cutter->record, "until_us", cutter->source->until_us);
+    }
     json_array_append_new(cutter->out, cutter->record);
     return cutter->record;
 }
@@ -183,6 +187,8 @@ void records_cut(struct record_source *source, struct jobs *jobs, json_t *out)
     const struct modules *modules = &jobs->modules;
     json_t *news[MOST_MODULES];
 
+    source->until_us = ledger->closed + ledger->wall_offset;
+    source->since_us = source->until_us - ledger->tally.span_us;
     for (int i = 0; i < modules->count; i++) {
         news[i] = json_object();
         if (modules->tables[i]->record)
@@ -198,6 +204,7 @@ void records_cut(struct record_source *source, struct jobs *jobs, json_t *out)
         jset_text(record, "version", PACKAGE_VERSION);
         ledger->tally = (struct node_tally){0};
     }
+    source->since_us = source->until_us;
     if (ledger->late_count > 0)
         records_cut_late(source, ledger, out);
     /* A module's news may move energy that this cut books, so it comes in a later record. */

@@ -10,6 +10,9 @@ struct record_source {
     const char *node;
     int64_t stream; /* new at each start, so no crash can make a sequence number repeat */
     int64_t last_seq;
+    /* The Unix times between which the next record's ledger lies, by which a loss is measured. */
+    int64_t since_us;
+    int64_t until_us;
 };
 
 /* Appends records to `out`, the modules' included, and empties every tally. */

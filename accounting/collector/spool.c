@@ -260,14 +260,16 @@ int spool_commit(struct spool *spool, const json_t *state, const json_t *records
     return -1;
 }
 
-json_t *spool_oldest(struct spool *spool, size_t budget, int64_t *last, struct errmsg *err)
+json_t *spool_next(struct spool *spool, int64_t after, size_t budget, int64_t *last,
+                   struct errmsg *err)
 {
     json_t *records = json_array();
     sqlite3_stmt *query = NULL;
     size_t size = 0;
-    int code =
-        sqlite3_prepare_v2(spool->db, "SELECT body, id FROM records ORDER BY id", -1, &query, NULL);
+    int code = sqlite3_prepare_v2(
+        spool->db, "SELECT body, id FROM records WHERE id > ? ORDER BY id", -1, &query, NULL);
 
+    sqlite3_bind_int64(query, 1, after);
     *last = 0;
     while ((code == SQLITE_OK || code == SQLITE_ROW) &&
            (code = sqlite3_step(query)) == SQLITE_ROW) {

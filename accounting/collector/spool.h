@@ -21,9 +21,10 @@ json_t *spool_state(struct spool *spool);
 int spool_commit(struct spool *spool, const json_t *state, const json_t *records,
                  struct errmsg *err);
 
-/* The oldest records, as many as fit `budget` bytes and at least one. Stores the place of the
- * last in *last, which is 0 if the spool is empty. */
-json_t *spool_oldest(struct spool *spool, size_t budget, int64_t *last, struct errmsg *err);
+/* The oldest records after the place `after`, as many as fit `budget` bytes and at least one.
+ * Stores the place of the last in *last, which is 0 if there is none. */
+json_t *spool_next(struct spool *spool, int64_t after, size_t budget, int64_t *last,
+                   struct errmsg *err);
 /* Waits until all commits are on the disk. That must come before sending the records up to the
  * place `sending`, or after a power cut their energy would be booked again. 0 is none. */
 int spool_sync(struct spool *spool, int64_t sending, struct errmsg *err);

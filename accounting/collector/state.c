@@ -161,8 +161,8 @@ static void recall_names(struct collector *collector, const json_t *state)
 
 int state_load(struct collector *collector, struct errmsg *err)
 {
-    collector->source =
-        (struct record_source){collector->cluster, collector->config.node, random_id(), 0};
+    collector->source = (struct record_source){
+        .cluster = collector->cluster, .node = collector->config.node, .stream = random_id()};
     collector->unspooled = json_array();
     inbox_open(&collector->inbox, collector->config.run_dir, collector->config.spool_dir);
     collector->spool = spool_open(collector->config.spool_dir, true, err);

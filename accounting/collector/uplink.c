@@ -1,10 +1,9 @@
 #include "accounting/collector/uplink.h"
 
-#include "accounting/collector/spool.h"
+#include "accounting/collector/delivery.h"
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/protocol/client.h"
-#include "common/protocol/wire.h"
 #include "common/util.h"
 
 #include <malloc.h>
@@ -12,7 +11,6 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#define REPLY_TIMEOUT MINUTE
 #define FIRST_PAUSE (200 * MILLISECOND)
 #define LONGEST_PAUSE (10 * SECOND)
 /* The fleet's idle floors change as more GPUs learn theirs. */
@@ -20,7 +18,7 @@
 
 struct uplink {
     struct config config;
-    struct spool *spool;
+    struct delivery delivery;
     struct queue *wakes;
     struct queue *greetings;
     int64_t greet_at;
@@ -57,32 +55,6 @@ static int greet_if_due(struct uplink *uplink, struct errmsg *err)
     return 0;
 }
 
-static int send_all(struct uplink *uplink, struct errmsg *err)
-{
-    if (greet_if_due(uplink, err) < 0)
-        return -1;
-    for (;;) {
-        int64_t last;
-        json_t *records = spool_oldest(uplink->spool, WIRE_BUDGET, &last, err);
-
-        if (!records)
-            return -1;
-        if (!last || spool_sync(uplink->spool, last, err) < 0) {
-            json_decref(records);
-            return last ? -1 : 0;
-        }
-
-        json_t *reply = ask_server(&uplink->config, "store", json_pack("{so}", "records", records),
-                                   REPLY_TIMEOUT, err);
-
-        if (!reply)
-            return -1;
-        json_decref(reply);
-        if (spool_remove_through(uplink->spool, last, err) < 0)
-            return -1;
-    }
-}
-
 /* The jitter keeps a cluster's nodes from coming back to a restarted server all at once. */
 static void pause_for(struct uplink *uplink, int64_t pause)
 {
@@ -91,7 +63,7 @@ static void pause_for(struct uplink *uplink, int64_t pause)
 
     while (!atomic_exchange(&uplink->hurry, false) && mono_us() < until) {
         if (queue_pop(uplink->wakes, until - mono_us()))
-            spool_sync(uplink->spool, 0, &ignored);
+            spool_sync(uplink->delivery.spool, 0, &ignored);
     }
 }
 
@@ -107,9 +79,10 @@ static void *run(void *argument)
     int64_t pause = FIRST_PAUSE;
     bool failing = false;
 
+    archive_open(&uplink->delivery.archive, &uplink->config);
     for (;;) {
         struct errmsg err = {""};
-        bool failed = send_all(uplink, &err) < 0;
+        bool failed = greet_if_due(uplink, &err) < 0 || delivery_run(&uplink->delivery, &err) < 0;
 
         log_fault(&failing, "sending records", failed ? err.text : NULL);
         pthread_mutex_lock(&uplink->lock);
@@ -135,7 +108,7 @@ struct uplink *uplink_start(const struct config *config, const char *cluster,
     struct uplink *uplink = xcalloc(1, sizeof *uplink);
 
     uplink->config = *config;
-    uplink->spool = spool;
+    uplink->delivery = (struct delivery){.config = &uplink->config, .spool = spool};
     uplink->wakes = queue_create();
     uplink->greetings = greetings;
     pthread_mutex_init(&uplink->lock, NULL);

@@ -1,5 +1,5 @@
-/* uplink.h - a thread that carries the spool's records to the server, oldest first, and removes
- * each once PostgreSQL has committed it */
+/* uplink.h - a thread that greets the server and delivers the spool's records, and tries again
+ * when that fails */
 #ifndef SJOULE_UPLINK_H
 #define SJOULE_UPLINK_H
 

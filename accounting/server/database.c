@@ -211,7 +211,7 @@ int database_ready(struct database *database, struct errmsg *err)
 }
 
 /* A pooler may give each transaction another session, so nothing is set for longer than one.
- * An acknowledged record leaves the node's spool, so its commit has to reach the disk. If this
+ * A node keeps an acknowledged record only for a time, so it has to reach the disk. If this
  * machine dies within a transaction, the idle timeout frees its locks for the other servers. */
 static int begin_as(struct database *database, const char *viewer, struct errmsg *err)
 {

@@ -24,62 +24,108 @@ struct ingest {
     bool tidying_fails;
 };
 
-static int run_with(struct ingest *ingest, const char *sql, int count, const char *const *values,
-                    struct errmsg *err)
-{
-    PGresult *result = database_run(&ingest->database, "all", sql, count, values, err);
-
-    PQclear(result);
-    return result ? 0 : -1;
-}
-
 static int set_aside(struct ingest *ingest, const json_t *record, struct errmsg *err)
 {
     const struct errmsg reason = *err;
-    char *body = json_dumps(record, JSON_PLAIN | JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
-    int result = run_with(ingest, "INSERT INTO sjoule_data.refused (reason, body) VALUES ($1, $2)",
-                          2, (const char *const[]){reason.text, body}, err);
+    AUTO_FREE char *body = json_dumps(record, JSON_PLAIN | JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+    PGresult *result = database_run(
+        &ingest->database, "all", "INSERT INTO sjoule_data.refused (reason, body) VALUES ($1, $2)",
+        2, (const char *const[]){reason.text, body}, err);
 
-    if (result == 0)
-        log_error("a record from %s is kept in sjoule.refused_records: %s",
-                  jget_text(record, "node") ? jget_text(record, "node") : "nowhere", reason.text);
-    free(body);
-    return result;
+    if (!result)
+        return -1;
+    log_error("a record from %s is kept in sjoule.refused_records: %s",
+              text_or(record, "node", "nowhere"), reason.text);
+    PQclear(result);
+    return 0;
 }
 
-static int store_range(struct ingest *ingest, const json_t *records, size_t from, size_t to,
+/* Those of a batch's calls whose forerunners are lacking get their reply early, and none of their
+ * records is stored from then on. */
+struct batch {
+    json_t *records;
+    struct call **senders; /* of each record */
+    json_t *erasures;
+};
+
+/* Returns 1 if the range is stored, 0 if it is to be tried again without some senders, or -1. */
+static int store_range(struct ingest *ingest, struct batch *batch, size_t from, size_t to,
                        struct errmsg *err)
 {
-    json_t *range = json_array();
+    json_auto_t *range = json_array();
+    AUTO_FREE struct call **senders = xcalloc(to - from, sizeof(struct call *));
 
-    for (size_t i = from; i < to; i++)
-        json_array_append(range, json_array_get(records, i));
+    for (size_t i = from; i < to; i++) {
+        if (batch->senders[i]->reply)
+            continue;
+        senders[json_array_size(range)] = batch->senders[i];
+        json_array_append(range, json_array_get(batch->records, i));
+    }
 
-    char *text = json_dumps(range, JSON_PLAIN);
-    int result = run_with(ingest, "SELECT sjoule_data.ingest($1, $2, $3)", 3,
-                          (const char *const[]){text, ingest->patience, ingest->checkpoint}, err);
+    AUTO_FREE char *text = json_dumps(range, JSON_PLAIN);
+    PGresult *result =
+        database_run(&ingest->database, "all", "SELECT sjoule_data.ingest($1, $2, $3)", 3,
+                     (const char *const[]){text, ingest->patience, ingest->checkpoint}, err);
 
-    free(text);
-    json_decref(range);
-    return result;
+    if (!result)
+        return -1;
+
+    json_auto_t *answer = json_loads(PQgetvalue(result, 0, 0), 0, NULL);
+
+    PQclear(result);
+    json_decref(batch->erasures);
+    batch->erasures = json_incref(json_object_get(answer, "erasures"));
+    for (EACH_ITEM(early, json_object_get(answer, "early"))) {
+        struct call *sender = senders[jget_int(early, "place") - 1];
+
+        if (!sender->reply)
+            sender->reply =
+                json_pack("{s{sI sI}}", "behind", "stream", (json_int_t)jget_int(early, "stream"),
+                          "seq", (json_int_t)jget_int(early, "seq"));
+    }
+    return !jhas(answer, "early");
+}
+
+/* What is left of a refused record still takes its place in its stream, for the next to follow. */
+static json_t *key_alone(const json_t *record)
+{
+    static const char *const keys[] = {"stream", "seq", "cluster", "node", "after", "after_lost"};
+    json_t *kept = json_object();
+
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        json_object_set(kept, keys[i], json_object_get(record, keys[i]));
+    return kept;
 }
 
 /* One bad record fails its whole batch, so the batch is halved until that record stands alone. */
-static int store(struct ingest *ingest, const json_t *records, struct errmsg *err)
+static int store(struct ingest *ingest, struct batch *batch, struct errmsg *err)
 {
-    size_t count = json_array_size(records);
+    size_t count = json_array_size(batch->records);
     size_t stride = count;
+    size_t refused = count;
 
     for (size_t done = 0; done < count;) {
         stride = MIN(stride, count - done);
-        if (store_range(ingest, records, done, done + stride, err) == 0) {
+
+        int stored = store_range(ingest, batch, done, done + stride, err);
+        const json_t *record = json_array_get(batch->records, done);
+
+        if (stored > 0) {
             done += stride;
             stride *= 2;
-        } else if (ingest->database.bad_data && stride > 1) {
-            stride /= 2;
-        } else if (!ingest->database.bad_data ||
-                   set_aside(ingest, json_array_get(records, done++), err) < 0) {
+        } else if (stored == 0) {
+            continue;
+        } else if (!ingest->database.bad_data) {
             return -1;
+        } else if (stride > 1) {
+            stride /= 2;
+        } else if (refused == done) {
+            done++; /* even its key is bad */
+        } else {
+            if (set_aside(ingest, record, err) < 0)
+                return -1;
+            json_array_set_new(batch->records, done, key_alone(record));
+            refused = done;
         }
     }
     return 0;
@@ -88,28 +134,41 @@ static int store(struct ingest *ingest, const json_t *records, struct errmsg *er
 static int serve_batch(struct ingest *ingest, struct call *first, struct errmsg *err)
 {
     struct call *calls[BATCH_RECORDS];
-    json_t *records = json_array();
+    struct batch batch = {.records = json_array()};
     size_t count = 0;
     size_t bytes = 0;
 
     for (struct call *call = first; call;) {
         calls[count++] = call;
         bytes += call->size;
-        json_array_extend(records, json_object_get(call->request, "records"));
-        call = MAX(count, json_array_size(records)) < BATCH_RECORDS && bytes < BATCH_BYTES
+        for (EACH_ITEM(record, json_object_get(call->request, "records"))) {
+            size_t place = json_array_size(batch.records);
+
+            batch.senders = xgrow(batch.senders, place, sizeof(struct call *));
+            batch.senders[place] = call;
+            json_array_append(batch.records, record);
+        }
+        call = MAX(count, json_array_size(batch.records)) < BATCH_RECORDS && bytes < BATCH_BYTES
                    ? queue_pop(ingest->server->to_ingest, 0)
                    : NULL;
     }
 
-    int result = store(ingest, records, err);
+    int result = store(ingest, &batch, err);
 
-    json_decref(records); /* before another thread owns what it points to */
+    json_decref(batch.records); /* before another thread owns what it points to */
     for (size_t i = 0; i < count; i++) {
-        if (result == 0)
-            call_answer(calls[i], json_object());
-        else
+        if (result < 0 && !calls[i]->reply) {
             call_refuse(calls[i], err->text);
+            continue;
+        }
+
+        json_t *reply = calls[i]->reply ? calls[i]->reply : json_object();
+
+        json_object_set_new(reply, "erasures", json_deep_copy(batch.erasures));
+        call_answer(calls[i], reply);
     }
+    json_decref(batch.erasures);
+    free(batch.senders);
     return result;
 }
 

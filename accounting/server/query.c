@@ -26,6 +26,8 @@ static const struct request_type requests[] = {
     {"live_nodes", "SELECT sjoule_data.list_live_nodes($1)", FROM_ANYONE},
     {"nodes", "SELECT sjoule_data.list_nodes($1)", FROM_ADMINS},
     {"permit", "SELECT sjoule_data.permit($1)", FROM_COLLECTORS},
+    {"erasures", "SELECT sjoule_data.list_erasures($1)", FROM_COLLECTORS},
+    {"repeat_erasures", "SELECT sjoule_data.repeat_erasures($1)", FROM_COLLECTORS},
     {"gpu_control", "SELECT sjoule_data.note_gpu_control($1)", FROM_COLLECTORS},
     {"power_share", "SELECT sjoule_data.note_power_claim($1)", FROM_COLLECTORS},
     {"power_limit", "SELECT sjoule_data.describe_power_limit($1)", FROM_ADMINS},

@@ -32,9 +32,9 @@ START_TEST(the_spool_keeps_records_until_they_are_removed)
     spool_close(spool);
     spool = spool_open(scratch_path("spool"), true, &err);
     ck_assert_int_eq(jget_int(spool_state(spool), "n"), 1);
-    ck_assert(json_equal(spool_oldest(spool, 8, &last, &err), parse("[[1],[2]]")));
+    ck_assert(json_equal(spool_next(spool, 0, 8, &last, &err), parse("[[1],[2]]")));
     ck_assert_int_eq(spool_remove_through(spool, last, &err), 0);
-    ck_assert(json_equal(spool_oldest(spool, 1, &last, &err), parse("[[3]]")));
+    ck_assert(json_equal(spool_next(spool, 0, 1, &last, &err), parse("[[3]]")));
 }
 
 START_TEST(a_damaged_spool_is_set_aside)
@@ -154,7 +154,7 @@ START_TEST(a_job_whose_epilog_never_ran_is_found_out)
 
 START_TEST(a_crowded_node_gets_records_that_munge_can_carry)
 {
-    struct record_source source = {"c", "n", 1, 0};
+    struct record_source source = {.cluster = "c", .node = "n", .stream = 1};
     json_t *records = json_array();
     const json_t *record;
     size_t index;
@@ -259,7 +259,7 @@ static void post_copy(const char *type, uint32_t id, const char *boot, int64_t w
 
 START_TEST(jobs_that_a_reboot_took_from_the_inbox_go_on_record_once)
 {
-    struct record_source source = {"c", "n", 1, 0};
+    struct record_source source = {.cluster = "c", .node = "n", .stream = 1};
     json_t *records = json_array();
     struct inbox inbox;
 

@@ -1,4 +1,5 @@
-/* doctor_cluster.c - which of Slurm's nodes are silent, run another version, or doubt a meter? */
+/* doctor_cluster.c - which of Slurm's nodes are silent, run another version, doubt a meter, or
+ * have lost records? */
 #include "accounting/cli/doctor/doctor.h"
 
 #include "accounting/render/document.h"
@@ -160,6 +161,34 @@ static void check_gpus(struct exam *exam, const json_t *rows)
                    "unknown");
 }
 
+static void check_losses(struct exam *exam, const json_t *rows)
+{
+    static const char *const causes[][2] = {
+        {"records", "whose records are beyond recovery"},
+        {"spool", "that lost their spool before a restored database could ask for their records"},
+        {"events", "that dropped starts of jobs or steps"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(causes); i++) {
+        json_auto_t *nodes = json_array();
+        double lost_s = 0;
+
+        for (EACH_ITEM(row, rows)) {
+            const json_t *lost = json_object_get(json_object_get(row, "losses"), causes[i][0]);
+
+            if (lost)
+                json_array_append(nodes, json_object_get(row, "node"));
+            lost_s += json_number_value(lost);
+        }
+        if (name_nodes(
+                exam, VERDICT_WARN,
+                SAY("%s, for %s in all", causes[i][1], show_elapsed(FIGURE, (int64_t)lost_s)),
+                nodes))
+            mend(exam, "the view lost_records has the times. sjoule bill --missing lists the jobs "
+                       "that are lacking, and sjoule import adds them");
+    }
+}
+
 static void check_power_limit(struct exam *exam)
 {
     struct errmsg err;
@@ -190,6 +219,7 @@ void check_cluster(struct exam *exam)
         compare_with_slurm(exam, rows, text_or(status, "server_version", ""));
         check_doubts(exam, rows);
         check_gpus(exam, rows);
+        check_losses(exam, rows);
         check_power_limit(exam);
     } else {
         finding(exam, "nodes", VERDICT_FAIL, "%s", err.text);

@@ -25,6 +25,9 @@ LANGUAGE sql AS $$
     SET version = excluded.version, floors = n.floors || excluded.floors, heard_at = now();
 $$;
 
+CREATE OR REPLACE FUNCTION is_erased_uid(uid bigint) RETURNS boolean LANGUAGE sql IMMUTABLE AS
+    'SELECT uid > 4294967296';
+
 -- Gives each new part its run. Job ids repeat, so the run must also have the same restart count,
 -- owner and nodes, lack this node, and overlap the part in time, give or take clock error.
 CREATE OR REPLACE FUNCTION place_parts(jobs job_news[]) RETURNS void LANGUAGE plpgsql AS $$
@@ -43,8 +46,9 @@ BEGIN
         ORDER BY start_time
     LOOP
         SELECT r.id INTO run FROM runs r
-        WHERE (r.job_id, r.cluster, r.restart, r.uid, r.nodes_hash)
-              = (new.job_id, new.cluster, new.restart, new.uid, new.nodes_hash)
+        WHERE (r.job_id, r.cluster, r.restart, r.nodes_hash)
+              = (new.job_id, new.cluster, new.restart, new.nodes_hash)
+          AND (r.uid = new.uid OR is_erased_uid(r.uid))
           AND NOT EXISTS (SELECT FROM parts p WHERE p.run_id = r.id AND p.node = new.node)
           AND (NOT r.ended OR new.start_time <= r.until_time + slack)
           AND (NOT new.ended OR r.start_time <= new.until_time + slack)
@@ -301,5 +305,5 @@ CREATE OR REPLACE FUNCTION store_sizes(jobs job_news[]) RETURNS void LANGUAGE sq
       AND ((r.req_cpus IS NULL AND n.req_cpus IS NOT NULL) OR n.resize_times IS NOT NULL)
 $$;
 
-REVOKE ALL ON FUNCTION store_nodes, place_parts, store_usage, store_facts, end_forgotten, roll_up,
+REVOKE ALL ON FUNCTION store_nodes, is_erased_uid, place_parts, store_usage, store_facts, end_forgotten, roll_up,
     store_meter_faults, store_sluids, store_sizes FROM PUBLIC;

@@ -26,7 +26,13 @@ LANGUAGE sql STABLE SET search_path = sjoule_data AS $$
                                               WHERE (t.cluster, t.node) = (n.cluster, n.node)),
                               'unreadable_gpus', (SELECT count(fault) FROM node_gpus g
                                                   WHERE (g.cluster, g.node) = (n.cluster, n.node)
-                                                    AND g.heard_at >= n.heard_at - interval '20 min'))
+                                                    AND g.heard_at >= n.heard_at - interval '20 min'),
+                              'losses', (SELECT jsonb_object_agg(cause, lost_s) FROM (
+                                  SELECT cause, round(extract(epoch FROM sum(greatest(until - since, '0'))))
+                                             AS lost_s
+                                  FROM losses l
+                                  WHERE (l.node, l.cluster) = (n.node, n.cluster)
+                                    AND l.noticed_at > now() - interval '45 days' GROUP BY cause) l))
     FROM nodes n
     WHERE cluster = coalesce(filter ->> 'cluster', cluster)
       AND node > coalesce(filter ->> 'after', '')

@@ -24,21 +24,6 @@ CREATE OR REPLACE FUNCTION read_ledgers(records jsonb) RETURNS node_gain[] LANGU
         WHERE r.ledger IS NOT NULL)
 $$;
 
--- Notes the records as stored, and returns the places of those that were already.
-CREATE OR REPLACE FUNCTION find_repeats(records jsonb) RETURNS bigint[] LANGUAGE sql AS $$
-    WITH sent AS (
-        SELECT k.*, row_number() OVER (PARTITION BY k.stream, k.seq ORDER BY k.place) = 1
-                    AND (k.seq <= (SELECT last_seq FROM streams WHERE id = k.stream)) IS NOT TRUE
-                        AS is_new
-        FROM ROWS FROM (jsonb_to_recordset(records) AS (stream bigint, seq bigint))
-             WITH ORDINALITY AS k (stream, seq, place)
-    ), noted AS (
-        INSERT INTO streams SELECT stream, max(seq) FROM sent WHERE is_new GROUP BY stream
-        ON CONFLICT (id) DO UPDATE SET last_seq = excluded.last_seq
-    )
-    SELECT array_agg(place) FROM sent WHERE NOT is_new
-$$;
-
 -- A feature's file calls this with the name of its function (records jsonb, run_ids bigint[]).
 -- ingest() calls those functions in the order of their files, with the new records and the runs
 -- that these changed. By then the runs are summed, and they are not yet booked.
@@ -47,11 +32,14 @@ CREATE OR REPLACE FUNCTION call_at_ingest(store regproc) RETURNS void LANGUAGE s
 
 DELETE FROM feature_stores;
 
--- Stores an array of records. Storing one again changes nothing.
+-- Stores an array of records. Storing one again changes nothing. If some have come before their
+-- forerunners, it stores none, and its answer lists those as `early`.
 CREATE OR REPLACE FUNCTION ingest(records jsonb, patience interval, checkpoint interval)
-RETURNS void
+RETURNS jsonb
 LANGUAGE plpgsql SET search_path = sjoule_data SET jit = off SET work_mem = '64MB' AS $$
 DECLARE
+    arrivals arrival[];
+    early jsonb;
     repeats bigint[];
     jobs job_news[];
     ledgers node_gain[];
@@ -61,7 +49,15 @@ BEGIN
     -- Servers take turns, so that two of them cannot each make a run for the same job. An advisory
     -- lock would not do: any role can take one and keep it.
     LOCK TABLE streams IN EXCLUSIVE MODE;
-    repeats := find_repeats(records);
+    PERFORM note_identity();
+    arrivals := read_arrivals(records);
+    early := find_early(arrivals);
+    IF early IS NOT NULL THEN
+        RETURN jsonb_build_object('early', early, 'erasures', erasure_mark());
+    END IF;
+    PERFORM note_losses(arrivals, checkpoint);
+    PERFORM advance_streams(arrivals);
+    repeats := (SELECT array_agg(place) FROM unnest(arrivals) WHERE NOT is_new);
     IF repeats IS NOT NULL THEN
         SELECT coalesce(jsonb_agg(record ORDER BY place), '[]') INTO records
         FROM jsonb_array_elements(records) WITH ORDINALITY AS r (record, place)
@@ -81,12 +77,14 @@ BEGIN
     PERFORM store_sizes(jobs);
     run_ids := ARRAY(SELECT p.run_id FROM unnest(jobs) j JOIN parts p ON p.id = j.part
                      UNION SELECT end_forgotten(records));
+    PERFORM trim_timelines(run_ids);
     PERFORM roll_up(run_ids, patience, checkpoint);
     FOR store IN SELECT name FROM feature_stores ORDER BY place LOOP
         EXECUTE format('SELECT %I($1, $2)', store) USING records, run_ids;
     END LOOP;
     PERFORM store_billing(records, ledgers, run_ids);
+    RETURN jsonb_build_object('erasures', erasure_mark());
 END
 $$;
 
-REVOKE ALL ON FUNCTION find_repeats, call_at_ingest, ingest FROM PUBLIC;
+REVOKE ALL ON FUNCTION call_at_ingest, ingest FROM PUBLIC;

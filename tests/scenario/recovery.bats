@@ -1,0 +1,142 @@
+#!/usr/bin/env bats
+# The database goes back to an earlier state, and the nodes bring it up to date.
+
+load helper
+load ../system/recovery
+
+setup() {
+    begin_scenario CheckpointInterval=10s
+    ARCHIVE=$BOX/nodes/n1/spool/archive
+    add_node n1
+    add_node n2
+}
+
+as_superuser() { "${PSQL%/*}/$1" -h "$BOX/postgres" -p 5432 -U postgres "${@:2}"; }
+has_lost() { sql_is "SELECT node, cause FROM lost_records" "$1"; }
+loss_findings() {
+    outside sjoule doctor --cluster --json | jq -r '.checks[] | select(.nodes) | "\(.nodes[]): \(.message)"'
+}
+
+@test "after a restore every job and the ledger are what they were, whatever the collectors have been through" {
+    await_final "$(submit -w n1,n2 --wrap 'srun sleep 2')"
+    long=$(submit -w n1 --wrap 'until [ -e end ]; do sjoule-sim-busy sleep 1; done')
+    pass 15
+    dump_database
+    await_final "$(submit -w n1,n2 --wrap 'sjoule mark solve; srun sjoule-sim-busy sleep 5')"
+    kill_worker n1
+    await_final "$(submit -w n2 --wrap 'srun sleep 3')"
+    kill_worker n1
+    touch "$BOX/work/end"
+    await_final "$long"
+    "$WORLD/bin/sjoule-sim-clock" step 7200
+    pass 25
+    earlier="SELECT * FROM node_ledger WHERE hour < now() - interval '90 min' ORDER BY 2, 3"
+    figures=$(all_figures) ledger=$(sql "$earlier")
+
+    restore_database
+    sql_is 'SELECT count(*) FROM jobs' 2
+    pass 12
+    figures_are "$figures"
+    sql_is "$earlier" "$ledger"
+    ledger_is_the_archive n1
+    ledger_is_the_archive n2
+    books_balance
+    has_lost ""
+}
+
+@test "records that have expired lower coverage, and the doctor names their node" {
+    set_config RecordRetention=1min
+    id=$(submit -w n1 --exclusive --wrap 'sleep 200')
+    pass 25
+    dump_database
+    pass 120
+    restore_database
+    await_final "$id"
+    has_lost 'n1|records'
+    lost_s=$(sql 'SELECT extract(epoch FROM end_time - start_time) FROM lost_records')
+    holds "$lost_s >= 50 && $lost_s <= 80"
+    # The node idles at 100 W.
+    near "$(job "$id" energy_j)" "100 * ($(job "$id" elapsed_s) - $lost_s)" 0.5
+    near "$(job "$id" 'elapsed_s * (100 - coverage_pct) / 100')" "$lost_s" 0.5
+    near "$(sql 'SELECT sum(watched_s * (100 - coverage_pct) / 100) FROM node_ledger')" "$lost_s" 0.5
+    near "$(sql 'SELECT 3600 * sum(unread_node_hours) FROM cluster_ledger')" "$lost_s" 0.5
+    books_balance
+    contains "$(loss_findings)" "n1: 1 whose records are beyond recovery, for 00:0"
+}
+
+@test "a gap in the archive is a loss, and what lies on both sides of it is recovered" {
+    set_config RecordRetention=5min
+    start_collector n1
+    pass 15
+    dump_database
+    pass 100
+    segments=("$ARCHIVE"/*.gz)
+    rm "${segments[-2]}"
+    restore_database
+    pass 12
+    has_lost 'n1|records'
+    ledger_is_the_archive n1
+}
+
+@test "a diskless node that reboots is suspected of a loss only after a restore" {
+    reboot() { kill_collector n1 && rm -r "$BOX"/nodes/n1/{spool,run} && start_collector n1 && pass 12; }
+    start_collector n1
+    start_collector n2
+    pass 12
+    reboot
+    has_lost ""
+    dump_database
+    pass 30
+    sandbox down sjouledbd
+    reboot
+    restore_database
+    pass 25
+    has_lost 'n1|spool'
+    sql_is "SELECT end_time - start_time BETWEEN '25 s' AND '45 s' FROM lost_records" t
+    contains "$(loss_findings)" "n1: 1 that lost their spool"
+    reboot
+    has_lost 'n1|spool'
+}
+
+@test "records that the archive cannot take are sent all the same, and are still there for a restore" {
+    start_collector n1
+    pass 15
+    dump_database
+    pass 20
+    segment=("$ARCHIVE"/*)
+    mv "${segment[0]}" "$BOX/work/segment"
+    ln -s /dev/full "${segment[0]}"
+    await_final "$(submit -w n1 --wrap 'srun sleep 3')"
+    contains "$(collector .uplink_fault)" "No space left on device"
+    figures=$(all_figures)
+    sandbox down sjouledbd
+    mv "$BOX/work/segment" "${segment[0]}"
+    restore_database
+    pass 25
+    figures_are "$figures"
+    same "$(collector .backlog)" 0
+    ledger_is_the_archive n1
+    has_lost ""
+}
+
+@test "a restore does not bring back an erased user's name" {
+    need_users
+    run_as_user2() { await_final "$(box -u user2 sbatch -w n1,n2 --comment=user2-said --wrap 'srun sleep 2')"; }
+    run_as_user2
+    dump_database
+    run_as_user2
+    as_superuser psql -d sjoule -c "SELECT sjoule.erase_user('user2')"
+    pass 12
+    figures=$(all_figures)
+    restore_database
+    sql_is 'SELECT user_name FROM jobs' user2
+    pass 12
+    figures_are "$figures"
+    lacks "$(as_superuser pg_dump --data-only sjoule)" user2
+    lacks "$(cat "$BOX/nodes/n1/spool/erasures")" user2
+
+    # Whoever gets the name later keeps it.
+    run_as_user2
+    sql_is 'SELECT user_name, nodes_reported FROM jobs ORDER BY job_id' $'erased-1|2\nerased-1|2\nuser2|2'
+    books_balance
+}
