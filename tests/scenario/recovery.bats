@@ -120,8 +120,7 @@ loss_findings() {
 }
 
 @test "a restore does not bring back an erased user's name" {
-    need_users
-    run_as_user2() { await_final "$(box -u user2 sbatch -w n1,n2 --comment=user2-said --wrap 'srun sleep 2')"; }
+    run_as_user2() { await_final "$(SIM_USER=user2 submit -w n1,n2 --comment=user2-said --wrap 'srun sleep 2')"; }
     run_as_user2
     dump_database
     run_as_user2
