@@ -65,6 +65,7 @@ SQL_CODE = \
 	sql/code/jobs/gpu_requests.sql \
 	sql/code/jobs/named_jobs.sql \
 	sql/code/jobs/summary.sql \
+	sql/code/jobs/listing_json.sql \
 	sql/code/jobs/listing.sql \
 	sql/code/jobs/job_sets.sql \
 	sql/code/jobs/hardware.sql \

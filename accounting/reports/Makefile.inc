@@ -14,6 +14,7 @@ libreports_a_SOURCES = \
 	%D%/forecast_report.c %D%/forecast_report.h \
 	%D%/ghost_report.c %D%/ghost_report.h \
 	%D%/job_fields.c %D%/job_fields.h \
+	%D%/job_json.c %D%/job_json.h \
 	%D%/job_list.c %D%/job_list.h \
 	%D%/job_query.c \
 	%D%/job_rows.c %D%/job_rows.h \

@@ -1,5 +1,6 @@
 #include "accounting/reports/job_list.h"
 
+#include "accounting/reports/job_json.h"
 #include "accounting/reports/running_note.h"
 #include "accounting/reports/server_link.h"
 
@@ -16,6 +17,10 @@ struct printer {
     size_t printed;
     size_t doubted;
     struct running_note running;
+
+    /* For JSON: the fields of the page that is being printed, and of the next. */
+    json_t *fields;
+    struct page_fields *coming;
 
     struct job_rows *held; /* for sorting */
     size_t count;
@@ -85,6 +90,10 @@ static int fetch_steps(struct printer *printer, struct job_rows *rows, struct er
             json_pack("{sI sI sO*}", "run_id", (json_int_t)row_whole(&rows->job, CELL_RUN), "after",
                       (json_int_t)row_whole(&rows->steps[rows->count - 1], CELL_STEP), "more",
                       json_object_get(printer->listing->filter, "more"));
+
+        if (printer->fields)
+            jset_bool(request, "fields", true);
+
         json_auto_t *lines = link_ask(&printer->link, "steps", request, err);
 
         if (!lines)
@@ -95,24 +104,13 @@ static int fetch_steps(struct printer *printer, struct job_rows *rows, struct er
     return 0;
 }
 
-static void print_json_job(FILE *out, const struct job_rows *rows, bool first)
-{
-    fputs(first ? "\n{" : ",\n{", out);
-    json_dumpf(rows->job.more, out, JSON_PLAIN | JSON_ENSURE_ASCII | JSON_EMBED);
-    fputs(",\"steps\":[", out);
-    for (size_t i = 0; i < rows->count; i++) {
-        fputs(i ? "," : "", out);
-        print_json(out, rows->steps[i].more);
-    }
-    fputs("]}", out);
-}
-
 static void print_job(struct printer *printer, const struct job_rows *rows)
 {
     const struct listing *listing = printer->listing;
 
     if (listing->output.form == FORM_JSON) {
-        print_json_job(printer->table.out, rows, printer->printed++ == 0);
+        fputs(printer->printed++ ? ",\n" : "\n", printer->table.out);
+        print_job_json(printer->table.out, rows, printer->fields);
         return;
     }
     if (!rows->hidden)
@@ -169,6 +167,26 @@ static int take_page(struct printer *printer, const json_t *jobs, struct errmsg 
     return result;
 }
 
+/* Asks for the fields of `jobs`, if any, and meanwhile takes the page before. */
+static int take_json_page(struct printer *printer, const json_t *jobs, struct errmsg *err)
+{
+    struct page_fields *before = printer->coming;
+
+    printer->coming = json_array_size(jobs) > 0
+                          ? page_fields_ask(&printer->link, printer->listing->filter, jobs)
+                          : NULL;
+    if (!before)
+        return 0;
+
+    json_auto_t *page = page_fields_take(before, err);
+
+    if (!page)
+        return -1;
+    json_decref(printer->fields);
+    printer->fields = json_incref(page);
+    return take_page(printer, json_object_get(page, "jobs"), err);
+}
+
 /* The places break ties, so that equal jobs keep sacct's order. */
 static int by_keys(const void *a, const void *b, void *context)
 {
@@ -217,26 +235,35 @@ static void explain_nothing(struct printer *printer)
 static int print_pages(struct printer *printer, struct errmsg *err)
 {
     const struct listing *listing = printer->listing;
+    bool as_json = listing->output.form == FORM_JSON;
 
     for (bool first = true, more = true; more; first = false) {
-        json_auto_t *page = link_ask(&printer->link, "jobs", json_copy(listing->filter), err);
+        json_t *request = json_copy(listing->filter);
+
+        if (as_json)
+            json_object_del(request, "steps"); /* they come with the fields */
+
+        json_auto_t *page = link_ask(&printer->link, "jobs", request, err);
 
         if (!page)
             return -1;
-        if (first && listing->output.form == FORM_JSON)
+        if (first && as_json)
             fputs("{\"jobs\":[", printer->table.out);
         else if (first && !listing->output.no_header)
             columns_print_header(&listing->columns, &printer->table);
 
-        int result = take_page(printer, json_object_get(page, "jobs"), err);
+        int result =
+            (as_json ? take_json_page : take_page)(printer, json_object_get(page, "jobs"), err);
 
         more = jhas(page, "next") && fflush(printer->table.out) == 0;
         json_object_update(listing->filter, json_object_get(page, "next"));
         if (result < 0)
             return -1;
     }
+    if (take_json_page(printer, NULL, err) < 0)
+        return -1;
     print_held(printer);
-    if (listing->output.form == FORM_JSON)
+    if (as_json)
         fputs(printer->printed ? "\n]}\n" : "]}\n", printer->table.out);
     if (printer->printed == 0)
         explain_nothing(printer);
@@ -268,6 +295,8 @@ int job_list(const struct listing *listing, struct errmsg *err)
     for (size_t i = 0; i < printer.count; i++)
         job_rows_clear(&printer.held[i]);
     free(printer.held);
+    page_fields_cancel(printer.coming);
+    json_decref(printer.fields);
     return good ? 0 : -1;
 }
 

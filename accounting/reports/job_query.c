@@ -76,8 +76,6 @@ int job_list_settle(struct listing *listing, struct errmsg *err)
     settle_jobs(listing);
     columns_ask(&listing->columns, listing->filter);
     columns_ask(&listing->keys, listing->filter);
-    if (listing->output.form == FORM_JSON)
-        filter_ask(listing->filter, "more", "all");
     if (jhas(listing->filter, "nodes") || jhas(listing->filter, "sluids"))
         filter_ask(listing->filter, "cells", "owner");
     if (jhas(listing->filter, "sluids"))

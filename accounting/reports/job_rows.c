@@ -90,6 +90,20 @@ static char *own_copy(struct job_rows *rows, const char *text)
     return rows->texts[rows->text_count++] = xstrdup(text);
 }
 
+static char *take_fields(struct row *row, char *at)
+{
+    if (*at != ':')
+        return at;
+    row->fields = xcalloc(MOST_FIELDS, sizeof *row->fields);
+    return split_record(at + 1, row->fields, MOST_FIELDS);
+}
+
+static void row_clear(struct row *row)
+{
+    json_decref(row->more);
+    free(row->fields);
+}
+
 static bool take_steps(struct job_rows *rows, char *at, int64_t now)
 {
     while (*at == '.') {
@@ -106,6 +120,8 @@ static bool take_steps(struct job_rows *rows, char *at, int64_t now)
         for (size_t i = 0; i < COUNT_OF(cells); i++)
             step->cell[step_cells[i]] = cells[i];
         complete_step(step, &rows->job, now);
+        if (!(at = take_fields(step, at)))
+            return false;
     }
     rows->unfinished = *at == '+' && rows->count > 0;
     return !at[rows->unfinished];
@@ -132,7 +148,8 @@ bool job_rows_parse(struct job_rows *rows, const char *line, int64_t now)
     for (size_t i = 0; i < CELL_COUNT; i++)
         rows->job.cell[i] = cells[i];
     set_times(&rows->job, now);
-    return take_steps(rows, rest, now);
+    rest = take_fields(&rows->job, rest);
+    return rest && take_steps(rows, rest, now);
 }
 
 void job_rows_keep(struct job_rows *rows, bool (*keep)(const struct row *, const void *),
@@ -144,7 +161,7 @@ void job_rows_keep(struct job_rows *rows, bool (*keep)(const struct row *, const
         if (keep(&rows->steps[i], context))
             rows->steps[kept++] = rows->steps[i];
         else
-            json_decref(rows->steps[i].more);
+            row_clear(&rows->steps[i]);
     }
     rows->count = kept;
 }
@@ -164,9 +181,9 @@ void row_truncate(struct row *row, int64_t since, int64_t until)
 
 void job_rows_clear(struct job_rows *rows)
 {
-    json_decref(rows->job.more);
+    row_clear(&rows->job);
     for (size_t i = 0; i < rows->count; i++)
-        json_decref(rows->steps[i].more);
+        row_clear(&rows->steps[i]);
     for (size_t i = 0; i < rows->text_count; i++)
         free(rows->texts[i]);
     free(rows->texts);

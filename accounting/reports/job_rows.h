@@ -63,9 +63,12 @@ enum cell {
     CELL_COUNT
 };
 
+enum { MOST_FIELDS = 96 };
+
 struct row {
     const char *cell[CELL_COUNT]; /* NULL is unknown */
     json_t *more;
+    char **fields;       /* MOST_FIELDS of them, in a listing as JSON */
     const char *step_id; /* NULL in a job's own row */
 
     /* In whole seconds, as sacct has them. An end of 0 is none yet. */

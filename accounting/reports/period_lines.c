@@ -155,7 +155,11 @@ void report_forget(struct report *report)
 
 int report_fetch(struct report *report, struct errmsg *err)
 {
-    json_auto_t *pages = link_fetch(&report->link, "report", report->filter, err);
+    json_auto_t *request = json_copy(report->filter);
+
+    jset_bool(request, "long_reply", true);
+
+    json_auto_t *pages = link_fetch(&report->link, "report", request, err);
 
     if (!pages)
         return -1;

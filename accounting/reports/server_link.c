@@ -67,6 +67,13 @@ json_t *link_ask(struct link *link, const char *type, json_t *request, struct er
     return errmsg_null(err, "%s", jget_text(row, "refused"));
 }
 
+json_t *link_ask_rows(struct link *link, const char *type, json_t *request, struct errmsg *err)
+{
+    json_auto_t *reply = ask(link, type, request, err);
+
+    return reply ? json_incref(jlist(reply, "rows")) : NULL;
+}
+
 json_t *link_fetch(struct link *link, const char *type, const json_t *filter, struct errmsg *err)
 {
     json_auto_t *request = json_deep_copy(filter);

@@ -24,6 +24,8 @@ int link_choose_cluster(struct link *link, const char *chosen, struct errmsg *er
 /* Returns the first row, JSON's null if there is none, or NULL. A row with "refused" is an error.
  * Steals the request. */
 json_t *link_ask(struct link *link, const char *type, json_t *request, struct errmsg *err);
+/* Returns the rows of one reply, or NULL. Steals the request. */
+json_t *link_ask_rows(struct link *link, const char *type, json_t *request, struct errmsg *err);
 /* Returns all rows, or NULL. */
 json_t *link_fetch(struct link *link, const char *type, const json_t *filter, struct errmsg *err);
 /* Sends a list of any length, and then asks as link_ask() does for it to be taken up. */

@@ -51,6 +51,7 @@ static void log_refusal(const char *why)
 static void send_notice(struct call *call, const char *why)
 {
     log_refusal(why);
+    free(call->frame.bytes);
     wire_notice(why, &call->frame);
     queue_push(call->server->to_listener, call);
 }
@@ -120,13 +121,30 @@ static void admit(struct call *call)
     }
 }
 
+int call_seal(struct call *call, json_t *message, struct errmsg *err)
+{
+    struct frame *all = &call->frame;
+    struct frame frame;
+
+    jset_text(message, "type", "reply");
+    jset_int(message, "nonce", jget_int(call->request, "nonce"));
+    if (call->parts > 0)
+        jset_int(message, "part", call->parts);
+    if (wire_seal(&call->server->config, message, call->uid, &frame, err) < 0)
+        return -1;
+    all->bytes = xrealloc(all->bytes, all->size + frame.size, 1);
+    memcpy(all->bytes + all->size, frame.bytes, frame.size);
+    all->size += frame.size;
+    call->parts++;
+    free(frame.bytes);
+    return 0;
+}
+
 static void release(struct call *call)
 {
     struct errmsg err;
 
-    jset_text(call->reply, "type", "reply");
-    jset_int(call->reply, "nonce", jget_int(call->request, "nonce"));
-    if (wire_seal(&call->server->config, call->reply, call->uid, &call->frame, &err) < 0)
+    if (call_seal(call, call->reply, &err) < 0)
         send_notice(call, err.text);
     else
         queue_push(call->server->to_listener, call);

@@ -26,6 +26,7 @@
 static void end_call(struct call *call)
 {
     peer_leave(call);
+    rows_release(call);
     event_free(call->deadline);
     bufferevent_free(call->stream);
     json_decref(call->request);

@@ -13,10 +13,11 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { QUERY_THREADS = 3 * FAIR_QUEUE_AT_ONCE, FULL_PAGE = 100 };
+enum { QUERY_THREADS = 3 * FAIR_QUEUE_AT_ONCE };
 
 static const struct request_type requests[] = {
     {"jobs", "SELECT sjoule_data.list_jobs($1)", FROM_ANYONE},
+    {"job_fields", "SELECT sjoule_data.list_fields($1)", FROM_ANYONE},
     {"summary", "SELECT sjoule_data.summarise($1)", FROM_ANYONE},
     {"dvfs", "SELECT sjoule_data.list_dvfs($1)", FROM_ANYONE},
     {"decisions", "SELECT sjoule_data.list_decisions($1)", FROM_ANYONE},
@@ -114,23 +115,6 @@ static void put_caller(const struct call *call, bool trusted)
     jset_text(call->request, "action_limit", call->server->config.action_limit);
 }
 
-static void put_rows(const PGresult *result, json_t *reply)
-{
-    json_t *rows = json_array();
-    size_t size = 0;
-    int count = PQntuples(result);
-    int sent = 0;
-
-    for (; sent < count; sent++) {
-        size += (size_t)PQgetlength(result, sent, 0);
-        if (sent > 0 && size > WIRE_BUDGET)
-            break;
-        json_array_append_new(rows, json_loads(PQgetvalue(result, sent, 0), 0, NULL));
-    }
-    json_object_set_new(reply, "rows", rows);
-    jset_bool(reply, "more", sent < count || count >= FULL_PAGE);
-}
-
 /* This is answered even when the database is not, so that `sjoule doctor` can tell which it is. */
 static void put_status(const struct server *server, json_t *reply)
 {
@@ -161,6 +145,7 @@ static void answer(struct database *database, struct call *call)
         return;
     }
     put_caller(call, trusted);
+    rows_settle_length(call);
 
     char *request = json_dumps(call->request, JSON_PLAIN);
     json_t *reply = json_object();
@@ -176,7 +161,7 @@ static void answer(struct database *database, struct call *call)
         database_run(database, viewer, query->sql, 1, (const char *const[]){request}, &err);
 
     if (result)
-        put_rows(result, reply);
+        rows_put(call, result, reply);
     else
         jset_text(reply, is_status ? "database_fault" : "error", err.text);
     if (is_status)

@@ -19,6 +19,7 @@ struct database;
 struct evconnlistener;
 struct event;
 struct peer;
+struct pg_result;
 struct sockaddr;
 
 struct server {
@@ -48,7 +49,9 @@ struct call {
     uid_t uid;
     json_t *request;
     json_t *reply;
-    struct frame frame;
+    struct frame frame; /* the messages of the reply that are sealed so far */
+    int parts;          /* their number */
+    size_t held;        /* what they count against the limit in rows.c */
 };
 
 /* Who may send a request. One that not anyone may send runs with every job in sight. */
@@ -92,6 +95,11 @@ void live_start(struct server *server);
 void query_start(struct server *server);
 /* NULL for a type that the database does not answer. */
 const struct request_type *query_find(const char *type);
+/* rows.c. The first takes "long_reply" out of a request if there is no room for one. The second
+ * seals all messages but the last, whose rows go into `reply`. The third is for the call's end. */
+void rows_settle_length(struct call *call);
+void rows_put(struct call *call, const struct pg_result *result, json_t *reply);
+void rows_release(struct call *call);
 /* `sql` stores the node's claim. It passes the call on. */
 void power_share_answer(struct database *database, const char *sql, struct call *call);
 /* Follows sacctmgr, if there is one, from a thread of its own. */
@@ -101,6 +109,8 @@ void enforcement_start(struct server *server);
 /* Serves MetricsListen, if that is set, from threads of its own. */
 int metrics_start(struct server *server, struct errmsg *err);
 
+/* Adds a message to the call's frame. */
+int call_seal(struct call *call, json_t *message, struct errmsg *err);
 /* Both pass the call on. call_answer() steals the reply. */
 void call_answer(struct call *call, json_t *reply);
 void call_refuse(struct call *call, const char *why);

@@ -87,13 +87,13 @@ static int connect_to(const struct address *address, int64_t deadline, struct er
     return fd;
 }
 
-/* Returns the body of the frame that answers `request`, or NULL. */
+/* Sends `request` unless that is NULL. Returns the body of the next frame, or NULL. */
 static char *exchange(int fd, const struct frame *request, int64_t deadline, struct errmsg *err)
 {
     unsigned char header[WIRE_HEADER];
 
     errno = 0;
-    if (send_all(fd, request->bytes, request->size, deadline) == 0 &&
+    if ((!request || send_all(fd, request->bytes, request->size, deadline) == 0) &&
         receive(fd, header, sizeof header, deadline) == sizeof header) {
         size_t length = wire_length(header);
 
@@ -147,6 +147,33 @@ static json_t *open_acknowledgement(const struct config *config, const char *bod
     return body[0] ? open_reply(config, body, request, server_uid, err) : json_object();
 }
 
+/* Steals the first message of a reply. Returns the last with the rows of all, or NULL. */
+static json_t *join_parts(const struct config *config, int fd, json_t *reply, const json_t *request,
+                          uid_t server_uid, int64_t deadline, struct errmsg *err)
+{
+    json_auto_t *rows = json_array();
+    int part = 0;
+
+    while (jget_bool(reply, "continues") && jget_int(reply, "part") == part &&
+           part < WIRE_MOST_PARTS) {
+        AUTO_FREE char *body = exchange(fd, NULL, deadline, err);
+
+        json_array_extend(rows, json_object_get(reply, "rows"));
+        json_decref(reply);
+        reply = body ? open_reply(config, body, request, server_uid, err) : NULL;
+        part++;
+    }
+    if (reply && (jget_int(reply, "part") != part || jget_bool(reply, "continues"))) {
+        json_decref(reply);
+        return errmsg_null(err, "the messages of the reply are out of order");
+    }
+    if (reply && part > 0) {
+        json_array_extend(rows, json_object_get(reply, "rows"));
+        json_object_set(reply, "rows", rows);
+    }
+    return reply;
+}
+
 typedef json_t *reply_opener(const struct config *, const char *, const json_t *, uid_t,
                              struct errmsg *);
 
@@ -166,6 +193,7 @@ static json_t *ask_one(const struct config *config, const char *server, json_t *
     AUTO_FREE char *body = fd < 0 ? NULL : exchange(fd, &frame, deadline, err);
     json_t *reply = body ? open_body(config, body, request, server_uid, err) : NULL;
 
+    reply = join_parts(config, fd, reply, request, server_uid, deadline, err);
     if (fd >= 0)
         close(fd);
     free(frame.bytes);

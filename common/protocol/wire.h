@@ -16,6 +16,7 @@ enum {
     WIRE_MOST_FRAME = WIRE_MOST_PAYLOAD / 3 * 4 + 1024,
     /* What a sender fills a message with, leaving room for the envelope. */
     WIRE_BUDGET = 200 * 1024,
+    WIRE_MOST_PARTS = 160, /* the messages of a long reply */
 };
 
 struct frame {

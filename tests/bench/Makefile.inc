@@ -2,6 +2,7 @@ EXTRA_DIST += tests/bench/portal.sh tests/bench/training.sh tests/bench/syntheti
 	tests/bench/run tests/bench/empty.c tests/bench/lib.sh tests/bench/collector.sh \
 	tests/bench/crowd.sh tests/bench/ingest.sh tests/bench/launch.sh tests/bench/queries.sh \
 	tests/bench/live.sh tests/bench/tariffs.sh tests/bench/week.sh tests/bench/year.sql tests/bench/year-slurmdbd.sql
+EXTRA_DIST += tests/bench/history.awk tests/bench/import.sh tests/bench/reports.sh
 
 EXTRA_PROGRAMS = tests/bench-fleet tests/bench-floor tests/bench-timer tests/bench-week
 tests_bench_fleet_SOURCES = tests/bench/fleet.c

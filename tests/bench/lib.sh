@@ -20,6 +20,13 @@ start_box() {
     sandbox start --prefix "$SJOULE_PREFIX" "$@"
 }
 
+# load_prices SINCE_S UNTIL_S: a price and an intensity for each quarter-hour.
+load_prices() {
+    jq -rn --argjson since "$1" --argjson until "$2" '"from,price,intensity",
+        (range($since; $until; 900) | "\(todate),\(0.1 + . % 997 / 5000),\(100 + . % 397)")' >"$BOX/work/prices.csv"
+    box sjoule tariff load prices.csv >/dev/null
+}
+
 # cpu_s PID: the CPU time of all its threads, dead ones too, by the kernel's precise clock.
 cpu_s() { box bench-timer cpu "$1"; }
 resident() { box cat "/proc/$1/status" | awk '/^VmRSS:/ { print $2 * 1024 }'; }

@@ -64,11 +64,14 @@ SELECT r.id AS run_id, r.cluster, r.job_id, nullif(r.restart, -1) AS restart_cou
        coalesce((SELECT joules(sum(e.excess_uj)) FROM episodes e
                  WHERE e.run_id = r.id AND e.kind = 'ghost'),
                 CASE WHEN (r.used).gpu_uj > 0 THEN 0 END) AS ghost_j,
-       (SELECT d.saved_j FROM sjoule.job_dvfs d WHERE d.run_id = r.id) AS dvfs_saved_j,
-       (SELECT d.slowdown_pct FROM sjoule.job_dvfs d WHERE d.run_id = r.id) AS dvfs_slowdown_pct,
+       CASE WHEN NOT r.imported THEN (SELECT d.saved_j FROM sjoule.job_dvfs d WHERE d.run_id = r.id) END
+           AS dvfs_saved_j,
+       CASE WHEN NOT r.imported THEN (SELECT d.slowdown_pct FROM sjoule.job_dvfs d WHERE d.run_id = r.id) END
+           AS dvfs_slowdown_pct,
        (SELECT c.cost FROM sjoule.job_costs c WHERE c.run_id = r.id) AS cost,
        (SELECT c.carbon_g FROM sjoule.job_costs c WHERE c.run_id = r.id) AS carbon_g,
-       (SELECT e.estimate_error_j FROM sjoule.job_estimate e WHERE e.run_id = r.id)
+       CASE WHEN NOT r.imported AND (r.used).estimated_uj > 0 THEN (
+           SELECT e.estimate_error_j FROM sjoule.job_estimate e WHERE e.run_id = r.id) END
            AS estimate_error_j,
        c.flops, c.flops_source, c.precision, c.cei_gflop_per_j, c.cei_tier,
        t.efficiency, t.pred_elapsed_s, t.run_eff, t.slow_cause,

@@ -2,7 +2,7 @@
 --
 -- A job travels as one string: the text of a row, and then "." and a row for each step.
 -- accounting/reports/job_rows.h names the cells. What is costly to find is in a last cell of JSON, and
--- only if the filter's `more` asks for it.
+-- only if the filter's `more` asks for it. Only release 1 puts "all" there; see listing_json.sql.
 
 -- An ended run's steps, as run_notes keeps them. The client fills in the job's times where a step
 -- has none, and COMPLETED for no state.
@@ -63,8 +63,10 @@ $$;
 
 CREATE OR REPLACE FUNCTION list_steps(filter jsonb) RETURNS SETOF jsonb
 LANGUAGE sql STABLE SET search_path = sjoule_data SET jit = off AS $$
-    SELECT jsonb_build_object('lines', step_lines(
-        (filter ->> 'run_id')::bigint, (filter ->> 'after')::bigint, texts(filter -> 'more'), 1000))
+    SELECT jsonb_build_object('lines', CASE WHEN filter ? 'fields'
+        THEN some_step_fields(run, after, filter @> '{"more": ["steps"]}', 190000)
+        ELSE step_lines(run, after, texts(filter -> 'more'), 1000) END)
+    FROM (SELECT (filter ->> 'run_id')::bigint, (filter ->> 'after')::bigint) wanted (run, after)
 $$;
 
 CREATE OR REPLACE FUNCTION job_extras(run bigint, more text[]) RETURNS jsonb

@@ -280,7 +280,8 @@ BEGIN
                = (line, name, coalesce(period, 'infinity')))
     SELECT jsonb_build_object('place', max(number), 'lines', jsonb_agg(line ORDER BY number))
     FROM numbered WHERE number > coalesce((filter ->> 'after')::bigint, 0)
-    GROUP BY (number - 1) / 100 ORDER BY max(number) LIMIT 50;
+    GROUP BY (number - 1) / 100 ORDER BY max(number)
+    LIMIT CASE WHEN filter @> '{"long_reply": true}' THEN 1000 ELSE 50 END;
 END
 $$;
 

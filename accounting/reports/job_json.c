@@ -1,0 +1,202 @@
+#include "accounting/reports/job_json.h"
+
+#include "common/blocking_call.h"
+#include "common/clock.h"
+#include "common/util.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { HIDDEN_STEP_FIELDS = 2, MOST_DIGITS = 15 };
+
+struct page_fields {
+    struct blocking_call *call;
+    struct link link;
+    json_t *request;
+    json_t *lines; /* the jobs' own rows */
+    json_t *page;
+    bool failed;
+    struct errmsg err;
+};
+
+/* Returns how many of the lines from `done` on the server's row has completed. */
+static size_t add_fields(struct page_fields *fields, const json_t *row, size_t done)
+{
+    const json_t *runs = json_object_get(row, "runs");
+    size_t count = MIN(json_array_size(runs), json_array_size(fields->lines) - done);
+
+    for (const char *const *key = (const char *const[]){"job_fields", "step_fields", NULL}; *key;
+         key++) {
+        json_t *kinds = json_object_get(row, *key);
+
+        if (json_object_size(kinds) <= HIDDEN_STEP_FIELDS || json_object_size(kinds) > MOST_FIELDS)
+            return 0;
+        json_object_set(fields->page, *key, kinds);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (jat_text(runs, i))
+            jappend_pack(jlist(fields->page, "jobs"), "s+", jat_text(fields->lines, done + i),
+                         jat_text(runs, i));
+    }
+    return count;
+}
+
+static void fetch_fields(void *data)
+{
+    struct page_fields *fields = data;
+    size_t count = json_array_size(fields->lines);
+
+    for (size_t done = 0; done < count && !fields->failed;) {
+        json_t *request = json_copy(fields->request);
+        size_t before = done;
+
+        for (size_t i = done; i < count; i++) {
+            const char *line = jat_text(fields->lines, i);
+
+            jappend_pack(jlist(request, "runs"), "I",
+                         (json_int_t)(line && *line ? strtoll(line + 1, NULL, 10) : 0));
+        }
+
+        json_auto_t *rows = link_ask_rows(&fields->link, "job_fields", request, &fields->err);
+
+        for (EACH_ITEM(row, rows))
+            done += add_fields(fields, row, done);
+        fields->failed = done == before;
+        if (rows && fields->failed)
+            errmsg_set(&fields->err, "the server's answer makes no sense; it may need an upgrade");
+    }
+}
+
+static void dispose(void *data)
+{
+    struct page_fields *fields = data;
+
+    json_decref(fields->request);
+    json_decref(fields->lines);
+    json_decref(fields->page);
+    free(fields);
+}
+
+struct page_fields *page_fields_ask(const struct link *link, const json_t *filter,
+                                    const json_t *jobs)
+{
+    struct page_fields *fields = xcalloc(1, sizeof *fields);
+
+    fields->link = *link;
+    fields->request =
+        json_pack("{sb sb so*}", "long_reply", true, "steps", jget_bool(filter, "steps"), "more",
+                  json_deep_copy(json_object_get(filter, "more")));
+    fields->lines = json_deep_copy(jobs);
+    fields->page = json_object();
+    fields->call = blocking_call_create("sjouledbd", fetch_fields, dispose, fields);
+    blocking_call_start(fields->call);
+    return fields;
+}
+
+json_t *page_fields_take(struct page_fields *fields, struct errmsg *err)
+{
+    json_t *page = NULL;
+
+    blocking_call_wait(fields->call, NEVER);
+    if (fields->failed)
+        *err = fields->err;
+    else
+        page = json_incref(fields->page);
+    blocking_call_release(fields->call);
+    return page;
+}
+
+void page_fields_cancel(struct page_fields *fields)
+{
+    if (fields)
+        json_decref(page_fields_take(fields, &(struct errmsg){0}));
+}
+
+static void print_by_jansson(FILE *out, json_t *value)
+{
+    if (json_dumpf(value, out, JSON_PLAIN | JSON_ENSURE_ASCII | JSON_ENCODE_ANY) < 0)
+        fputs_unlocked("null", out);
+    json_decref(value);
+}
+
+static void print_text(FILE *out, const char *text)
+{
+    const char *at = text;
+
+    while (*at >= ' ' && *at <= '~' && *at != '"' && *at != '\\')
+        at++;
+    if (*at) {
+        print_by_jansson(out, json_string(text));
+        return;
+    }
+    putc_unlocked('"', out);
+    fwrite_unlocked(text, 1, (size_t)(at - text), out);
+    putc_unlocked('"', out);
+}
+
+/* As jansson would, without the cost of converting it there and back. */
+static void print_number(FILE *out, const char *text)
+{
+    size_t length = strlen(text);
+    bool has_point = strchr(text, '.');
+
+    if (!isdigit((unsigned char)text[*text == '-'])) {
+        print_text(out, text); /* NaN or Infinity */
+        return;
+    }
+    while (has_point && text[length - 1] == '0' && text[length - 2] != '.')
+        length--;
+    if (strchr(text, 'e') || (has_point && length > MOST_DIGITS + 1))
+        print_by_jansson(out, json_real(strtod(text, NULL)));
+    else
+        fwrite_unlocked(text, 1, length, out);
+}
+
+static void print_member(FILE *out, char before, const char *key, char kind, const char *value)
+{
+    putc_unlocked(before, out);
+    putc_unlocked('"', out);
+    fputs_unlocked(key, out);
+    putc_unlocked('"', out);
+    putc_unlocked(':', out);
+    if (!value)
+        fputs_unlocked("null", out);
+    else if (kind == 'N')
+        print_number(out, value);
+    else if (kind == 'B')
+        fputs_unlocked(*value == 't' ? "true" : "false", out);
+    else
+        print_text(out, value);
+}
+
+/* Leaves the object open. */
+static void print_fields(FILE *out, const struct row *row, const json_t *kinds, size_t hidden)
+{
+    size_t i = 0;
+
+    for (EACH_MEMBER(kind, kinds)) {
+        if (i >= hidden)
+            print_member(out, i == hidden ? '{' : ',', KEY_OF(kind),
+                         json_is_string(kind) ? *json_string_value(kind) : (char)'S',
+                         row->fields ? row->fields[i] : NULL);
+        i++;
+    }
+}
+
+void print_job_json(FILE *out, const struct job_rows *rows, const json_t *page)
+{
+    const struct row *job = &rows->job;
+
+    print_fields(out, job, json_object_get(page, "job_fields"), 0);
+    print_member(out, ',', "power_w", 'N', job->cell[CELL_POWER]);
+    print_member(out, ',', "power_age_s", 'N', job->cell[CELL_POWER_AGE]);
+    print_member(out, ',', "power_source", 'S', job->cell[CELL_POWER_SOURCE]);
+    fputs(",\"steps\":[", out);
+    for (size_t i = 0; i < rows->count; i++) {
+        print_fields(out, &rows->steps[i], json_object_get(page, "step_fields"),
+                     HIDDEN_STEP_FIELDS);
+        fputs(i + 1 < rows->count ? "}," : "}", out);
+    }
+    fputs("]}", out);
+}
