@@ -129,9 +129,12 @@ static void begin(spank_t spank, const struct config *config, uint32_t job_id)
     hook_event_put_int(&event, "unheard", unheard);
     if (accounted && rundir_make_marks(config->run_dir, &event, &err) < 0)
         slurm_error("sjoule: job %u cannot mark its phases: %s", job_id, err.text);
-    if (rundir_remember(config->run_dir, &event, &err) < 0 ||
-        (job_is_heard(config, unheard) && post(config, accounted, &err) < 0))
+    if (rundir_remember(config->run_dir, &event, &err) < 0)
+        slurm_error("sjoule: the steps of job %u are not accounted: %s", job_id, err.text);
+    if (job_is_heard(config, unheard) && post(config, accounted, &err) < 0) {
         slurm_error("sjoule: job %u is not accounted: %s", job_id, err.text);
+        rundir_note_dropped(config->run_dir, &event);
+    }
 }
 
 void job_prolog(spank_t spank, const struct config *config)
@@ -187,6 +190,7 @@ void job_epilog(spank_t spank, const struct config *config)
     bool known = rundir_recall_job(config->run_dir, job_id, &event);
     bool accounted = known ? !hook_event_int(&event, "unbilled", 0)
                            : job_is_accounted(config, getenv("SLURM_JOB_PARTITION"));
+    bool was_dropped = known && hook_event_get(&event, "dropped");
     char cluster[CONFIG_NAME];
     const char *told = known ? hook_event_get(&event, "cluster") : getenv("SLURM_CLUSTER_NAME");
 
@@ -197,6 +201,8 @@ void job_epilog(spank_t spank, const struct config *config)
     hook_event_init(&event, "job_end", job_id, mono_us());
     hook_event_put_int(&event, "wall", wall_us());
     hook_event_put(&event, "boot", boot_id(), LONGEST_NAME);
+    if (was_dropped)
+        hook_event_put_int(&event, "dropped", 1);
     if (!known)
         hook_event_put_int(&event, "forgotten_at", wall_us());
     if ((!known && rundir_create(config->run_dir, &err) < 0) || post(config, accounted, &err) < 0)

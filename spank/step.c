@@ -21,6 +21,7 @@ static struct hook_event event;
 static struct {
     bool accounted;
     bool started;
+    bool was_dropped;
     bool began_job;
     bool began_unheard;
     bool sets_gpu_clocks;
@@ -233,8 +234,13 @@ static void post(const struct config *config, bool starts)
     /* Not slurm_error(): in a step, that would reach the user's output. */
     if (starts && rundir_remember(config->run_dir, &event, &err) < 0)
         slurm_info("sjoule: %s", err.text);
-    if (job_is_heard(config, step.began_unheard) && rundir_post(config->run_dir, &event, &err) < 0)
-        slurm_info("sjoule: %s", err.text);
+    if (!job_is_heard(config, step.began_unheard) ||
+        rundir_post(config->run_dir, &event, &err) == 0)
+        return;
+    slurm_info("sjoule: %s", err.text);
+    step.was_dropped = true;
+    if (starts)
+        rundir_note_dropped(config->run_dir, &event);
 }
 
 void step_task_forked(spank_t spank, const struct config *config)
@@ -289,6 +295,8 @@ void step_finish(const struct config *config)
     hook_event_init(&event, "step_end", step.job_id, mono_us());
     hook_event_put_int(&event, "step", step.id);
     hook_event_put_int(&event, "status", step.id == STEP_EXTERN ? 0 : step.status);
+    if (step.was_dropped)
+        hook_event_put_int(&event, "dropped", 1);
     /* The step's cgroup is gone by now, and a short step may never have been sampled. */
     if (getrusage(RUSAGE_CHILDREN, &used) == 0)
         hook_event_put_int(&event, "cpu_us",

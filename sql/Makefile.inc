@@ -37,8 +37,8 @@ SQL_CODE = \
 	sql/code/ingest/partitions.sql \
 	sql/code/ingest/core_store.sql \
 	sql/code/ingest/streams.sql \
-	sql/code/ingest/losses.sql \
 	sql/code/ingest/ingest.sql \
+	sql/code/ingest/losses.sql \
 	sql/code/ingest/retention.sql \
 	sql/code/ingest/health.sql \
 	sql/code/billing/rates.sql \

@@ -48,6 +48,12 @@ tests_collector_test_SOURCES = tests/unit/collector_test.c
 tests_collector_test_CFLAGS = $(TEST_CFLAGS)
 tests_collector_test_LDADD = $(TEST_LIBS)
 
+check_PROGRAMS += tests/archive.test
+TESTS += tests/archive.test
+tests_archive_test_SOURCES = tests/unit/archive_test.c
+tests_archive_test_CFLAGS = $(TEST_CFLAGS)
+tests_archive_test_LDADD = $(TEST_LIBS)
+
 check_PROGRAMS += tests/cli.test
 TESTS += tests/cli.test
 tests_cli_test_SOURCES = tests/unit/cli_test.c

@@ -2,6 +2,7 @@ libcollector_a_SOURCES = \
 	%D%/archive.c %D%/archive.h \
 	%D%/collector.c %D%/collector.h \
 	%D%/delivery.c %D%/delivery.h \
+	%D%/dropped_events.c \
 	%D%/erasures.c %D%/erasures.h \
 	%D%/inbox.c %D%/inbox.h \
 	%D%/late_records.c \

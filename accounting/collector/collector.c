@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #define UNWATCHED_PERIOD (100 * MILLISECOND)
-/* A commit saves every job, so the rest after it grows with its cost. Events wait in the inbox
+/* The rest after a commit grows with its cost. Events wait in the inbox
  * meanwhile, and a flood of them then takes a tenth of the time at most. */
 #define SHORTEST_REST (100 * MILLISECOND)
 #define LONGEST_REST (2 * SECOND)
@@ -66,6 +66,10 @@ static void take_event(void *context, const struct job_event *event)
 {
     struct collector *collector = context;
 
+    if (event->kind == EVENTS_DROPPED) {
+        dropped_events_note(&collector->dropped, event);
+        return;
+    }
     follow_names(collector, event->cluster, event->node);
     if (!event->is_replay) /* slurmd may have been restarted since */
         follow_slurm_conf(collector, event->slurm_conf);
@@ -149,7 +153,7 @@ static int64_t cut_due(const struct collector *collector)
 
 static int64_t commit_due(const struct collector *collector)
 {
-    if (collector->spool_failing || collector->busy_since ||
+    if (collector->spool_failing || collector->busy_since || collector->loop.has_events ||
         json_array_size(collector->unspooled) > 0)
         return 0;
     return MIN(collector->commit_at, collector->loop.save_at);
@@ -162,10 +166,12 @@ static int64_t hand_on(struct collector *collector, int64_t now)
     bool cuts = now >= cut_due(collector);
 
     if (now >= collector->rested_at && (cuts || now >= commit_due(collector))) {
-        if (cuts) {
+        if (cuts && now >= collector->checkpoint_at)
             state_cut(collector);
+        if (cuts && (now >= collector->checkpoint_at || state_cut_news(collector)))
             collector->checkpoint_at = now + interval;
-        }
+        if (now >= MIN(collector->commit_at, collector->loop.save_at))
+            collector->may_save_changes = false;
         state_commit(collector);
 
         int64_t done = loop_now(&collector->loop);
@@ -185,6 +191,7 @@ int64_t collector_turn(struct collector *collector)
     struct loop *loop = &collector->loop;
 
     inbox_take(&collector->inbox, take_event, collector);
+    dropped_events_follow(collector);
     take_replies(collector);
     loop->book_at = MIN(collector->commit_at, collector->checkpoint_at);
 
@@ -263,6 +270,7 @@ void collector_stop(struct collector *collector)
 
     inbox_look(&collector->inbox);
     inbox_take(&collector->inbox, take_event, collector);
+    dropped_events_follow(collector);
     loop_stop(&collector->loop);
     state_cut(collector);
     while (!state_commit(collector) && collector->busy_since && mono_us() < deadline)

@@ -17,6 +17,14 @@ struct event;
 struct event_base;
 struct caller;
 
+/* The time in which the plugin has dropped events, while that still concerns jobs. */
+struct dropped_events {
+    int64_t since;
+    int64_t until;   /* or 0 */
+    int64_t look_at; /* for those of them that run */
+    bool is_news;
+};
+
 struct collector {
     struct config config;
     const struct clock *clock;
@@ -27,6 +35,7 @@ struct collector {
 
     struct loop loop;
     struct inbox inbox;
+    struct dropped_events dropped;
     struct spool *spool;
     struct record_source source;
     json_t *unspooled; /* records that the next commit will store */
@@ -48,6 +57,7 @@ struct collector {
     int64_t shape_ask_at; /* when to ask slurmctld for the node's shape, or NEVER */
 
     bool spool_failing;
+    bool may_save_changes; /* the next commit need not save every job */
 };
 
 /* collector.c */
@@ -61,6 +71,13 @@ int collector_open(struct collector *collector, const struct config *config, con
 int64_t collector_turn(struct collector *collector);
 /* Puts the hardware back and all energy on record, and gives the records a moment to leave. */
 void collector_stop(struct collector *collector);
+
+/* dropped_events.c */
+
+void dropped_events_note(struct dropped_events *dropped, const struct job_event *event);
+/* After events were taken: tells the server, takes up the dropped jobs and steps that still run,
+ * and doubts the shares of the jobs that were on the node. */
+void dropped_events_follow(struct collector *collector);
 
 /* worker.c */
 
@@ -76,6 +93,8 @@ void worker_turn(struct collector *collector);
 int state_load(struct collector *collector, struct errmsg *err);
 /* Cuts records, and lets go of the jobs and steps that are done. */
 void state_cut(struct collector *collector);
+/* The same, but it may leave out the jobs that have no news. Returns whether it cut all. */
+bool state_cut_news(struct collector *collector);
 /* Offers idle powers that were learnt before this boot. They may be NULL. */
 void state_take_floors(struct collector *collector, json_t *floors);
 /* After a failure nothing is let go, and the next commit tries again. */

@@ -139,6 +139,7 @@ static void cut_job(struct cutter *cutter, struct jobs *jobs, struct job *job)
     bool booked = held && !tally_is_empty(&held->tally);
     bool ending = held && held->end <= cutter->ledger->closed;
 
+    job->is_saved = false;
     /* The span stays with the job, for an answer that comes after the job has left. */
     if (held)
         job->span = span_of(cutter, job, held->start, held->end);
@@ -214,6 +215,53 @@ void records_cut(struct record_source *source, struct jobs *jobs, json_t *out)
     }
 }
 
+static bool has_long_timeline(const struct job *job)
+{
+    return job->held && job->held->timeline.count > MOST_WAITING_PAGES;
+}
+
+static bool has_news(const struct ledger *ledger, const struct job *job)
+{
+    if (!job->held || job->held->end <= ledger->closed || job->facts_changed || job->slurm ||
+        has_long_timeline(job))
+        return true;
+    for (EACH_LINKED(step, &job->steps)) {
+        if (step->held->end <= ledger->closed)
+            return true;
+    }
+    return false;
+}
+
+bool records_cut_news(struct record_source *source, struct jobs *jobs, json_t *out)
+{
+    struct ledger *ledger = jobs->ledger;
+    struct cutter cutter = {
+        .source = source, .ledger = ledger, .quarter = ledger->quarter, .out = out};
+    struct node_tally node = {0};
+    bool leaves_some = false;
+
+    for (EACH_LINKED(job, &jobs->all))
+        leaves_some |= !has_news(ledger, job);
+    if (!leaves_some || ledger->late_count > 0)
+        return false;
+    for (EACH_LINKED(job, &jobs->all)) {
+        if (!has_news(ledger, job))
+            continue;
+        if (job->held) {
+            node.metered_uj += tally_total(&job->held->tally);
+            node.estimated_uj += job->held->tally.estimated_uj;
+        }
+        cut_job(&cutter, jobs, job);
+    }
+    /* The node's time and the rest of its energy stay, so the quarter-hour's end still cuts. */
+    node.estimated_uj = MIN(node.estimated_uj, ledger->tally.estimated_uj);
+    ledger->tally.metered_uj -= node.metered_uj;
+    ledger->tally.estimated_uj -= node.estimated_uj;
+    if (node.metered_uj > 0)
+        json_object_set_new(open_record(&cutter), "ledger", snapshot_node_tally(&node));
+    return true;
+}
+
 void records_append(struct record_source *source, const struct ledger *ledger, json_t *lists,
                     json_t *out)
 {
@@ -238,7 +286,7 @@ bool records_have_news(const struct jobs *jobs)
     if (jobs->ledger->late_count > 0)
         return true;
     for (EACH_LINKED(job, &jobs->all)) {
-        if (job->held && job->held->timeline.count > MOST_WAITING_PAGES)
+        if (has_long_timeline(job))
             return true;
         /* A job that is about to end will take its news along. One that lacks its restart count
          * waits, since the server groups nodes by their first records. */

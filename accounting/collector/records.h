@@ -17,6 +17,9 @@ struct record_source {
 
 /* Appends records to `out`, the modules' included, and empties every tally. */
 void records_cut(struct record_source *source, struct jobs *jobs, json_t *out);
+/* The same for only the jobs that have news, with their energy as the node's. It does nothing, and
+ * returns false, if that would leave out no job or a whole cut is needed. */
+bool records_cut_news(struct record_source *source, struct jobs *jobs, json_t *out);
 /* Appends a record's further lists, given as an object of arrays, after those. */
 void records_append(struct record_source *source, const struct ledger *ledger, json_t *lists,
                     json_t *out);

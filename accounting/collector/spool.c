@@ -15,12 +15,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#define FORMAT_VERSION "1"
+#define FORMAT_VERSION "2"
 #define ADD_RECORD "INSERT INTO records (body) VALUES (?)"
 /* Holds the place of the last record that left the node. */
 #define SENT_MARK "sent"
 
-enum { FORMAT = 1, BUSY_TIMEOUT_MS = 2000 };
+enum { FORMAT = 2, BUSY_TIMEOUT_MS = 2000 };
 
 struct spool {
     sqlite3 *db;
@@ -34,6 +34,8 @@ static const char schema[] =
     "BEGIN IMMEDIATE;"
     "CREATE TABLE IF NOT EXISTS state (id INTEGER PRIMARY KEY CHECK (id = 1), body TEXT NOT NULL);"
     "CREATE TABLE IF NOT EXISTS records (id INTEGER PRIMARY KEY AUTOINCREMENT, body TEXT NOT NULL);"
+    /* Since the last whole state: each changed job, and as part -1 the latest state. */
+    "CREATE TABLE IF NOT EXISTS changes (part INTEGER PRIMARY KEY, body TEXT NOT NULL);"
     "PRAGMA user_version = " FORMAT_VERSION ";"
     "COMMIT;";
 
@@ -113,7 +115,7 @@ static int attach(struct spool *spool, bool check, bool *damaged, struct errmsg 
         return errmsg_set(err, "%s is read-only", spool->path);
     if (format > FORMAT)
         return errmsg_set(err, "%s has format %d, from a newer sjoule", spool->path, (int)format);
-    if (format == FORMAT && check)
+    if (format > 0 && check)
         intact = number(spool, "SELECT quick_check = 'ok' FROM pragma_quick_check");
     if (format >= 0 && intact > 0 && (format == FORMAT || run(spool, schema)) &&
         run(spool, settings))
@@ -179,7 +181,7 @@ static void drop_outdated_state(struct spool *spool)
         return;
     if (number(spool, "SELECT count(*) FROM state") > 0)
         log_error("%s has lost its last commits, so its state is dropped", spool->path);
-    if (run(spool, "DELETE FROM state"))
+    if (run(spool, "DELETE FROM state; DELETE FROM changes"))
         unlink(path);
 }
 
@@ -228,24 +230,52 @@ void spool_close(struct spool *spool)
     free(spool);
 }
 
-json_t *spool_state(struct spool *spool)
+static void add_bodies(struct spool *spool, const char *sql, json_t *bodies)
 {
     sqlite3_stmt *query = NULL;
-    json_t *state = NULL;
 
-    if (sqlite3_prepare_v2(spool->db, "SELECT body FROM state", -1, &query, NULL) == SQLITE_OK &&
-        sqlite3_step(query) == SQLITE_ROW)
-        state = body_of(query);
+    sqlite3_prepare_v2(spool->db, sql, -1, &query, NULL);
+    while (sqlite3_step(query) == SQLITE_ROW)
+        json_array_append_new(bodies, body_of(query));
     sqlite3_finalize(query);
-    return state;
 }
 
-int spool_commit(struct spool *spool, const json_t *state, const json_t *records,
-                 struct errmsg *err)
+json_t *spool_state(struct spool *spool, json_t *jobs)
+{
+    json_auto_t *states = json_array();
+
+    add_bodies(spool, "SELECT body FROM state", states);
+    add_bodies(spool, "SELECT body FROM changes WHERE part < 0", states);
+    if (json_array_size(states) > 1) {
+        json_array_extend(
+            jobs, json_object_get(json_object_get(json_array_get(states, 0), "jobs"), "all"));
+        add_bodies(spool, "SELECT body FROM changes WHERE part >= 0", jobs);
+    }
+    return json_incref(json_array_get(states, json_array_size(states) - 1));
+}
+
+static bool store_state(struct spool *spool, const json_t *state, const json_t *changed)
+{
+    char sql[80];
+
+    if (!changed)
+        return store(spool, "REPLACE INTO state (id, body) VALUES (1, ?)", state) &&
+               run(spool,
+                   "DELETE FROM changes WHERE true"); /* which writes nothing if it is empty */
+    for (EACH_ITEM(job, changed)) {
+        format_into(sql, sizeof sql, "REPLACE INTO changes VALUES (%" PRId64 ", ?)",
+                    jget_int(json_object_get(job, "identity"), "part"));
+        if (!store(spool, sql, job))
+            return false;
+    }
+    return store(spool, "REPLACE INTO changes VALUES (-1, ?)", state);
+}
+
+int spool_commit(struct spool *spool, const json_t *state, const json_t *changed,
+                 const json_t *records, struct errmsg *err)
 {
     size_t count = json_array_size(records);
-    bool good = run(spool, "BEGIN IMMEDIATE") &&
-                store(spool, "REPLACE INTO state (id, body) VALUES (1, ?)", state);
+    bool good = run(spool, "BEGIN IMMEDIATE") && store_state(spool, state, changed);
 
     for (size_t i = 0; good && i < count; i++)
         good = store(spool, ADD_RECORD, json_array_get(records, i));

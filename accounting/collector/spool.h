@@ -13,13 +13,16 @@ struct spool;
 struct spool *spool_open(const char *dir, bool mend, struct errmsg *err);
 void spool_close(struct spool *spool);
 
-/* The state of the last commit, or NULL. */
-json_t *spool_state(struct spool *spool);
+/* The state of the last commit, or NULL. If that was one of changes, `jobs` gains the saved jobs
+ * that it rests on, later copies last. */
+json_t *spool_state(struct spool *spool, json_t *jobs);
 
-/* Stores both or neither. It waits neither for the disk nor for another handle, since either could
- * hold up frequency control. errno is EBUSY if another handle is writing. */
-int spool_commit(struct spool *spool, const json_t *state, const json_t *records,
-                 struct errmsg *err);
+/* Stores all or nothing. If `changed` is NULL the state is whole. Otherwise it rests on the saved
+ * jobs in that array, and on those of the commits back to the last whole one.
+ * It waits neither for the disk nor for another handle, since either could hold up frequency
+ * control. errno is EBUSY if another handle is writing. */
+int spool_commit(struct spool *spool, const json_t *state, const json_t *changed,
+                 const json_t *records, struct errmsg *err);
 
 /* The oldest records after the place `after`, as many as fit `budget` bytes and at least one.
  * Stores the place of the last in *last, which is 0 if there is none. */

@@ -12,14 +12,31 @@
 /* The uplink's writes take milliseconds, so one that lasts this long is a fault. */
 #define LONGEST_BUSY (2 * SECOND)
 
+static void release_cut(struct collector *collector)
+{
+    jobs_release_ended(&collector->loop.jobs);
+    collector->loop.has_news = false;
+    collector->cut_through = collector->loop.node->ledger->closed;
+}
+
 void state_cut(struct collector *collector)
 {
-    struct loop *loop = &collector->loop;
+    records_cut(&collector->source, &collector->loop.jobs, collector->unspooled);
+    release_cut(collector);
+    collector->may_save_changes = false;
+}
 
-    records_cut(&collector->source, &loop->jobs, collector->unspooled);
-    jobs_release_ended(&loop->jobs);
-    loop->has_news = false;
-    collector->cut_through = loop->node->ledger->closed;
+bool state_cut_news(struct collector *collector)
+{
+    struct loop *loop = &collector->loop;
+    bool cuts_all =
+        loop->has_news || !records_cut_news(&collector->source, &loop->jobs, collector->unspooled);
+
+    if (cuts_all)
+        state_cut(collector);
+    else
+        release_cut(collector);
+    return cuts_all;
 }
 
 static void cut_at_quarter_hour(void *collector)
@@ -29,7 +46,8 @@ static void cut_at_quarter_hour(void *collector)
 
 bool state_commit(struct collector *collector)
 {
-    json_t *state = loop_save(&collector->loop);
+    json_auto_t *changed = collector->may_save_changes ? json_array() : NULL;
+    json_t *state = loop_save(&collector->loop, changed);
     int64_t now = loop_now(&collector->loop);
     struct errmsg err;
 
@@ -41,7 +59,7 @@ bool state_commit(struct collector *collector)
     jset_text(state, "sensors", collector->config.sensors);
     jset_text(state, "sys_root", collector->config.sys_root);
 
-    bool failed = spool_commit(collector->spool, state, collector->unspooled, &err) < 0;
+    bool failed = spool_commit(collector->spool, state, changed, collector->unspooled, &err) < 0;
     bool is_busy = failed && errno == EBUSY;
 
     json_decref(state);
@@ -50,7 +68,8 @@ bool state_commit(struct collector *collector)
         log_fault(&collector->spool_failing, "writing the spool", failed ? err.text : NULL);
     if (failed)
         return false;
-    collector->loop.save_at = NEVER;
+    loop_note_saved(&collector->loop, !changed);
+    collector->may_save_changes = true;
     inbox_release(&collector->inbox);
     if (json_array_size(collector->unspooled) > 0)
         uplink_wake(collector->uplink, false);
@@ -110,7 +129,7 @@ static json_t *close_last_boot(struct collector *collector)
     loop->is_of_last_boot = true;
     state_cut(collector);
 
-    json_t *jobs = jobs_save(&loop->jobs);
+    json_t *jobs = jobs_save(&loop->jobs, NULL);
     json_t *left = json_pack("{s{sO}}", "jobs", "all", json_object_get(jobs, "all"));
 
     json_decref(jobs);
@@ -169,8 +188,10 @@ int state_load(struct collector *collector, struct errmsg *err)
     if (!collector->spool)
         return -1;
 
-    json_t *state = spool_state(collector->spool);
+    json_auto_t *changed = json_array();
+    json_t *state = spool_state(collector->spool, changed);
 
+    jobs_complete_saved(json_object_get(state, "jobs"), changed);
     recall_names(collector, state);
 
     /* Another node's state, from an earlier boot, came with a copied disk image. */

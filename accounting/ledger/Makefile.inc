@@ -15,6 +15,7 @@ libledger_a_SOURCES = \
 	%D%/interval.c \
 	%D%/ledger.c %D%/ledger.h \
 	%D%/nesting.c %D%/nesting.h \
+	%D%/progress.c %D%/progress.h \
 	%D%/sensor_response.c %D%/sensor_response.h \
 	%D%/series.c %D%/series.h \
 	%D%/snapshot.c %D%/snapshot.h \

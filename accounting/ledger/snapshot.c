@@ -137,6 +137,13 @@ json_t *snapshot_gpu_tallies(const struct ledger_job *job)
     return saved;
 }
 
+void restore_gpu_tallies(struct ledger_job *job, const json_t *saved)
+{
+    for (EACH_ITEM(item, saved))
+        struct_load(gpu_tally_members,
+                    &job->gpu_tallies[(size_t)jget_int(item, "index") % MOST_GPUS], item);
+}
+
 json_t *snapshot_job(const struct ledger_job *job)
 {
     json_t *saved = struct_save(job_members, job, json_object());
@@ -168,9 +175,7 @@ struct ledger_job *restore_job(struct ledger *ledger, const json_t *saved)
     tally_restore(&job->total, json_object_get(saved, "total"));
     tally_restore(&job->late, json_object_get(saved, "late"));
     timeline_restore(&job->timeline, json_object_get(saved, "timeline"));
-    for (EACH_ITEM(item, json_object_get(saved, "gpu_tallies")))
-        struct_load(gpu_tally_members,
-                    &job->gpu_tallies[(size_t)jget_int(item, "index") % MOST_GPUS], item);
+    restore_gpu_tallies(job, json_object_get(saved, "gpu_tallies"));
     struct_load(job_members, job, saved);
     return job;
 }

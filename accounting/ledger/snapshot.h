@@ -23,6 +23,7 @@ void restore_floors(struct ledger *ledger, const json_t *saved);
 json_t *snapshot_node_tally(const struct node_tally *tally);
 /* An array of {index, uj, shared_uj, span_us}. */
 json_t *snapshot_gpu_tallies(const struct ledger_job *job);
+void restore_gpu_tallies(struct ledger_job *job, const json_t *saved);
 
 /* False, and no change, if `saved` is not a possible shape. */
 bool restore_shape(struct node_shape *shape, const json_t *saved);

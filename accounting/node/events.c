@@ -10,6 +10,7 @@
 static void tell_modules(struct jobs *jobs, const struct job_event *event, struct job *job,
                          struct step *step)
 {
+    job->is_saved = false;
     CALL_MODULES(&jobs->modules, event, event, job, step);
 }
 
@@ -165,7 +166,7 @@ static void open_probe(struct jobs *jobs, struct step *step, const struct job_ev
 static void start_step(struct jobs *jobs, struct job *job, const struct job_event *event)
 {
     if (event->is_replay &&
-        (!job->adopted_at || event->at >= job->adopted_at || running_step(job, event->step)))
+        ((!event->dropped && event->at >= job->adopted_at) || running_step(job, event->step)))
         return;
 
     struct ledger_step *held =
@@ -198,6 +199,15 @@ static void start_step(struct jobs *jobs, struct job *job, const struct job_even
     }
 }
 
+bool jobs_have_start(const struct jobs *jobs, const struct job_event *start)
+{
+    const struct job *job = jobs_find(jobs, start->identity.job_id);
+
+    if (start->kind == JOB_START)
+        return jobs_find_part(jobs, start->identity.part);
+    return !job || running_step(job, start->step);
+}
+
 static void end_step(struct jobs *jobs, struct job *job, const struct job_event *event)
 {
     struct step *step = running_step(job, event->step);
@@ -212,6 +222,7 @@ static void end_step(struct jobs *jobs, struct job *job, const struct job_event 
 void jobs_apply(struct jobs *jobs, const struct job_event *event)
 {
     struct job *job = jobs_find(jobs, event->identity.job_id);
+    bool had_strangers = jobs_have_strangers(jobs);
 
     if (event->kind == JOB_START)
         start_job(jobs, job, event);
@@ -223,6 +234,11 @@ void jobs_apply(struct jobs *jobs, const struct job_event *event)
         end_step(jobs, job, event);
     else if (job && event->kind == JOB_END)
         job_end(jobs, job, event->at);
+    /* That changes how finely each job may see its power. */
+    if (!had_strangers && jobs_have_strangers(jobs)) {
+        for (EACH_LINKED(other, &jobs->all))
+            other->is_saved = false;
+    }
 }
 
 static void recover_end(struct jobs *jobs, const struct job_event *end)

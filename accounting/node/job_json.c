@@ -2,6 +2,7 @@
  */
 #include "accounting/node/jobs.h"
 
+#include "accounting/ledger/progress.h"
 #include "accounting/ledger/snapshot.h"
 #include "common/util.h"
 
@@ -70,6 +71,7 @@ static json_t *save_job(const struct jobs *jobs, const struct job *job)
     if (!job->held)
         return saved;
     json_object_set_new(saved, "held", snapshot_job(job->held));
+    jset_int(saved, "closed", jobs->ledger->closed);
     for (EACH_LINKED(step, &job->steps))
         jappend_pack(steps, "{so so so}", "held", snapshot_step(step->held), "facts",
                      step_facts_json(step), "probe", activity_save(&step->probe));
@@ -77,14 +79,41 @@ static json_t *save_job(const struct jobs *jobs, const struct job *job)
     return saved;
 }
 
-json_t *jobs_save(const struct jobs *jobs)
+json_t *jobs_save(const struct jobs *jobs, json_t *changed)
 {
     json_t *all = json_array();
 
-    for (EACH_LINKED(job, &jobs->all))
-        json_array_append_new(all, save_job(jobs, job));
+    for (EACH_LINKED(job, &jobs->all)) {
+        bool runs_on = job->is_saved && job->held;
+
+        if (!changed || !runs_on)
+            json_array_append_new(changed ? changed : all, save_job(jobs, job));
+        if (changed)
+            jappend_pack(all, "[Io*]", (json_int_t)job->identity.part,
+                         runs_on ? progress_save(job->held) : NULL);
+    }
     return json_pack("{so sI sI}", "all", all, "probed_at", (json_int_t)jobs->probed_at,
                      "latest_end", (json_int_t)jobs->latest_end);
+}
+
+void jobs_complete_saved(json_t *saved, const json_t *copies)
+{
+    if (json_array_size(copies) == 0)
+        return;
+
+    json_t *all = json_array();
+
+    for (EACH_ITEM(entry, json_object_get(saved, "all"))) {
+        json_t *last = NULL;
+
+        for (EACH_ITEM(copy, copies)) {
+            if (jget_int(json_object_get(copy, "identity"), "part") == jat_int(entry, 0))
+                last = copy;
+        }
+        json_object_set(last, "progress", json_array_get(entry, 1));
+        json_array_append(all, last);
+    }
+    json_object_set_new(saved, "all", all);
 }
 
 static void restore_one(struct jobs *jobs, const json_t *saved)
@@ -113,6 +142,9 @@ static void restore_one(struct jobs *jobs, const json_t *saved)
     if (!held)
         return;
     job->held->rest_label = job->rest_step;
+    if (jhas(saved, "progress"))
+        progress_restore(job->held, json_object_get(saved, "progress"), jget_int(saved, "closed"),
+                         jobs->ledger->closed);
     job_open_modules(jobs, job, saved);
 }
 

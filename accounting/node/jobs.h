@@ -43,6 +43,7 @@ struct job {
     struct job_facts facts;   /* go with its first and last records, and when they change */
     int64_t last_step_end_us; /* goes with them; the summary waits for other nodes to get so far */
     bool facts_changed;
+    bool is_saved;        /* since then, it has only run on */
     bool has_flags;       /* it has taken a JOB_FLAGS event */
     int64_t wall_offset;  /* fixed at its start, so that a clock step cannot stretch it */
     int64_t node_index;   /* in the job's node list */
@@ -120,7 +121,11 @@ json_t *step_facts_json(const struct step *step);
 /* Adds the lists of its counters and of each module, as the module's `record_job` does. */
 void job_record(struct jobs *jobs, struct job *job, json_t *lists);
 
-json_t *jobs_save(const struct jobs *jobs);
+/* If `changed` is not NULL, it gains the jobs that are not saved, and the result has only each
+ * job's progress. */
+json_t *jobs_save(const struct jobs *jobs, json_t *changed);
+/* Makes such a result whole, from the last copy of each job in `copies`. */
+void jobs_complete_saved(json_t *saved, const json_t *copies);
 void jobs_restore(struct jobs *jobs, const json_t *saved);
 
 /* events.c */
@@ -128,6 +133,8 @@ void jobs_restore(struct jobs *jobs, const json_t *saved);
 /* Applies an event, and tells the modules. One that is about nothing known is passed over. A replay
  * takes up a running job or step that the state does not have; its time so far stays uncovered. */
 void jobs_apply(struct jobs *jobs, const struct job_event *event);
+/* Whether a replay of the start of a job or a step would change nothing. */
+bool jobs_have_start(const struct jobs *jobs, const struct job_event *start);
 /* For an end that no hook has told. */
 void job_end(struct jobs *jobs, struct job *job, int64_t at);
 void step_end(struct jobs *jobs, struct job *job, struct step *step, int64_t at);

@@ -41,13 +41,23 @@ void loop_open(struct loop *loop, const struct clock *clock, const struct module
     jobs_restore(&loop->jobs, json_object_get(saved, "jobs"));
 }
 
-json_t *loop_save(const struct loop *loop)
+json_t *loop_save(const struct loop *loop, json_t *changed)
 {
-    json_t *saved = json_pack("{so so sI}", "ledger", snapshot_ledger(loop->node->ledger), "jobs",
-                              jobs_save(&loop->jobs), "wall_offset", (json_int_t)loop->wall_offset);
+    json_t *saved =
+        json_pack("{so so sI}", "ledger", snapshot_ledger(loop->node->ledger), "jobs",
+                  jobs_save(&loop->jobs, changed), "wall_offset", (json_int_t)loop->wall_offset);
 
     CALL_MODULES(&loop->jobs.modules, save, saved);
     return saved;
+}
+
+void loop_note_saved(struct loop *loop, bool was_whole)
+{
+    for (EACH_LINKED(job, &loop->jobs.all))
+        job->is_saved = true;
+    loop->has_events = false;
+    if (was_whole)
+        loop->save_at = NEVER;
 }
 
 void loop_close(struct loop *loop)
@@ -104,7 +114,7 @@ void loop_take_event(struct loop *loop, const struct job_event *event)
 {
     jobs_apply(&loop->jobs, event);
     loop_hasten(loop, event->kind != STEP_START && event->kind != STEP_END);
-    loop->save_at = 0;
+    loop->has_events = true;
 }
 
 static struct needs gather_needs(struct loop *loop)
@@ -200,7 +210,7 @@ static bool may_put_off_booking(const struct loop *loop, int64_t now, const stru
     if (loop->is_local)
         return loop->booked_at > loop->jobs.probed_at;
     return now < MIN(loop->booked_at + BOOK_PERIOD, MIN(loop->book_at, loop->save_at)) &&
-           !needs->books_promptly &&
+           !loop->has_events && !needs->books_promptly &&
            MAX(loop->asked_for, loop->jobs.latest_end) <= ledger->closed &&
            ledger_wanted_interval(ledger) >= SECOND;
 }

@@ -31,6 +31,8 @@ struct loop {
     int64_t save_at;
     bool has_news; /* for the server, that should not wait for a checkpoint */
 
+    bool has_events; /* that are not yet saved */
+
     struct jobs jobs;
     struct gpu_users *gpu_users;
     int wake_fd; /* when it is readable, the owner calls loop_wake() */
@@ -44,7 +46,10 @@ struct loop {
 /* `modules` ends with NULL. `saved` is what loop_save() gave, or NULL. */
 void loop_open(struct loop *loop, const struct clock *clock, const struct module *const *modules,
                const json_t *saved);
-json_t *loop_save(const struct loop *loop);
+/* `changed` is as for jobs_save(). */
+json_t *loop_save(const struct loop *loop, json_t *changed);
+/* What that gave is stored. */
+void loop_note_saved(struct loop *loop, bool was_whole);
 /* Has the modules put the hardware back, and books up to a last sample. */
 void loop_stop(struct loop *loop);
 /* Leaves the node to its owner. */

@@ -56,11 +56,13 @@ static void watch_job(struct jobs *jobs, struct job *job, int64_t now)
     bool pauses = seen[MOTION_FROZEN] || !seen[MOTION_RUNNING];
 
     if (seen[MOTION_FROZEN] + seen[MOTION_RUNNING] + seen[MOTION_STOPPED] > 0 &&
-        pauses != ledger_job_paused(job->held, NEVER))
+        pauses != ledger_job_paused(job->held, NEVER)) {
+        job->is_saved = false;
         ledger_pause_job(
             jobs->ledger, job->held,
             date_change(jobs, job, now, seen[MOTION_FROZEN] ? job->freeze_delay : 0, pauses),
             pauses);
+    }
 }
 
 int64_t machine_cpu_us(void)

@@ -108,15 +108,9 @@ static void name_waiting(struct job_phases *phases)
     *waiting = (struct segment){0};
 }
 
-static void booked(struct ledger_follower *follower, const struct booked_interval *interval)
+/* Takes all that the job's total has gained. */
+static void book(struct job_phases *phases, int64_t from, int64_t to)
 {
-    struct job_phases *phases = (struct job_phases *)follower;
-    int64_t from = interval->from;
-    int64_t to = interval->to;
-
-    if (from < phases->job->start || from >= phases->job->end)
-        return;
-
     struct segment time = {
         .from = from, .to = to, .used = usage_since(&phases->job->total, &phases->seen)};
     struct work cpu = cpu_work(phases, &time);
@@ -134,6 +128,26 @@ static void booked(struct ledger_follower *follower, const struct booked_interva
         name_waiting(phases);
     for (int i = 0; i < GAUGE_COUNT; i++)
         series_forget(&phases->gauges[i], to);
+}
+
+static void booked(struct ledger_follower *follower, const struct booked_interval *interval)
+{
+    struct job_phases *phases = (struct job_phases *)follower;
+
+    if (interval->from >= phases->job->start && interval->from < phases->job->end)
+        book(phases, interval->from, interval->to);
+}
+
+/* The job's tallies may have been saved later than its phases. */
+static void catch_up(struct job_phases *phases, const json_t *saved)
+{
+    int64_t from = MAX(jget_int(saved, "closed"), phases->job->start);
+    int64_t to = MIN(phases->ledger->closed, phases->job->end);
+
+    if (!jhas(saved, "seen") || from >= to)
+        return;
+    phases->seen = usage_restore(json_object_get(saved, "seen"));
+    book(phases, from, to);
 }
 
 struct job_phases *job_phases_create(struct ledger *ledger, struct ledger_job *job, int64_t width,
@@ -155,6 +169,7 @@ struct job_phases *job_phases_create(struct ledger *ledger, struct ledger_job *j
     work_book_restore(&phases->work, json_object_get(saved, "work"));
     phases->waiting = segment_restore(json_object_get(saved, "waiting"));
     phases->shared_until = jget_int(saved, "shared_until");
+    catch_up(phases, saved);
     return phases;
 }
 
@@ -173,10 +188,11 @@ void job_phases_destroy(struct job_phases *phases)
 
 json_t *job_phases_save(struct job_phases *phases)
 {
-    return json_pack("{so so so so sI}", "detector", auto_phases_save(&phases->auto_phases),
-                     "naming", marked_save(&phases->marked), "work", work_book_save(&phases->work),
-                     "waiting", segment_save(&phases->waiting), "shared_until",
-                     (json_int_t)phases->shared_until);
+    return json_pack(
+        "{so so so so sI so sI}", "detector", auto_phases_save(&phases->auto_phases), "naming",
+        marked_save(&phases->marked), "work", work_book_save(&phases->work), "waiting",
+        segment_save(&phases->waiting), "shared_until", (json_int_t)phases->shared_until, "seen",
+        usage_save(&phases->seen, json_object()), "closed", (json_int_t)phases->ledger->closed);
 }
 
 void job_phases_note(struct job_phases *phases, enum gauge gauge, int64_t at, double gain)

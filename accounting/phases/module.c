@@ -111,7 +111,10 @@ static bool listen_until(struct phases *phases, int64_t until)
             mark_pipe_open(&tracked->pipe, &phases->pipes, phases->loop->node->config.run_dir,
                            (uint32_t)job->identity.job_id, job->identity.part);
         tracked->sought_pipe = true;
-        heard |= mark_pipe_drain(&tracked->pipe, tracked->phases, MIN(until, job->held->end));
+        if (mark_pipe_drain(&tracked->pipe, tracked->phases, MIN(until, job->held->end))) {
+            job->is_saved = false;
+            heard = true;
+        }
         if (!job_is_running(job) && !tracked->pipe.is_at_work)
             mark_pipe_close(&tracked->pipe);
     }

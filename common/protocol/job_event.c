@@ -18,7 +18,7 @@ static const struct struct_member event_members[] = {
     MEMBERS(job_event, deadline_s, unbilled, unasked, interval_us, counters, dvfs, keep_ppm,
             overhead),
     MEMBERS(job_event, dvfs_forbidden, step, mem_mb, daemon, pid_namespace, cgroups, freezes, name),
-    MEMBERS(job_event, phase, cpu_freq, gpu_freq, status, cpu_us, forgotten_at),
+    MEMBERS(job_event, phase, cpu_freq, gpu_freq, status, cpu_us, forgotten_at, dropped),
     {0}};
 
 struct job_event job_event_new(enum job_event_kind kind, int64_t at)
@@ -57,8 +57,8 @@ static void decode(const struct struct_member *table, void *to, const struct hoo
 
 struct job_event job_event_decode(const struct hook_event *hook)
 {
-    static const char *const types[] = {"",           "job_start", "job_flags",
-                                        "step_start", "step_end",  "job_end"};
+    static const char *const types[] = {"",         "job_start", "job_flags", "step_start",
+                                        "step_end", "job_end",   "dropped"};
     const char *type = hook_event_get(hook, "type");
     struct job_event event = job_event_new(UNKNOWN_EVENT, 0);
 

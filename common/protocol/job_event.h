@@ -7,7 +7,15 @@
 #include "common/protocol/rundir.h"
 
 /* JOB_FLAGS follows the start of a job that its extern step began, which cannot see the flags. */
-enum job_event_kind { UNKNOWN_EVENT, JOB_START, JOB_FLAGS, STEP_START, STEP_END, JOB_END };
+enum job_event_kind {
+    UNKNOWN_EVENT,
+    JOB_START,
+    JOB_FLAGS,
+    STEP_START,
+    STEP_END,
+    JOB_END,
+    EVENTS_DROPPED
+};
 
 /* What the server needs in every record of a job, to group the nodes' parts into a run. */
 struct job_identity {
@@ -46,6 +54,7 @@ struct job_event {
     int64_t at;     /* on mono_us()'s clock */
     int64_t wall;   /* the same moment in Unix time */
     bool is_replay; /* a start that was found in RunDir/jobs, and not in the inbox */
+    bool dropped;   /* the inbox had no room for this start, or for the start of this end */
     struct job_identity identity;
     struct job_facts facts;
     struct idset job_cores;

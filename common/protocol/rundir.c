@@ -15,8 +15,10 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-/* Each waiting event takes a page of the node's memory. */
-enum { MOST_WAITING = 20000, LEAST_DIRENT = 16 };
+#define DROP_MARK "-dropped"
+
+/* Each waiting event takes a page of the node's memory. Steps give way before jobs do. */
+enum { MOST_FOR_STEPS = 20000, MOST_FOR_JOBS = 30000, LEAST_DIRENT = 16 };
 
 void hook_event_init(struct hook_event *event, const char *type, uint32_t job_id, int64_t at)
 {
@@ -81,6 +83,8 @@ int hook_event_load(struct hook_event *event, const char *run_dir, const char *f
         file_read(PATH_OF("%s/%s/%s", run_dir, folder, name), event->bytes, EVENT_SIZE);
 
     event->length = length < 0 ? 0 : (size_t)length;
+    if (length == 0 && strstr(name, DROP_MARK))
+        hook_event_init(event, "dropped", 0, strtoll(name, NULL, 10));
     return length < 0 ? -1 : 0;
 }
 
@@ -129,23 +133,23 @@ int rundir_create(const char *run_dir, struct errmsg *err)
     return 0;
 }
 
-static bool is_full(const char *inbox)
+static bool is_full(const char *inbox, int most)
 {
     struct stat status;
     int count = 0;
 
     /* A directory's size rules out a full inbox without reading it. */
-    if (stat(inbox, &status) < 0 || status.st_size < (off_t)MOST_WAITING * LEAST_DIRENT)
+    if (stat(inbox, &status) < 0 || status.st_size < (off_t)most * LEAST_DIRENT)
         return false;
 
     DIR *dir = opendir(inbox);
 
     if (!dir)
         return false;
-    while (count < MOST_WAITING && readdir(dir))
+    while (count < most && readdir(dir))
         count++;
     closedir(dir);
-    return count == MOST_WAITING;
+    return count == most;
 }
 
 static void name_event(const struct hook_event *event, char *name, size_t size)
@@ -153,17 +157,48 @@ static void name_event(const struct hook_event *event, char *name, size_t size)
     format_into(name, size, "%019" PRId64 "-%d", hook_event_int(event, "at", 0), getpid());
 }
 
-int rundir_post(const char *run_dir, const struct hook_event *event, struct errmsg *err)
+/* The end of what was posted always has room, since only so many jobs and steps can be running. */
+static int room_for(const struct hook_event *event)
 {
-    char inbox[PATH_MAX];
+    const char *type = hook_event_get(event, "type");
+
+    if (strstr(type, "_end") && !hook_event_get(event, "dropped") &&
+        !hook_event_get(event, "forgotten_at"))
+        return INT_MAX;
+    return hook_event_get(event, "step") ? MOST_FOR_STEPS : MOST_FOR_JOBS;
+}
+
+static int put_in_inbox(const char *dir, const struct hook_event *event, struct errmsg *err)
+{
+    const struct path inbox = format_path("%s/inbox", dir);
     char name[64];
 
-    format_into(inbox, sizeof inbox, "%s/inbox", run_dir);
-    if (is_full(inbox))
+    if (is_full(inbox.text, room_for(event)))
         return errmsg_set(err, "%d events wait in %s and sjouled takes none; run sjoule doctor",
-                          MOST_WAITING, inbox);
+                          room_for(event), inbox.text);
     name_event(event, name, sizeof name);
-    return file_publish(inbox, name, event->bytes, event->length, err);
+    return file_publish(inbox.text, name, event->bytes, event->length, err);
+}
+
+int rundir_post(const char *run_dir, const struct hook_event *event, struct errmsg *err)
+{
+    int64_t at = hook_event_int(event, "at", 0);
+    struct errmsg ignored; /* the first fault is the one to tell */
+
+    if (put_in_inbox(run_dir, event, err) == 0)
+        return 0;
+    /* An empty file takes no page, so it fits even a full file system. */
+    file_publish(PATH_OF("%s/inbox", run_dir),
+                 PATH_OF("%019" PRId64 DROP_MARK, at - at % RUNDIR_DROP_SPAN), "", 0, &ignored);
+    return -1;
+}
+
+void rundir_note_dropped(const char *run_dir, struct hook_event *start)
+{
+    struct errmsg ignored; /* then it is only not taken up later */
+
+    hook_event_put_int(start, "dropped", 1);
+    rundir_remember(run_dir, start, &ignored);
 }
 
 /* The collector removes the copy with the original, so the copy must be there first. */
@@ -175,7 +210,7 @@ int rundir_post_with_copy(const char *run_dir, const char *spool_dir,
 
     format_into(path, sizeof path, "%s/inbox", spool_dir);
     if (dir_make_private(spool_dir, 0700, err) == 0 && dir_make_private(path, 0700, err) == 0)
-        rundir_post(spool_dir, event, err);
+        put_in_inbox(spool_dir, event, err);
     if (rundir_post(run_dir, event, err) == 0)
         return 0;
     name_event(event, name, sizeof name);

@@ -21,6 +21,7 @@
 #ifndef SJOULE_RUNDIR_H
 #define SJOULE_RUNDIR_H
 
+#include "common/clock.h"
 #include "common/errmsg.h"
 
 #include <stdbool.h>
@@ -65,8 +66,13 @@ int rundir_list(const char *run_dir, const char *folder,
 const char *boot_id(void);
 
 int rundir_create(const char *run_dir, struct errmsg *err);
-/* File names in the inbox sort by time. */
+/* File names in the inbox sort by time. Events that find no room leave one event "dropped" for each
+ * RUNDIR_DROP_SPAN, with the time at which that span begins. */
+#define RUNDIR_DROP_SPAN MINUTE
 int rundir_post(const char *run_dir, const struct hook_event *event, struct errmsg *err);
+/* For a start that could not be posted. It gains the key "dropped", which its end is to have too,
+ * and is remembered for the collector to take up. */
+void rundir_note_dropped(const char *run_dir, struct hook_event *start);
 /* The same, with a copy in SpoolDir if that can be written. */
 int rundir_post_with_copy(const char *run_dir, const char *spool_dir,
                           const struct hook_event *event, struct errmsg *err);

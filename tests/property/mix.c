@@ -23,6 +23,7 @@ struct mix {
     struct jobs jobs;
     struct record_source source;
     struct mix_result result;
+    json_t *copies; /* of jobs, as the spool has them; NULL when the next commit is whole */
     int64_t now;
     int64_t wall_offset;
     uint32_t next_job_id;
@@ -151,9 +152,11 @@ static void stir_job(struct mix *mix, struct job *job, int64_t time)
     }
     if (steps < MOST_STEPS && random_chance(15))
         start_step(mix, job);
-    if (random_chance(4))
+    if (random_chance(4)) {
+        job->is_saved = false;
         ledger_pause_job(mix->jobs.ledger, job->held, mix->now - random_between(0, 3 * SECOND),
                          !ledger_job_paused(job->held, NEVER));
+    }
     if (random_chance(5))
         end_job(mix, job);
 }
@@ -198,6 +201,12 @@ static void cut(struct mix *mix)
     jobs_release_ended(&mix->jobs);
 }
 
+static void cut_news(struct mix *mix)
+{
+    if (records_cut_news(&mix->source, &mix->jobs, mix->result.records))
+        jobs_release_ended(&mix->jobs);
+}
+
 static void book(struct mix *mix, int64_t until)
 {
     const struct closing closing = {
@@ -217,12 +226,33 @@ static void forget_all(struct mix *mix)
     ledger_destroy(mix->jobs.ledger);
 }
 
+/* Returns the state. The first commit is whole. */
+static json_t *commit(struct mix *mix)
+{
+    json_t *jobs = jobs_save(&mix->jobs, mix->copies);
+
+    if (!mix->copies)
+        mix->copies = json_deep_copy(json_object_get(jobs, "all"));
+    else
+        jobs_complete_saved(jobs, mix->copies);
+    for (EACH_LINKED(job, &mix->jobs.all))
+        job->is_saved = true;
+    return json_pack("[oo]", snapshot_ledger(mix->jobs.ledger), jobs);
+}
+
+static void forget_copies(struct mix *mix)
+{
+    json_decref(mix->copies);
+    mix->copies = NULL;
+}
+
 /* The next collector has only the text that the last one committed. */
 static void restart(struct mix *mix)
 {
-    json_t *state = json_pack("[oo]", snapshot_ledger(mix->jobs.ledger), jobs_save(&mix->jobs));
+    json_t *state = commit(mix);
     char *text = json_dumps(state, JSON_PLAIN);
 
+    forget_copies(mix);
     json_decref(state);
     forget_all(mix);
     state = json_loads(text, 0, NULL);
@@ -255,6 +285,10 @@ static void turn(struct mix *mix)
     book(mix, mix->now - 3 * SECOND);
     if (random_chance(15))
         cut(mix);
+    else if (random_chance(20))
+        cut_news(mix);
+    if (random_chance(10))
+        json_decref(commit(mix));
     if (random_chance(2))
         restart(mix);
 }
@@ -289,6 +323,7 @@ struct mix_result mix_run(int seed)
     sample(&mix, false);
     book(&mix, NEVER);
     cut(&mix);
+    forget_copies(&mix);
     forget_all(&mix);
 
     for (int i = 0; i < mix.meter_count; i++)

@@ -155,6 +155,12 @@ on_node() {
         LD_PRELOAD="$counters $LD_PRELOAD" exec "$@"' "$HERE/nodes/$1" "${@:2}"
 }
 
+# There is no slurmctld for sinfo to wait for.
+doctor_findings() {
+    echo MessageTimeout=1 >>"$BOX/etc/slurm.conf"
+    outside sjoule doctor --cluster --json | jq -r '.checks[] | select(.nodes) | "\(.nodes[]): \(.message)"'
+}
+
 fault() { on_node "$1" sjoule-sim-fault "${@:2}"; }
 output_of() { cat "$BOX/work/slurm-$1.out"; }
 no_node_drained() { same "$(find "$BOX/nodes" -maxdepth 2 -name drained -exec cat {} +)" ""; }

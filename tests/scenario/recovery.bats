@@ -13,9 +13,6 @@ setup() {
 
 as_superuser() { "${PSQL%/*}/$1" -h "$BOX/postgres" -p 5432 -U postgres "${@:2}"; }
 has_lost() { sql_is "SELECT node, cause FROM lost_records" "$1"; }
-loss_findings() {
-    outside sjoule doctor --cluster --json | jq -r '.checks[] | select(.nodes) | "\(.nodes[]): \(.message)"'
-}
 
 @test "after a restore every job and the ledger are what they were, whatever the collectors have been through" {
     await_final "$(submit -w n1,n2 --wrap 'srun sleep 2')"
@@ -61,7 +58,7 @@ loss_findings() {
     near "$(sql 'SELECT sum(watched_s * (100 - coverage_pct) / 100) FROM node_ledger')" "$lost_s" 0.5
     near "$(sql 'SELECT 3600 * sum(unread_node_hours) FROM cluster_ledger')" "$lost_s" 0.5
     books_balance
-    contains "$(loss_findings)" "n1: 1 whose records are beyond recovery, for 00:0"
+    contains "$(doctor_findings)" "n1: 1 whose records are beyond recovery, for 00:0"
 }
 
 @test "a gap in the archive is a loss, and what lies on both sides of it is recovered" {
@@ -93,7 +90,7 @@ loss_findings() {
     pass 25
     has_lost 'n1|spool'
     sql_is "SELECT end_time - start_time BETWEEN '25 s' AND '45 s' FROM lost_records" t
-    contains "$(loss_findings)" "n1: 1 that lost their spool"
+    contains "$(doctor_findings)" "n1: 1 that lost their spool"
     reboot
     has_lost 'n1|spool'
 }

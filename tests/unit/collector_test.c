@@ -28,10 +28,11 @@ START_TEST(the_spool_keeps_records_until_they_are_removed)
     struct spool *spool = spool_open(scratch_path("spool"), true, &err);
     int64_t last;
 
-    ck_assert_int_eq(spool_commit(spool, parse("{\"n\":1}"), parse("[[1],[2],[3]]"), &err), 0);
+    ck_assert_int_eq(spool_commit(spool, parse("{\"n\":1}"), NULL, parse("[[1],[2],[3]]"), &err),
+                     0);
     spool_close(spool);
     spool = spool_open(scratch_path("spool"), true, &err);
-    ck_assert_int_eq(jget_int(spool_state(spool), "n"), 1);
+    ck_assert_int_eq(jget_int(spool_state(spool, NULL), "n"), 1);
     ck_assert(json_equal(spool_next(spool, 0, 8, &last, &err), parse("[[1],[2]]")));
     ck_assert_int_eq(spool_remove_through(spool, last, &err), 0);
     ck_assert(json_equal(spool_next(spool, 0, 1, &last, &err), parse("[[3]]")));

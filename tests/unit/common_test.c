@@ -52,6 +52,10 @@ static const char *const bad_lines[][2] = {
     {"SampleInterval=1,5s", "SampleInterval must be a time"},
     {"SampleInterval=10ms", "from 1s to 30s"},
     {"SampleInterval=-1", "SampleInterval must be a time"},
+    {"RecordRetentionSize=1,5GB", "RecordRetentionSize must be a size"},
+    {"RecordRetentionSize=64 apples", "RecordRetentionSize must be a size"},
+    {"RecordRetentionSize=500K", "from 1MB to 100GB"},
+    {"RecordRetentionSize=64000000", "from 1MB to 100GB"},
     {"Server=head:99999", "HOST:PORT"},
     {"Server=a Enabled=no", "HOST:PORT"},
     {"Server=\"head", "closing quote"},
@@ -74,6 +78,15 @@ START_TEST(config_names_file_line_and_cause)
     ck_assert_int_eq(load(text), -1);
     assert_contains(err.text, "/sjoule.conf:3: ");
     assert_contains(err.text, bad_lines[_i][1]);
+}
+
+static const char *const same_sizes[] = {"1536", "1536M",   "1536 mb",
+                                         "1.5G", "1.5 GiB", "1572864kB"};
+
+START_TEST(config_reads_sizes)
+{
+    ck_assert_int_eq(config_set(&config, "RecordRetentionSize", same_sizes[_i], &err), 0);
+    ck_assert_int_eq(config.record_retention_size, 1536 << 20);
 }
 
 START_TEST(config_refuses_utf16_and_folders)
@@ -214,6 +227,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_late_programs_children_are_killed_with_it);
     tcase_add_loop_test(tests, config_reads_any_spelling, 0, COUNT_OF(same_settings));
     tcase_add_loop_test(tests, config_names_file_line_and_cause, 0, COUNT_OF(bad_lines));
+    tcase_add_loop_test(tests, config_reads_sizes, 0, COUNT_OF(same_sizes));
     tcase_add_test(tests, config_refuses_utf16_and_folders);
     tcase_add_test(tests, config_keeps_values_whole);
     tcase_add_loop_test(tests, hostlists_give_place_and_count, 0, COUNT_OF(hosts));

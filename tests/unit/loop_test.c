@@ -54,7 +54,36 @@ START_TEST(a_burst_of_events_is_committed_together)
     ck_assert_int_le(commits, 3);
     run_for(SECOND / 5, NULL);
     ck_assert(!dir_has_files(machine_config()->run_dir, "inbox"));
-    ck_assert_int_eq(spool_number("SELECT json_array_length(body, '$.jobs.all') FROM state"), 200);
+
+    const json_t *saved = json_object_get(spool_state(collector.spool, NULL), "jobs");
+
+    ck_assert_uint_eq(json_array_size(json_object_get(saved, "all")), 200);
+}
+
+START_TEST(a_jobs_events_neither_save_nor_report_its_neighbours)
+{
+    start("1s", "1m");
+    for (uint32_t id = 1; id <= 20; id++) {
+        struct hook_event *event = new_event("job_start", id);
+
+        hook_event_put_int(event, "node_index", 2); /* so that it asks slurmctld nothing */
+        post_event(event);
+        run_for(MILLISECOND, NULL);
+    }
+    run_for(65 * SECOND, NULL);
+
+    int64_t last = spool_number("SELECT max(id) FROM records");
+
+    post_event(new_event("job_end", 7));
+    run_for(10 * SECOND, NULL);
+    ck_assert_int_eq(
+        spool_number("SELECT json_group_array(json_extract(value, '$.job_id')) = '[7]' "
+                     "FROM records, json_each(body, '$.jobs') WHERE records.id > %lld",
+                     (long long)last),
+        1);
+    ck_assert_int_eq(spool_number("SELECT group_concat(part) = '-1,7' FROM changes"), 1);
+    run_for(MINUTE, NULL);
+    ck_assert_int_eq(spool_number("SELECT count(*) FROM changes"), 0);
 }
 
 /* The lock is held on this thread, so a turn that waited for it could only fail. */
@@ -163,6 +192,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_checkpoint_does_not_wait_for_the_next_sample);
     tcase_add_test(tests, a_second_question_to_slurmctld_does_not_wait_for_the_next_sample);
     tcase_add_test(tests, a_burst_of_events_is_committed_together);
+    tcase_add_test(tests, a_jobs_events_neither_save_nor_report_its_neighbours);
     tcase_add_test(tests, sampling_goes_on_while_another_handle_writes_the_spool);
     tcase_add_loop_test(tests, a_live_a_replayed_and_a_recovered_start_all_name_the_node, 0, 3);
     tcase_add_loop_test(tests, a_new_module_runs_in_a_commands_loop_unless_it_needs_the_server, 0,

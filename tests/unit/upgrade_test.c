@@ -63,7 +63,7 @@ static void load_spool(const char *node_name, bool same_boot)
 
     struct spool *spool = spool_open(machine_config()->spool_dir, false, &err);
 
-    old_state = spool_state(spool);
+    old_state = spool_state(spool, NULL);
     spool_close(spool);
     old_records = spool_number("SELECT max(id) FROM records");
     simulated_now = old_number("jobs/probed_at") + 2 * SECOND;
@@ -149,7 +149,7 @@ START_TEST(the_saved_state_opens_whole)
     ck_assert(state_commit(&collector));
     ck_assert_int_eq(spool_number("SELECT max(id) FROM records"), old_records);
     ck_assert_int_eq(logged("damaged"), 0);
-    assert_kept(old_state, spool_state(collector.spool), "");
+    assert_kept(old_state, spool_state(collector.spool, NULL), "");
 }
 
 START_TEST(a_job_runs_on_with_its_energy_its_phase_and_its_evidence)

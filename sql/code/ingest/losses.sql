@@ -104,4 +104,28 @@ BEGIN
 END
 $$;
 
-REVOKE ALL ON FUNCTION note_identity, book_unread, note_losses, trim_timelines FROM PUBLIC;
+-- A time of dropped events that meets the node's last one prolongs it.
+CREATE OR REPLACE FUNCTION store_dropped(records jsonb, run_ids bigint[]) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    new record;
+BEGIN
+    FOR new IN
+        SELECT cluster, node, from_us((item ->> 'since_us')::bigint) AS since,
+               from_us((item ->> 'until_us')::bigint) AS until
+        FROM items(records, 'dropped') ORDER BY place
+    LOOP
+        UPDATE losses SET until = greatest(until, new.until), noticed_at = now()
+        WHERE (node, cluster, cause) = (new.node, new.cluster, 'events')
+          AND new.since BETWEEN since - interval '1 s' AND until + interval '1 s';
+        IF NOT FOUND THEN
+            INSERT INTO losses VALUES (new.cluster, new.node, 'events', new.since, new.until);
+        END IF;
+    END LOOP;
+END
+$$;
+
+REVOKE ALL ON FUNCTION note_identity, book_unread, note_losses, trim_timelines, store_dropped
+    FROM PUBLIC;
+
+SELECT call_at_ingest('store_dropped');
