@@ -25,6 +25,8 @@ SQL_MIGRATIONS = \
 	sql/migrations/002/18_methods.sql \
 	sql/migrations/002/19_power_limit.sql \
 	sql/migrations/002/20_allowances.sql \
+	sql/migrations/002/23_array_tasks.sql \
+	sql/migrations/002/25_room_for_sums.sql \
 	sql/migrations/002/21_streams.sql
 
 # A view, or a function in the language sql, must come after all that it uses.

@@ -54,6 +54,9 @@ struct import {
     bool dry_run;
     bool json;
 
+    /* The database reads one batch while it stores another. Their order changes no figure. */
+    struct link_task *batches[2];
+
     json_t *counts;
     json_t *uids;       /* by name; -1 for a user who has left */
     json_t *unfinished; /* resized jobs whose last row is missing, by run_key() */
@@ -111,6 +114,33 @@ static int leave_out(const struct import *import, const json_t *job)
     return 0;
 }
 
+/* Leaves out what the server does not need, and what sql/code/jobs/import.sql can take from the
+ * job for its steps. The fewer the bytes, the more jobs share a transaction. */
+static void abridge(json_t *job)
+{
+    static const char *const groups[][4] = {
+        {"state", "status"}, {"nnodes", "ncpus", "nodelist"}, {"start_s", "end_s", "elapsed_s"}};
+
+    json_object_del(job, "id");
+    json_object_del(job, "line");
+    for (EACH_ITEM(step, json_object_get(job, "steps"))) {
+        int same = 0;
+
+        for (size_t i = 0; i < COUNT_OF(groups); i++) {
+            const char *const *key = groups[i];
+
+            while (*key && json_equal(json_object_get(step, *key), json_object_get(job, *key)))
+                key++;
+            if (*key)
+                continue;
+            for (key = groups[i]; *key; key++)
+                json_object_del(step, *key);
+            same |= 1 << i;
+        }
+        jset_int(step, "same", same);
+    }
+}
+
 static int take_job(struct import *import, json_t *job, FILE *history, struct errmsg *err)
 {
     if (jhas(job, "left_out"))
@@ -142,6 +172,7 @@ static int take_job(struct import *import, json_t *job, FILE *history, struct er
     import->energy_j += jget_number(job, "energy_j");
     if (jhas(job, "doubt") && jget_int(import->counts, "implausible") <= MOST_NAMED)
         name_job(job, jget_text(job, "doubt"));
+    abridge(job);
     return history_add(history, job, err);
 }
 
@@ -199,8 +230,9 @@ static int read_history(struct import *import, const char *path, FILE *history, 
     return 0;
 }
 
-static json_t *send_long_job(struct link *link, json_t *job, struct errmsg *err)
+static json_t *send_long_job(struct link *link, json_t *jobs, struct errmsg *err)
 {
+    json_t *job = json_array_get(jobs, 0);
     json_auto_t *steps = json_incref(json_object_get(job, "steps"));
 
     json_object_del(job, "steps");
@@ -208,22 +240,53 @@ static json_t *send_long_job(struct link *link, json_t *job, struct errmsg *err)
     return link_upload(link, "import_long", json_pack("{sO}", "job", job), steps, err);
 }
 
-static int send_batch(json_t *jobs, bool fits, void *context, struct errmsg *err)
+static json_t *send_jobs(struct link *link, json_t *jobs, struct errmsg *err)
+{
+    return link_ask(link, "import", json_pack("{sO}", "rows", jobs), err);
+}
+
+/* Counts what the oldest batch that is under way came to. */
+static int finish_batch(struct import *import, struct errmsg *err)
 {
     static const char *const keys[] = {"imported", "measured", "repeated"};
-    struct import *import = context;
-    json_auto_t *reply =
-        fits ? link_ask(&import->link, "import", json_pack("{sO}", "rows", jobs), err)
-             : send_long_job(&import->link, json_array_get(jobs, 0), err);
+    struct link_task *task = import->batches[0];
 
-    if (!reply && jget_int(import->counts, "imported") > 0)
-        return errmsg_prefix(err, "stopped after %.0f jobs; the same command goes on from there",
-                             jget_number(import->counts, "imported"));
-    if (!reply)
-        return -1;
+    import->batches[0] = import->batches[1];
+    import->batches[1] = NULL;
+    if (!task)
+        return 0;
+
+    json_auto_t *reply = link_task_finish(task, err);
+
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         count(import, keys[i], jget_int(reply, keys[i]));
+    return reply ? 0 : -1;
+}
+
+static int send_batch(json_t *jobs, bool fits, void *context, struct errmsg *err)
+{
+    struct import *import = context;
+    json_t *own = json_copy(jobs);
+
+    json_array_clear(jobs);
+    if (finish_batch(import, err) < 0) {
+        json_decref(own);
+        return -1;
+    }
+    import->batches[1] = link_task_start(&import->link, fits ? send_jobs : send_long_job, own);
     return 0;
+}
+
+static int send_history(struct import *import, FILE *history, struct errmsg *err)
+{
+    int result = history_each_batch(history, send_batch, import, err);
+
+    for (size_t i = 0; i < COUNT_OF(import->batches); i++)
+        result |= finish_batch(import, result == 0 ? err : &(struct errmsg){0});
+    if (result < 0 && jget_int(import->counts, "imported") > 0)
+        errmsg_prefix(err, "stopped after %.0f jobs; the same command goes on from there",
+                      jget_number(import->counts, "imported"));
+    return result;
 }
 
 static int divide_shared_nodes(struct import *import, struct errmsg *err)
@@ -357,7 +420,7 @@ static int run(struct import *import, const char *path)
     import->unfinished = json_object();
 
     bool good = history && read_history(import, path, history, &err) == 0 &&
-                (import->dry_run || (history_each_batch(history, send_batch, import, &err) == 0 &&
+                (import->dry_run || (send_history(import, history, &err) == 0 &&
                                      divide_shared_nodes(import, &err) == 0));
 
     if (good)

@@ -1,7 +1,5 @@
 #include "accounting/reports/job_json.h"
 
-#include "common/blocking_call.h"
-#include "common/clock.h"
 #include "common/util.h"
 
 #include <ctype.h>
@@ -10,107 +8,63 @@
 
 enum { HIDDEN_STEP_FIELDS = 2, MOST_DIGITS = 15 };
 
-struct page_fields {
-    struct blocking_call *call;
-    struct link link;
-    json_t *request;
-    json_t *lines; /* the jobs' own rows */
-    json_t *page;
-    bool failed;
-    struct errmsg err;
-};
+static bool take_names(json_t *page, const json_t *row, const char *key)
+{
+    json_t *kinds = json_object_get(row, key);
+
+    json_object_set(page, key, kinds);
+    return json_object_size(kinds) > HIDDEN_STEP_FIELDS && json_object_size(kinds) <= MOST_FIELDS;
+}
 
 /* Returns how many of the lines from `done` on the server's row has completed. */
-static size_t add_fields(struct page_fields *fields, const json_t *row, size_t done)
+static size_t add_fields(json_t *page, const json_t *row, const json_t *lines, size_t done)
 {
     const json_t *runs = json_object_get(row, "runs");
-    size_t count = MIN(json_array_size(runs), json_array_size(fields->lines) - done);
+    size_t count = MIN(json_array_size(runs), json_array_size(lines) - done);
 
-    for (const char *const *key = (const char *const[]){"job_fields", "step_fields", NULL}; *key;
-         key++) {
-        json_t *kinds = json_object_get(row, *key);
-
-        if (json_object_size(kinds) <= HIDDEN_STEP_FIELDS || json_object_size(kinds) > MOST_FIELDS)
-            return 0;
-        json_object_set(fields->page, *key, kinds);
-    }
+    if (!take_names(page, row, "job_fields") || !take_names(page, row, "step_fields"))
+        return 0;
     for (size_t i = 0; i < count; i++) {
         if (jat_text(runs, i))
-            jappend_pack(jlist(fields->page, "jobs"), "s+", jat_text(fields->lines, done + i),
-                         jat_text(runs, i));
+            jappend_pack(jlist(page, "jobs"), "s+", jat_text(lines, done + i), jat_text(runs, i));
     }
     return count;
 }
 
-static void fetch_fields(void *data)
+static json_t *fetch_fields(struct link *link, json_t *input, struct errmsg *err)
 {
-    struct page_fields *fields = data;
-    size_t count = json_array_size(fields->lines);
+    const json_t *lines = json_object_get(input, "lines");
+    json_auto_t *page = json_object();
 
-    for (size_t done = 0; done < count && !fields->failed;) {
-        json_t *request = json_copy(fields->request);
+    for (size_t done = 0; done < json_array_size(lines);) {
+        json_t *request = json_copy(json_object_get(input, "request"));
         size_t before = done;
 
-        for (size_t i = done; i < count; i++) {
-            const char *line = jat_text(fields->lines, i);
+        for (size_t i = done; i < json_array_size(lines); i++) {
+            const char *line = jat_text(lines, i); /* it begins with "(" and the run */
 
             jappend_pack(jlist(request, "runs"), "I",
                          (json_int_t)(line && *line ? strtoll(line + 1, NULL, 10) : 0));
         }
 
-        json_auto_t *rows = link_ask_rows(&fields->link, "job_fields", request, &fields->err);
+        json_auto_t *rows = link_ask_rows(link, "job_fields", request, err);
 
+        if (!rows)
+            return NULL;
         for (EACH_ITEM(row, rows))
-            done += add_fields(fields, row, done);
-        fields->failed = done == before;
-        if (rows && fields->failed)
-            errmsg_set(&fields->err, "the server's answer makes no sense; it may need an upgrade");
+            done += add_fields(page, row, lines, done);
+        if (done == before)
+            return errmsg_null(err, "the server's answer makes no sense; it may need an upgrade");
     }
+    return json_incref(page);
 }
 
-static void dispose(void *data)
+struct link_task *ask_for_fields(const struct link *link, const json_t *filter, const json_t *jobs)
 {
-    struct page_fields *fields = data;
-
-    json_decref(fields->request);
-    json_decref(fields->lines);
-    json_decref(fields->page);
-    free(fields);
-}
-
-struct page_fields *page_fields_ask(const struct link *link, const json_t *filter,
-                                    const json_t *jobs)
-{
-    struct page_fields *fields = xcalloc(1, sizeof *fields);
-
-    fields->link = *link;
-    fields->request =
-        json_pack("{sb sb so*}", "long_reply", true, "steps", jget_bool(filter, "steps"), "more",
-                  json_deep_copy(json_object_get(filter, "more")));
-    fields->lines = json_deep_copy(jobs);
-    fields->page = json_object();
-    fields->call = blocking_call_create("sjouledbd", fetch_fields, dispose, fields);
-    blocking_call_start(fields->call);
-    return fields;
-}
-
-json_t *page_fields_take(struct page_fields *fields, struct errmsg *err)
-{
-    json_t *page = NULL;
-
-    blocking_call_wait(fields->call, NEVER);
-    if (fields->failed)
-        *err = fields->err;
-    else
-        page = json_incref(fields->page);
-    blocking_call_release(fields->call);
-    return page;
-}
-
-void page_fields_cancel(struct page_fields *fields)
-{
-    if (fields)
-        json_decref(page_fields_take(fields, &(struct errmsg){0}));
+    return link_task_start(link, fetch_fields,
+                           json_pack("{so s{sb sb so*}}", "lines", json_deep_copy(jobs), "request",
+                                     "long_reply", true, "steps", jget_bool(filter, "steps"),
+                                     "more", json_deep_copy(json_object_get(filter, "more"))));
 }
 
 static void print_by_jansson(FILE *out, json_t *value)

@@ -7,18 +7,11 @@
 
 #include <stdio.h>
 
-/* The fields of a page's jobs, which are fetched while the caller goes on. */
-struct page_fields;
+/* Begins to fetch the fields of a page's jobs. The task's result has the fields' names, and the
+ * "jobs" as job_rows_parse() takes them. */
+struct link_task *ask_for_fields(const struct link *link, const json_t *filter, const json_t *jobs);
 
-struct page_fields *page_fields_ask(const struct link *link, const json_t *filter,
-                                    const json_t *jobs);
-/* Waits for them, and frees `fields`. Returns NULL, or an object with the fields' names, and with
- * the page's "jobs" as job_rows_parse() takes them. */
-json_t *page_fields_take(struct page_fields *fields, struct errmsg *err);
-/* The same, for fields that are no longer wanted. Accepts NULL. */
-void page_fields_cancel(struct page_fields *fields);
-
-/* `page` is from page_fields_take(). */
+/* `page` is that result. */
 void print_job_json(FILE *out, const struct job_rows *rows, const json_t *page);
 
 #endif

@@ -20,7 +20,7 @@ struct printer {
 
     /* For JSON: the fields of the page that is being printed, and of the next. */
     json_t *fields;
-    struct page_fields *coming;
+    struct link_task *coming;
 
     struct job_rows *held; /* for sorting */
     size_t count;
@@ -170,15 +170,15 @@ static int take_page(struct printer *printer, const json_t *jobs, struct errmsg 
 /* Asks for the fields of `jobs`, if any, and meanwhile takes the page before. */
 static int take_json_page(struct printer *printer, const json_t *jobs, struct errmsg *err)
 {
-    struct page_fields *before = printer->coming;
+    struct link_task *before = printer->coming;
 
     printer->coming = json_array_size(jobs) > 0
-                          ? page_fields_ask(&printer->link, printer->listing->filter, jobs)
+                          ? ask_for_fields(&printer->link, printer->listing->filter, jobs)
                           : NULL;
     if (!before)
         return 0;
 
-    json_auto_t *page = page_fields_take(before, err);
+    json_auto_t *page = link_task_finish(before, err);
 
     if (!page)
         return -1;
@@ -295,7 +295,8 @@ int job_list(const struct listing *listing, struct errmsg *err)
     for (size_t i = 0; i < printer.count; i++)
         job_rows_clear(&printer.held[i]);
     free(printer.held);
-    page_fields_cancel(printer.coming);
+    if (printer.coming)
+        json_decref(link_task_finish(printer.coming, &(struct errmsg){0}));
     json_decref(printer.fields);
     return good ? 0 : -1;
 }

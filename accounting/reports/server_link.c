@@ -1,11 +1,13 @@
 #include "accounting/reports/server_link.h"
 
+#include "common/blocking_call.h"
 #include "common/clock.h"
 #include "common/protocol/client.h"
 #include "common/protocol/wire.h"
 #include "common/slurm/site.h"
 #include "common/util.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 int link_open(struct link *link, struct errmsg *err)
@@ -65,6 +67,46 @@ json_t *link_ask(struct link *link, const char *type, json_t *request, struct er
     if (!jget_text(row, "refused"))
         return !reply ? NULL : row ? json_incref(row) : json_null();
     return errmsg_null(err, "%s", jget_text(row, "refused"));
+}
+
+struct link_task {
+    struct blocking_call *call;
+    struct link link;
+    link_work *work;
+    json_t *input;
+    json_t *result;
+    struct errmsg err;
+};
+
+static void run_task(void *data)
+{
+    struct link_task *task = data;
+
+    task->result = task->work(&task->link, task->input, &task->err);
+    json_decref(task->input);
+}
+
+struct link_task *link_task_start(const struct link *link, link_work *work, json_t *input)
+{
+    struct link_task *task = xcalloc(1, sizeof *task);
+
+    *task = (struct link_task){.link = *link, .work = work, .input = input};
+    task->call = blocking_call_create("sjouledbd", run_task, free, task);
+    blocking_call_start(task->call);
+    return task;
+}
+
+json_t *link_task_finish(struct link_task *task, struct errmsg *err)
+{
+    while (!blocking_call_wait(task->call, NEVER))
+        continue;
+
+    json_t *result = task->result;
+
+    if (!result)
+        *err = task->err;
+    blocking_call_release(task->call);
+    return result;
 }
 
 json_t *link_ask_rows(struct link *link, const char *type, json_t *request, struct errmsg *err)

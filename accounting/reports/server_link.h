@@ -32,6 +32,13 @@ json_t *link_fetch(struct link *link, const char *type, const json_t *filter, st
 json_t *link_upload(struct link *link, const char *type, json_t *request, const json_t *rows,
                     struct errmsg *err);
 
+/* Work with the server on a thread of its own, so that the command and the database need not take
+ * turns. It steals `input`, of which the caller may keep no part. */
+typedef json_t *link_work(struct link *link, json_t *input, struct errmsg *err);
+struct link_task *link_task_start(const struct link *link, link_work *work, json_t *input);
+/* Waits for the work's result, and frees the task. */
+json_t *link_task_finish(struct link_task *task, struct errmsg *err);
+
 /* Reads sjoule.conf, and asks about this cluster. Returns all rows, or NULL. */
 json_t *fetch_pages(const char *type, const json_t *filter, struct errmsg *err);
 

@@ -13,6 +13,7 @@ BEGIN {
             70000 + user, accounts ? user : user % 50, start, start, start + s, i % 100, 400 * s, i % 97
         for (k = 1; k <= 3; k++)
             printf "%d.%s|%d.%s||||||COMPLETED|0:0|%d|%d|%d|1|64|n%d|%d|%s\n", i, steps[k], i, steps[k],
-                start, start, start + s, i % 100, 400 * (k == 3 ? s - 2 : s), k == 3 ? "app" : steps[k]
+                start, start + (k == 3), start + s - (k == 3), i % 100,
+                400 * (k == 3 ? s - 2 : s), k == 3 ? "app" : steps[k]
     }
 }

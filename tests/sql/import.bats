@@ -184,3 +184,20 @@ END
         contains "$output" "line 1: the line is longer than 65536 bytes, and most of them are NULs"
     done
 }
+
+@test "a task of an array without JobIDRaw is found without reading the others" {
+    awk 'BEGIN { print "JobID|User|Start|End|NNodes|ConsumedEnergyRaw"
+                 for (i = 0; i < 600; i++) printf "77000_%d|user1|%d|%d|1|4000\n", i, 1.6e9 + i, 1.6e9 + i + 10 }' \
+        >"$BOX/work/array"
+    same "$(box sjoule import --json array | jq .imported)" 600
+    same "$(box sjoule import --json array | jq -c '[.imported, .repeated]')" '[0,600]'
+    same "$(box sjoule -anX -j 77000 | wc -l)" 600
+    # The rows that a statement reads, as the server's own role.
+    reads() {
+        superuser -c "BEGIN; SET ROLE sjoule; SET sjoule.viewer = 'all'; SELECT count(*) FROM sjoule_data.$1" \
+            -c "SELECT idx_tup_fetch + seq_tup_read FROM pg_stat_xact_user_tables WHERE relname = 'runs'" | tail -1
+    }
+    [ "$(reads "find_missing('{\"rows\": [{\"cluster\": \"sandbox\", \"job_id\": 77000,
+        \"array_job_id\": 77000, \"array_task_id\": 5, \"start_s\": 1600000005}]}')")" -lt 10 ]
+    [ "$(reads "list_jobs('{\"job_ids\": [77000]}')")" -lt $((20 * 600)) ]
+}

@@ -14,7 +14,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { BATCH_JOBS = 500, FIELDS_SIZE = 512 };
+enum { BATCH_JOBS = 1000, FIELDS_SIZE = 512 };
 
 static int cannot_keep(struct errmsg *err)
 {
@@ -88,9 +88,10 @@ FILE *history_open(struct errmsg *err)
 
 int history_add(FILE *history, const json_t *job, struct errmsg *err)
 {
-    return json_dumpf(job, history, JSON_PLAIN) < 0 || fputc('\n', history) == EOF
-               ? cannot_keep(err)
-               : 0;
+    /* json_dumpf() would make a call to stdio for each token. */
+    AUTO_FREE char *line = json_dumps(job, JSON_PLAIN);
+
+    return !line || fprintf(history, "%s\n", line) < 0 ? cannot_keep(err) : 0;
 }
 
 int history_each_batch(FILE *history,

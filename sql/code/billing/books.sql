@@ -3,25 +3,46 @@
 CREATE OR REPLACE FUNCTION book(entries entry[]) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     zone text := zone();
+    -- Entries that cancel must leave no row, and must need no rate.
+    may_cancel boolean := EXISTS (
+        SELECT FROM unnest(entries)
+        WHERE jobs < 0 OR least(node_us, uj, estimated_uj, parts_uj, shared_uj, saved_uj) < 0
+           OR num_nulls(jobs, node_us, uj, estimated_uj, parts_uj, shared_uj, saved_uj) > 0);
 BEGIN
-    WITH sums AS (
-        SELECT coalesce(c.until, e.hour) AS booked_at, e.*, h.cluster
-        FROM (SELECT holder_id, quarter, date_trunc('hour', quarter, zone) AS hour, sum(jobs) AS jobs,
-                     sum(node_us) AS node_us, sum(uj) AS uj, sum(estimated_uj) AS estimated_uj,
-                     sum(parts_uj) AS parts_uj, sum(shared_uj) AS shared_uj, sum(saved_uj) AS saved_uj
-              FROM unnest(entries) GROUP BY 1, 2) e
-        CROSS JOIN LATERAL (SELECT cluster FROM holders WHERE id = e.holder_id OFFSET 0) h
-        LEFT JOIN closed_spans c ON c.cluster = h.cluster AND e.hour >= c.since AND e.hour < c.until
+    WITH sums AS MATERIALIZED (
+        SELECT e.*, (SELECT cluster FROM holders WHERE id = e.holder_id) AS cluster
+        FROM (SELECT holder_id, quarter, sum(jobs) AS jobs, sum(node_us) AS node_us, sum(uj) AS uj,
+                     sum(estimated_uj) AS estimated_uj, sum(parts_uj) AS parts_uj,
+                     sum(shared_uj) AS shared_uj, sum(saved_uj) AS saved_uj
+              FROM unnest(entries) WHERE may_cancel GROUP BY 1, 2
+              UNION ALL
+              SELECT * FROM unnest(entries) WHERE NOT may_cancel) e
         WHERE (jobs, node_us, uj, estimated_uj, parts_uj, shared_uj, saved_uj)
               <> (0, 0, 0, 0, 0, 0, 0)
-    ), hours AS (
+    ), quarters AS MATERIALIZED (
+        -- The calendar and the rates are looked up once for all holders.
+        SELECT q.*, b.booked_at, date_trunc('day', b.booked_at, zone) AS day,
+               date_trunc('month', b.booked_at, zone) AS month, t.cost_rate, t.carbon_rate
+        FROM (SELECT cluster, quarter, date_trunc('hour', quarter, zone) AS hour FROM sums GROUP BY 1, 2) q
+        LEFT JOIN closed_spans c ON c.cluster = q.cluster AND q.hour >= c.since AND q.hour < c.until
+        CROSS JOIN LATERAL (SELECT coalesce(c.until, q.hour) AS booked_at) b
+        LEFT JOIN LATERAL (SELECT * FROM tariffs WHERE cluster = q.cluster AND valid_from <= q.quarter
+                           ORDER BY valid_from DESC LIMIT 1) t ON true
+    ), hours AS MATERIALIZED (
+        SELECT booked_at, holder_id, hour, min(day) AS day, min(month) AS month, sum(jobs) AS jobs,
+               sum(node_us) AS node_us, sum(uj) AS uj, sum(estimated_uj) AS estimated_uj,
+               sum(parts_uj) AS parts_uj, sum(shared_uj) AS shared_uj, sum(saved_uj) AS saved_uj,
+               coalesce(sum(uj) FILTER (WHERE quarter - hour = '15 min'), 0) AS uj_15,
+               coalesce(sum(uj) FILTER (WHERE quarter - hour = '30 min'), 0) AS uj_30,
+               coalesce(sum(uj) FILTER (WHERE quarter - hour = '45 min'), 0) AS uj_45,
+               sum(rated(uj, cost_rate)) AS priced, sum(rated(uj, carbon_rate)) AS emitted
+        -- Unlike an inner join, this cannot become a nested loop, whatever the planner expects.
+        FROM sums FULL JOIN quarters USING (cluster, quarter) GROUP BY 1, 2, 3
+    ), stored AS (
         INSERT INTO usage_hours AS u
-        SELECT booked_at, holder_id, hour, sum(jobs), sum(node_us), sum(uj), sum(estimated_uj),
-               sum(parts_uj), sum(shared_uj), sum(saved_uj),
-               coalesce(sum(uj) FILTER (WHERE quarter - hour = '15 min'), 0),
-               coalesce(sum(uj) FILTER (WHERE quarter - hour = '30 min'), 0),
-               coalesce(sum(uj) FILTER (WHERE quarter - hour = '45 min'), 0)
-        FROM sums GROUP BY 1, 2, 3
+        SELECT booked_at, holder_id, hour, jobs, node_us, uj, estimated_uj, parts_uj, shared_uj, saved_uj,
+               uj_15, uj_30, uj_45
+        FROM hours
         ON CONFLICT (booked_at, holder_id, hour) DO UPDATE
         SET jobs = u.jobs + excluded.jobs, node_us = u.node_us + excluded.node_us,
             uj = u.uj + excluded.uj, estimated_uj = u.estimated_uj + excluded.estimated_uj,
@@ -30,13 +51,10 @@ BEGIN
             uj_30 = u.uj_30 + excluded.uj_30, uj_45 = u.uj_45 + excluded.uj_45
     )
     INSERT INTO usage_spans AS u
-    SELECT span, date_trunc(span, s.booked_at, zone), s.holder_id, s.booked_at <> s.hour, sum(jobs),
+    SELECT span, CASE span WHEN 'day' THEN day ELSE month END, holder_id, booked_at <> hour, sum(jobs),
            sum(node_us), sum(uj), sum(estimated_uj), sum(parts_uj), sum(shared_uj), sum(saved_uj),
-           sum(rated(uj, t.cost_rate)), sum(rated(uj, t.carbon_rate))
-    FROM sums s
-    LEFT JOIN LATERAL (SELECT * FROM tariffs WHERE cluster = s.cluster AND valid_from <= s.quarter
-                       ORDER BY valid_from DESC LIMIT 1) t ON true
-    CROSS JOIN (VALUES ('day'), ('month')) spans (span)
+           sum(priced), sum(emitted)
+    FROM hours CROSS JOIN (VALUES ('day'), ('month')) spans (span)
     GROUP BY 1, 2, 3, 4
     ON CONFLICT (span, start, holder_id, late) DO UPDATE
     SET jobs = u.jobs + excluded.jobs, node_us = u.node_us + excluded.node_us,

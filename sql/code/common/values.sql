@@ -3,9 +3,10 @@
 CREATE OR REPLACE FUNCTION joules(uj numeric) RETURNS numeric
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS 'SELECT uj * 0.000001';
 
+-- A float has every microsecond of 130 years, and takes a fraction of the time of extract().
 CREATE OR REPLACE FUNCTION micros(span interval) RETURNS numeric
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS
-    'SELECT round(extract(epoch FROM span)::numeric * 1000000)';
+    $$ SELECT (date_part('epoch', span) * 1000000)::bigint::numeric $$;
 
 CREATE OR REPLACE FUNCTION seconds(span interval, suspended_us numeric) RETURNS numeric
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS

@@ -1,15 +1,17 @@
--- Jobs from sacct. accounting/formats/sacct_file.h describes a job's JSON.
+-- Jobs from sacct. accounting/formats/sacct_file.h describes a job's JSON. A step's `same` stands for
+-- what it has in common with its job: 1 is how it ended, 2 its size and nodes, and 4 its times.
 
 -- The stored runs that have a job's id.
 CREATE OR REPLACE FUNCTION namesakes(j sacct_job) RETURNS SETOF runs LANGUAGE sql STABLE AS $$
     SELECT *
-    FROM (SELECT * FROM runs WHERE job_id = j.job_id
-          -- Without JobIDRaw, a task's own id is not known.
-          UNION ALL SELECT * FROM runs WHERE array_job_id = j.array_job_id AND j.raw_id IS NULL
-          UNION ALL SELECT * FROM runs WHERE job_id = j.array_job_id AND runs.imported OFFSET 0) r
+    FROM (SELECT * FROM runs WHERE job_id = j.job_id AND (j.raw_id OR j.array_job_id IS NULL)
+          UNION ALL
+          -- Without JobIDRaw, a task's own id is not known, and it is stored under its array's.
+          SELECT * FROM runs WHERE (array_job_id, array_task_id) = (j.array_job_id, j.array_task_id)
+                               AND j.array_job_id IS NOT NULL
+                               AND (j.raw_id IS NULL OR job_id = j.job_id
+                                    OR (runs.imported AND job_id = j.array_job_id)) OFFSET 0) r
     WHERE r.cluster = j.cluster
-      AND (r.array_task_id = j.array_task_id
-           OR (r.job_id = j.job_id AND (j.raw_id OR j.array_job_id IS NULL)))
 $$;
 
 -- Each job of a list, and whether its stored run is imported: NULL if it has none, and false if it
@@ -99,7 +101,7 @@ $$;
 
 CREATE OR REPLACE FUNCTION import_jobs(request jsonb) RETURNS SETOF jsonb
 LANGUAGE plpgsql SET search_path = sjoule_data SET jit = off SET enable_seqscan = off
-SET plan_cache_mode = force_generic_plan AS $$
+SET enable_bitmapscan = off SET plan_cache_mode = force_generic_plan SET work_mem = '64MB' AS $$
 DECLARE
     ids regclass := pg_get_serial_sequence('runs', 'id');
     rows jsonb;
@@ -110,14 +112,17 @@ DECLARE
     added bigint[];
     answers jsonb;
     measured integer;
+    known jsonb; -- the rows that were imported before
+    unsettled jsonb; -- those that may tell more of a run than has just been stored
     noted record;
 BEGIN
     LOCK TABLE streams IN EXCLUSIVE MODE;
     rows := keep_erased(request -> 'rows');
-    partial := partial_runs(rows);
-    tagged := retagged_runs(partial);
-    withdrawn := drop_imported(partial);
-    completed := complete_sizes(rows);
+    IF rows @? '$[*].resizes_s' THEN
+        partial := partial_runs(rows);
+        tagged := retagged_runs(partial);
+        withdrawn := drop_imported(partial);
+    END IF;
     WITH matched AS MATERIALIZED (
         SELECT place, (job).*, imported FROM match_jobs(rows)
     ), resized AS MATERIALIZED (
@@ -155,25 +160,42 @@ BEGIN
         FROM fresh j
     ), steps AS (
         INSERT INTO imported_steps
-        SELECT j.id, s.step, s.name, coalesce(s.state, 'UNKNOWN'), s.status, s.nnodes, s.ncpus,
-               s.nodelist, to_timestamp(s.start_s), to_timestamp(s.end_s), s.elapsed_s,
-               round(s.energy_j * 1000000)
+        SELECT j.id, s.step, s.name, coalesce(CASE WHEN s.same & 1 > 0 THEN j.state ELSE s.state END, 'UNKNOWN'),
+               CASE WHEN s.same & 1 > 0 THEN j.status ELSE s.status END,
+               CASE WHEN s.same & 2 > 0 THEN j.nnodes ELSE s.nnodes END,
+               CASE WHEN s.same & 2 > 0 THEN j.ncpus ELSE s.ncpus END,
+               CASE WHEN s.same & 2 > 0 THEN j.nodelist ELSE s.nodelist END,
+               to_timestamp(CASE WHEN s.same & 4 > 0 THEN j.start_s ELSE s.start_s END),
+               to_timestamp(CASE WHEN s.same & 4 > 0 THEN j.end_s ELSE s.end_s END),
+               CASE WHEN s.same & 4 > 0 THEN j.elapsed_s ELSE s.elapsed_s END, round(s.energy_j * 1000000)
         FROM fresh j
         CROSS JOIN jsonb_to_recordset(j.steps) AS s (
             step bigint, name text, state text, status integer, nnodes integer, ncpus integer,
-            nodelist text, start_s bigint, end_s bigint, elapsed_s bigint, energy_j numeric))
+            nodelist text, start_s bigint, end_s bigint, elapsed_s bigint, energy_j numeric, same integer)
+    ), named AS (
+        INSERT INTO run_sluids
+        SELECT j.id, s.sluid, min(s.place)
+        FROM fresh j CROSS JOIN unnest(j.sluids) WITH ORDINALITY AS s (sluid, place)
+        WHERE j.resizes_s IS NULL GROUP BY 1, 2)
     SELECT coalesce(array_agg(id), '{}'),
            jsonb_object_agg(id, jsonb_build_object('limit_min', limit_min, 'eligible_s', eligible_s)),
-           (SELECT count(*) FROM matched WHERE NOT imported)
-    INTO added, answers, measured FROM fresh;
+           (SELECT count(*) FROM matched WHERE NOT imported),
+           (SELECT jsonb_agg(rows -> (place - 1)::integer ORDER BY place) FROM matched
+            WHERE resizes_s IS NOT NULL OR place NOT IN (SELECT place FROM fresh)),
+           (SELECT jsonb_agg(rows -> (place - 1)::integer ORDER BY place) FROM matched WHERE imported)
+    INTO added, answers, measured, unsettled, known FROM fresh;
 
-    PERFORM complete_runs(rows);
+    IF known IS NOT NULL THEN
+        completed := complete_sizes(known);
+    END IF;
+    IF unsettled IS NOT NULL THEN
+        PERFORM complete_runs(unsettled);
+    END IF;
     noted := note_runs(added, answers);
     PERFORM book(withdrawn || noted.entries || ARRAY(
-        SELECT ROW(holder, quarter, 0, sum(node_us), sum(uj), 0, 0, 0, 0)::entry
+        SELECT ROW(holder, quarter, 0, node_us, uj, 0, 0, 0, 0)::entry
         FROM (SELECT id, (noted.holders ->> id::text)::integer AS holder FROM unnest(added) id OFFSET 0) a
-        CROSS JOIN LATERAL (SELECT quarter, node_us, uj FROM run_pieces WHERE run_id = id OFFSET 0) p
-        GROUP BY holder, quarter));
+        CROSS JOIN LATERAL (SELECT quarter, node_us, uj FROM run_pieces WHERE run_id = id OFFSET 0) p));
     PERFORM pass_on_tags(tagged, added);
     PERFORM note_undivided(added || completed);
     RETURN NEXT jsonb_build_object(

@@ -23,6 +23,15 @@ BEGIN
 END
 $$;
 
+-- A cluster's runs that may reach into a period. The order keeps the planner to the one index that
+-- has both ends; without statistics it might read all earlier runs.
+CREATE OR REPLACE FUNCTION runs_near(of_cluster text, since timestamptz, until timestamptz)
+RETURNS SETOF runs LANGUAGE sql STABLE AS $$
+    SELECT * FROM (SELECT * FROM runs WHERE seen_until > since AND queued_at < until
+                   ORDER BY seen_until OFFSET 0) r
+    WHERE cluster = of_cluster AND start_time < until
+$$;
+
 -- Who held each node in a period, with how many CPUs. A job that was suspended counts for fewer.
 -- uw is the mean power of an imported job's nodes, in microwatts.
 CREATE OR REPLACE FUNCTION node_holdings(of_cluster text, since timestamptz, until timestamptz)
@@ -32,9 +41,7 @@ LANGUAGE sql STABLE AS $$
         SELECT id, imported, nodelist, nnodes, slurm_cpus, slurm_start, slurm_end, slurm_elapsed_s,
                node_s, sacct_sizes, coalesce(sacct_uj, (used).other_uj) AS uj,
                whole_s(start_time) AS start_s, whole_s(until_time) AS end_s
-        FROM runs
-        WHERE cluster = of_cluster AND seen_until > since AND queued_at < until
-          AND start_time < until AND until_time > since)
+        FROM runs_near(of_cluster, since, until) WHERE until_time > since)
     SELECT r.id, node, s.start_s, s.end_s,
            nullif(s.ncpus, 0) * least(greatest(r.slurm_elapsed_s, 1)::numeric / (r.end_s - r.start_s), 1)
                / cardinality(names),
@@ -69,12 +76,18 @@ CREATE OR REPLACE FUNCTION node_shares(of_cluster text, since timestamptz, until
 RETURNS TABLE (run_id bigint, alone_s numeric, shared_s numeric, nodes_uj numeric, own_uj numeric,
                undivided_uj numeric)
 LANGUAGE sql STABLE AS $$
-    WITH events AS (
+    WITH holdings AS MATERIALIZED (
+        SELECT *, start_s < lag(end_s) OVER (PARTITION BY node COLLATE "C" ORDER BY start_s) AS shares
+        FROM node_holdings(of_cluster, since, until)
+    ), shared AS MATERIALIZED (
+        SELECT node FROM holdings WHERE shares GROUP BY node
+    ), events AS (
         SELECT h.run_id, h.node, h.cpus, h.uw, e.at_s, e.sign,
                CASE WHEN h.uw IS NOT NULL THEN round(1e24 / (h.end_s - h.start_s)::numeric ^ 2) END
                    AS weight
-        FROM node_holdings(of_cluster, since, until) h
+        FROM holdings h
         CROSS JOIN LATERAL (VALUES (h.start_s, 1), (h.end_s, -1)) e (at_s, sign)
+        WHERE (h.node IN (TABLE shared)) IS TRUE
     ), levels AS (
         SELECT run_id, node, cpus, at_s, sign, row_number() OVER so_far AS place,
                lead(at_s) OVER so_far - at_s AS length_s, sum(sign) OVER so_far AS jobs,
@@ -91,7 +104,10 @@ LANGUAGE sql STABLE AS $$
                sum(uw * length_s) FILTER (WHERE jobs > 1 AND unsized) OVER before AS undivided_uj
         FROM levels
         WINDOW before AS (PARTITION BY node ORDER BY place
-                          ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING))
+                          ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
+        UNION ALL
+        SELECT run_id, NULL, -1, end_s - start_s, NULL, NULL, NULL, NULL FROM holdings
+        WHERE node NOT IN (TABLE shared))
     SELECT run_id, coalesce(sum(-sign * alone_s), 0), coalesce(sum(-sign * shared_s), 0),
            coalesce(sum(-sign * nodes_uj), 0),
            coalesce(sum(-sign * cpus * cpu_uj), 0), coalesce(sum(-sign * undivided_uj), 0)
@@ -100,7 +116,7 @@ $$;
 
 -- New runs change the shares of all imported runs beside them.
 CREATE OR REPLACE FUNCTION note_undivided(added bigint[]) RETURNS void
-LANGUAGE plpgsql SET plan_cache_mode = force_custom_plan AS $$
+LANGUAGE plpgsql SET enable_sort = off AS $$
 DECLARE
     new record;
 BEGIN
@@ -108,10 +124,8 @@ BEGIN
                WHERE id = ANY (added) AND nodelist IS NOT NULL GROUP BY cluster
     LOOP
         INSERT INTO undivided_runs
-        SELECT id, cluster, start_time FROM runs
-        WHERE cluster = new.cluster AND seen_until > new.since AND queued_at < new.until
-          AND start_time < new.until AND imported AND nodelist IS NOT NULL
-          AND coalesce(sacct_uj, (used).other_uj) > 0
+        SELECT id, cluster, start_time FROM runs_near(new.cluster, new.since, new.until)
+        WHERE imported AND nodelist IS NOT NULL AND coalesce(sacct_uj, (used).other_uj) > 0
         ON CONFLICT DO NOTHING;
     END LOOP;
 END
@@ -202,5 +216,5 @@ BEGIN
 END
 $$;
 
-REVOKE ALL ON FUNCTION host_names, node_holdings, node_shares, note_undivided, rebook_imported,
+REVOKE ALL ON FUNCTION host_names, runs_near, node_holdings, node_shares, note_undivided, rebook_imported,
     divide_imports FROM PUBLIC;

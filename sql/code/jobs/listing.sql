@@ -312,7 +312,8 @@ BEGIN
                              coalesce(r.array_task_id, 0), r.job_id, r.id] AS place,
                        coalesce(n.eligible_time, r.queued_at) AS eligible,
                        coalesce(r.slurm_start, r.start_time) AS began,
-                       coalesce(r.slurm_end, r.end_time, 'infinity') AS over) k
+                       coalesce(r.slurm_end, r.end_time, 'infinity') AS over,
+                       (r.job_id = r.array_job_id AND r.array_task_id >= 0) IS TRUE AS has_array_id) k
             WHERE k.place > after AND k.over >= since
               AND CASE WHEN filter ? 'job_ids' THEN r.queued_at ELSE k.eligible END < until
               AND (clusters IS NULL OR r.cluster = ANY (clusters))
@@ -341,9 +342,14 @@ BEGIN
                    OR ('SUSPENDED' = ANY (states) AND k.began < until
                        AND (r.paused OR r.suspended_us > 0)))
               AND (duplicates OR (
-                   SELECT count(*) = 0 FROM runs later
-                   WHERE later.job_id = r.job_id
-                     AND (later.id <> r.id AND (later.cluster, later.uid) = (r.cluster, r.uid)
+                   SELECT count(*) = 0
+                   -- All tasks that were imported without JobIDRaw have their array's id.
+                   FROM (SELECT * FROM runs WHERE job_id = r.job_id AND NOT k.has_array_id
+                         UNION ALL
+                         SELECT * FROM runs WHERE (array_job_id, array_task_id) = (r.job_id, r.array_task_id)
+                                              AND k.has_array_id OFFSET 0) later
+                   WHERE (later.job_id = r.job_id AND later.id <> r.id
+                          AND (later.cluster, later.uid) = (r.cluster, r.uid)
                           AND later.array_task_id IS NOT DISTINCT FROM r.array_task_id
                           AND later.start_time > r.start_time AND later.queued_at < until
                           AND (r.id <> ALL (by_sluid) OR later.id = ANY (ids))

@@ -17,8 +17,9 @@ SELECT r.id, NULL, date_trunc('hour', quarter, (SELECT zone FROM books)),
                  - div(1e6 * r.node_s * s.from_us, s.all_us) END,
        coalesce(CASE WHEN s.all_us = 0 THEN b.uj
                      ELSE div(b.uj * s.to_us, s.all_us) - div(b.uj * s.from_us, s.all_us) END, 0),
-       coalesce(div(b.estimated_uj * s.to_us, nullif(s.all_us, 0))
-                - div(b.estimated_uj * s.from_us, nullif(s.all_us, 0)), 0),
+       CASE WHEN b.estimated_uj <> 0 AND s.all_us <> 0
+            THEN div(b.estimated_uj * s.to_us, s.all_us) - div(b.estimated_uj * s.from_us, s.all_us)
+            ELSE 0 END,
        0, 0, quarter
 FROM runs r
 CROSS JOIN LATERAL (SELECT (r.used).other_uj - r.unbilled_uj AS uj,
@@ -27,7 +28,7 @@ CROSS JOIN generate_series(quarter_of(r.start_time), r.until_time, '15 min') qua
 CROSS JOIN LATERAL (
     SELECT micros(greatest(quarter, r.start_time) - r.start_time) AS from_us,
            micros(least(quarter + '15 min', r.until_time) - r.start_time) AS to_us,
-           micros(r.until_time - r.start_time) AS all_us) s
+           micros(r.until_time - r.start_time) AS all_us OFFSET 0) s
 WHERE r.imported;
 
 -- The columns of runs, and what follows from them alone. They are spelt out because a view can gain
