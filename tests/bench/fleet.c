@@ -32,6 +32,11 @@ static _Noreturn void die(const char *why)
     exit(EXIT_FAILURE);
 }
 
+static int64_t own_stream(int64_t stream, int node)
+{
+    return stream ^ (node * INT64_C(0x1e3779b97f4a7) & INT64_MAX);
+}
+
 static void make_own(json_t *record, int node, int nodes)
 {
     const char *name;
@@ -41,8 +46,9 @@ static void make_own(json_t *record, int node, int nodes)
 
     format_into(node_name, sizeof node_name, "node%05d", node);
     jset_text(record, "node", node_name);
-    jset_int(record, "stream",
-             jget_int(record, "stream") ^ (node * INT64_C(0x1e3779b97f4a7) & INT64_MAX));
+    jset_int(record, "stream", own_stream(jget_int(record, "stream"), node));
+    if ((list = json_object_get(record, "after")))
+        json_array_set_new(list, 0, json_integer(own_stream(jat_int(list, 0), node)));
     json_object_foreach (record, name, list) {
         json_array_foreach (list, index, item) {
             if (jhas(item, "part"))
@@ -104,6 +110,8 @@ static int64_t time_server(struct sender *senders, int nodes)
 
         if (!reply || jhas(reply, "error"))
             die(reply ? jget_text(reply, "error") : err.text);
+        if (jhas(reply, "behind"))
+            die("the server lacks a record before those that were sent");
         json_decref(reply);
     }
     return took;

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The end of a 10,000-node job, with every node's message arriving at once.
+# The start and the end of a 10,000-node job, with every node's message arriving at once.
 # shellcheck source=tests/bench/lib.sh
 . "$CHECKOUT/tests/bench/lib.sh"
 
@@ -33,28 +33,35 @@ wait_for 30 sql -c 'TABLE jobs'
 
 size() { sql -c 'VACUUM FULL' -c "SELECT pg_database_size('sjoule')"; }
 empty=$(size)
-note "the job's start took $(box bench-fleet send "$NODES" start.json) s to store"
-sql -c 'VACUUM ANALYZE' -c CHECKPOINT
-first=$(sql -c 'SELECT txid_current()')
-ours_s=$(box bench-fleet send "$NODES" end.json)
-energy_uj=$(jq -s '[.[][].jobs[]?.used // {} | .cpu_uj, .mem_uj] | add' "$BOX"/work/{start,end}.json)
-sql_is "SELECT nodes_reported, energy_j * 1000000 = $energy_uj::numeric * $NODES, end_time IS NOT NULL FROM jobs" \
-    "$NODES|t|t" || die "the job was not stored whole"
 
-munge_s=$(box bench-fleet munge "$NODES" end.json)
-# Each row that the ingest wrote or changed goes into a table with no index or constraint.
-sql <<END
+# stage FILE NAME: stores the file's records from every node, and prints the ratio's line.
+stage() {
+    local first ours_s munge_s copies copy_s file
+    first=$(sql -c 'SELECT txid_current()')
+    ours_s=$(box bench-fleet send "$NODES" "$1")
+    munge_s=$(box bench-fleet munge "$NODES" "$1")
+    # Each row that the ingest wrote or changed goes into a table with no index or constraint.
+    sql <<END
 SELECT format('CREATE TABLE public.%1\$I (LIKE sjoule_data.%1\$I)', tablename),
        format('COPY (SELECT * FROM sjoule_data.%1\$I WHERE xmin::text::bigint > $first) TO %2\$L',
               tablename, '$BOX/postgres/' || tablename || '.rows')
 FROM pg_tables JOIN pg_class ON oid = (schemaname || '.' || tablename)::regclass
 WHERE schemaname = 'sjoule_data' AND relkind = 'r' \gexec
 END
-copies=$(for file in "$BOX"/postgres/*.rows; do
-    [ ! -s "$file" ] || echo "COPY public.$(basename "$file" .rows) FROM '$file';"
-done)
-copy_s=$(sql -c '\timing on' -c "$copies" | awk '/^Time:/ { print $2 / 1000 }')
-note "$(wc -c <"$BOX/work/end.json") bytes a message; munge $munge_s s; COPY of $(cat "$BOX"/postgres/*.rows | wc -l) rows $copy_s s"
-echo "ingest $ours_s $(calc "$munge_s + $copy_s")"
-sql <<<"SELECT 'DROP TABLE public.' || tablename FROM pg_tables WHERE schemaname = 'public' \gexec"
+    copies=$(for file in "$BOX"/postgres/*.rows; do
+        [ ! -s "$file" ] || echo "COPY public.$(basename "$file" .rows) FROM '$file';"
+    done)
+    copy_s=$(sql -c '\timing on' -c "$copies" | awk '/^Time:/ { print $2 / 1000 }')
+    note "$2: $(wc -c <"$BOX/work/$1") bytes a message; munge $munge_s s;" \
+        "COPY of $(cat "$BOX"/postgres/*.rows | wc -l) rows $copy_s s"
+    echo "$2 $ours_s $(calc "$munge_s + $copy_s")"
+    sql <<<"SELECT 'DROP TABLE public.' || tablename FROM pg_tables WHERE schemaname = 'public' \gexec"
+}
+
+stage start.json ingest_start
+sql -c 'VACUUM ANALYZE' -c CHECKPOINT
+stage end.json ingest
+energy_uj=$(jq -s '[.[][].jobs[]?.used // {} | .cpu_uj, .mem_uj] | add' "$BOX"/work/{start,end}.json)
+sql_is "SELECT nodes_reported, energy_j * 1000000 = $energy_uj::numeric * $NODES, end_time IS NOT NULL FROM jobs" \
+    "$NODES|t|t" || die "the job was not stored whole"
 note "the job takes $((($(size) - empty) / NODES)) bytes a node in the database"
