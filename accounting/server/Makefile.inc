@@ -12,6 +12,7 @@ sjouledbd_SOURCES = \
 	%D%/peers.c \
 	%D%/power_share.c \
 	%D%/query.c \
+	%D%/records.c \
 	%D%/rows.c \
 	%D%/schema.h \
 	%D%/server.h

@@ -78,6 +78,16 @@ static void queue_reading(struct call *call)
         call_acknowledge(call, "too many live readings are waiting");
 }
 
+static void queue_records(struct call *call)
+{
+    if (!call->records) {
+        call->records = json_array();
+        for (EACH_ITEM(record, json_object_get(call->request, "records")))
+            json_array_append_new(call->records, record_text(record));
+    }
+    queue_push(call->server->to_ingest, call);
+}
+
 /* Passes the call on, unless it fails. */
 static int route(struct call *call, struct errmsg *err)
 {
@@ -100,7 +110,7 @@ static int route(struct call *call, struct errmsg *err)
     if (is_live)
         queue_reading(call);
     else if (stores)
-        queue_push(server->to_ingest, call);
+        queue_records(call);
     else
         return queue_query(call, type, err);
     return 0;
@@ -109,8 +119,13 @@ static int route(struct call *call, struct errmsg *err)
 static void admit(struct call *call)
 {
     struct errmsg err;
+    size_t length;
+    AUTO_FREE char *payload =
+        wire_unseal(&call->server->config, call->credential, &call->uid, &length, &err);
 
-    call->request = wire_open(&call->server->config, call->credential, &call->uid, &err);
+    if (payload &&
+        (call->uid != call->server->collector_uid || !records_cut(call, payload, length)))
+        call->request = wire_parse(payload, length, &err);
     free(call->credential);
     call->credential = NULL;
     if (!call->request) {

@@ -24,13 +24,14 @@ struct ingest {
     bool tidying_fails;
 };
 
-static int set_aside(struct ingest *ingest, const json_t *record, struct errmsg *err)
+static int set_aside(struct ingest *ingest, const json_t *record, const char *text,
+                     struct errmsg *err)
 {
     const struct errmsg reason = *err;
     AUTO_FREE char *body = json_dumps(record, JSON_PLAIN | JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
     PGresult *result = database_run(
         &ingest->database, "all", "INSERT INTO sjoule_data.refused (reason, body) VALUES ($1, $2)",
-        2, (const char *const[]){reason.text, body}, err);
+        2, (const char *const[]){reason.text, body ? body : text}, err);
 
     if (!result)
         return -1;
@@ -43,7 +44,7 @@ static int set_aside(struct ingest *ingest, const json_t *record, struct errmsg 
 /* Those of a batch's calls whose forerunners are lacking get their reply early, and none of their
  * records is stored from then on. */
 struct batch {
-    json_t *records;
+    json_t *records;       /* as texts */
     struct call **senders; /* of each record */
     json_t *erasures;
 };
@@ -62,7 +63,7 @@ static int store_range(struct ingest *ingest, struct batch *batch, size_t from, 
         json_array_append(range, json_array_get(batch->records, i));
     }
 
-    AUTO_FREE char *text = json_dumps(range, JSON_PLAIN);
+    AUTO_FREE char *text = records_join(range);
     PGresult *result =
         database_run(&ingest->database, "all", "SELECT sjoule_data.ingest($1, $2, $3)", 3,
                      (const char *const[]){text, ingest->patience, ingest->checkpoint}, err);
@@ -90,11 +91,11 @@ static int store_range(struct ingest *ingest, struct batch *batch, size_t from, 
 static json_t *key_alone(const json_t *record)
 {
     static const char *const keys[] = {"stream", "seq", "cluster", "node", "after", "after_lost"};
-    json_t *kept = json_object();
+    json_auto_t *kept = json_object();
 
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         json_object_set(kept, keys[i], json_object_get(record, keys[i]));
-    return kept;
+    return record_text(kept);
 }
 
 /* One bad record fails its whole batch, so the batch is halved until that record stands alone. */
@@ -108,7 +109,6 @@ static int store(struct ingest *ingest, struct batch *batch, struct errmsg *err)
         stride = MIN(stride, count - done);
 
         int stored = store_range(ingest, batch, done, done + stride, err);
-        const json_t *record = json_array_get(batch->records, done);
 
         if (stored > 0) {
             done += stride;
@@ -122,7 +122,10 @@ static int store(struct ingest *ingest, struct batch *batch, struct errmsg *err)
         } else if (refused == done) {
             done++; /* even its key is bad */
         } else {
-            if (set_aside(ingest, record, err) < 0)
+            const char *text = jat_text(batch->records, done);
+            json_auto_t *record = json_loads(text, JSON_DECODE_ANY, NULL);
+
+            if (set_aside(ingest, record, text, err) < 0)
                 return -1;
             json_array_set_new(batch->records, done, key_alone(record));
             refused = done;
@@ -141,7 +144,7 @@ static int serve_batch(struct ingest *ingest, struct call *first, struct errmsg 
     for (struct call *call = first; call;) {
         calls[count++] = call;
         bytes += call->size;
-        for (EACH_ITEM(record, json_object_get(call->request, "records"))) {
+        for (EACH_ITEM(record, call->records)) {
             size_t place = json_array_size(batch.records);
 
             batch.senders = xgrow(batch.senders, place, sizeof(struct call *));

@@ -30,6 +30,7 @@ static void end_call(struct call *call)
     event_free(call->deadline);
     bufferevent_free(call->stream);
     json_decref(call->request);
+    json_decref(call->records);
     json_decref(call->reply);
     free(call->credential);
     free(call->frame.bytes);

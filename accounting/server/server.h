@@ -48,6 +48,7 @@ struct call {
     size_t size; /* of the credential */
     uid_t uid;
     json_t *request;
+    json_t *records; /* those to store, as texts */
     json_t *reply;
     struct frame frame; /* the messages of the reply that are sealed so far */
     int parts;          /* their number */
@@ -78,6 +79,15 @@ int server_configure(struct server *server, const char *path, struct errmsg *err
 int listener_run(struct server *server, struct errmsg *err);
 /* Leaves callers in the kernel's queue for a moment, when there are no descriptors to spare. */
 void listener_pause(struct evconnlistener *listener, void *unused);
+
+/* records.c: only the database needs to parse a record, so the server passes it on as text */
+
+/* Sets the call's request and records without parsing the records, if the payload is a request to
+ * store them in a collector's usual form. */
+bool records_cut(struct call *call, const char *payload, size_t length);
+json_t *record_text(const json_t *record);
+/* The texts as one array of JSON; free() it. */
+char *records_join(const json_t *texts);
 
 /* peers.c: limits for each address, which hold before anyone is known by munge */
 

@@ -78,28 +78,44 @@ int wire_seal(const struct config *config, const json_t *message, uid_t reader, 
     return result;
 }
 
+char *wire_unseal(const struct config *config, const char *credential, uid_t *sender,
+                  size_t *length, struct errmsg *err)
+{
+    munge_ctx_t munge = munge_for(config);
+    void *payload = NULL;
+    int size = 0;
+    munge_err_t code = munge_decode(credential, munge, &payload, &size, sender, NULL);
+
+    /* An expired or replayed credential still yields its payload. */
+    if (code != EMUNGE_SUCCESS) {
+        munge_failure(munge, code, err);
+        free(payload);
+        payload = NULL;
+    } else if (!payload) {
+        payload = xcalloc(1, 1);
+    }
+    munge_ctx_destroy(munge);
+    *length = size > 0 && size <= WIRE_MOST_PAYLOAD ? (size_t)size : 0;
+    return payload;
+}
+
+json_t *wire_parse(const char *payload, size_t length, struct errmsg *err)
+{
+    json_auto_t *message = json_loadb(payload, length, 0, NULL);
+
+    if (json_is_object(message))
+        return json_incref(message);
+    return errmsg_null(err, "the message is not a JSON object of at most %d bytes and %d levels",
+                       WIRE_MOST_PAYLOAD, JSON_PARSER_MAX_DEPTH);
+}
+
 json_t *wire_open(const struct config *config, const char *credential, uid_t *sender,
                   struct errmsg *err)
 {
-    munge_ctx_t munge = munge_for(config);
-    AUTO_FREE void *payload = NULL;
-    int length = 0;
-    json_t *message = NULL;
-    munge_err_t code = munge_decode(credential, munge, &payload, &length, sender, NULL);
+    size_t length;
+    AUTO_FREE char *payload = wire_unseal(config, credential, sender, &length, err);
 
-    /* An expired or replayed credential still yields its payload. */
-    if (code != EMUNGE_SUCCESS)
-        munge_failure(munge, code, err);
-    else if (length > 0 && length <= WIRE_MOST_PAYLOAD)
-        message = json_loadb(payload, (size_t)length, 0, NULL);
-    if (code == EMUNGE_SUCCESS && !json_is_object(message)) {
-        errmsg_set(err, "the message is not a JSON object of at most %d bytes and %d levels",
-                   WIRE_MOST_PAYLOAD, JSON_PARSER_MAX_DEPTH);
-        json_decref(message);
-        message = NULL;
-    }
-    munge_ctx_destroy(munge);
-    return message;
+    return payload ? wire_parse(payload, length, err) : NULL;
 }
 
 void wire_notice(const char *text, struct frame *frame)

@@ -24,7 +24,7 @@ struct frame {
     size_t size;
 };
 
-/* These two call munged, which blocks for up to ten seconds if it is frozen. */
+/* Sealing and opening call munged, which blocks for up to ten seconds if it is frozen. */
 
 /* Only `reader` (and root, if munged allows that) can open the result. */
 int wire_seal(const struct config *config, const json_t *message, uid_t reader, struct frame *frame,
@@ -32,6 +32,10 @@ int wire_seal(const struct config *config, const json_t *message, uid_t reader, 
 /* Returns the message and stores who sealed it, or returns NULL. */
 json_t *wire_open(const struct config *config, const char *credential, uid_t *sender,
                   struct errmsg *err);
+/* The two halves of wire_open(). free() the payload; one that is too long has a length of 0. */
+char *wire_unseal(const struct config *config, const char *credential, uid_t *sender,
+                  size_t *length, struct errmsg *err);
+json_t *wire_parse(const char *payload, size_t length, struct errmsg *err);
 
 /* A frame without a credential. The server sends one to say why it could not open a request.
  * Anyone could have sent it, so it is only ever shown as an error. */

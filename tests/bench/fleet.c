@@ -63,8 +63,8 @@ static void make_own(json_t *record, int node, int nodes)
 static void seal(struct sender *sender, const json_t *template, int node, int nodes, uid_t reader)
 {
     json_t *records = json_deep_copy(template);
-    json_t *request = json_pack("{si ss si so}", "version", WIRE_VERSION, "type", "store", "nonce",
-                                node, "records", records);
+    json_t *request = json_pack("{so si ss si}", "records", records, "version", WIRE_VERSION,
+                                "type", "store", "nonce", node);
 
     for (size_t i = 0; i < json_array_size(records); i++)
         make_own(json_array_get(records, i), node, nodes);

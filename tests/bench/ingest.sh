@@ -21,9 +21,12 @@ sleep 5
 touch "$BOX/work/end"
 has_ended() { records | jq -se 'any(.[].jobs[]?; .ended)'; }
 wait_for 30 has_ended
+# Each node has reported once before the job. As in delivery.c, a record names the one before it.
+records | jq -sc '[.[0] | del(.[] | arrays)] + . | to_entries
+    | map(.value + {seq: (.key + 1), stream: 1} + if .key > 0 then {after: [1, .key]} else {} end)' >"$BOX/work/all.json"
 # shellcheck disable=SC2016 # jq expands these
-for stage in 'start .[:$last]' 'end .[$last:$last + 1]'; do
-    records | jq -sc "(map(any(.jobs[]?; .ended)) | index(true)) as \$last | ${stage#* }" \
+for stage in 'idle .[:1]' 'start .[1:$last]' 'end .[$last:$last + 1]'; do
+    jq -c "(map(any(.jobs[]?; .ended)) | index(true)) as \$last | ${stage#* }" "$BOX/work/all.json" \
         >"$BOX/work/${stage%% *}.json"
 done
 for node in n1 n2 n3; do box kill "$(supervisor $node)"; done
@@ -32,6 +35,7 @@ sandbox up postgres sjouledbd
 wait_for 30 sql -c 'TABLE jobs'
 
 size() { sql -c 'VACUUM FULL' -c "SELECT pg_database_size('sjoule')"; }
+box bench-fleet send "$NODES" idle.json >/dev/null
 empty=$(size)
 
 # stage FILE NAME: stores the file's records from every node, and prints the ratio's line.
@@ -52,7 +56,7 @@ END
         [ ! -s "$file" ] || echo "COPY public.$(basename "$file" .rows) FROM '$file';"
     done)
     copy_s=$(sql -c '\timing on' -c "$copies" | awk '/^Time:/ { print $2 / 1000 }')
-    note "$2: $(wc -c <"$BOX/work/$1") bytes a message; munge $munge_s s;" \
+    note "$2: $(jq length "$BOX/work/$1") records and $(wc -c <"$BOX/work/$1") bytes a message; munge $munge_s s;" \
         "COPY of $(cat "$BOX"/postgres/*.rows | wc -l) rows $copy_s s"
     echo "$2 $ours_s $(calc "$munge_s + $copy_s")"
     sql <<<"SELECT 'DROP TABLE public.' || tablename FROM pg_tables WHERE schemaname = 'public' \gexec"
@@ -64,4 +68,5 @@ stage end.json ingest
 energy_uj=$(jq -s '[.[][].jobs[]?.used // {} | .cpu_uj, .mem_uj] | add' "$BOX"/work/{start,end}.json)
 sql_is "SELECT nodes_reported, energy_j * 1000000 = $energy_uj::numeric * $NODES, end_time IS NOT NULL FROM jobs" \
     "$NODES|t|t" || die "the job was not stored whole"
+sql_is 'SELECT count(*) FROM lost_records' 0 || die "the server took some records for lost"
 note "the job takes $((($(size) - empty) / NODES)) bytes a node in the database"

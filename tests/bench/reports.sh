@@ -7,6 +7,8 @@ JOBS=${BENCH_REPORT_JOBS:-20000}
 export TZ=UTC
 
 start_box --nodes 0 --set ClusterName=sandbox --set TimeZone=UTC
+wait_for 30 box sjoule -j 1
+load_prices 1704067200 1767225600
 note "loading $JOBS measured jobs, and as many imported ones"
 sql -v "jobs=$JOBS" -v first_s=1735689600 -v user=u0 -v uid=70000 -v first_year=true \
     <"$CHECKOUT/tests/bench/year.sql" >/dev/null
@@ -15,7 +17,6 @@ for month in "1704067200 $((JOBS / 10))" "1709251200 $JOBS"; do
     awk -v first_s="${month% *}" -v jobs="${month#* }" -v accounts=$((${month#* } / 20)) -v days=20 \
         -f "$CHECKOUT/tests/bench/history.awk" | box sjoule import - >/dev/null
 done
-load_prices 1704067200 1767225600
 sql -c 'VACUUM ANALYZE'
 
 pair() { box bench-timer pairs 7 true \; "$@" | cut -d' ' -f1,2; }

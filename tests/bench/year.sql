@@ -1,15 +1,20 @@
 -- A made-up year of jobs, written straight into the tables: 500 users in 50 accounts on 100 nodes.
 -- Each job has one node, three steps and 400 W. year-slurmdbd.sql makes the same jobs for Slurm.
+-- Without first_year, it copies that year's rows of `tables` into nine earlier years.
 SET search_path = sjoule_data;
 SET session_replication_role = replica;
 SET timezone = 'UTC';
 SET work_mem = '512MB';
 SET jit = off;
 
+\if :{?first_year}
+\set tables '{runs,parts}'
+\endif
+
 -- Building an index is quicker than adding to it.
 CREATE TEMP TABLE dropped AS
 SELECT indexrelid::regclass AS name, pg_get_indexdef(indexrelid) AS definition FROM pg_index
-WHERE indrelid IN ('runs'::regclass, 'parts'::regclass) AND NOT indisunique;
+WHERE indrelid = ANY (:'tables'::regclass[]) AND NOT indisunique;
 SELECT 'DROP INDEX ' || name FROM dropped \gexec
 
 \if :{?first_year}
@@ -66,11 +71,15 @@ SELECT format('INSERT INTO %I (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM years,
                   ',' ORDER BY ordinal_position),
               min(column_name) FILTER (WHERE ordinal_position = 1), :jobs)
 FROM information_schema.columns
-WHERE table_schema = 'sjoule_data' AND table_name IN ('runs', 'run_notes', 'parts', 'part_steps')
+WHERE table_schema = 'sjoule_data' AND table_name = ANY (:'tables'::text[])
   AND is_generated = 'NEVER'
 GROUP BY table_name \gexec
 \endif
 
 SELECT definition FROM dropped \gexec
+\if :{?first_year}
 VACUUM ANALYZE;
 CHECKPOINT;
+\else
+SELECT 'VACUUM ANALYZE ' || unnest(:'tables'::text[]) \gexec
+\endif

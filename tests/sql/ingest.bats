@@ -63,3 +63,22 @@ teardown() { show_logs; }
             WHERE job_id BETWEEN 900 AND 902" 900,902
     contains "$(sql 'SELECT reason FROM refused_records')" '"two"'
 }
+
+@test "the nodes of two runs of a job id, all in one message, each find their own run" {
+    store "$(part 150 a 920 1700400000)" "$(part 151 b 920 1700400001)" "$(part 152 c 920 1700486400)" \
+        "$(part 153 d 920 1700486401)"
+    # Here the runs overlap in time, and only their nodes tell them apart.
+    store "$(part 154 a 921 1700400000)" "$(part 155 b 921 1700400001)" "$(part 156 b 921 1700400090)" \
+        "$(part 157 c 921 1700400091)"
+    sql_is "SELECT job_id, nodes_reported FROM jobs WHERE job_id IN (920, 921) ORDER BY job_id, start_time" \
+        $'920|2\n920|2\n921|2\n921|2'
+}
+
+@test "brackets, quotes and accents in a record's texts are stored as they were sent" {
+    job=930
+    for name in '"}]},{["' '"a\"}],\\"' '"café"'; do
+        job=$((job + 1))
+        store "$(part $job a $job 1700500000 ".jobs[0].facts.job_name = $name")" "$(part 1$job b $job 1700500000)"
+        job_is $job 'job_name, nodes_reported' "$(jq -r . <<<"$name")|2"
+    done
+}

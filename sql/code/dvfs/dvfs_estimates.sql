@@ -4,14 +4,19 @@ CREATE OR REPLACE FUNCTION store_estimates(records jsonb, run_ids bigint[]) RETU
 LANGUAGE plpgsql AS $$
 BEGIN
     IF records @? '$[*].dvfs_estimates' THEN
-        DELETE FROM part_estimates
-        WHERE part_id = ANY (ARRAY(SELECT part FROM items(records, 'dvfs_estimates')));
-        INSERT INTO part_estimates
+        INSERT INTO part_estimates AS kept
         SELECT DISTINCT ON (i.part) e.*
         FROM items(records, 'dvfs_estimates') i
         CROSS JOIN jsonb_populate_record(NULL::part_estimates,
                                          i.item || jsonb_build_object('part_id', i.part)) e
-        ORDER BY i.part, i.place DESC;
+        ORDER BY i.part, i.place DESC
+        ON CONFLICT (part_id) DO UPDATE
+        SET (reason, basis, whole_j, unmetered_w, saving_j, saving_low_j, saving_high_j, saving_95_j,
+             saving_95_low_j, saving_95_high_j)
+            = (excluded.reason, excluded.basis, excluded.whole_j, excluded.unmetered_w, excluded.saving_j,
+               excluded.saving_low_j, excluded.saving_high_j, excluded.saving_95_j,
+               excluded.saving_95_low_j, excluded.saving_95_high_j)
+        WHERE kept IS DISTINCT FROM excluded;
     END IF;
 END
 $$;

@@ -1,7 +1,11 @@
 -- Storing the evidence and the decisions of frequency control.
 
 CREATE OR REPLACE FUNCTION store_dvfs(records jsonb, run_ids bigint[]) RETURNS void
-LANGUAGE sql AS $$
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF NOT (records @? '$[*].dvfs' OR records @? '$[*].decisions') THEN
+        RETURN;
+    END IF;
     DELETE FROM part_dvfs WHERE part_id = ANY (ARRAY(SELECT part FROM items(records, 'dvfs')));
     INSERT INTO part_dvfs
     SELECT DISTINCT ON (i.part) d.*
@@ -16,6 +20,7 @@ LANGUAGE sql AS $$
     CROSS JOIN jsonb_to_record(i.item) AS d (at_us bigint, action text, khz integer, phase integer,
                                              detail text)
     ORDER BY i.place, d.at_us;
+END
 $$;
 
 REVOKE ALL ON FUNCTION store_dvfs FROM PUBLIC;

@@ -1,7 +1,11 @@
 -- Storing ghosts, the actions against them, and the state of each GPU.
 
 CREATE OR REPLACE FUNCTION store_ghosts(records jsonb, run_ids bigint[]) RETURNS void
-LANGUAGE sql AS $$
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF NOT (records @? '$[*].episodes' OR records @? '$[*].actions' OR records @? '$[*].gpu_states') THEN
+        RETURN;
+    END IF;
     -- A ghost is known only in hindsight, so its energy was first booked as idle.
     UPDATE node_quarters q
     SET idle_uj = q.idle_uj - least(m.uj, q.idle_uj), ghost_uj = q.ghost_uj + least(m.uj, q.idle_uj)
@@ -54,6 +58,7 @@ LANGUAGE sql AS $$
           FROM items(records, 'gpu_states') GROUP BY 1, 2, 3) heard
     WHERE e.ended_by IS NULL AND (e.cluster, e.node, e.meter) = (heard.cluster, heard.node, heard.meter)
       AND e.until_time < heard.quarter - interval '1 hour';
+END
 $$;
 
 REVOKE ALL ON FUNCTION store_ghosts FROM PUBLIC;

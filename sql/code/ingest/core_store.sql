@@ -28,41 +28,59 @@ $$;
 CREATE OR REPLACE FUNCTION is_erased_uid(uid bigint) RETURNS boolean LANGUAGE sql IMMUTABLE AS
     'SELECT uid > 4294967296';
 
--- Gives each new part its run. Job ids repeat, so the run must also have the same restart count,
+-- The run that a new part belongs to. Job ids repeat, so the run must also have the same restart count,
 -- owner and nodes, lack this node, and overlap the part in time, give or take clock error.
+CREATE OR REPLACE FUNCTION run_for(new job_news) RETURNS SETOF bigint LANGUAGE sql STABLE AS $$
+    SELECT r.id FROM runs r
+    WHERE (r.job_id, r.cluster, r.restart, r.nodes_hash)
+          = (new.job_id, new.cluster, new.restart, new.nodes_hash)
+      AND (r.uid = new.uid OR is_erased_uid(r.uid))
+      AND (SELECT true FROM parts p WHERE (p.run_id, p.node) = (r.id, new.node)) IS NULL
+      AND (NOT r.ended OR from_us(new.start_us) <= r.until_time + interval '5 min')
+      AND (NOT new.ended OR r.start_time <= from_us(new.until_us) + interval '5 min')
+    ORDER BY abs(micros(r.start_time - from_us(new.start_us)))
+    LIMIT 1
+$$;
+
+CREATE OR REPLACE FUNCTION place_part(new job_news) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    run bigint := (SELECT id FROM run_for(new) id);
+BEGIN
+    IF run IS NULL THEN
+        INSERT INTO runs (cluster, job_id, restart, uid, nodes_hash, nnodes, start_time, until_time, ended)
+        VALUES (new.cluster, new.job_id, new.restart, new.uid, new.nodes_hash, new.nnodes,
+                from_us(new.start_us), from_us(new.until_us), new.ended)
+        RETURNING id INTO run;
+    END IF;
+    INSERT INTO parts (id, run_id, node, cpus, start_time, until_time)
+    VALUES (new.part, run, new.node, new.cpus, from_us(new.start_us), from_us(new.until_us));
+END
+$$;
+
+-- Gives each new part its run, in the order of their starts. After a job's first part, the others
+-- are placed all at once, unless one needs another run or two are on the same node.
 CREATE OR REPLACE FUNCTION place_parts(jobs job_news[]) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-    slack CONSTANT interval := '5 min';
-    new record;
-    run bigint;
+    parts_of_job job_news[];
 BEGIN
-    FOR new IN
-        SELECT * FROM (
-            SELECT DISTINCT ON (j.part) j.*, from_us(j.start_us) AS start_time,
-                   from_us(j.until_us) AS until_time
-            FROM unnest(jobs) j
-            WHERE (SELECT id FROM parts WHERE id = j.part) IS NULL
-            ORDER BY j.part, j.until_us IS NULL, j.place DESC) unplaced
-        ORDER BY start_time
+    FOR parts_of_job IN
+        SELECT array_agg(j ORDER BY (j).start_us)
+        FROM (SELECT DISTINCT ON (j.part) j FROM unnest(jobs) j
+              WHERE (SELECT id FROM parts WHERE id = j.part) IS NULL
+              ORDER BY j.part, j.until_us IS NULL, j.place DESC) unplaced
+        GROUP BY (j).job_id, (j).cluster ORDER BY min((j).start_us)
     LOOP
-        SELECT r.id INTO run FROM runs r
-        WHERE (r.job_id, r.cluster, r.restart, r.nodes_hash)
-              = (new.job_id, new.cluster, new.restart, new.nodes_hash)
-          AND (r.uid = new.uid OR is_erased_uid(r.uid))
-          AND NOT EXISTS (SELECT FROM parts p WHERE p.run_id = r.id AND p.node = new.node)
-          AND (NOT r.ended OR new.start_time <= r.until_time + slack)
-          AND (NOT new.ended OR r.start_time <= new.until_time + slack)
-        ORDER BY abs(micros(r.start_time - new.start_time))
-        LIMIT 1;
-        IF run IS NULL THEN
-            INSERT INTO runs (cluster, job_id, restart, uid, nodes_hash, nnodes, start_time,
-                              until_time, ended)
-            VALUES (new.cluster, new.job_id, new.restart, new.uid, new.nodes_hash, new.nnodes,
-                    new.start_time, new.until_time, new.ended)
-            RETURNING id INTO run;
-        END IF;
+        PERFORM place_part(parts_of_job[1]);
+        CONTINUE WHEN cardinality(parts_of_job) = 1;
+        WITH others AS MATERIALIZED (
+            SELECT j.part, (SELECT id FROM run_for(j) id) AS run, j.node, j.cpus, j.start_us, j.until_us
+            FROM unnest(parts_of_job[2:]) j)
         INSERT INTO parts (id, run_id, node, cpus, start_time, until_time)
-        VALUES (new.part, run, new.node, new.cpus, new.start_time, new.until_time);
+        SELECT part, run, node, cpus, from_us(start_us), from_us(until_us) FROM others
+        WHERE (SELECT count(DISTINCT node COLLATE "C") FILTER (WHERE run IS NOT NULL) = count(*) FROM others);
+        IF NOT FOUND THEN
+            PERFORM place_part(j) FROM unnest(parts_of_job[2:]) j;
+        END IF;
     END LOOP;
 END
 $$;
@@ -305,5 +323,5 @@ CREATE OR REPLACE FUNCTION store_sizes(jobs job_news[]) RETURNS void LANGUAGE sq
       AND ((r.req_cpus IS NULL AND n.req_cpus IS NOT NULL) OR n.resize_times IS NOT NULL)
 $$;
 
-REVOKE ALL ON FUNCTION store_nodes, is_erased_uid, place_parts, store_usage, store_facts, end_forgotten, roll_up,
-    store_meter_faults, store_sluids, store_sizes FROM PUBLIC;
+REVOKE ALL ON FUNCTION store_nodes, is_erased_uid, run_for, place_part, place_parts, store_usage, store_facts,
+    end_forgotten, roll_up, store_meter_faults, store_sluids, store_sizes FROM PUBLIC;

@@ -36,7 +36,10 @@ DELETE FROM feature_stores;
 -- forerunners, it stores none, and its answer lists those as `early`.
 CREATE OR REPLACE FUNCTION ingest(records jsonb, patience interval, checkpoint interval)
 RETURNS jsonb
-LANGUAGE plpgsql SET search_path = sjoule_data SET jit = off SET work_mem = '64MB' AS $$
+LANGUAGE plpgsql SET search_path = sjoule_data SET jit = off SET work_mem = '64MB'
+-- A plan for the one call would copy all the records several times. Plans that are kept, as those
+-- of foreign keys are, must still be good when a wide job has filled a table that was empty.
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
 DECLARE
     arrivals arrival[];
     early jsonb;
@@ -76,7 +79,7 @@ BEGIN
     PERFORM store_sluids(jobs);
     PERFORM store_sizes(jobs);
     run_ids := ARRAY(SELECT p.run_id FROM unnest(jobs) j JOIN parts p ON p.id = j.part
-                     UNION SELECT end_forgotten(records));
+                     UNION SELECT end_forgotten(records) WHERE records @? '$[*].forgotten');
     PERFORM trim_timelines(run_ids);
     PERFORM roll_up(run_ids, patience, checkpoint);
     FOR store IN SELECT name FROM feature_stores ORDER BY place LOOP
