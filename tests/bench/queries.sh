@@ -68,7 +68,7 @@ echo "query_user_month $(pair 100 sjoule "${MONTH[@]}" \; sacct "${MONTH[@]}")"
 OURS=(sjoule report --by account -S 2025-01-01 -E 2026-01-01)
 PEER=(sreport cluster AccountUtilizationByUser -T energy start=2025-01-01 end=2026-01-01)
 [[ $(box "${OURS[@]}") == *a49* && $(box "${PEER[@]}") == *a49* ]] || die "a report lacks an account"
-box "${OURS[@]}" --json | jq -e '.total | .cost > 0' >/dev/null || die "the year has no cost"
+box "${OURS[@]}" --json | jq -e 'any(.rows[]; .name == "a49" and .cost > 0)' >/dev/null || die "the year has no cost"
 echo "report_year $(box bench-timer pairs 15 true \; "${OURS[@]}" \; "${PEER[@]}" | cut -d' ' -f1,2)"
 
 note "bytes a row, with indexes: $(sql -F = <<'END' | xargs

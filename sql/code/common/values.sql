@@ -17,8 +17,9 @@ CREATE OR REPLACE FUNCTION percent(part numeric, whole numeric) RETURNS numeric
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS
     'SELECT CASE WHEN whole > 0 THEN trunc(least(100 * coalesce(part, 0) / whole, 100), 2) END';
 
+-- With a fixed zone the body is immutable too, and only then is it inlined.
 CREATE OR REPLACE FUNCTION unix(moment timestamptz) RETURNS numeric LANGUAGE sql IMMUTABLE AS
-    'SELECT trunc(extract(epoch FROM moment)::numeric, 3)';
+    $$ SELECT trunc(extract(epoch FROM moment AT TIME ZONE interval '0')::numeric, 3) $$;
 
 CREATE OR REPLACE FUNCTION numbers(list jsonb) RETURNS bigint[] LANGUAGE sql IMMUTABLE AS
     'SELECT array_agg(item::bigint) FROM jsonb_array_elements_text(list) item';

@@ -9,25 +9,30 @@ SELECT j.run_id, cluster, job_id, restart_count, array_job_id, array_task_id, he
        unix(measured_until) AS measured_until, elapsed_s, suspended_s,
        unix(slurm_start_time) AS slurm_start_time, unix(slurm_end_time) AS slurm_end_time,
        slurm_elapsed_s, energy_j, cpu_j, mem_j, gpu_j, other_j, estimated_j, integrated_j, mean_power_w,
-       idle_gpu_j, ghost_j, dvfs_saved_j, dvfs_slowdown_pct, c.cost, c.carbon_g, estimate_error_j, flops,
-       flops_source, precision, cei_gflop_per_j, cei_tier, efficiency, pred_elapsed_s, run_eff,
-       slow_cause, source, scope, coverage_pct, energy_doubt, sluid
+       idle_gpu_j, ghost_j, d.saved_j AS dvfs_saved_j, d.slowdown_pct AS dvfs_slowdown_pct, c.cost,
+       c.carbon_g, estimate_error_j, flops, flops_source, precision, cei_gflop_per_j, cei_tier,
+       efficiency, pred_elapsed_s, run_eff, slow_cause, source, scope, coverage_pct, energy_doubt, sluid
 FROM sjoule.jobs j
--- The cost and the carbon in jobs would each price the run.
+-- In jobs, each of these four columns is a query of its own.
+LEFT JOIN LATERAL (SELECT saved_j, slowdown_pct FROM sjoule.job_dvfs
+                   WHERE run_id = j.run_id AND j.source IS DISTINCT FROM 'imported' OFFSET 0) d ON true
 LEFT JOIN LATERAL (SELECT cost, carbon_g FROM sjoule.job_costs
                    WHERE run_id = j.run_id AND EXISTS (SELECT FROM tariffs) OFFSET 0) c ON true;
 
 -- The first two columns are not shown.
 CREATE OR REPLACE VIEW step_fields AS
-SELECT s.run_id, s.step_order, step_id, step_name, state, exit_code, exit_signal, nnodes, ncpus, nodelist,
-       unix(start_time) AS start_time, unix(end_time) AS end_time, elapsed_s, energy_j, cpu_j, mem_j,
-       gpu_j, other_j, mean_power_w, source, scope, coverage_pct, estimated_j,
-       CASE WHEN source IS DISTINCT FROM 'imported' AND (
-           SELECT count(*) > 0 FROM parts p JOIN part_work k ON k.part_id = p.id
-           WHERE (p.run_id, k.step) = (s.run_id, s.step_order)) THEN (
+SELECT r.id AS run_id, s.step_order, step_id, step_name, state, exit_code, exit_signal, nnodes, ncpus,
+       nodelist, unix(start_time) AS start_time, unix(end_time) AS end_time, elapsed_s, energy_j, cpu_j,
+       mem_j, gpu_j, other_j, mean_power_w, source, scope, coverage_pct, estimated_j,
+       CASE WHEN s.step_order = ANY (worked.steps) THEN (
            SELECT c.cei_gflop_per_j FROM sjoule.step_cei c
            WHERE (c.run_id, c.step_order) = (s.run_id, s.step_order)) END AS cei_gflop_per_j
-FROM sjoule.steps s;
+FROM (SELECT id, imported FROM runs) r
+CROSS JOIN LATERAL (
+    SELECT CASE WHEN NOT r.imported THEN ARRAY(
+        SELECT k.step FROM parts p JOIN part_work k ON k.part_id = p.id WHERE p.run_id = r.id)
+        END AS steps OFFSET 0) worked
+JOIN sjoule.steps s ON s.run_id = r.id;
 
 -- A step's own row has only what the client selects steps by.
 CREATE OR REPLACE FUNCTION step_field_lines(run bigint, after bigint, with_nodes boolean)
