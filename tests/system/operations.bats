@@ -81,7 +81,9 @@ lists() { same "$(box "${@:2}" sjoule -X -n -P -j "$1" -o jobid)" "$1"; }
 
     box scontrol update nodename=n2 state=down reason=test
     is_outdated() {
-        store "$(part 7 n3 1005 1700000000 ".seq = $SECONDS | .version = \"0.0.1\" | .floors = {}
+        echo >>"$BOX/work/sent"
+        seq=$(wc -l <"$BOX/work/sent")
+        store "$(part 7 n3 1005 1700000000 ".seq = $seq | .version = \"0.0.1\" | .floors = {}
                                             | del(.jobs, .steps, .pages, .ledger)")"
         contains "$(box sjoule doctor --cluster | xargs -0 | tr -s ' \n' ' ')" "not at the server's version" &&
             nodes_are '[["warn",["n3"]]]'
