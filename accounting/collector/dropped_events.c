@@ -23,9 +23,9 @@ static void report(struct collector *collector)
 {
     const struct dropped_events *dropped = &collector->dropped;
     int64_t offset = collector->clock->follow_wall(collector->loop.wall_offset);
-    json_auto_t *lists =
-        json_pack("{s[{sI sI}]}", "dropped", "since_us", (json_int_t)(dropped->since + offset),
-                  "until_us", (json_int_t)(dropped->until + offset));
+    json_int_t since = dropped->since + offset;
+    json_int_t until = dropped->until + offset;
+    json_auto_t *lists = json_pack("{s[{sI sI}]}", "dropped", "since_us", since, "until_us", until);
 
     log_error("the plugin has dropped events, so some jobs or steps are not accounted");
     records_append(&collector->source, collector->loop.node->ledger, lists, collector->unspooled);

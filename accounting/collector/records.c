@@ -186,7 +186,7 @@ void records_cut(struct record_source *source, struct jobs *jobs, json_t *out)
     struct cutter cutter = {
         .source = source, .ledger = ledger, .quarter = ledger->quarter, .out = out};
     const struct modules *modules = &jobs->modules;
-    json_t *news[MOST_MODULES];
+    json_t *news[MOST_MODULES] = {0};
 
     source->until_us = ledger->closed + ledger->wall_offset;
     source->since_us = source->until_us - ledger->tally.span_us;

@@ -137,7 +137,7 @@ static int store(struct ingest *ingest, struct batch *batch, struct errmsg *err)
 static int serve_batch(struct ingest *ingest, struct call *first, struct errmsg *err)
 {
     struct call *calls[BATCH_RECORDS];
-    struct batch batch = {.records = json_array()};
+    struct batch batch = {json_array(), xgrow(NULL, 0, sizeof(struct call *)), NULL};
     size_t count = 0;
     size_t bytes = 0;
 
