@@ -18,4 +18,4 @@ libcollector_a_SOURCES = \
 	%D%/worker.c
 
 sjouled_SOURCES = %D%/main.c
-sjouled_LDADD = libcollector.a $(NODE_LIBS) $(EVENT_LIBS) $(SQLITE_LIBS) $(ZLIB_LIBS)
+sjouled_LDADD = libcollector.a $(NODE_LIBS) $(SQLITE_LIBS) $(ZLIB_LIBS)

@@ -13,8 +13,6 @@
 
 #include <limits.h>
 
-struct event;
-struct event_base;
 struct caller;
 
 /* The time in which the plugin has dropped events, while that still concerns jobs. */
@@ -44,8 +42,8 @@ struct collector {
     struct queue *greetings;
     struct slurm_client *slurm_client;
     struct queue *answers;
-    struct event_base *base;
-    struct event *timer;
+    int listen_fd;
+    int callers_fd;
     TAILQ_HEAD(, caller) callers;
 
     /* Times on the ledger's clock. */
@@ -84,8 +82,6 @@ void dropped_events_follow(struct collector *collector);
 /* Runs a collector in real time until SIGTERM. Closes ready_fd once the meters have been read. */
 int worker_run(const struct config *config, const char *cluster, int listen_fd, int ready_fd,
                struct errmsg *err);
-/* Takes a turn, answers the callers, and sets the timer. */
-void worker_turn(struct collector *collector);
 
 /* state.c */
 
@@ -102,8 +98,10 @@ bool state_commit(struct collector *collector);
 
 /* status_socket.c */
 
-void status_socket_listen(struct collector *collector, int listen_fd);
-/* Answers the callers whose figures are ready. */
-void status_socket_answer(struct collector *collector);
+/* Returns a descriptor, or -1. When it is readable, call status_socket_read() and take a turn. */
+int status_socket_listen(struct collector *collector, int listen_fd);
+void status_socket_read(struct collector *collector);
+/* Answers the callers whose figures are ready. Returns when the next has waited too long. */
+int64_t status_socket_answer(struct collector *collector);
 
 #endif

@@ -4,57 +4,45 @@
 
 #include "common/util.h"
 
-#include <event2/buffer.h>
-#include <event2/bufferevent.h>
-#include <event2/listener.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #define CALL_TIMEOUT (5 * SECOND)
 
-enum { LONGEST_REQUEST = 4096 };
+enum { LONGEST_REQUEST = 4096, CALLS_AT_ONCE = 16 };
 
 struct caller {
-    struct collector *collector;
-    struct bufferevent *stream;
-    bool waiting;
+    int fd;
+    int64_t deadline;
+    char request[LONGEST_REQUEST];
+    size_t length;
     int64_t job_id;
-    int64_t asked_at;
+    int64_t asked_at; /* NEVER until it waits for that job's figures */
     TAILQ_ENTRY(caller) link;
 };
 
-static void hang_up(struct caller *caller)
+/* A child that is being started may hold a copy of the descriptor, so closing it is not enough. */
+static void hang_up(struct collector *collector, struct caller *caller)
 {
-    TAILQ_REMOVE(&caller->collector->callers, caller, link);
-    bufferevent_free(caller->stream);
+    TAILQ_REMOVE(&collector->callers, caller, link);
+    epoll_ctl(collector->callers_fd, EPOLL_CTL_DEL, caller->fd, NULL);
+    close(caller->fd);
     free(caller);
 }
 
-static void on_trouble(struct bufferevent *stream, short what, void *caller)
+/* An answer is a few kB, which an empty socket always takes. */
+static void reply(struct collector *collector, struct caller *caller, json_t *answer)
 {
-    (void)stream;
-    (void)what;
-    hang_up(caller);
-}
+    AUTO_FREE char *text = json_dumps(answer, JSON_PLAIN);
 
-static void on_sent(struct bufferevent *stream, void *caller)
-{
-    (void)stream;
-    hang_up(caller);
-}
-
-static void reply(struct caller *caller, json_t *answer)
-{
-    char *text = json_dumps(answer, JSON_PLAIN);
-
-    caller->waiting = false;
-    bufferevent_disable(caller->stream, EV_READ);
-    bufferevent_setcb(caller->stream, NULL, on_sent, on_trouble, caller);
-    bufferevent_write(caller->stream, text, strlen(text));
-    free(text);
+    if (text)
+        send(caller->fd, text, strlen(text), MSG_NOSIGNAL);
     json_decref(answer);
+    hang_up(collector, caller);
 }
 
 static json_t *refusal(const char *why)
@@ -113,70 +101,95 @@ static json_t *job_so_far(const struct collector *collector, int64_t job_id)
     return answer;
 }
 
-void status_socket_answer(struct collector *collector)
+int64_t status_socket_answer(struct collector *collector)
 {
-    for (EACH_LINKED(caller, &collector->callers)) {
-        if (caller->waiting && caller->asked_at <= collector->loop.node->ledger->closed)
-            reply(caller, job_so_far(collector, caller->job_id));
+    int64_t due = NEVER;
+
+    for (struct caller *caller = TAILQ_FIRST(&collector->callers), *next; caller; caller = next) {
+        next = TAILQ_NEXT(caller, link);
+        if (caller->asked_at <= collector->loop.node->ledger->closed)
+            reply(collector, caller, job_so_far(collector, caller->job_id));
+        else if (mono_us() >= caller->deadline)
+            hang_up(collector, caller);
+        else
+            due = MIN(due, caller->deadline);
     }
+    return due;
 }
 
-static void on_request(struct bufferevent *stream, void *context)
+static void take_request(struct collector *collector, struct caller *caller)
 {
-    struct caller *caller = context;
-    struct collector *collector = caller->collector;
-    struct evbuffer *input = bufferevent_get_input(stream);
-    char *line = evbuffer_readln(input, NULL, EVBUFFER_EOL_LF);
-
-    if (!line && evbuffer_get_length(input) < LONGEST_REQUEST)
-        return;
-
-    json_t *request = line ? json_loads(line, 0, NULL) : NULL;
+    json_auto_t *request =
+        json_loadb(caller->request, caller->length, JSON_DISABLE_EOF_CHECK, NULL);
 
     if (jtext_is(request, "type", "status")) {
-        reply(caller, status(collector));
+        reply(collector, caller, status(collector));
     } else if (jtext_is(request, "type", "job")) {
-        caller->waiting = true;
+        epoll_ctl(collector->callers_fd, EPOLL_CTL_DEL, caller->fd, NULL);
         caller->job_id = jget_int(request, "job_id");
         caller->asked_at = collector->loop.asked_for = mono_us();
         loop_hasten(&collector->loop, true);
         inbox_look(&collector->inbox);
-        worker_turn(collector);
     } else {
-        reply(caller, refusal("the collector's socket takes only \"status\" and \"job\""));
+        reply(collector, caller,
+              refusal("the collector's socket takes only \"status\" and \"job\""));
     }
-    json_decref(request);
-    free(line);
 }
 
-static void on_call(struct evconnlistener *listener, evutil_socket_t fd, struct sockaddr *address,
-                    int address_size, void *context)
+static void read_request(struct collector *collector, struct caller *caller)
 {
-    struct collector *collector = context;
+    ssize_t got =
+        recv(caller->fd, caller->request + caller->length, LONGEST_REQUEST - caller->length, 0);
+
+    if (got > 0)
+        caller->length += (size_t)got;
+    if (caller->length == LONGEST_REQUEST || memchr(caller->request, '\n', caller->length))
+        take_request(collector, caller);
+    else if (got == 0 || (got < 0 && errno != EAGAIN))
+        hang_up(collector, caller);
+}
+
+static void take_call(struct collector *collector, int fd)
+{
     struct caller *caller = xcalloc(1, sizeof *caller);
-    struct timeval timeout = to_timeval(CALL_TIMEOUT);
     struct ucred peer;
     socklen_t size = sizeof peer;
 
-    (void)listener;
-    (void)address;
-    (void)address_size;
-    caller->collector = collector;
-    caller->stream = bufferevent_socket_new(collector->base, fd, BEV_OPT_CLOSE_ON_FREE);
+    caller->fd = fd;
+    caller->deadline = mono_us() + CALL_TIMEOUT;
+    caller->asked_at = NEVER;
     TAILQ_INSERT_TAIL(&collector->callers, caller, link);
-    bufferevent_set_timeouts(caller->stream, &timeout, &timeout);
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 ||
-        (peer.uid != 0 && peer.uid != geteuid())) {
-        reply(caller, refusal("only root may use the collector's socket"));
-        return;
-    }
-    bufferevent_setcb(caller->stream, on_request, NULL, on_trouble, caller);
-    bufferevent_setwatermark(caller->stream, EV_READ, 0, LONGEST_REQUEST);
-    bufferevent_enable(caller->stream, EV_READ);
+        (peer.uid != 0 && peer.uid != geteuid()))
+        reply(collector, caller, refusal("only root may use the collector's socket"));
+    else
+        epoll_ctl(collector->callers_fd, EPOLL_CTL_ADD, fd,
+                  &(struct epoll_event){EPOLLIN, {.ptr = caller}});
 }
 
-void status_socket_listen(struct collector *collector, int listen_fd)
+void status_socket_read(struct collector *collector)
+{
+    struct epoll_event ready[CALLS_AT_ONCE];
+
+    for (int count = epoll_wait(collector->callers_fd, ready, CALLS_AT_ONCE, 0); count > 0;) {
+        struct caller *caller = ready[--count].data.ptr;
+        int fd =
+            caller ? -1 : accept4(collector->listen_fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+
+        if (caller)
+            read_request(collector, caller);
+        else if (fd >= 0)
+            take_call(collector, fd);
+    }
+}
+
+int status_socket_listen(struct collector *collector, int listen_fd)
 {
     TAILQ_INIT(&collector->callers);
-    evconnlistener_new(collector->base, on_call, collector, LEV_OPT_CLOSE_ON_EXEC, 0, listen_fd);
+    collector->listen_fd = listen_fd;
+    collector->callers_fd = epoll_create1(EPOLL_CLOEXEC);
+    if (epoll_ctl(collector->callers_fd, EPOLL_CTL_ADD, listen_fd,
+                  &(struct epoll_event){EPOLLIN, {.ptr = NULL}}) < 0)
+        return -1;
+    return collector->callers_fd;
 }
