@@ -71,23 +71,23 @@ struct blocking_call *blocking_call_create(const char *what, void (*work)(void *
     return call;
 }
 
-static void announce(struct blocking_call *call, bool *flag)
+void blocking_call_release(struct blocking_call *call)
 {
+    if (!call)
+        return;
     pthread_mutex_lock(&lock);
-    *flag = true;
+    call->released = true;
     pthread_cond_signal(&call->changed);
     pthread_mutex_unlock(&lock);
 }
 
-void blocking_call_release(struct blocking_call *call)
-{
-    if (call)
-        announce(call, &call->released);
-}
-
+/* A thread that was woken under the lock would only go to sleep on that. */
 void blocking_call_start(struct blocking_call *call)
 {
-    announce(call, &call->at_work);
+    pthread_mutex_lock(&lock);
+    call->at_work = true;
+    pthread_mutex_unlock(&lock);
+    pthread_cond_signal(&call->changed);
 }
 
 bool blocking_call_wait(struct blocking_call *call, int64_t deadline)

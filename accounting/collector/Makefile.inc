@@ -18,4 +18,6 @@ libcollector_a_SOURCES = \
 	%D%/worker.c
 
 sjouled_SOURCES = %D%/main.c
+# Binding at the start keeps the loader and the libraries' symbol tables out of the worker's memory.
+sjouled_LDFLAGS = $(AM_LDFLAGS) -Wl,-z,now
 sjouled_LDADD = libcollector.a $(NODE_LIBS) $(SQLITE_LIBS) $(ZLIB_LIBS)

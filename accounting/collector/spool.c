@@ -16,14 +16,16 @@
 #include <unistd.h>
 
 #define FORMAT_VERSION "2"
-#define ADD_RECORD "INSERT INTO records (body) VALUES (?)"
+#define ADD_RECORD "INSERT INTO records (body) VALUES (:body)"
+#define ADD_CHANGE "REPLACE INTO changes VALUES (:number, :body)"
 /* Holds the place of the last record that left the node. */
 #define SENT_MARK "sent"
 
-enum { FORMAT = 2, BUSY_TIMEOUT_MS = 2000 };
+enum { FORMAT = 2, BUSY_TIMEOUT_MS = 2000, MOST_STATEMENTS = 12 };
 
 struct spool {
     sqlite3 *db;
+    sqlite3_stmt *statements[MOST_STATEMENTS];
     char path[PATH_MAX];
     char dir[PATH_MAX];
 };
@@ -88,17 +90,46 @@ static json_t *body_of(sqlite3_stmt *row)
     return body ? json_loads(body, 0, NULL) : NULL;
 }
 
-static bool store(struct spool *spool, const char *sql, const json_t *value)
+/* For the statements of every commit, which cost more to compile than to run. The caller resets it.
+ * Returns NULL if it cannot be compiled. */
+static sqlite3_stmt *prepared(struct spool *spool, const char *sql)
 {
-    char *body = json_dumps(value, JSON_PLAIN);
-    sqlite3_stmt *statement = NULL;
-    bool stored = sqlite3_prepare_v2(spool->db, sql, -1, &statement, NULL) == SQLITE_OK &&
-                  sqlite3_bind_text(statement, 1, body, -1, NULL) == SQLITE_OK &&
-                  sqlite3_step(statement) == SQLITE_DONE;
+    for (EACH_OF(statement, spool->statements, MOST_STATEMENTS)) {
+        if (!*statement)
+            sqlite3_prepare_v2(spool->db, sql, -1, statement, NULL);
+        if (!*statement || strcmp(sqlite3_sql(*statement), sql) == 0)
+            return *statement;
+    }
+    abort();
+}
 
-    sqlite3_finalize(statement);
-    free(body);
-    return stored;
+/* The statement may have the parameters :body and :number. */
+static bool change(struct spool *spool, const char *sql, const json_t *value, int64_t integer)
+{
+    sqlite3_stmt *statement = prepared(spool, sql);
+
+    if (!statement)
+        return false;
+
+    AUTO_FREE char *body = value ? json_dumps(value, JSON_PLAIN) : NULL;
+    int body_at = sqlite3_bind_parameter_index(statement, ":body");
+    int number_at = sqlite3_bind_parameter_index(statement, ":number");
+    bool done = (!body_at || sqlite3_bind_text(statement, body_at, body, -1, NULL) == SQLITE_OK) &&
+                (!number_at || sqlite3_bind_int64(statement, number_at, integer) == SQLITE_OK) &&
+                sqlite3_step(statement) == SQLITE_DONE;
+
+    sqlite3_reset(statement);
+    sqlite3_clear_bindings(statement);
+    return done;
+}
+
+static void detach(struct spool *spool)
+{
+    for (EACH_OF(statement, spool->statements, MOST_STATEMENTS)) {
+        sqlite3_finalize(*statement);
+        *statement = NULL;
+    }
+    sqlite3_close(spool->db);
 }
 
 static int attach(struct spool *spool, bool check, bool *damaged, struct errmsg *err)
@@ -139,7 +170,7 @@ static void set_aside(struct spool *spool, const char *reason, char kept[PATH_MA
         format_into(to, sizeof to, "%s%s", kept, endings[i]);
         rename(from, to);
     }
-    sqlite3_close(spool->db);
+    detach(spool);
     log_error("%s; it is kept as %s, and a new spool begins", reason, kept);
 }
 
@@ -157,7 +188,7 @@ static void salvage(struct spool *spool, const char *kept)
         while (sqlite3_step(query) == SQLITE_ROW) {
             json_t *record = body_of(query);
 
-            count += record && store(spool, ADD_RECORD, record);
+            count += record && change(spool, ADD_RECORD, record, 0);
             json_decref(record);
         }
         if (run(spool, "COMMIT"))
@@ -226,7 +257,7 @@ struct spool *spool_open(const char *dir, bool mend, struct errmsg *err)
 void spool_close(struct spool *spool)
 {
     if (spool)
-        sqlite3_close(spool->db);
+        detach(spool);
     free(spool);
 }
 
@@ -256,30 +287,26 @@ json_t *spool_state(struct spool *spool, json_t *jobs)
 
 static bool store_state(struct spool *spool, const json_t *state, const json_t *changed)
 {
-    char sql[80];
-
+    /* With a condition, the DELETE writes nothing if the table is empty. */
     if (!changed)
-        return store(spool, "REPLACE INTO state (id, body) VALUES (1, ?)", state) &&
-               run(spool,
-                   "DELETE FROM changes WHERE true"); /* which writes nothing if it is empty */
+        return change(spool, "REPLACE INTO state (id, body) VALUES (1, :body)", state, 0) &&
+               change(spool, "DELETE FROM changes WHERE true", NULL, 0);
     for (EACH_ITEM(job, changed)) {
-        format_into(sql, sizeof sql, "REPLACE INTO changes VALUES (%" PRId64 ", ?)",
-                    jget_int(json_object_get(job, "identity"), "part"));
-        if (!store(spool, sql, job))
+        if (!change(spool, ADD_CHANGE, job, jget_int(json_object_get(job, "identity"), "part")))
             return false;
     }
-    return store(spool, "REPLACE INTO changes VALUES (-1, ?)", state);
+    return change(spool, ADD_CHANGE, state, -1);
 }
 
 int spool_commit(struct spool *spool, const json_t *state, const json_t *changed,
                  const json_t *records, struct errmsg *err)
 {
     size_t count = json_array_size(records);
-    bool good = run(spool, "BEGIN IMMEDIATE") && store_state(spool, state, changed);
+    bool good = change(spool, "BEGIN IMMEDIATE", NULL, 0) && store_state(spool, state, changed);
 
     for (size_t i = 0; good && i < count; i++)
-        good = store(spool, ADD_RECORD, json_array_get(records, i));
-    if (good && run(spool, "COMMIT"))
+        good = change(spool, ADD_RECORD, json_array_get(records, i), 0);
+    if (good && change(spool, "COMMIT", NULL, 0))
         return 0;
 
     int reason = sqlite3_errcode(spool->db) == SQLITE_BUSY ? EBUSY : EIO;
@@ -294,12 +321,10 @@ json_t *spool_next(struct spool *spool, int64_t after, size_t budget, int64_t *l
                    struct errmsg *err)
 {
     json_t *records = json_array();
-    sqlite3_stmt *query = NULL;
+    sqlite3_stmt *query = prepared(spool, "SELECT body, id FROM records WHERE id > ? ORDER BY id");
     size_t size = 0;
-    int code = sqlite3_prepare_v2(
-        spool->db, "SELECT body, id FROM records WHERE id > ? ORDER BY id", -1, &query, NULL);
+    int code = query ? sqlite3_bind_int64(query, 1, after) : SQLITE_ERROR;
 
-    sqlite3_bind_int64(query, 1, after);
     *last = 0;
     while ((code == SQLITE_OK || code == SQLITE_ROW) &&
            (code = sqlite3_step(query)) == SQLITE_ROW) {
@@ -315,15 +340,26 @@ json_t *spool_next(struct spool *spool, int64_t after, size_t budget, int64_t *l
         json_decref(records);
         records = NULL;
     }
-    sqlite3_finalize(query);
+    sqlite3_reset(query);
     return records;
+}
+
+/* It is overwritten in place, since a rename would have the file system write it out at once.
+ * A failure is ignored: a full disk must not keep records from leaving it. */
+static void mark_sent(const struct spool *spool, int64_t place)
+{
+    int fd = open(PATH_OF("%s/" SENT_MARK, spool->dir), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC,
+                  0600);
+
+    if (fd < 0)
+        return;
+    dprintf(fd, "%019" PRId64 "\n", place);
+    close(fd);
 }
 
 int spool_sync(struct spool *spool, int64_t sending, struct errmsg *err)
 {
     char path[PATH_MAX];
-    char text[32];
-    struct errmsg ignored; /* a full disk must not keep records from leaving it */
 
     format_into(path, sizeof path, "%s-wal", spool->path);
 
@@ -335,17 +371,16 @@ int spool_sync(struct spool *spool, int64_t sending, struct errmsg *err)
 
     if (fd >= 0)
         close(fd);
-    if (result == 0 && sending && format_into(text, sizeof text, "%" PRId64 "\n", sending))
-        file_publish(spool->dir, SENT_MARK, text, strlen(text), &ignored);
+    if (result == 0 && sending)
+        mark_sent(spool, sending);
     return result;
 }
 
 int spool_remove_through(struct spool *spool, int64_t last, struct errmsg *err)
 {
-    char sql[80];
-
-    format_into(sql, sizeof sql, "DELETE FROM records WHERE id <= %" PRId64, last);
-    return run(spool, sql) ? 0 : failure_in_use(spool, err);
+    return change(spool, "DELETE FROM records WHERE id <= :number", NULL, last)
+               ? 0
+               : failure_in_use(spool, err);
 }
 
 int64_t spool_backlog(struct spool *spool)

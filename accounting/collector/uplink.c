@@ -16,12 +16,15 @@
 /* The fleet's idle floors change as more GPUs learn theirs. */
 #define GREET_PERIOD (6 * HOUR)
 
+enum { RECORDS_PER_TRIM = 16 };
+
 struct uplink {
     struct config config;
     struct delivery delivery;
     struct queue *wakes;
     struct queue *greetings;
     int64_t greet_at;
+    int64_t trimmed_at; /* a place in the spool */
     atomic_bool hurry;
 
     pthread_mutex_t lock;
@@ -67,9 +70,13 @@ static void pause_for(struct uplink *uplink, int64_t pause)
     }
 }
 
+/* A backlog's messages would stay resident. What one record has freed is needed for the next. */
 static void rest(struct uplink *uplink)
 {
-    malloc_trim(0); /* a backlog's messages would otherwise stay resident */
+    if (uplink->delivery.sent - uplink->trimmed_at >= RECORDS_PER_TRIM) {
+        malloc_trim(0);
+        uplink->trimmed_at = uplink->delivery.sent;
+    }
     queue_pop(uplink->wakes, NEVER);
 }
 

@@ -17,6 +17,18 @@
 #include <unistd.h>
 
 #define CONNECT_TIMEOUT (5 * SECOND)
+#define LOOKUP_GOOD_FOR (5 * MINUTE)
+
+/* What this thread's last call has looked up, unless that call failed. Every node calls every few
+ * seconds, and each lookup can be a question to DNS or LDAP. */
+static _Thread_local struct {
+    int64_t until;
+    char user[CONFIG_NAME];
+    uid_t uid;
+    struct address address;
+    struct sockaddr_storage target;
+    socklen_t target_size;
+} known;
 
 static int send_all(int fd, const char *bytes, size_t size, int64_t deadline)
 {
@@ -51,16 +63,16 @@ static ssize_t receive(int fd, void *bytes, size_t size, int64_t deadline)
     return (ssize_t)length;
 }
 
-static int connect_one(const struct addrinfo *target, int64_t deadline)
+static int connect_one(const struct sockaddr *target, socklen_t target_size, int64_t deadline)
 {
-    int fd = socket(target->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    int fd = socket(target->sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     int failure = 0;
     socklen_t size = sizeof failure;
 
     if (fd < 0)
         return -1;
-    if ((connect(fd, target->ai_addr, target->ai_addrlen) < 0 && errno != EINPROGRESS) ||
-        wait_for_fd(fd, POLLOUT, deadline) < 0 ||
+    if ((connect(fd, target, target_size) < 0 && errno != EINPROGRESS) ||
+        wait_for_fd(fd, POLLOUT, MIN(deadline, mono_us() + CONNECT_TIMEOUT)) < 0 ||
         getsockopt(fd, SOL_SOCKET, SO_ERROR, &failure, &size) < 0)
         failure = errno;
     if (!failure)
@@ -74,13 +86,25 @@ static int connect_to(const struct address *address, int64_t deadline, struct er
 {
     const struct addrinfo hints = {.ai_socktype = SOCK_STREAM};
     struct addrinfo *found;
-    int code = getaddrinfo(address->host, address->port, &hints, &found);
+    bool is_known = known.target_size > 0 && strcmp(address->host, known.address.host) == 0 &&
+                    strcmp(address->port, known.address.port) == 0;
     int fd = -1;
+
+    if (is_known) {
+        fd = connect_one((struct sockaddr *)&known.target, known.target_size, deadline);
+        return fd < 0 ? errmsg_set(err, "%s", strerror(errno)) : fd;
+    }
+
+    int code = getaddrinfo(address->host, address->port, &hints, &found);
 
     if (code != 0)
         return errmsg_set(err, "%s", gai_strerror(code));
-    for (const struct addrinfo *target = found; target && fd < 0; target = target->ai_next)
-        fd = connect_one(target, MIN(deadline, mono_us() + CONNECT_TIMEOUT));
+    for (const struct addrinfo *target = found; target && fd < 0; target = target->ai_next) {
+        fd = connect_one(target->ai_addr, target->ai_addrlen, deadline);
+        known.address = *address;
+        known.target_size = target->ai_addrlen;
+        memcpy(&known.target, target->ai_addr, target->ai_addrlen);
+    }
     if (fd < 0)
         errmsg_set(err, "%s", strerror(errno));
     freeaddrinfo(found);
@@ -198,10 +222,24 @@ static json_t *ask_one(const struct config *config, const char *server, json_t *
         close(fd);
     free(frame.bytes);
     if (!reply) {
+        known.until = 0;
         errmsg_prefix(err, "sjouledbd at %s:%s", address.host, address.port);
         text_make_printable(err->text);
     }
     return reply;
+}
+
+static int find_server_user(const char *user, uid_t *uid, struct errmsg *err)
+{
+    if (mono_us() >= known.until || strcmp(user, known.user) != 0) {
+        memset(&known, 0, sizeof known);
+        if (user_lookup(user, &known.uid, err) < 0)
+            return -1;
+        format_into(known.user, sizeof known.user, "%s", user);
+        known.until = mono_us() + LOOKUP_GOOD_FOR;
+    }
+    *uid = known.uid;
+    return 0;
 }
 
 static json_t *ask_any(const struct config *config, const char *type, json_t *request,
@@ -216,7 +254,7 @@ static json_t *ask_any(const struct config *config, const char *type, json_t *re
 
     jset_int(request, "version", WIRE_VERSION);
     jset_text(request, "type", type);
-    if (user_lookup(config->server_user, &server_uid, err) < 0) {
+    if (find_server_user(config->server_user, &server_uid, err) < 0) {
         errmsg_prefix(err, "ServerUser");
         json_decref(request);
         return NULL;

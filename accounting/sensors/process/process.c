@@ -5,6 +5,7 @@
 #include "common/util.h"
 
 #include <dirent.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -15,31 +16,40 @@ enum { PPID = 4, UTIME = 14, STIME = 15, CUTIME = 16, CSTIME = 17, STARTTIME = 2
 
 enum { STAT_SIZE = 1024 };
 
+static int64_t tick_us(void)
+{
+    static _Atomic int64_t tick;
+
+    if (!tick)
+        tick = SECOND / sysconf(_SC_CLK_TCK);
+    return tick;
+}
+
+/* It runs for each process at each sample, with cold caches, and so keeps out of libc. */
 static bool parse_stat(const char *text, pid_t pid, struct process *out)
 {
-    long long fields[STARTTIME + 1];
+    uint64_t fields[STARTTIME + 1] = {0};
+    const char *cursor = NULL;
 
     /* The command's name may hold anything, brackets included. */
-    const char *cursor = strrchr(text, ')');
-
-    if (!cursor || strlen(cursor) < strlen(") S "))
+    for (; *text; text++)
+        cursor = *text == ')' ? text : cursor;
+    if (!cursor || text - cursor < (ptrdiff_t)strlen(") S "))
         return false;
     out->pid = pid;
     out->state = cursor[2];
-    cursor += strlen(") S");
-    for (int i = PPID; i <= STARTTIME; i++) {
-        char *end;
-
-        fields[i] = strtoll(cursor, &end, 10);
-        cursor = end;
+    cursor += strlen(") S ");
+    /* None of the fields that are used is negative. */
+    for (int i = PPID; i <= STARTTIME && *cursor; cursor++) {
+        if (*cursor == ' ')
+            i++;
+        else
+            fields[i] = 10 * fields[i] + (uint64_t)(*cursor - '0');
     }
-
-    int64_t tick = SECOND / sysconf(_SC_CLK_TCK);
-
     out->parent = (pid_t)fields[PPID];
-    out->born = fields[STARTTIME];
-    out->own_cpu_us = (fields[UTIME] + fields[STIME]) * tick;
-    out->reaped_cpu_us = (fields[CUTIME] + fields[CSTIME]) * tick;
+    out->born = (int64_t)fields[STARTTIME];
+    out->own_cpu_us = (int64_t)(fields[UTIME] + fields[STIME]) * tick_us();
+    out->reaped_cpu_us = (int64_t)(fields[CUTIME] + fields[CSTIME]) * tick_us();
     return true;
 }
 
@@ -89,7 +99,7 @@ bool process_read_thread(pid_t pid, pid_t tid, struct process *out, int64_t *que
 
 int64_t process_born_us(const struct process *process)
 {
-    return (process->born + 1) * (SECOND / sysconf(_SC_CLK_TCK));
+    return (process->born + 1) * tick_us();
 }
 
 void process_name(pid_t pid, char *name, size_t size)
