@@ -39,7 +39,7 @@ struct config {
     char idle_power[CONFIG_TEXT];
     char estimate_power[CONFIG_TEXT];
     char power_model[CONFIG_TEXT];
-    int64_t sample_interval;
+    int64_t sample_interval; /* 0 if it is not set */
     int64_t fastest_interval;
     int64_t checkpoint_interval;
     int64_t record_retention;

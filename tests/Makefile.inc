@@ -189,6 +189,12 @@ tests_libmachine_a_SOURCES = tests/unit/machine.c tests/unit/machine.h \
 	tests/unit/simulated_collector.c tests/unit/simulated_collector.h
 tests_libmachine_a_CFLAGS = $(TEST_CFLAGS)
 
+check_PROGRAMS += tests/pace.test
+TESTS += tests/pace.test
+tests_pace_test_SOURCES = tests/unit/pace_test.c tests/unit/ledger_node.c
+tests_pace_test_CFLAGS = $(TEST_CFLAGS)
+tests_pace_test_LDADD = $(TEST_LIBS)
+
 check_PROGRAMS += tests/loop.test
 TESTS += tests/loop.test
 tests_loop_test_SOURCES = tests/unit/loop_test.c

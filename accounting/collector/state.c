@@ -84,7 +84,8 @@ static int open_loop(struct collector *collector, const json_t *saved, struct er
 
     collector->loop = (struct loop){.node = node_open(&collector->config, start, err),
                                     .cluster = collector->cluster,
-                                    .period = collector->config.sample_interval,
+                                    .period = MAX(collector->config.sample_interval, SECOND),
+                                    .may_be_sparse = !collector->config.sample_interval,
                                     .at_quarter_hour = cut_at_quarter_hour,
                                     .owner = collector};
     if (!collector->loop.node)

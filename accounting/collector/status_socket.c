@@ -59,6 +59,7 @@ static json_t *status(struct collector *collector)
                                "spool_failing", collector->spool_failing, "meters", meters);
 
     jset_int(answer, "backlog", spool_backlog(collector->spool));
+    jset_bool(answer, "sparse", collector->loop.pace.is_sparse);
     jset_text(answer, "uplink_fault", fault.text[0] ? fault.text : NULL);
     for (int i = 0; i < ledger->meter_count; i++) {
         json_t *meter = json_object();

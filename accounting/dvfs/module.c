@@ -462,6 +462,7 @@ static void add_needs(const struct job_control *control, struct needs *needs)
 {
     if (!control)
         return;
+    needs->samples_densely = true;
     needs->sample_at = MIN(needs->sample_at, job_control_due(control));
     needs->books_promptly |=
         job_control_due(control) != NEVER || job_control_awaits_energy(control);

@@ -192,7 +192,14 @@ static void booked(void *state, int64_t now)
 
 static void due(void *state, struct needs *needs)
 {
-    needs->books_promptly |= ((struct ghosts *)state)->loop->node->sensors.gpu_count > 0;
+    const struct ghosts *ghosts = state;
+
+    needs->books_promptly |= ghosts->loop->node->sensors.gpu_count > 0;
+    for (EACH_LINKED(gpu, &ghosts->gpus)) {
+        for (EACH_OF(episode, gpu->energy.watch.episodes, ANOMALY_KINDS))
+            needs->samples_densely |= episode->state != EPISODE_NONE;
+        needs->samples_densely |= gpu->may_be_capped;
+    }
 }
 
 static void report_gpu(struct ghosts *ghosts, const struct ghost_gpu *gpu, int meter)

@@ -18,6 +18,8 @@
 #define SHORTEST_GAP_FOR_A_NEW_JOB (1500 * MILLISECOND)
 /* A reading that differs from the last by this share may be of a load that was still changing. */
 #define STEADY 0.02
+/* While samples are sparse, one that differs from the last reading by this share is sent. */
+#define WORTH_SENDING 0.01
 
 struct live {
     struct ledger_follower follower;
@@ -26,6 +28,7 @@ struct live {
     struct window node;
     double sent_w;
     int64_t window_end;
+    int64_t sent_start;
     int64_t sent_end; /* the end of the last window that was sent */
     int64_t sent_at;
     int64_t send_at;
@@ -137,7 +140,10 @@ static void follow_booking(struct ledger_follower *follower, const struct booked
     note_node(live, interval);
     note_node_gpus(live, interval);
 
-    bool closes = live->node.filling.used.span_us >= SHORTEST_SLICE;
+    /* What ended the sparse samples came before the next one, so a slice begins there. */
+    int64_t span = live->node.filling.used.span_us;
+    bool closes = span >= SHORTEST_SLICE || interval->to == live->loop->sparse_until;
+    bool stands_alone = span >= SPARSE_PERIOD / 2 && interval->to <= live->loop->sparse_through;
 
     for (EACH_LINKED(job, &live->loop->jobs.all)) {
         struct live_job *own = live_of(live, job);
@@ -147,10 +153,10 @@ static void follow_booking(struct ledger_follower *follower, const struct booked
         note_job(own, job->held);
         note_job_gpus(own, job->held, live->loop->node->ledger->gpu_count);
         if (closes)
-            window_close_slice(&own->window);
+            window_close_slice(&own->window, stands_alone);
     }
     if (closes) {
-        window_close_slice(&live->node);
+        window_close_slice(&live->node, stands_alone);
         live->window_end = interval->to;
     }
 }
@@ -232,13 +238,29 @@ static int64_t good_for(const struct loop *loop)
     return MAX(GOOD_FOR, usual_lag(loop) + MAX(SHORTEST_GAP, loop->period) + 3 * DELIVERY);
 }
 
-/* Notes the new figure too. */
-static bool is_steady(double *sent_w, const struct window *window)
+static bool is_near(double sent_w, const struct window *window, double share)
 {
-    double before = *sent_w;
+    double watts = window_watts(window);
 
-    *sent_w = window_watts(window);
-    return isnan(before) ? isnan(*sent_w) : fabs(*sent_w - before) <= STEADY * before;
+    return isnan(sent_w) ? isnan(watts) : fabs(watts - sent_w) <= share * sent_w;
+}
+
+/* Whether the node and each of its jobs draw what the last reading said, to within a share. */
+static bool is_as_sent(const struct live *live, double share)
+{
+    for (EACH_LINKED(job, &live->loop->jobs.all)) {
+        const struct live_job *own = live_of(live, job);
+
+        if (own && job_is_running(job) && window_span(&own->window) >= window_span(&live->node) &&
+            !is_near(own->sent_w, &own->window, share))
+            return false;
+    }
+    return is_near(live->sent_w, &live->node, share);
+}
+
+static int64_t window_start(const struct live *live)
+{
+    return live->window_end - window_span(&live->node);
 }
 
 static json_t *describe_node(const struct live *live, int64_t now)
@@ -276,6 +298,7 @@ static void plan_next(struct live *live, int64_t now, bool was_steady)
     int64_t latest = stale_at - DELIVERY - live->loop->period - (was_steady ? 0 : SECOND);
 
     live->sent_at = now;
+    live->sent_start = window_start(live);
     live->sent_end = live->window_end;
     live->send_at = now < stale_at ? MAX(latest, now + SHORTEST_GAP) : now + GOOD_FOR;
 }
@@ -283,8 +306,9 @@ static void plan_next(struct live *live, int64_t now, bool was_steady)
 static void send_reading(struct live *live, int64_t now)
 {
     json_t *reading = describe_node(live, now);
-    bool was_steady = is_steady(&live->sent_w, &live->node);
+    bool was_steady = is_as_sent(live, STEADY);
 
+    live->sent_w = window_watts(&live->node);
     live->new_job_at = NEVER;
     for (EACH_LINKED(job, &live->loop->jobs.all)) {
         struct live_job *own = live_of(live, job);
@@ -295,7 +319,7 @@ static void send_reading(struct live *live, int64_t now)
             live->new_job_at = MIN(live->new_job_at, job->held->start);
             continue;
         }
-        was_steady &= is_steady(&own->sent_w, &own->window);
+        own->sent_w = window_watts(&own->window);
         json_array_append_new(jlist(reading, "jobs"), describe_job(live, job));
     }
     live_send(&live->sender, &live->loop->node->config, reading);
@@ -305,17 +329,33 @@ static void send_reading(struct live *live, int64_t now)
 /* A new job need not wait for the node's turn, once it has been there for a whole window. */
 static bool has_new_job(const struct live *live, int64_t now)
 {
-    return live->new_job_at <= live->window_end - window_span(&live->node) &&
+    return live->new_job_at <= window_start(live) &&
            now >= live->sent_at + SHORTEST_GAP_FOR_A_NEW_JOB;
+}
+
+/* Whether sparse samples have ended, and no reading has yet been wholly of the time since. */
+static bool lags_behind_change(const struct live *live)
+{
+    return live->loop->sparse_until != NEVER && live->sent_start < live->loop->sparse_until;
+}
+
+static bool is_due(const struct live *live, int64_t now)
+{
+    const struct loop *loop = live->loop;
+
+    if (loop->pace.is_sparse)
+        return loop->sample_at + DELIVERY > live->sent_end + good_for(loop) ||
+               !is_as_sent(live, WORTH_SENDING);
+    return now >= live->send_at || has_new_job(live, now) ||
+           (lags_behind_change(live) && window_start(live) >= loop->sparse_until);
 }
 
 static void booked(void *state, int64_t now)
 {
     struct live *live = state;
 
-    if ((now >= live->send_at || has_new_job(live, now)) && live->window_end > live->sent_end &&
-        window_is_ready(&live->node) && !live->loop->is_of_last_boot &&
-        !live_sender_is_busy(&live->sender))
+    if (live->window_end > live->sent_end && is_due(live, now) && window_is_ready(&live->node) &&
+        !live->loop->is_of_last_boot && !live_sender_is_busy(&live->sender))
         send_reading(live, now);
 }
 
@@ -323,7 +363,8 @@ static void due(void *state, struct needs *needs)
 {
     const struct live *live = state;
 
-    needs->books_promptly |= live->loop->sampled_at >= live->send_at || live->new_job_at != NEVER;
+    needs->books_promptly |= live->loop->sampled_at >= live->send_at || live->new_job_at != NEVER ||
+                             lags_behind_change(live);
 }
 
 const struct module live_module = {

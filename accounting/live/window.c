@@ -28,7 +28,7 @@ struct gpu_tally *window_gpu(struct window *window, int index)
     return &window->filling.gpus[index];
 }
 
-void window_close_slice(struct window *window)
+static void shift_slices(struct window *window)
 {
     struct gpu_tally *spare = window->full[0].gpus;
 
@@ -37,6 +37,14 @@ void window_close_slice(struct window *window)
     window->full[0] = window->full[1];
     window->full[1] = window->filling;
     window->filling = (struct slice){.gpus = spare};
+}
+
+void window_close_slice(struct window *window, bool stands_alone)
+{
+    shift_slices(window);
+    /* An empty slice takes the place of the one before. */
+    if (stands_alone)
+        shift_slices(window);
 }
 
 static struct tally sum_of(const struct window *window)

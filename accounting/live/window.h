@@ -19,7 +19,8 @@ struct window {
 void window_clear(struct window *window);
 /* A GPU's tally in the slice that is being filled. */
 struct gpu_tally *window_gpu(struct window *window, int index);
-void window_close_slice(struct window *window);
+/* A slice that stands alone is long enough to be the whole window. */
+void window_close_slice(struct window *window, bool stands_alone);
 
 /* How long the full slices last. */
 int64_t window_span(const struct window *window);

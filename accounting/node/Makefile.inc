@@ -14,6 +14,7 @@ libnode_a_SOURCES = \
 	%D%/model_file.c %D%/model_file.h \
 	%D%/module.h \
 	%D%/node.c %D%/node.h \
+	%D%/pace.c %D%/pace.h \
 	%D%/perf_counters.c %D%/perf_counters.h \
 	%D%/power_model.c %D%/power_model.h \
 	%D%/power_prior.c %D%/power_prior.h \

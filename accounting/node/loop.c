@@ -70,6 +70,7 @@ void loop_close(struct loop *loop)
             modules->tables[slot]->close(modules->states[slot]);
     }
     gpu_users_destroy(loop->gpu_users);
+    pace_reset(&loop->pace);
     close(loop->wake_fd);
 }
 
@@ -102,6 +103,7 @@ void loop_hasten(struct loop *loop, bool for_a_job)
 {
     int64_t now = loop_now(loop);
 
+    pace_reset(&loop->pace);
     if (jobs_have_strangers(&loop->jobs) && (!for_a_job || now - loop->hastened_at < SECOND)) {
         loop->sample_at = MIN(loop->sample_at, loop->sampled_at + SECOND);
     } else {
@@ -119,11 +121,33 @@ void loop_take_event(struct loop *loop, const struct job_event *event)
 
 static struct needs gather_needs(struct loop *loop)
 {
-    struct needs needs = {NEVER, NEVER, NEVER, false};
+    struct needs needs = {NEVER, NEVER, NEVER, false, false};
 
     CALL_MODULES(&loop->jobs.modules, due, &needs);
     loop->sample_at = MIN(loop->sample_at, needs.sample_at);
+    if (needs.samples_densely && loop->pace.steady_since) {
+        loop->sample_at = MIN(loop->sample_at, loop->sampled_at + loop->period);
+        pace_reset(&loop->pace);
+    }
     return needs;
+}
+
+/* Tells the ledger of a sample. One that finds a sparse node changed is still booked at once, so
+ * that the live reading can be renewed in time. */
+static void note_sample(struct loop *loop, int64_t now)
+{
+    struct ledger *ledger = loop->node->ledger;
+    bool was_sparse = loop->pace.is_sparse;
+
+    if (loop->may_be_sparse)
+        pace_follow(&loop->pace, ledger, now);
+    if (was_sparse || loop->pace.is_sparse) {
+        loop->sparse_through = now - SPARSE_LAG;
+        ledger_note_sample(ledger, loop->sparse_through);
+    }
+    if (!loop->pace.is_sparse)
+        ledger_note_sample(ledger, now);
+    loop->sparse_until = loop->pace.is_sparse ? NEVER : MIN(loop->sparse_until, now);
 }
 
 static void sample(struct loop *loop)
@@ -142,14 +166,15 @@ static void sample(struct loop *loop)
     if (watches)
         jobs_watch(&loop->jobs, now);
     if (watches || !loop->is_local)
-        ledger_note_sample(node->ledger, now);
+        note_sample(loop, now);
     if (!loop->is_local)
         gpu_users_sample(loop->gpu_users, &loop->jobs, node, now);
     perf_counters_sample(&loop->jobs, node, now, watches);
     CALL_MODULES(&loop->jobs.modules, sampled, now);
     loop->sampled_at = now;
     /* Counting from when it was due keeps the time that each sample takes out of the period. */
-    loop->sample_at = (on_schedule ? loop->sample_at : now) + period;
+    loop->sample_at =
+        (on_schedule ? loop->sample_at : now) + (loop->pace.is_sparse ? SPARSE_PERIOD : period);
 }
 
 void loop_book(struct loop *loop, const struct closing *closing)
@@ -168,7 +193,7 @@ static int64_t settled_until(const struct loop *loop, int64_t now)
     if (!loop->is_local)
         return ledger_wanted_interval(ledger) < SECOND
                    ? loop->jobs.probed_at
-                   : loop->sampled_at - jobs_hindsight(&loop->jobs);
+                   : MAX(loop->sampled_at - jobs_hindsight(&loop->jobs), loop->sparse_through);
     /* Fast meters need less, and the points that they keep stay few at any pace. */
     for (int i = 0; i < ledger->meter_count; i++) {
         const struct series *energy = &ledger->meters[i].energy;
@@ -211,7 +236,8 @@ static bool may_put_off_booking(const struct loop *loop, int64_t now, const stru
         return loop->booked_at > loop->jobs.probed_at;
     return now < MIN(loop->booked_at + BOOK_PERIOD, MIN(loop->book_at, loop->save_at)) &&
            !loop->has_events && !needs->books_promptly &&
-           MAX(loop->asked_for, loop->jobs.latest_end) <= ledger->closed &&
+           MAX(MAX(loop->asked_for, loop->jobs.latest_end), loop->sparse_through) <=
+               ledger->closed &&
            ledger_wanted_interval(ledger) >= SECOND;
 }
 

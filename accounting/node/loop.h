@@ -8,6 +8,7 @@
 
 #include "accounting/node/jobs.h"
 #include "accounting/node/node.h"
+#include "accounting/node/pace.h"
 
 /* /proc/stat counts in ticks, and shorter intervals would show those and not the load. */
 #define LOCAL_WATCH_PERIOD (250 * MILLISECOND)
@@ -20,6 +21,7 @@ struct loop {
     const char *cluster;
     int64_t period;       /* between samples, unless a job or a meter needs less */
     bool period_is_fixed; /* no module may ask for extra samples that it can do without */
+    bool may_be_sparse;   /* a steady node is sampled less often than `period` */
     /* Must hand on and empty the node's tally. */
     void (*at_quarter_hour)(void *owner);
     void *owner;
@@ -41,6 +43,9 @@ struct loop {
     int64_t sample_at;
     int64_t hastened_at;
     int64_t booked_at;
+    struct pace pace;
+    int64_t sparse_until;   /* NEVER while samples are sparse, and then the time of the next one */
+    int64_t sparse_through; /* how far the last sparse sample lets the ledger be booked */
 };
 
 /* `modules` ends with NULL. `saved` is what loop_save() gave, or NULL. */

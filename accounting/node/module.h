@@ -18,6 +18,7 @@ struct needs {
     int64_t turn_at;        /* take a turn by then */
     int64_t unsettled_from; /* do not hurry to book what comes after this time */
     bool books_promptly;    /* book after every sample, and not every few seconds */
+    bool samples_densely;   /* do not sample less often, however steady the node is */
 };
 
 struct module {

@@ -20,6 +20,7 @@ struct job_phases {
     const struct ledger *ledger;
     struct ledger_job *job;
     int64_t width;
+    int64_t longest_period; /* that the node has chosen for its samples */
     int64_t shared_until;
     struct series gauges[GAUGE_COUNT];
     struct burst burst;
@@ -169,6 +170,7 @@ struct job_phases *job_phases_create(struct ledger *ledger, struct ledger_job *j
     work_book_restore(&phases->work, json_object_get(saved, "work"));
     phases->waiting = segment_restore(json_object_get(saved, "waiting"));
     phases->shared_until = jget_int(saved, "shared_until");
+    phases->longest_period = jget_int(saved, "longest_period");
     catch_up(phases, saved);
     return phases;
 }
@@ -189,10 +191,11 @@ void job_phases_destroy(struct job_phases *phases)
 json_t *job_phases_save(struct job_phases *phases)
 {
     return json_pack(
-        "{so so so so sI so sI}", "detector", auto_phases_save(&phases->auto_phases), "naming",
+        "{so so so so sI so sI sI}", "detector", auto_phases_save(&phases->auto_phases), "naming",
         marked_save(&phases->marked), "work", work_book_save(&phases->work), "waiting",
         segment_save(&phases->waiting), "shared_until", (json_int_t)phases->shared_until, "seen",
-        usage_save(&phases->seen, json_object()), "closed", (json_int_t)phases->ledger->closed);
+        usage_save(&phases->seen, json_object()), "closed", (json_int_t)phases->ledger->closed,
+        "longest_period", (json_int_t)phases->longest_period);
 }
 
 void job_phases_note(struct job_phases *phases, enum gauge gauge, int64_t at, double gain)
@@ -202,6 +205,11 @@ void job_phases_note(struct job_phases *phases, enum gauge gauge, int64_t at, do
 
     series_add(series, at, series_at(series, NEVER) + (is_known ? llround(gain / GAUGE_UNIT) : 0),
                !is_known);
+}
+
+void job_phases_note_period(struct job_phases *phases, int64_t period)
+{
+    phases->longest_period = MAX(phases->longest_period, period);
 }
 
 void job_phases_mark(struct job_phases *phases, const struct mark *mark)
@@ -272,10 +280,11 @@ json_t *job_phases_take(struct job_phases *phases, int64_t wall_offset, int64_t 
 {
     struct auto_phases *auto_phases = &phases->auto_phases;
     json_t *segments = json_array();
+    int64_t resolution = MAX(auto_phases->width, phases->longest_period);
 
     name_waiting(phases);
-    add_segments(segments, auto_phases_take_settled(auto_phases), auto_phases->width, wall_offset);
-    add_segments(segments, auto_phases_unsettled(auto_phases), auto_phases->width, wall_offset);
+    add_segments(segments, auto_phases_take_settled(auto_phases), resolution, wall_offset);
+    add_segments(segments, auto_phases_unsettled(auto_phases), resolution, wall_offset);
     return json_pack("{so so so so}", "stretches", segments, "phases",
                      marked_take_totals(&phases->marked, wall_offset), "spans",
                      time_shares_take_spans(&phases->marked.time_shares, wall_offset), "work",

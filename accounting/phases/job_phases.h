@@ -30,6 +30,8 @@ json_t *job_phases_save(struct job_phases *phases);
 
 /* What a gauge has gained since it was last noted, or NAN. */
 void job_phases_note(struct job_phases *phases, enum gauge gauge, int64_t at, double gain);
+/* Says that samples are this far apart now, so that its phases claim no finer resolution. */
+void job_phases_note_period(struct job_phases *phases, int64_t period);
 /* As in marked.h. */
 void job_phases_mark(struct job_phases *phases, const struct mark *mark);
 void job_phases_note_dropped(struct job_phases *phases, int64_t count);

@@ -245,6 +245,8 @@ static void sampled(void *state, int64_t now)
         if (!tracked->sought_io)
             seek_io(job, tracked, phases->loop->node);
         read_gauges(job, tracked, now);
+        if (phases->loop->pace.is_sparse)
+            job_phases_note_period(tracked->phases, SPARSE_PERIOD);
     }
     choose_gpus_to_count(phases);
 }
@@ -266,7 +268,8 @@ static void due(void *state, struct needs *needs)
     }
     if (phases->marks_are_coming)
         needs->turn_at = MIN(needs->turn_at, phases->listen_at);
-    needs->books_promptly |= phases->marks_are_coming || loop->sampled_at < phases->next_save_at;
+    if (phases->marks_are_coming || loop->sampled_at < phases->next_save_at)
+        needs->books_promptly = needs->samples_densely = true;
 }
 
 static void record_job(void *state, struct job *job, json_t *lists)

@@ -247,7 +247,7 @@ static void due(void *state, struct needs *needs)
 
     if (!limit)
         return;
-    needs->books_promptly = true;
+    needs->books_promptly = needs->samples_densely = true;
     if (limit->loop->period > SECOND)
         needs->sample_at = MIN(needs->sample_at, limit->loop->sampled_at + SECOND);
 }

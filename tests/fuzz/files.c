@@ -29,7 +29,7 @@ void fuzz_config(const struct input *input)
     if (config_load_with(&config, path, "n1", 0, NULL, &err) < 0)
         REQUIRE(strstr(err.text, path));
     /* The plugin goes on with what was read before a bad line. */
-    REQUIRE(config.sample_interval > 0 && config.checkpoint_interval > 0);
+    REQUIRE(config.sample_interval >= 0 && config.checkpoint_interval > 0);
     REQUIRE(!config_watts(config.idle_power, "package-0", &watts) || isfinite(watts));
     config_time(config.sensor_delay, "package-0", &us);
     address_parse(config.listen, &address);
