@@ -33,19 +33,20 @@ resident() { box cat "/proc/$1/status" | awk '/^VmRSS:/ { print $2 * 1024 }'; }
 supervisor() { cat "$BOX/nodes/$1/run/lock"; }
 worker() { box pgrep -P "$(supervisor "$1")"; }
 
-# Four RAPL zones as a two-socket node has them, in plain files. A loop keeps them counting.
+# make_meters MS [NAME]: four RAPL zones as a two-socket node has them, in plain files, which a loop
+# keeps counting. They go into etc/NAME.conf. Their range is so wide that no run sees a wrap.
 make_meters() {
     local zone folder
-    METERS=$BOX/meters
+    METERS=$BOX/meters-${2:-sjoule}
     for zone in 0:package-0 0:0:dram 1:package-1 1:0:dram; do
         folder=$METERS/sys/class/powercap/intel-rapl:${zone%:*}
         mkdir -p "$folder"
         echo "${zone##*:}" >"$folder/name"
-        echo "${RANGE_UJ:-262143328850}" >"$folder/max_energy_range_uj"
+        echo 26214332885000 >"$folder/max_energy_range_uj"
         echo 100000000000 >"$folder/energy_uj"
     done
     mkdir -p "$METERS/sys/devices/system/cpu/cpu0"
     ZONES=("$METERS"/sys/class/powercap/*/energy_uj)
     box bench-timer count "$1" "${ZONES[@]}"
-    echo "SysRoot=$METERS" >>"$BOX/etc/sjoule.conf"
+    echo "SysRoot=$METERS" >>"$BOX/etc/${2:-sjoule}.conf"
 }

@@ -3,8 +3,10 @@
  *   bench-timer pairs N REST \; OURS \; PEER  each command's median seconds over N runs in turn,
  *                                             with REST before each; and the ratio's standard error
  *   bench-timer reads N FILE                  how evenly another process reads the file
- *   bench-timer count MS FILE...              detaches, and has the files count 100 W each */
+ *   bench-timer count MS FILE...              detaches, and has the files count 100 W each,
+ *                                             also for the time in $BENCH_SKIPPED: see hurry.c */
 #include "common/clock.h"
+#include "common/file.h"
 #include "common/spawn.h"
 #include "common/util.h"
 
@@ -118,13 +120,17 @@ static void time_reads(int count, const char *path)
 static void keep_counting(int64_t period, char **paths)
 {
     int64_t start = mono_us();
-    char text[16];
+    const char *skipped = getenv("BENCH_SKIPPED");
+    char text[32];
 
     if (daemon(true, false) < 0)
         die("detaching");
     for (;; sleep_us(period)) {
-        format_into(text, sizeof text, "%012ld\n",
-                    (100000000000 + 100 * (mono_us() - start)) % 262143328850);
+        int64_t skipped_us =
+            skipped && file_read(skipped, text, sizeof text) > 0 ? strtoll(text, NULL, 10) : 0;
+
+        format_into(text, sizeof text, "%014ld\n",
+                    (100000000000 + 100 * (mono_us() + skipped_us - start)) % 26214332885000);
         for (char **path = paths; *path; path++) {
             int fd = open(*path, O_WRONLY);
 
