@@ -31,24 +31,24 @@ __attribute__((constructor)) static void find_calls(void)
     unsetenv("LD_PRELOAD");
 }
 
-int clock_gettime(clockid_t clock, struct timespec *now)
+int clock_gettime(clockid_t clock_id, struct timespec *tp)
 {
-    int result = real_gettime(clock, now);
+    int result = real_gettime(clock_id, tp);
 
-    if (clock == CLOCK_BOOTTIME) {
-        int64_t us = now->tv_sec * SECOND + now->tv_nsec / 1000 + skipped_us;
+    if (clock_id == CLOCK_BOOTTIME) {
+        int64_t us = tp->tv_sec * SECOND + tp->tv_nsec / 1000 + skipped_us;
 
-        *now = (struct timespec){us / SECOND, us % SECOND * 1000};
+        *tp = (struct timespec){us / SECOND, us % SECOND * 1000};
     }
     return result;
 }
 
-int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeout, const sigset_t *mask)
+int ppoll(struct pollfd *fds, nfds_t nfds, const struct timespec *timeout, const sigset_t *ss)
 {
     int64_t wait_us = timeout ? timeout->tv_sec * SECOND + timeout->tv_nsec / 1000 : 0;
 
     if (skipped_us >= wanted_us || wait_us <= SHORT_WAIT)
-        return real_ppoll(fds, count, timeout, mask);
+        return real_ppoll(fds, nfds, timeout, ss);
 
     const char *path = getenv("BENCH_SKIPPED");
     int fd = path ? open(path, O_WRONLY | O_CLOEXEC) : -1;
@@ -58,5 +58,5 @@ int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeout, cons
         abort();
     close(fd);
     nanosleep(&(struct timespec){0, SHORT_WAIT * 1000}, NULL);
-    return real_ppoll(fds, count, &(struct timespec){0}, mask);
+    return real_ppoll(fds, nfds, &(struct timespec){0}, ss);
 }

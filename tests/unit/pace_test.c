@@ -80,8 +80,9 @@ START_TEST(noise_is_no_change_but_a_slow_climb_is)
         take_sample();
         ck_assert(pace.is_sparse);
     }
-    for (watts = 200; pace.is_sparse; watts += 1) {
-        ck_assert_double_lt(watts, 214);
+    for (int climb = 0; pace.is_sparse; climb++) {
+        ck_assert_int_lt(climb, 14);
+        watts = 200 + climb;
         take_sample();
     }
 }
