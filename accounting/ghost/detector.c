@@ -216,7 +216,7 @@ void gpu_watch_look(struct gpu_watch *watch, const struct gpu_look *look)
         return;
     }
     watch->taken_at = look->to;
-    watch->is_inherited = state.is_high;
+    watch->is_inherited = state.is_high && (watch->is_inherited || !look->is_early);
     if (state.works)
         end_episode(ghost, ENDED_BY_WORK);
     else if (rests)

@@ -26,7 +26,7 @@ static void begin(double table_w)
 
 static void look(int64_t time, double watts, double busy, bool allocated)
 {
-    gpu_watch_look(&watch, &(struct gpu_look){now, now + time, watts, busy, allocated, 0});
+    gpu_watch_look(&watch, &(struct gpu_look){now, now + time, watts, busy, allocated, 0, false});
     now += time;
 }
 

@@ -44,6 +44,19 @@ leave_process() {
     NAME=$1 submit --gpus=1 --wrap 'setsid -f sh -c '\''echo $$ >left; exec "./$NAME" --busy 0 600'\''; sleep 1'
 }
 
+@test "a job that comes and goes between two readings is not let off as if it had found a ghost" {
+    start_node
+    stopped=$(worker n1)
+    box kill -STOP "$stopped"
+    pass 1
+    id=$(submit --exclusive --gpus=4 --wrap 'sjoule-sim-load 0.6; sleep 1.4')
+    await_end "$id"
+    box kill -CONT "$stopped"
+    await_final "$id"
+    # The readings are at most 4 s apart, and the job has at least half of what was drawn above idle.
+    holds "$(job "$id" gpu_j) >= ($(job_drew "$id" 'gpu.') + 4 * 70 * 2) / 2 - 20"
+}
+
 @test "a process that a job leaves is flagged, survives a restart, and ends with that process" {
     start_node
     other=$(submit --gpus=1 --wrap 'sjoule-sim-load 2')

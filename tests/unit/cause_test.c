@@ -188,8 +188,8 @@ START_TEST(a_ghost_without_a_cause_stays_its_jobs_until_the_power_falls)
     ck_assert_int_eq(blamed(200), 1);
     interrupt(1, NULL, 300);
     held(2, BOB, 300, 400);
-    gpu_watch_look(&watch,
-                   &(struct gpu_look){350 * SECOND, 351 * SECOND, _i ? 72 : 120, 0, true, 0});
+    gpu_watch_look(
+        &watch, &(struct gpu_look){350 * SECOND, 351 * SECOND, _i ? 72 : 120, 0, true, 0, false});
     ck_assert_int_eq(blamed(400), _i ? 2 : 1);
 }
 

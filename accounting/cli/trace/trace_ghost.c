@@ -132,7 +132,7 @@ static void look_back(struct trace_ghost *ghost)
 void trace_ghost_add(struct trace_ghost *ghost, const struct recorded *row)
 {
     const struct recorded *last = &ghost->last;
-    struct gpu_look look = {row->at, row->at, row->watts, row->busy, false, 0};
+    struct gpu_look look = {row->at, row->at, row->watts, row->busy, false, 0, false};
 
     /* With only a counter, power is known over a second or more of it. */
     if (isnan(row->watts) && !(row->busy > 0)) {
@@ -146,7 +146,7 @@ void trace_ghost_add(struct trace_ghost *ghost, const struct recorded *row)
     if (isnan(row->busy))
         return;
     if (!(look.watts >= 0 && look.watts < 1e6))
-        look = (struct gpu_look){row->at, row->at, -1, row->busy, false, 0};
+        look = (struct gpu_look){row->at, row->at, -1, row->busy, false, 0, false};
     take_look(ghost, &look);
     if (ghost->looks_back && (look.busy > 0 || look.watts > 0))
         remember(ghost, &look);
