@@ -96,7 +96,7 @@ service_down() {
     [ -f "$DIR/pid/$1" ] || die "no service is called \"$1\""
     pid=$(live_pid "$1") || return 0
     [ "$1" != postgres ] || signal=INT # TERM would wait for its clients
-    kill "-$signal" "$pid"
+    kill "-$signal" "$pid" 2>/dev/null || : # it may be dying already
     kill -CONT "$pid" 2>/dev/null || :
     wait_for 10 is_down "$1" || kill -KILL "$pid"
 }

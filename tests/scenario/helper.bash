@@ -67,16 +67,20 @@ end_scenario() {
 # A command on real time, in the sandbox.
 outside() { PATH=$BOX/bin:$PATH sandbox run "$@"; }
 
-# box [-u USER] CMD...: a command on simulated time, which moves while the command waits.
-box() {
-    local user=()
-    if [ "$1" = -u ]; then user=(setpriv "--reuid=$2" "--regid=$2" --init-groups) && shift 2; fi
+# A command on real time, which can start others on simulated time with sjoule-sim-clock.
+beside_clock() {
     # shellcheck disable=SC2016 # the inner shell expands it
     SJOULE_SIM=$HERE/nodes/%n/sim SJOULE_SIM_BOX=$HERE SIM_PLUGIN=$PLUGIN \
         SJOULE_SIM_HELPER=$WORLD/bin/slurm/sjoule-slurm-answers \
         ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0 \
-        outside sh -c 'PATH=$0/slurm:$0:$PATH exec sjoule-sim-clock run "$@"' "$WORLD/bin" \
-        "${user[@]}" "$@"
+        outside sh -c 'PATH=$0/slurm:$0:$PATH exec "$@"' "$WORLD/bin" "$@"
+}
+
+# box [-u USER] CMD...: a command on simulated time, which moves while the command waits.
+box() {
+    local user=()
+    if [ "$1" = -u ]; then user=(setpriv "--reuid=$2" "--regid=$2" --init-groups) && shift 2; fi
+    beside_clock sjoule-sim-clock run "${user[@]}" "$@"
 }
 
 sql() { "$PSQL" -X -qAt -v ON_ERROR_STOP=1 -h "$BOX/postgres" -p 5432 -U admin -d sjoule -c "$*"; }

@@ -38,6 +38,7 @@ tests_libsimclients_a_SOURCES = \
 	tests/sim/clock/preload.h \
 	tests/sim/clock/rest.c tests/sim/clock/rest.h \
 	tests/sim/clock/waits.c \
+	tests/sim/collector_faults.c \
 	tests/sim/dcgm.c tests/sim/dcgm.h \
 	tests/sim/fault.c \
 	tests/sim/gpu_tool.c \

@@ -1,18 +1,25 @@
 #!/usr/bin/env bats
 # Random faults at random moments, under a stream of jobs. None of these faults destroys what a node
 # has stored, so nothing may be lost; tests/scenario has those that do.
+# Two nodes also run GPU jobs, under frequency control and a power limit. What those controllers
+# decide on real time depends on the machine's load, so the short run expects nothing of them but
+# that they put every setting back.
 # The long run: CHAOS_FAULTS=200 CHAOS_JOBS=500 CHAOS_SEED=N
 
 load helper
 load truth
 load faults
+load gpu_dvfs
 
 NODES=(n1 n2 n3 n4)
+GPU_NODES=(n3 n4)
 KINDS=(worker collector server postgres munged stepd frozen_collector frozen_server network
     full_spool locked_spool)
 
 setup() {
-    start_simulated "" --nodes ${#NODES[@]} --set CheckpointInterval=1s --slurm UnkillableStepTimeout=120
+    new_box
+    start_box "--simulate=rapl,rapl,h100,h100 --truth $BOX/log/truth-%n" --nodes ${#NODES[@]} \
+        --set CheckpointInterval=1s --set PowerLimit=4000 --slurm UnkillableStepTimeout=120
     need_namespaces
 }
 
@@ -72,18 +79,32 @@ submit_job() {
     submit $shape -o /dev/null --wrap "timeout -k 1 30 srun sh -c '$work $length'; true" >>"$BOX/submitted"
 }
 
+# n3's job is worth slowing, and n4's would draw more than its share of the limit.
+keep_gpus_busy() {
+    local running work='sjoule-sim-work --gpu --until end'
+    running=$(box squeue -h -o %j)
+    [[ $running == *slowed* ]] || submit -J slowed -w n3 --gpus=1 --echo-dvfs=0.5 -o /dev/null \
+        --wrap "$work --memory 1 60" >>"$BOX/gpu_jobs"
+    [[ $running == *limited* ]] || submit -J limited -w n4 --gpus=4 -o /dev/null \
+        --wrap "$work 60" >>"$BOX/gpu_jobs"
+}
+
+lowered_limits() { find "$BOX/nodes/$1/sim/state" -name 'limit?' -exec grep -vx 700000 {} + || :; }
+is_long_run() { [ "$faults" -ge 100 ]; }
+
 has_room() { holds "$(box squeue -h -t pending | wc -l) < 4"; }
 is_drained() { same "$(box env "SJOULE_NODE=$1" sjoule-ask collector status '{}' | jq .backlog)" 0; }
 
-@test "random faults lose and repeat nothing" {
-    faults=${CHAOS_FAULTS:-${#KINDS[@]}} jobs=${CHAOS_JOBS:-24}
+@test "random faults lose and repeat nothing, and leave no clock or limit set" {
+    faults=${CHAOS_FAULTS:-${#KINDS[@]}} jobs=${CHAOS_JOBS:-24} met_clock=0 met_limit=0
     RANDOM=${CHAOS_SEED:-1}
     start_munged
     echo "MungeSocket=$BOX/munge/second" >>"$BOX/etc/sjoule.conf"
     sandbox down sjouledbd
     sandbox up sjouledbd
     before=$EPOCHREALTIME
-    for node in "${NODES[@]}"; do eventually truth "$node" "$before" "$before"; done
+    # A GPU's counter shows the energy of up to 0.2 s before.
+    for node in "${NODES[@]}"; do eventually truth "$node" "$before" $((${before%.*} + 2)); done
     for node in "${NODES[@]}"; do small_spool "$node"; start_collector "$node"; done
     box srun --quiet -N ${#NODES[@]} true # so that each collector has a commit to go on from
     await_final 1
@@ -91,24 +112,35 @@ is_drained() { same "$(box env "SJOULE_NODE=$1" sjoule-ask collector status '{}'
 
     : >"$BOX/submitted"
     for ((fault = 1; fault <= faults; fault++)); do
+        keep_gpus_busy
         while [ "$(wc -l <"$BOX/submitted")" -lt $((jobs * fault / faults)) ]; do submit_job; done
         a_while
         # Each kind comes once before chance takes over.
         kind=${KINDS[fault <= ${#KINDS[@]} ? fault - 1 : RANDOM % ${#KINDS[@]}]}
         node=${NODES[RANDOM % ${#NODES[@]}]}
         echo "$EPOCHREALTIME fault $fault: $kind, $node"
+        ! gpus_are_slowed "$node" || met_clock=$((met_clock + 1))
+        [ -z "$(lowered_limits "$node")" ] || met_limit=$((met_limit + 1))
         strike "$kind" "$node"
         PATIENCE=180 eventually has_room
     done
+    touch "$BOX/work/end"
     PATIENCE=180 eventually queue_is_empty
     for node in "${NODES[@]}"; do eventually has_worker "$node"; done
 
-    count=$(($(wc -l <"$BOX/submitted") + 1))
+    count=$(($(cat "$BOX"/{submitted,gpu_jobs} | wc -l) + 1))
     no_node_drained
     same "$(grep -o 'JobState=[A-Z_]*' "$BOX/log/jobcomp.txt" | sort | uniq -c | xargs)" "$count JobState=COMPLETED"
     PATIENCE=180 eventually sql_is "SELECT count(*), count(DISTINCT job_id) FROM jobs WHERE final" "$count|$count"
-    eventually sql_is "SELECT job_id, state, nodes_reported, coverage_pct FROM jobs
-        WHERE (state, nodes_reported, coverage_pct) IS DISTINCT FROM ('COMPLETED', nnodes, 100)" ""
+    eventually sql_is "SELECT job_id, state, nodes_reported FROM jobs
+        WHERE (state, nodes_reported) IS DISTINCT FROM ('COMPLETED', nnodes)" ""
+    # On a busy machine a simulated GPU's meter can stall. seeded_faults.bats has their figures in CI.
+    judged=(n1 n2)
+    ! is_long_run || judged=("${NODES[@]}")
+    for node in "${judged[@]}"; do
+        eventually sql_is "SELECT job_id, coverage_pct FROM job_nodes
+                           WHERE node = '$node' AND coverage_pct IS DISTINCT FROM 100" ""
+    done
 
     for node in "${NODES[@]}"; do eventually is_drained "$node"; done
     stopping=$EPOCHREALTIME
@@ -120,15 +152,22 @@ is_drained() { same "$(box env "SJOULE_NODE=$1" sjoule-ask collector status '{}'
     done
     after=$EPOCHREALTIME
     books_balance
+    for node in "${GPU_NODES[@]}"; do
+        gpus_are_as_they_were "$node"
+        same "$(lowered_limits "$node")" ""
+    done
     for node in "${NODES[@]}"; do
         IFS='|' read -r metered_j watched_s < <(sql "SELECT sum(metered_j), sum(watched_s)
                                                      FROM node_ledger WHERE node = '$node'")
         eventually truth "$node" "$before" "$after"
         # The collectors ran for all of the inner span, and only within the outer. A meter's last
-        # update may be up to a second old, and the node then idled at 100 W.
+        # update may be up to a second old, and the node then idled, as it did in its first second.
+        idle_j=$(truth "$node" "$before" "$((${before%.*} + 1)).${before#*.}")
         holds "$watched_s >= $stopping - $started - 1 && $watched_s <= $after - $before"
-        holds "$metered_j >= $(truth "$node" "$started" "$stopping") - 100"
+        [[ " ${judged[*]} " == *" $node "* ]] || continue
+        holds "$metered_j >= $(truth "$node" "$started" "$stopping") - $idle_j"
         holds "$metered_j <= $(truth "$node" "$before" "$after")"
     done
-    echo "# $faults faults over $count jobs" >&3
+    echo "# $faults faults over $count jobs; $met_clock met a lowered clock, and $met_limit a lowered limit" >&3
+    ! is_long_run || holds "$met_clock > 0 && $met_limit > 0"
 }

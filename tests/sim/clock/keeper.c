@@ -27,6 +27,7 @@ static const char usage[] =
     "Keep the simulated time that is in the file $" CLOCK_VARIABLE ".\n\n"
     "  run CMD...      run a command on that time, which moves only until the command ends;\n"
     "                  what it leaves in the background goes on during the next\n"
+    "  now             print the true date as a Unix time\n"
     "  step SECONDS    set those programs' date this far from the true one\n"
     "  reset           make the file, or kill all that runs on it and set the time back\n";
 
@@ -237,6 +238,10 @@ int main(int argc, char **argv)
     table = clock_table();
     if (table && argc > 2 && strcmp(argv[1], "run") == 0)
         return run(argv + 2);
+    if (table && argc == 2 && strcmp(argv[1], "now") == 0) {
+        printf("%.6f\n", (double)(table->boot_us + table->now_us) / MILLION);
+        return EXIT_SUCCESS;
+    }
     if (table && argc == 3 && strcmp(argv[1], "step") == 0) {
         table->wall_step_us = strtoll(argv[2], NULL, 10) * MILLION;
         return EXIT_SUCCESS;
