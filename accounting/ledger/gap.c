@@ -213,6 +213,8 @@ static void hand_on_all(struct ledger *ledger, int index, const struct settlemen
     const struct meter *outermost = &ledger->meters[nesting_outermost(ledger, index)];
     bool is_of_node = outermost->info.component == COMPONENT_OTHER && !outermost->doubt.is_unusable;
 
+    /* The time keeps it apart from the ids of a state that was lost. */
+    ledger->last_gap_id = MAX(ledger->last_gap_id, gap->from * MOST_METERS + index) + 1;
     for (size_t i = 0; i < gap->count; i++) {
         const struct gap_claim *claim = &gap->claims[i];
         int64_t uj = settlement->baseline_uj[i] + settlement->dynamic_uj[i];
@@ -223,7 +225,7 @@ static void hand_on_all(struct ledger *ledger, int index, const struct settlemen
                                     .parts_uj = is_of_node ? 0 : uj,
                                     .covered_us = is_exact ? claim->uncovered_us : 0},
                                    gap->wall_offset,
-                                   MAX(gap->from, 0) * MOST_METERS + index + 1};
+                                   ledger->last_gap_id};
 
         share.used.uj[component] = uj;
         hand_on(ledger, &share);

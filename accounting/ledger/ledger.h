@@ -196,6 +196,7 @@ struct ledger {
     struct late_share
         *late; /* they are in no tally; the owner hands them on and empties the list */
     size_t late_count;
+    int64_t last_gap_id;
     TAILQ_HEAD(, ledger_job) jobs;
     LIST_HEAD(, ledger_follower) followers; /* each adds and removes itself */
 };

@@ -88,6 +88,7 @@ json_t *snapshot_ledger(const struct ledger *ledger)
     json_object_set_new(saved, "samples", series_save(&ledger->samples));
     json_object_set_new(saved, "tally", snapshot_node_tally(&ledger->tally));
     json_object_set_new(saved, "late", late_shares_save(ledger));
+    jset_int(saved, "last_gap_id", ledger->last_gap_id);
     jset_int(saved, "closed", ledger->closed);
     jset_int(saved, "empty_since", ledger->empty_since);
     jset_int(saved, "quarter", ledger->quarter);
@@ -118,6 +119,7 @@ void restore_ledger(struct ledger *ledger, const json_t *saved)
     ledger->tally = (struct node_tally){0};
     struct_load(node_tally_members, &ledger->tally, json_object_get(saved, "tally"));
     late_shares_restore(ledger, json_object_get(saved, "late"));
+    ledger->last_gap_id = jget_int(saved, "last_gap_id");
     ledger->closed = jget_int(saved, "closed");
     ledger->empty_since = jget_int(saved, "empty_since");
     ledger->quarter = jget_int(saved, "quarter");

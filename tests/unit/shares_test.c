@@ -1,6 +1,7 @@
 /* Shares stay right when a meter is silent or wrong, and when a GPU has several holders. */
 #include "tests/unit/ledger_node.h"
 
+#include "accounting/ledger/snapshot.h"
 #include "accounting/node/gres_conf.h"
 
 #include <stdlib.h>
@@ -236,6 +237,28 @@ START_TEST(it_also_pays_a_job_that_has_ended_and_not_the_sleeper_after_it)
     assert_joules(metered_uj(), 6000 + 22 * 80);
 }
 
+/* A job's timeline keeps one page for each id. */
+START_TEST(gaps_that_began_together_keep_apart_when_a_restart_reorders_the_meters)
+{
+    open_node((struct meter_info[]){METER(GPU, 0, -1), METER(GPU, 1, -1)}, 2, WATTS(70, 70));
+    job_on("0", "0-1");
+    pass(4, WATTS(100, 100));
+    pass(100, WATTS(-100, -100));
+    pass(100, WATTS(100, -100));
+    ck_assert_uint_gt(ledger->late_count, 0);
+
+    json_auto_t *saved = snapshot_ledger(ledger);
+    const struct meter first = ledger->meters[0];
+    size_t count = ledger->late_count;
+
+    ledger->last_gap_id = jget_int(saved, "last_gap_id");
+    ledger->meters[0] = ledger->meters[1];
+    ledger->meters[1] = first;
+    pass(10, WATTS(100, 100));
+    ck_assert_uint_gt(ledger->late_count, count);
+    ck_assert_int_ne(ledger->late[count].gap_id, ledger->late[0].gap_id);
+}
+
 START_TEST(nested_counters_that_return_together_keep_their_own_holders)
 {
     open_whole_node(true);
@@ -372,6 +395,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_counter_that_returns_after_minutes_pays_its_holder);
     tcase_add_loop_test(tests, it_also_pays_a_job_that_has_ended_and_not_the_sleeper_after_it, 0,
                         2);
+    tcase_add_test(tests, gaps_that_began_together_keep_apart_when_a_restart_reorders_the_meters);
     tcase_add_test(tests, nested_counters_that_return_together_keep_their_own_holders);
     tcase_add_loop_test(tests, a_node_meter_that_cannot_be_right_gives_way_to_its_parts, 0, 2);
     tcase_add_test(tests, the_cooling_of_a_gpus_work_is_not_charged_to_a_cpu_job);
