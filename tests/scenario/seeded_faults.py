@@ -326,7 +326,7 @@ class Cluster:
         seconds = f"{min(self.random.choice([0.5, 4, 12, 30]) * self.random.uniform(1, 1.5), longest):.1f}"
         nodes, options, work = [node], ["--exclusive"], f"sjoule-sim-load --cores 100 {seconds}"
         if node.name == "n3":
-            options, work = [], f"sjoule-sim-busy sleep {seconds}"
+            options, work = [], f"sjoule-sim-busy sleep {min(float(seconds), 6)}"
         elif node.name == "n2":
             options.append("--gpus=4")
             work = f"sjoule-sim-load {seconds}"
@@ -357,6 +357,12 @@ class Cluster:
             node.spared = SPARED[(FIRST_SPARED[node.name] + len(self.calms) - 1) % len(SPARED)]
         for tick in itertools.takewhile(lambda _: now() < end, itertools.count()):
             for node in self.nodes:
+                self.draw_for(tick, node.name, "end")
+                # The commit of a job's end has only the tallies of the other jobs.
+                if node.job and node.is_free():
+                    node.job = None
+                    if not "worker_killed".startswith(node.spared) and self.random.random() < 0.6:
+                        self.strike_collector("worker_killed", node)
                 self.draw_for(tick, node.name)
                 if end - now() > 5 and self.random.random() < 0.4 and node.is_free():
                     self.start_job(node, end - now() - 3)
@@ -392,6 +398,8 @@ class Cluster:
         self.submit(self.nodes[2:], [], "read -r <end")  # it lasts through all the rounds
         copy_database()
         while len(self.faults) < count or self.missing:
+            if self.missing and len(self.calms) > 2 * len(SPARED):
+                sys.exit(f"these faults never strike: {sorted(self.missing)}")
             self.storm()
             self.draw_for("copy")
             if self.random.random() < 0.2 and "services" not in self.lasting:

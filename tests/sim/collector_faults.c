@@ -16,6 +16,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -210,6 +211,24 @@ int __dprintf_chk(int fd, int flag, const char *format, ...)
 
     va_end(rest);
     return length;
+}
+
+/* The pauses between a thread's tries are random. Here they follow from the node and the time, so
+ * that a seed repeats its run. */
+ssize_t getrandom(void *bytes, size_t size, unsigned flags)
+{
+    struct timespec now;
+
+    if (gettid() == getpid() || size != sizeof(uint64_t))
+        return REAL(getrandom)(bytes, size, flags);
+    clock_gettime(CLOCK_MONOTONIC, &now);
+
+    uint64_t bits = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+
+    for (const char *letter = strstr(of_node("", ""), "/nodes/"); letter && *letter; letter++)
+        bits = (bits ^ bits >> 29 ^ (uint8_t)*letter) * 0x9e3779b97f4a7c15;
+    memcpy(bytes, &bits, size);
+    return (ssize_t)size;
 }
 
 /* munge refuses a credential that it has seen, so a repeat gets a new one to reach the database. */
