@@ -57,7 +57,7 @@ struct gpu_look {
     double busy;  /* from 0 to 1; negative where the GPU does not tell */
     bool allocated;
     double level_w; /* where so short an interval's watts are mostly noise, a longer mean; else 0 */
-    bool is_early;  /* the reading came much later, so its watts may be those of a later job */
+    bool is_early;  /* the next sample came late, so its watts may be those of a later job */
 };
 
 /* All zeros, with `settle` set, is a GPU of which nothing is known. */

@@ -64,7 +64,7 @@ int64_t ghost_energy_look(struct ghost_energy *energy, const struct ledger *ledg
     if (portion->known)
         look.level_w = energy->level_w = level_of(energy, meter, portion, &look);
     look.busy = gpus.tells_activity ? gpu_share_load(&gpus, look.to - look.from) : -1;
-    look.is_early = series_next_point(&meter->energy, look.from) > look.to + SECOND;
+    look.is_early = series_next_point(&ledger->samples, look.to - 1) > look.to + SECOND;
     look.allocated = is_held(ledger, interval->allocation, &meter->info, &gpus);
     /* A configured floor includes the meters inside this one, and their baselines do not. */
     if (meter->floor.configured && portion->own_uj == portion->gross_uj)
