@@ -137,6 +137,9 @@ static int attach(struct spool *spool, bool check, bool *damaged, struct errmsg 
     int64_t format = -1;
     int64_t intact = 1;
 
+    /* Neither pages nor small objects get memory in advance. Only the first call has an effect. */
+    sqlite3_config(SQLITE_CONFIG_PAGECACHE, NULL, 0, 0);
+    sqlite3_config(SQLITE_CONFIG_LOOKASIDE, 0, 0);
     if (sqlite3_open(spool->path, &spool->db) == SQLITE_OK) {
         sqlite3_busy_timeout(spool->db, BUSY_TIMEOUT_MS);
         format = number(spool, "PRAGMA user_version");

@@ -4,6 +4,7 @@
 #include "common/util.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
@@ -56,6 +57,7 @@ int worker_run(const struct config *config, const char *cluster, int listen_fd, 
     static struct collector collector;
     sigset_t stops;
 
+    mallopt(M_ARENA_MAX, 1); /* malloc_trim() leaves the top of any other heap resident */
     sigemptyset(&stops);
     sigaddset(&stops, SIGTERM);
     sigaddset(&stops, SIGINT);
