@@ -27,6 +27,7 @@ TABLES=(holders runs imported_steps run_notes usage_hours usage_spans)
 copy() { for table in "${TABLES[@]}"; do echo "COPY sjoule_data.$table $1 '$BOX/postgres/$table.rows';"; done; }
 sql -c "$(copy TO)" -c 'SET client_min_messages = error' \
     -c "TRUNCATE $(IFS=, && echo "${TABLES[*]/#/sjoule_data.}") CASCADE" -c CHECKPOINT
-copy_s=$(sql -c '\timing on' -c "$(copy FROM)" | awk '/^Time:/ { print $2 / 1000 }')
+# A foreign key's check that was planned for an empty table would read all of it for each row.
+copy_s=$(sql -c 'SET enable_seqscan = off' -c '\timing on' -c "$(copy FROM)" | awk '/^Time:/ { print $2 / 1000 }')
 note "COPY of $(cat "$BOX"/postgres/*.rows | wc -l) rows"
 echo "import $ours_s $copy_s"

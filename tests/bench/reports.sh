@@ -26,6 +26,7 @@ echo "report_days_growth $(pair "${DAYS[@]}" 2024-03 \; "${DAYS[@]}" 2024-01)"
 
 FEW=(sjoule -a -S 2024-01-01 -E 2024-02-01)
 IMPORTED=(sjoule -a -S 2024-03-01 -E 2024-04-01)
+# shellcheck disable=SC2034 # it is read by name
 MEASURED=(sjoule -a -S 2025-01-01 -E 2026-01-01)
 is_whole() { box "$@" --json | jq -e "[.jobs[] | select(.cost > 0).steps[]] | length == 3 * $JOBS" >/dev/null; }
 for kind in IMPORTED MEASURED; do
