@@ -41,6 +41,8 @@ static enum outcome send_records(struct delivery *delivery, json_t *records,
 
     if (!reply)
         return FAILED;
+    for (EACH_ITEM(record, records))
+        delivery->weight += 1 + json_array_size(json_object_get(record, "jobs"));
 
     /* A failure holds up no record: it is tried again with the next message. */
     int exchanged = erasures_exchange(delivery->config, &delivery->erasures,

@@ -20,6 +20,7 @@ struct delivery {
     struct archive archive;
     struct erasure_mark erasures;
     bool erasures_fail;
+    size_t weight; /* counts the records that are sent and their jobs, until the owner clears it */
 
     /* Places in the spool. Records that the archive cannot take stay there, and later ones are
      * sent all the same. */

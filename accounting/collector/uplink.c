@@ -16,7 +16,7 @@
 /* The fleet's idle floors change as more GPUs learn theirs. */
 #define GREET_PERIOD (6 * HOUR)
 
-enum { RECORDS_PER_TRIM = 16 };
+enum { WEIGHT_PER_TRIM = 32 };
 
 struct uplink {
     struct config config;
@@ -24,7 +24,6 @@ struct uplink {
     struct queue *wakes;
     struct queue *greetings;
     int64_t greet_at;
-    int64_t trimmed_at; /* a place in the spool */
     atomic_bool hurry;
 
     pthread_mutex_t lock;
@@ -70,12 +69,12 @@ static void pause_for(struct uplink *uplink, int64_t pause)
     }
 }
 
-/* A backlog's messages would stay resident. What one record has freed is needed for the next. */
+/* What a backlog or many jobs have freed would stay resident. A little is soon needed again. */
 static void rest(struct uplink *uplink)
 {
-    if (uplink->delivery.sent - uplink->trimmed_at >= RECORDS_PER_TRIM) {
+    if (uplink->delivery.weight >= WEIGHT_PER_TRIM) {
         malloc_trim(0);
-        uplink->trimmed_at = uplink->delivery.sent;
+        uplink->delivery.weight = 0;
     }
     queue_pop(uplink->wakes, NEVER);
 }
