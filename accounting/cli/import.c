@@ -279,6 +279,12 @@ static int send_batch(json_t *jobs, bool fits, void *context, struct errmsg *err
 
 static int send_history(struct import *import, FILE *history, struct errmsg *err)
 {
+    /* A server that would misread abridged steps does not know this request either. */
+    json_auto_t *reply = link_ask(&import->link, "divide_imports", json_object(), err);
+
+    if (!reply)
+        return -1;
+
     int result = history_each_batch(history, send_batch, import, err);
 
     for (size_t i = 0; i < COUNT_OF(import->batches); i++)
