@@ -82,3 +82,10 @@ teardown() { show_logs; }
         job_is $job 'job_name, nodes_reported' "$(jq -r . <<<"$name")|2"
     done
 }
+
+@test "records that name their own last as their forerunner do not hide what the database lacks" {
+    first=$(part 9001 looped 9001 1700900000 '. + {stream: 9001, seq: 1, after: [9002, 1]}')
+    last=$(part 9002 looped 9002 1700900100 '. + {stream: 9002, seq: 1, after: [9001, 1]}')
+    contains "$(box sjoule-ask server store "{\"records\": [$first, $last]}")" behind
+    sql_is "SELECT count(*) FROM jobs WHERE job_id IN (9001, 9002)" 0
+}

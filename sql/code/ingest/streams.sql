@@ -18,7 +18,11 @@ CREATE OR REPLACE FUNCTION read_arrivals(records jsonb) RETURNS arrival[] LANGUA
             CASE WHEN seq <= seen_seq OR after IS NULL THEN false
                  WHEN after_stream = stream THEN after_seq > seen_seq
                  WHEN after_seq <= (SELECT last_seq FROM streams WHERE id = after_stream) THEN false
-                 ELSE (after_stream, after_seq) NOT IN (SELECT stream, seq FROM sent) END,
+                 -- A node that died between archiving records and unspooling them sends them again,
+                 -- the first as if it followed the last. So a forerunner here must come before.
+                 ELSE NOT EXISTS (SELECT FROM sent f
+                                  WHERE (f.stream, f.seq) = (sent.after_stream, sent.after_seq)
+                                    AND f.place < sent.place) END,
             CASE WHEN seq > seen_seq + 1 THEN 'records'
                  WHEN seq <> 1 OR seen_seq > 0 THEN NULL
                  WHEN after_lost IS NOT NULL THEN
