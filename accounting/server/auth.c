@@ -34,6 +34,7 @@ void call_acknowledge(struct call *call, const char *fault)
         wire_notice(fault, &call->frame);
     else
         wire_acknowledgement(&call->frame);
+    call->is_acknowledged = !fault;
     queue_push(call->server->to_listener, call);
 }
 

@@ -1,4 +1,5 @@
-/* listener.c - read one request from each connection, and write its reply */
+/* listener.c - read one request from each connection, and write its reply. Only a collector's live
+ * readings follow each other on one connection. */
 #include "accounting/server/server.h"
 
 #include "common/clock.h"
@@ -16,12 +17,18 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* For a whole request or reply, so that a trickle of bytes cannot hold a connection. */
 #define TRANSFER_TIMEOUT (30 * SECOND)
 #define RELOAD_PATIENCE (5 * SECOND)
 #define ACCEPT_PAUSE (100 * MILLISECOND)
+
+/* How many more connections may wait for a node's next reading. */
+static rlim_t room_to_keep;
+
+static void begin_call(struct server *server, evutil_socket_t fd, const struct sockaddr *address);
 
 static void end_call(struct call *call)
 {
@@ -67,6 +74,30 @@ static void start_deadline(struct call *call)
         end_call(slowest);
 }
 
+static void on_next_reading(evutil_socket_t fd, short what, void *context)
+{
+    struct server *server = context;
+    struct sockaddr_storage address;
+    socklen_t size = sizeof address;
+
+    room_to_keep++;
+    if (what & EV_READ && getpeername(fd, (struct sockaddr *)&address, &size) == 0)
+        begin_call(server, fd, (struct sockaddr *)&address);
+    else
+        close(fd);
+}
+
+/* A new connection for each reading would be a third of what that costs a node. */
+static void keep_connection(struct call *call)
+{
+    struct timeval timeout = to_timeval(TRANSFER_TIMEOUT);
+    evutil_socket_t fd = bufferevent_getfd(call->stream);
+
+    bufferevent_setfd(call->stream, -1);
+    room_to_keep--;
+    event_base_once(call->server->base, fd, EV_READ, on_next_reading, call->server, &timeout);
+}
+
 /* Most replies fit the socket's buffer, and need no turn of the loop. */
 static void send_frame(struct call *call)
 {
@@ -75,6 +106,8 @@ static void send_frame(struct call *call)
     size_t sent = result > 0 ? (size_t)result : 0;
 
     if (sent == call->frame.size) {
+        if (call->is_acknowledged && room_to_keep > 0)
+            keep_connection(call);
         end_call(call);
         return;
     }
@@ -121,13 +154,10 @@ static void turn_away(evutil_socket_t fd)
     close(fd);
 }
 
-static void on_accept(struct evconnlistener *listener, evutil_socket_t fd, struct sockaddr *address,
-                      int address_size, void *server)
+static void begin_call(struct server *server, evutil_socket_t fd, const struct sockaddr *address)
 {
-    struct event_base *base = evconnlistener_get_base(listener);
     struct peer *peer = peer_join(address);
 
-    (void)address_size;
     if (!peer) {
         turn_away(fd);
         return;
@@ -137,11 +167,19 @@ static void on_accept(struct evconnlistener *listener, evutil_socket_t fd, struc
 
     call->peer = peer;
     call->server = server;
-    call->deadline = evtimer_new(base, on_deadline, call);
-    call->stream = bufferevent_socket_new(base, fd, BEV_OPT_CLOSE_ON_FREE);
+    call->deadline = evtimer_new(server->base, on_deadline, call);
+    call->stream = bufferevent_socket_new(server->base, fd, BEV_OPT_CLOSE_ON_FREE);
     bufferevent_setcb(call->stream, on_bytes, NULL, on_trouble, call);
     bufferevent_enable(call->stream, EV_READ);
     start_deadline(call);
+}
+
+static void on_accept(struct evconnlistener *listener, evutil_socket_t fd, struct sockaddr *address,
+                      int address_size, void *server)
+{
+    (void)listener;
+    (void)address_size;
+    begin_call(server, fd, address);
 }
 
 static void on_pause_over(evutil_socket_t fd, short what, void *listener)
@@ -262,10 +300,13 @@ static int listen_all(struct server *server, struct event_base *base, struct err
 
 int listener_run(struct server *server, struct errmsg *err)
 {
-    struct event_base *base = event_base_new();
+    struct event_base *base = server->base = event_base_new();
+    struct rlimit files = {0};
 
     if (!base)
         return errmsg_set(err, "cannot start the event loop");
+    getrlimit(RLIMIT_NOFILE, &files);
+    room_to_keep = files.rlim_cur / 4; /* records need the rest */
     if (listen_all(server, base, err) < 0 || metrics_start(server, err) < 0)
         return -1;
     signal(SIGPIPE, SIG_IGN);

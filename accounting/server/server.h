@@ -18,6 +18,7 @@ struct bufferevent;
 struct database;
 struct evconnlistener;
 struct event;
+struct event_base;
 struct peer;
 struct pg_result;
 struct sockaddr;
@@ -29,6 +30,7 @@ struct server {
     bool has_admin_group;
     gid_t admin_gid;
 
+    struct event_base *base; /* the listener's */
     struct queue *to_auth;
     struct queue *to_ingest;
     struct queue *to_live;
@@ -41,7 +43,8 @@ struct call {
     struct bufferevent *stream;
     struct event *deadline;
     struct peer *peer;
-    bool in_transfer; /* its request is being read, or its reply written */
+    bool in_transfer;     /* its request is being read, or its reply written */
+    bool is_acknowledged; /* a collector's reading was taken, and its next may follow */
     TAILQ_ENTRY(call) link;
 
     char *credential;

@@ -28,7 +28,22 @@ static _Thread_local struct {
     struct address address;
     struct sockaddr_storage target;
     socklen_t target_size;
+    bool is_connected; /* the server at that address has acknowledged news on `fd` */
+    int fd;
 } known;
+
+/* Returns the connection that was kept, or -1. One to another server is closed. */
+static int take_connection(const struct address *address)
+{
+    bool was_connected = known.is_connected;
+
+    known.is_connected = false;
+    if (was_connected && !(address && memcmp(address, &known.address, sizeof *address) == 0))
+        close(known.fd);
+    else if (was_connected)
+        return known.fd;
+    return -1;
+}
 
 static int send_all(int fd, const char *bytes, size_t size, int64_t deadline)
 {
@@ -205,7 +220,7 @@ static json_t *ask_one(const struct config *config, const char *server, json_t *
                        uid_t server_uid, reply_opener *open_body, int64_t deadline,
                        struct errmsg *err)
 {
-    struct address address;
+    struct address address = {0};
     struct frame frame;
 
     address_parse(server, &address);
@@ -213,12 +228,24 @@ static json_t *ask_one(const struct config *config, const char *server, json_t *
     if (wire_seal(config, request, server_uid, &frame, err) < 0)
         return NULL;
 
-    int fd = connect_to(&address, deadline, err);
+    bool is_news = open_body == open_acknowledgement;
+    int fd = take_connection(is_news ? &address : NULL);
     AUTO_FREE char *body = fd < 0 ? NULL : exchange(fd, &frame, deadline, err);
+
+    /* A server may close a kept connection at any time. */
+    if (fd < 0 || (!body && mono_us() < deadline)) {
+        if (fd >= 0)
+            close(fd);
+        fd = connect_to(&address, deadline, err);
+        body = fd < 0 ? NULL : exchange(fd, &frame, deadline, err);
+    }
+
     json_t *reply = body ? open_body(config, body, request, server_uid, err) : NULL;
 
     reply = join_parts(config, fd, reply, request, server_uid, deadline, err);
-    if (fd >= 0)
+    known.is_connected = is_news && reply;
+    known.fd = fd;
+    if (fd >= 0 && !known.is_connected)
         close(fd);
     free(frame.bytes);
     if (!reply) {
@@ -232,6 +259,7 @@ static json_t *ask_one(const struct config *config, const char *server, json_t *
 static int find_server_user(const char *user, uid_t *uid, struct errmsg *err)
 {
     if (mono_us() >= known.until || strcmp(user, known.user) != 0) {
+        take_connection(NULL);
         memset(&known, 0, sizeof known);
         if (user_lookup(user, &known.uid, err) < 0)
             return -1;

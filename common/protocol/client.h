@@ -11,7 +11,8 @@
  * `timeout` is for each server. Steals the reference to request. */
 json_t *ask_server(const struct config *config, const char *type, json_t *request, int64_t timeout,
                    struct errmsg *err);
-/* The same for news that may be lost. Nothing proves that the server has had it. */
+/* The same for news that may be lost. Nothing proves that the server has had it. The thread keeps
+ * the connection for its next news. */
 int tell_server(const struct config *config, const char *type, json_t *request, int64_t timeout,
                 struct errmsg *err);
 

@@ -53,17 +53,28 @@ static struct frame seal(int node, int64_t at_us, uid_t reader)
 }
 
 /* Each node has a loopback address of its own, since the server limits each address. */
-static int send_reading(const struct frame *frame, int node, uint16_t port)
+static int connect_node(int node, uint16_t port)
 {
     struct sockaddr_in from = {AF_INET, 0, {htonl(0x7f010000 + (uint32_t)node)}};
     struct sockaddr_in to = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
     int fd = socket(AF_INET, SOCK_STREAM, 0);
 
     if (fd < 0 || bind(fd, (struct sockaddr *)&from, sizeof from) < 0 ||
-        connect(fd, (struct sockaddr *)&to, sizeof to) < 0 ||
-        write(fd, frame->bytes, frame->size) < 0)
-        die("cannot send; is the limit on open files high enough?");
+        connect(fd, (struct sockaddr *)&to, sizeof to) < 0)
+        die("cannot connect; is the limit on open files high enough?");
     return fd;
+}
+
+/* As a node does, it keeps its connection unless the server has closed that. */
+static void send_reading(const struct frame *frame, int node, uint16_t port, int *fd)
+{
+    if (*fd > 0 && recv(*fd, &(char){0}, 1, MSG_DONTWAIT) == 0) {
+        close(*fd);
+        *fd = 0;
+    }
+    *fd = *fd > 0 ? *fd : connect_node(node, port);
+    if (write(*fd, frame->bytes, frame->size) < 0)
+        die("cannot send");
 }
 
 static void await_acknowledgement(int fd)
@@ -72,7 +83,6 @@ static void await_acknowledgement(int fd)
 
     if (recv(fd, header, sizeof header, MSG_WAITALL) != WIRE_HEADER || wire_length(header) != 0)
         die("a reading was not stored");
-    close(fd);
 }
 
 static double cpu_s(char **pids)
@@ -102,7 +112,7 @@ int main(int argc, char **argv)
     int count = (int)(strtol(argv[2], NULL, 10) * SECOND / pause);
     int unanswered = (int)(SECOND / pause);
     struct frame *frames = xcalloc((size_t)count, sizeof *frames);
-    int *fds = xcalloc((size_t)count, sizeof *fds);
+    int *fds = xcalloc((size_t)nodes, sizeof *fds);
     struct address address;
     uid_t reader;
 
@@ -122,9 +132,10 @@ int main(int argc, char **argv)
         if (i < count && mono_us() < start + i * pause)
             sleep_us(MAX(start + i * pause - mono_us(), 0));
         if (i < count)
-            fds[i] = send_reading(&frames[i], i % nodes, (uint16_t)strtol(address.port, NULL, 10));
+            send_reading(&frames[i], i % nodes, (uint16_t)strtol(address.port, NULL, 10),
+                         &fds[i % nodes]);
         if (i >= unanswered)
-            await_acknowledgement(fds[i - unanswered]);
+            await_acknowledgement(fds[(i - unanswered) % nodes]);
     }
     fprintf(stderr, "  %d readings took %.1f s\n", count, (double)(mono_us() - start) / SECOND);
     printf("%.3f\n", cpu_s(argv + 4) - before);
