@@ -25,6 +25,8 @@ sql_is "SELECT count(*), sum(energy_j) = $energy_j, (SELECT count(*) FROM steps)
 sandbox down sjouledbd
 TABLES=(holders runs imported_steps run_notes usage_hours usage_spans)
 copy() { for table in "${TABLES[@]}"; do echo "COPY sjoule_data.$table $1 '$BOX/postgres/$table.rows';"; done; }
+# An ANALYZE during the COPY would see no row, and foreign keys could then be checked by the wrong index.
+sql -c 'ALTER SYSTEM SET autovacuum = off' -c 'SELECT pg_reload_conf()' >/dev/null
 sql -c "$(copy TO)" -c 'SET client_min_messages = error' \
     -c "TRUNCATE $(IFS=, && echo "${TABLES[*]/#/sjoule_data.}") CASCADE" -c CHECKPOINT
 # A foreign key's check that was planned for an empty table would read all of it for each row.

@@ -67,6 +67,26 @@ follows_steps() {
     PATIENCE=8 eventually has_power "$id"
 }
 
+@test "readings share a connection, and none is lost when the server has closed it" {
+    add_node n1
+    start_settled_collector n1
+    port=$(sed -n 's/^Listen=.*://p' "$BOX/etc/sjoule.conf")
+    connections() { box ss -Htn state established "dport = :$port" | awk '{ print $3 }'; }
+    is_kept() {
+        local before
+        before=$(connections)
+        pass 13
+        [ -n "$before" ] && same "$(connections)" "$before"
+    }
+    eventually is_kept
+    sandbox down sjouledbd
+    sandbox up sjouledbd
+    for _ in $(seq 14); do
+        pass 1
+        sql_is 'SELECT age_s < 10 AND power_w > 0 FROM node_power' t
+    done
+}
+
 @test "a job with a silent node has no power, and the cluster says how many nodes it sums" {
     add_node n1 --profile h100
     add_node n2 --profile h100

@@ -111,6 +111,8 @@ static void note_call(int fd)
     for (;; REAL(usleep)(1000)) {
         EACH (call, call, table->calls) {
             if (reserve(&call->pid)) {
+                call->tid = gettid();
+                call->is_idle = false;
                 call->fd = fd;
                 call->inode = status.st_ino;
                 call->pid = getpid();

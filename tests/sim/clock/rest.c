@@ -181,11 +181,11 @@ static enum finding look_at_calls(void)
         if (pid <= 0)
             continue;
         snprintf(path, sizeof path, "/proc/%d/fd/%d", pid, call->fd);
-        if (stat(path, &status) == 0 && status.st_ino == call->inode) {
+        if (stat(path, &status) < 0 || status.st_ino != call->inode) {
+            call->pid = 0;
+        } else if (!call->is_idle) {
             last_working = pid;
             worst = WORKING;
-        } else {
-            call->pid = 0;
         }
     }
     return worst;

@@ -21,7 +21,7 @@
 
 /* Members see this many CPUs, whatever the real machine has. */
 enum { SIMULATED_CPUS = 2 };
-enum { MOST_MEMBERS = 512, MOST_SLEEPERS = 256, MOST_CALLS = 64 };
+enum { MOST_MEMBERS = 512, MOST_SLEEPERS = 256, MOST_CALLS = 256 };
 /* A row's id is 0 while it is free, and this while it is being filled. */
 enum { RESERVED = -1 };
 
@@ -51,9 +51,12 @@ struct sleeper {
     int64_t until_us; /* FOREVER once the signal has been sent */
 };
 
-/* A connection to a program on real time, such as the server. The time stands while it is open. */
+/* A connection to a program on real time, such as the server. The time stands while it is open,
+ * unless the thread that made it waits for other work. */
 struct call {
     _Atomic pid_t pid;
+    pid_t tid;
+    _Atomic bool is_idle;
     int fd;
     ino_t inode;
 };

@@ -239,6 +239,17 @@ static int wait_on_condition(pthread_cond_t *condition, pthread_mutex_t *mutex, 
     return result == ETIMEDOUT && now_us() < until ? 0 : result;
 }
 
+static void set_calls_idle(bool is_idle)
+{
+    struct table *table = clock_table();
+    pid_t tid = gettid();
+
+    EACH (call, call, table->calls) {
+        if (call->pid > 0 && call->tid == tid)
+            call->is_idle = is_idle;
+    }
+}
+
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved */
 int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeout, const sigset_t *mask)
 {
@@ -348,6 +359,18 @@ int sigtimedwait(const sigset_t *wanted, siginfo_t *info, const struct timespec 
         end_wait(&wait);
     }
     return number == WAKE_SIGNAL ? REAL(sigtimedwait)(wanted, info, &(struct timespec){0}) : number;
+}
+
+/* dlsym() may find an obsolete pthread_cond_wait(), so this waits until a time that never comes. */
+int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
+{
+    set_calls_idle(true);
+
+    int result = REAL(pthread_cond_clockwait)(condition, mutex, CLOCK_MONOTONIC,
+                                              &(struct timespec){.tv_sec = INT32_MAX});
+
+    set_calls_idle(false);
+    return result;
 }
 
 int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
