@@ -27,7 +27,8 @@ SQL_MIGRATIONS = \
 	sql/migrations/002/20_allowances.sql \
 	sql/migrations/002/21_streams.sql \
 	sql/migrations/002/23_array_tasks.sql \
-	sql/migrations/002/25_room_for_sums.sql
+	sql/migrations/002/25_room_for_sums.sql \
+	sql/migrations/002/26_day_peaks.sql
 
 # A view, or a function in the language sql, must come after all that it uses.
 SQL_CODE = \

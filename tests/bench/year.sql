@@ -57,6 +57,7 @@ INSERT INTO node_quarters
 SELECT cluster, node, quarter, sum(total_uj(used)) + 1e10, 1e10, 0, 0, 9e8, 9e8
 FROM part_quarters GROUP BY 1, 2, 3;
 ANALYZE;
+RESET session_replication_role;
 SELECT rebuild_books();
 \else
 -- Copies of the year, with what a listing reads: jobs, their nodes and their steps.

@@ -34,6 +34,28 @@ drew() {
     contains "$(said report --month 2026-04)" "(20% of that hour is estimated). That is 500 W OVER the limit"
 }
 
+@test "the peak of any period and of any clusters is the earliest highest of its quarter-hours" {
+    store "$(jq -nc --argjson first $((MARCH - 400 * 86400)) 'range(300) as $i
+        | {stream: (100 + $i), seq: 1, cluster: ["east", "west"][$i % 2], node: "n\($i)",
+           quarter_s: ($first + 900 * ($i * 7919 % 577)),
+           ledger: ((1 + $i * 31 % 5) * 9e10 | {metered_uj: ., idle_uj: ., estimated_uj: 0, span_us: 900e6, covered_us: 900e6})}')"
+    run -0 superuser -c 'SET search_path = sjoule_data' -c "
+        SELECT count(wanted.quarter) > 300, count(*) FILTER (
+            WHERE ((peak ->> 'start_s')::bigint, (peak ->> 'power_w')::numeric)
+                  IS DISTINCT FROM (whole_s(wanted.quarter), wanted.power_w))
+        FROM (VALUES ('{east}'::text[]), ('{east,west}')) c (clusters), generate_series(0, 160, 5) hours,
+             unnest('{1,7,30,200}'::integer[]) length,
+             LATERAL (SELECT date_trunc('hour', to_timestamp($MARCH - 400 * 86400), zone())
+                             + (hours - 10) * interval '1 h' AS since) s,
+             unnest('{0,2}'::integer[]) more,
+             LATERAL (SELECT since + (length + more) * interval '1 h' AS until) u,
+             find_peak(clusters, since, until) peak
+        LEFT JOIN LATERAL (SELECT quarter, sum(power_w) AS power_w FROM sjoule.cluster_demand
+                           WHERE cluster = ANY (clusters) AND quarter >= since AND quarter < until AND power_w > 0
+                           GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 1) wanted ON true"
+    same "$output" "t|0"
+}
+
 @test "a closed month keeps its peak" {
     box sjoule bill 2026-03 --close --force >/dev/null
     store "$(drew 8 n3 "$MARCH" 9000)"

@@ -83,6 +83,8 @@ shapes() {
     # The sums of frequency control take in the ended runs that were steered before.
     same "$(as_server "SELECT sum(saved_j), sum(saved_low_j) FROM dvfs_spans WHERE span = 'month'")" "18000|14000"
     sql_is "SELECT sum(dvfs_saved_j)::float FROM job_usage" 18000
+    same "$(as_server "SELECT (find_peak(NULL, '2020-01-01', '2030-01-01') ->> 'power_w')::numeric = max(watts)
+                       FROM (SELECT sum(power_w) AS watts FROM sjoule.cluster_demand GROUP BY quarter) q")" t
     same "$(comm -23 <(echo "$shapes_before") <(shapes))" ""
     same "$(shapes | grep '|t$')" ""
     sql_is "SELECT string_agg(relname, ' ') FROM pg_class WHERE relkind IN ('r', 'p')

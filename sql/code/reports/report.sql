@@ -300,9 +300,17 @@ BEGIN
             'estimated_rates', estimated_rates(clusters, since, until))
         FROM unnest(clusters) c
         CROSS JOIN LATERAL (
-            SELECT * FROM tariffs t WHERE t.cluster = c AND t.valid_from < until
-            AND t.valid_from >= coalesce((SELECT max(valid_from) FROM tariffs
-                                          WHERE cluster = c AND valid_from <= since), since)) t);
+            SELECT coalesce((SELECT max(valid_from) FROM tariffs WHERE cluster = c AND valid_from <= since),
+                            (SELECT min(valid_from) FROM tariffs WHERE cluster = c)) AS first OFFSET 0) f
+        -- No other row changes the PUE, and a year has 35,000 prices.
+        CROSS JOIN LATERAL (
+            SELECT * FROM tariffs WHERE cluster = c AND valid_from = first AND valid_from < until
+            UNION ALL
+            SELECT * FROM tariffs WHERE cluster = c AND valid_from > first AND valid_from < until
+                                    AND pue IS NOT NULL
+            UNION ALL
+            SELECT * FROM tariffs WHERE cluster = c AND valid_from > first AND valid_from < until
+                                    AND ends <> '{}') t);
 END
 $$;
 
