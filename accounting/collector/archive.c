@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -20,6 +21,8 @@
 
 /* Records expire a segment at a time, so a segment is a small part of either limit. */
 enum { SEGMENT_BYTES = 256 * 1024, SEGMENTS_IN_RETENTION = 28 };
+/* For the spool, and for the next segment. */
+enum { ROOM_TO_LEAVE = 2 * 1024 * 1024 };
 
 struct segment {
     char name[64];
@@ -128,6 +131,13 @@ void archive_open(struct archive *archive, const struct config *config)
     free(segments.items);
 }
 
+static int64_t size_of(const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 ? status.st_size : 0;
+}
+
 /* The newest segment stays whatever its size, since it names the last record. */
 static void expire(const struct archive *archive)
 {
@@ -137,10 +147,8 @@ static void expire(const struct archive *archive)
 
     for (size_t i = segments.count; i > 0; i--) {
         const struct path path = path_in(archive, segments.items[i - 1].name);
-        struct stat status = {0};
 
-        stat(path.text, &status);
-        bytes += status.st_size;
+        bytes += size_of(path.text);
         if (i < segments.count && (newer_us >= archive->config->record_retention ||
                                    bytes > archive->config->record_retention_size))
             unlink(path.text);
@@ -207,6 +215,35 @@ static off_t append(const char *path, const json_t *records)
         close(fd);
     errno = reason;
     return size;
+}
+
+/* A disk that others have filled would soon be full again, so the archive stays then. */
+static bool is_short_of_room(const struct archive *archive)
+{
+    const char *dir = archive->config->spool_dir;
+    struct statvfs disk;
+
+    if (statvfs(dir, &disk) < 0 || disk.f_bavail * disk.f_frsize >= ROOM_TO_LEAVE)
+        return false;
+
+    struct segments segments = list_segments(archive);
+    int64_t bytes = size_of(PATH_OF("%s/spool.db", dir)) + size_of(PATH_OF("%s/spool.db-wal", dir));
+
+    for (size_t i = 0; i < segments.count; i++)
+        bytes += size_of(path_in(archive, segments.items[i].name).text);
+    free(segments.items);
+    return 2 * (uint64_t)bytes > (disk.f_blocks - disk.f_bfree) * disk.f_frsize;
+}
+
+void archive_leave_room(const struct archive *archive)
+{
+    for (bool goes_on = true; goes_on && is_short_of_room(archive);) {
+        struct segments segments = list_segments(archive);
+
+        goes_on = segments.count > 0 && segments.items[0].is_full &&
+                  unlink(path_in(archive, segments.items[0].name).text) == 0;
+        free(segments.items);
+    }
 }
 
 int archive_add(struct archive *archive, const json_t *records, struct errmsg *err)

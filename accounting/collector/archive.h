@@ -31,6 +31,9 @@ struct record_key key_after(struct record_key previous, const json_t *record);
 void archive_open(struct archive *archive, const struct config *config);
 /* Returns once the records are on the disk. It drops the segments that are beyond the limits. */
 int archive_add(struct archive *archive, const json_t *records, struct errmsg *err);
+/* Drops the oldest segments if they and the spool have nearly filled their file system, since
+ * accounting for the present comes before keeping the past. */
+void archive_leave_room(const struct archive *archive);
 
 /* Takes a record, and returns whether to go on. */
 typedef bool archive_fn(void *context, json_t *record);

@@ -80,8 +80,11 @@ static bool flush(struct resending *resending)
 static bool resend(void *context, json_t *record)
 {
     struct resending *resending = context;
+    bool began_the_spool = !jhas(record, "after");
 
     link_record(record, &resending->previous);
+    if (began_the_spool) /* so what came before it is not known */
+        json_object_del(record, "after");
 
     size_t size = json_dumpb(record, NULL, 0, JSON_PLAIN) + 1;
 
@@ -123,6 +126,8 @@ static enum outcome send_spool(struct delivery *delivery, struct record_key *sto
     struct errmsg disk_fault = {""};
 
     for (int64_t place = delivery->archived, last;; place = last) {
+        archive_leave_room(&delivery->archive);
+
         json_auto_t *records = spool_next(delivery->spool, place, MESSAGE_BUDGET, &last, err);
 
         if (!records)

@@ -66,6 +66,8 @@ bool state_commit(struct collector *collector)
     collector->busy_since = !is_busy ? 0 : collector->busy_since ? collector->busy_since : now;
     if (!is_busy || now - collector->busy_since >= LONGEST_BUSY)
         log_fault(&collector->spool_failing, "writing the spool", failed ? err.text : NULL);
+    if (failed && !is_busy)
+        uplink_wake(collector->uplink, false); /* which may make room */
     if (failed)
         return false;
     loop_note_saved(&collector->loop, !changed);

@@ -172,9 +172,9 @@ static void sample(struct loop *loop)
     perf_counters_sample(&loop->jobs, node, now, watches);
     CALL_MODULES(&loop->jobs.modules, sampled, now);
     loop->sampled_at = now;
+    node->extra_wait = loop->pace.is_sparse ? SPARSE_PERIOD - period : 0;
     /* Counting from when it was due keeps the time that each sample takes out of the period. */
-    loop->sample_at =
-        (on_schedule ? loop->sample_at : now) + (loop->pace.is_sparse ? SPARSE_PERIOD : period);
+    loop->sample_at = (on_schedule ? loop->sample_at : now) + period + node->extra_wait;
 }
 
 void loop_book(struct loop *loop, const struct closing *closing)

@@ -46,6 +46,7 @@ struct node {
     struct gres_conf gres;
     json_t *remembered;
     int64_t sampled_at;
+    int64_t extra_wait; /* by which the next sample is planned to come later than usual */
     int64_t gres_at;
     int64_t search_at;
     int64_t searched_at;

@@ -94,7 +94,8 @@ static const char *use_sample(struct node *node, int index, const struct sample 
 
     struct meter *meter = &node->ledger->meters[index];
 
-    meter->counter.longest_silence = MAX(3 * node->config.sample_interval, LEAST_SILENCE);
+    meter->counter.longest_silence =
+        MAX(3 * node->config.sample_interval, LEAST_SILENCE + node->extra_wait);
 
     ledger_note_reading(meter, reading, sample->at, !has_bursts(node, index));
     if (!reading->has_energy && !reading->has_power)

@@ -2,6 +2,7 @@
 # The database goes back to an earlier state, and the nodes bring it up to date.
 
 load helper
+load ../system/records
 load ../system/recovery
 
 setup() {
@@ -95,6 +96,49 @@ has_lost() { sql_is "SELECT node, cause FROM lost_records" "$1"; }
     has_lost 'n1|spool'
 }
 
+@test "a reboot that the lost part of the database knew of is a loss too" {
+    start_collector n1
+    pass 12
+    dump_database
+    pass 30
+    kill_collector n1
+    rm -r "$BOX"/nodes/n1/{spool,run}
+    start_collector n1
+    pass 25
+    same "$(collector .backlog)" 0
+    restore_database
+    pass 25
+    has_lost 'n1|spool'
+    sql_is "SELECT end_time - start_time BETWEEN '25 s' AND '45 s' FROM lost_records" t
+}
+
+@test "on a small disk the archive gives way to the spool" {
+    need_namespaces
+    set_config CheckpointInterval=1s
+    mkdir -p "$BOX/nodes/n1/spool"
+    box mount -t tmpfs -o size=8m,mode=700 none "$BOX/nodes/n1/spool"
+    box mkdir -m 700 "$ARCHIVE"
+    for number in 1 2 3; do box fallocate -l 2200k "$ARCHIVE/000000000$number-60.gz"; done
+    start_collector n1
+    pass 5
+    same "$(box ls "$ARCHIVE" | xargs)" "0000000002-60.gz 0000000003-60.gz 0000000004"
+
+    sandbox down sjouledbd
+    run ! box cp /dev/zero "$ARCHIVE/0000000002-60.gz"
+    pass 30
+    same "$(box ls "$ARCHIVE" | xargs) $(collector .spool_failing)" "0000000003-60.gz 0000000004 false"
+    sandbox up sjouledbd
+    is_drained() { same "$(collector .backlog)" 0; }
+    eventually is_drained
+    id=$(submit -w n1 --exclusive --wrap 'sleep 3')
+    await_final "$id"
+    is_true "$id"
+    sql_is 'SELECT min(coverage_pct) > 99 FROM node_ledger' t
+    has_lost ""
+    kill_collector n1
+    box umount -l "$BOX/nodes/n1/spool"
+}
+
 @test "records that the archive cannot take are sent all the same, and are still there for a restore" {
     start_collector n1
     pass 15
@@ -135,4 +179,8 @@ has_lost() { sql_is "SELECT node, cause FROM lost_records" "$1"; }
     run_as_user2
     sql_is 'SELECT user_name, nodes_reported FROM jobs ORDER BY job_id' $'erased-1|2\nerased-1|2\nuser2|2'
     books_balance
+
+    store "$(part 7 n9 70 1700000000 '.jobs[0] |= . + {uid: "none", facts: {user_name: "user2"}}')"
+    same "$(as_superuser psql -XAt sjoule -c "SELECT body LIKE '%erased-1%' AND body NOT LIKE '%user2%'
+                                              FROM sjoule_data.refused")" t
 }

@@ -69,6 +69,25 @@ BEGIN
 END
 $$;
 
-REVOKE ALL ON FUNCTION erasure_mark, list_erasures, repeat_erasures, store_erasures FROM PUBLIC;
+CREATE OR REPLACE FUNCTION erase_in_refused() RETURNS trigger
+LANGUAGE plpgsql SET search_path = sjoule_data AS $$
+DECLARE
+    erased record;
+BEGIN
+    FOR erased IN
+        SELECT DISTINCT name[1], e.alias
+        FROM regexp_matches(new.body, '"user_name": ?"([^"\\]*)"', 'g') name
+        JOIN erased_users e ON salted_digest(e.salt, name[1]) = ANY (e.digests)
+    LOOP
+        new.body := replace(new.body, to_json(erased.name)::text, to_json(erased.alias)::text);
+    END LOOP;
+    RETURN new;
+END
+$$;
+DROP TRIGGER IF EXISTS record_refused ON refused;
+CREATE TRIGGER record_refused BEFORE INSERT ON refused FOR EACH ROW EXECUTE FUNCTION erase_in_refused();
+
+REVOKE ALL ON FUNCTION erasure_mark, list_erasures, repeat_erasures, store_erasures, erase_in_refused
+    FROM PUBLIC;
 
 SELECT call_at_ingest('store_erasures');
