@@ -192,6 +192,8 @@ void records_cut(struct record_source *source, struct jobs *jobs, json_t *out)
     source->since_us = source->until_us - ledger->tally.span_us;
     for (int i = 0; i < modules->count; i++) {
         news[i] = json_object();
+        if (modules->tables[i]->record_ends)
+            modules->tables[i]->record_ends(modules->states[i], news[i]);
         if (modules->tables[i]->record)
             modules->tables[i]->record(modules->states[i], news[i]);
     }
@@ -244,6 +246,10 @@ bool records_cut_news(struct record_source *source, struct jobs *jobs, json_t *o
         leaves_some |= !has_news(ledger, job);
     if (!leaves_some || ledger->late_count > 0)
         return false;
+
+    json_auto_t *ends = json_object();
+
+    CALL_MODULES(&jobs->modules, record_ends, ends);
     for (EACH_LINKED(job, &jobs->all)) {
         if (!has_news(ledger, job))
             continue;
@@ -259,6 +265,7 @@ bool records_cut_news(struct record_source *source, struct jobs *jobs, json_t *o
     ledger->tally.estimated_uj -= node.estimated_uj;
     if (node.metered_uj > 0)
         json_object_set_new(open_record(&cutter), "ledger", snapshot_node_tally(&node));
+    records_append(source, ledger, ends, out);
     return true;
 }
 

@@ -303,8 +303,7 @@ static json_t *final_profile(struct models *models, struct watched *watched,
     return core_use_save(usage, item);
 }
 
-/* Jobs and steps that have ended are still there, and leave after this. */
-static void record(void *state, json_t *lists)
+static void record_ends(void *state, json_t *lists)
 {
     struct models *models = state;
     struct node *node = models->loop->node;
@@ -328,8 +327,14 @@ static void record(void *state, json_t *lists)
             json_array_append_new(profiles, final_profile(models, watched, node, job));
         remove_watched(models, watched);
     }
-    calibration_take_news(&models->calibration, node, lists);
     json_object_set_new(lists, "profiles", profiles);
+}
+
+static void record(void *state, json_t *lists)
+{
+    struct models *models = state;
+
+    calibration_take_news(&models->calibration, models->loop->node, lists);
 }
 
 static void take_greeting(void *state, const json_t *rows)
@@ -348,4 +353,5 @@ const struct module models_module = {
     .greeting = take_greeting,
     .sampled = sampled,
     .record = record,
+    .record_ends = record_ends,
 };

@@ -54,6 +54,9 @@ struct module {
      * The job's GPU tallies and unrecorded counts are emptied after it. */
     void (*record)(void *state, json_t *lists);
     void (*record_job)(void *state, struct job *job, json_t *lists);
+    /* The same for the jobs and steps that have ended, and leave after this. Unlike `record`, it is
+     * also called when only the jobs that have news are recorded. */
+    void (*record_ends)(void *state, json_t *lists);
     /* Adds to what the status socket tells of a running job. */
     void (*describe_job)(void *state, const struct job *job, json_t *answer);
     /* Adds a few words to a running job's live reading. It is called every few seconds. */

@@ -30,6 +30,14 @@ empty_inbox() { find "$INBOX" -name '.waiting-*' -delete; }
     books_balance
 }
 
+@test "a job that ends beside a neighbour has its efficiency, with the work of all its steps" {
+    submit --wrap 'sleep 100'
+    pass 5
+    id=$(submit --wrap 'srun sjoule-sim-busy sleep 5; srun sjoule-sim-busy sleep 5; sleep 10')
+    await_final "$id"
+    near "$(sql "SELECT r.efficiency FROM job_runtime r JOIN jobs USING (run_id) WHERE job_id = $id")" 0.5 15
+}
+
 @test "with 20,000 events waiting, a job is still accounted, and the loss of its steps is told" {
     fill_inbox 20000
     id=$(submit --wrap 'srun sleep 1')
