@@ -52,7 +52,7 @@ struct sleeper {
 };
 
 /* A connection to a program on real time, such as the server. The time stands while it is open,
- * unless the thread that made it waits for other work. */
+ * unless the thread that made it sleeps or waits for other work. */
 struct call {
     _Atomic pid_t pid;
     pid_t tid;

@@ -193,9 +193,21 @@ static int attempt_select(void *arguments, bool blocks, const sigset_t *mask)
                          blocks ? NULL : &(struct timespec){0}, mask);
 }
 
+static void set_calls_idle(bool is_idle)
+{
+    struct table *table = clock_table();
+    pid_t tid = gettid();
+
+    EACH (call, call, table->calls) {
+        if (call->pid > 0 && call->tid == tid)
+            call->is_idle = is_idle;
+    }
+}
+
 /* Returns 0, or EINTR. A sleep until now lasts until all others have done what they can. */
 static int sleep_until(int64_t until, struct timespec *left)
 {
+    set_calls_idle(true);
     do {
         struct wait wait;
 
@@ -203,6 +215,7 @@ static int sleep_until(int64_t until, struct timespec *left)
         REAL(ppoll)(NULL, 0, NULL, &wait.mask);
         end_wait(&wait);
     } while (was_woken && now_us() < until);
+    set_calls_idle(false);
     if (now_us() >= until)
         return 0;
     if (left)
@@ -237,17 +250,6 @@ static int wait_on_condition(pthread_cond_t *condition, pthread_mutex_t *mutex, 
 
     end_wait(&wait);
     return result == ETIMEDOUT && now_us() < until ? 0 : result;
-}
-
-static void set_calls_idle(bool is_idle)
-{
-    struct table *table = clock_table();
-    pid_t tid = gettid();
-
-    EACH (call, call, table->calls) {
-        if (call->pid > 0 && call->tid == tid)
-            call->is_idle = is_idle;
-    }
 }
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved */
