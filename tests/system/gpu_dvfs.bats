@@ -5,7 +5,11 @@ load helper
 load faults
 load gpu_dvfs
 
-setup_file() { start_box --nodes 4 --simulate=h100,mi250x --set CheckpointInterval=2s; }
+# Slots are drawn from the time of day, so with noisy work or coarse meters a 98% interval would miss
+# by chance. The scenarios have both, on a clock that repeats.
+setup_file() {
+    start_box --nodes 4 --simulate='h100,mi250x --noise 0 --update 10' --set CheckpointInterval=2s
+}
 teardown_file() { stop_box; }
 
 teardown() {
