@@ -167,7 +167,9 @@ static void make_keys(const struct words *words, struct keys *keys)
 
 static bool has_initial(const char *names, char initial)
 {
-    return *names == initial || strstr(names, (char[]){',', initial, '\0'});
+    const char after_comma[] = {',', initial, '\0'};
+
+    return *names == initial || strstr(names, after_comma);
 }
 
 /* The place of the title among the entry's names, or -1. */
