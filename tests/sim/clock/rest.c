@@ -168,6 +168,17 @@ static enum finding look_at(struct thread *thread)
     return CHANGED;
 }
 
+/* A process that a signal has stopped cannot end its calls, so the time does not wait for them. */
+static bool is_stopped(pid_t pid)
+{
+    const struct thread first = {.status_fd = open_of(pid, pid, "status")};
+    long long switches;
+    char state = read_status(&first, &switches);
+
+    close(first.status_fd);
+    return state == 'T';
+}
+
 static enum finding look_at_calls(void)
 {
     struct table *table = clock_table();
@@ -183,7 +194,7 @@ static enum finding look_at_calls(void)
         snprintf(path, sizeof path, "/proc/%d/fd/%d", pid, call->fd);
         if (stat(path, &status) < 0 || status.st_ino != call->inode) {
             call->pid = 0;
-        } else if (!call->is_idle) {
+        } else if (!call->is_idle && !is_stopped(pid)) {
             last_working = pid;
             worst = WORKING;
         }
@@ -231,8 +242,9 @@ void await_rest(void)
     for (enum finding finding = WORKING; finding != UNCHANGED; finding = look_at_all()) {
         if (time(NULL) > deadline) {
             read_text(open_of(last_working, last_working, "comm"), name, sizeof name);
-            errx(EXIT_FAILURE, "process %d, %.*s, has not come to rest in %d real seconds",
-                 last_working, (int)strcspn(name, "\n"), name, PATIENCE_S);
+            errx(EXIT_FAILURE, "process %d, %.*s, has %s for %d real seconds", last_working,
+                 (int)strcspn(name, "\n"), name,
+                 look_at_calls() == WORKING ? "had a connection open" : "been at work", PATIENCE_S);
         }
         if (finding == WORKING) {
             nanosleep(&(struct timespec){.tv_nsec = pause}, NULL);
