@@ -22,6 +22,7 @@ libformats_a_SOURCES = \
 	%D%/sacct_rows.c %D%/sacct_rows.h \
 	%D%/sacct_split.c %D%/sacct_split.h \
 	%D%/sacct_time.c %D%/sacct_time.h \
+	%D%/sacct_values.c %D%/sacct_values.h \
 	%D%/sbatch_flags.c %D%/sbatch_flags.h \
 	%D%/sbatch_request.c \
 	%D%/sweep_file.c %D%/sweep_file.h \
