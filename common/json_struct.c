@@ -3,12 +3,21 @@
 #include "common/util.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-json_t *struct_save(const struct struct_member *table, const void *from, json_t *object)
+static bool is_zero(const struct struct_member *member, const char *at)
+{
+    return !at[0] && memcmp(at, at + 1, member->size - 1) == 0;
+}
+
+static json_t *save(const struct struct_member *table, const void *from, bool with_zeros,
+                    json_t *object)
 {
     for (; table->key; table++) {
         const void *at = (const char *)from + table->offset;
 
+        if (!with_zeros && is_zero(table, at))
+            continue;
         if (table->kind == MEMBER_INT && *(const int64_t *)at != ABSENT)
             jset_int(object, table->key, *(const int64_t *)at);
         else if (table->kind == MEMBER_INT32)
@@ -23,6 +32,16 @@ json_t *struct_save(const struct struct_member *table, const void *from, json_t 
             jset_text(object, table->key, at);
     }
     return object;
+}
+
+json_t *struct_save(const struct struct_member *table, const void *from, json_t *object)
+{
+    return save(table, from, true, object);
+}
+
+json_t *struct_save_nonzero(const struct struct_member *table, const void *from, json_t *object)
+{
+    return save(table, from, false, object);
 }
 
 void struct_load(const struct struct_member *table, void *to, const json_t *object)

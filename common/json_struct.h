@@ -43,6 +43,8 @@ struct struct_member {
 
 /* Adds the members to an object, and returns that. */
 json_t *struct_save(const struct struct_member *table, const void *from, json_t *object);
+/* The same without those that are zero, for a struct that is all zeros before it is loaded. */
+json_t *struct_save_nonzero(const struct struct_member *table, const void *from, json_t *object);
 /* Sets the members that the object has with the right type, and leaves the others. */
 void struct_load(const struct struct_member *table, void *to, const json_t *object);
 /* Sets the integers and texts that `to` lacks and `from` has. Returns whether there were any. */

@@ -104,6 +104,24 @@ int ascending(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+void sort_doubles(double *values, size_t count)
+{
+    enum { LONGEST_TO_INSERT = 24 };
+
+    if (count > LONGEST_TO_INSERT) {
+        qsort(values, count, sizeof *values, ascending);
+        return;
+    }
+    for (size_t i = 1; i < count; i++) {
+        double value = values[i];
+        size_t at = i;
+
+        for (; at > 0 && values[at - 1] > value; at--)
+            values[at] = values[at - 1];
+        values[at] = value;
+    }
+}
+
 void raise_file_limit(void)
 {
     struct rlimit files;

@@ -77,6 +77,8 @@ int usage_error(const char *command, const char *fmt, ...) PRINTF_LIKE(2, 3);
 
 /* Orders doubles, for qsort(). */
 int ascending(const void *a, const void *b);
+/* Ascending. For a short list it is quicker than qsort(), which would spend its time on calls. */
+void sort_doubles(double *values, size_t count);
 
 /* Allows this process as many open files as it may have. */
 void raise_file_limit(void);

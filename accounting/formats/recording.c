@@ -113,14 +113,7 @@ void recording_destroy(struct recording *recording)
 /* Sorts the values. 0 if there are none. */
 static double upper_quartile(double *values, int count)
 {
-    for (int i = 1; i < count; i++) {
-        double value = values[i];
-        int place = i;
-
-        for (; place > 0 && values[place - 1] > value; place--)
-            values[place] = values[place - 1];
-        values[place] = value;
-    }
+    sort_doubles(values, (size_t)count);
     return count ? values[(count - 1) * 3 / 4] : 0;
 }
 

@@ -77,7 +77,8 @@ json_t *snapshot_ledger(const struct ledger *ledger)
             json_object_set_new(item, "microwatts", series_save(&meter->microwatts));
         jset_int(item, "component", meter->info.component);
         jset_int(item, "unit", meter->info.unit);
-        json_object_set_new(meters, meter->info.name, struct_save(check_members, meter, item));
+        json_object_set_new(meters, meter->info.name,
+                            struct_save_nonzero(check_members, meter, item));
     }
     json_object_set_new(saved, "meters", meters);
     for (int i = 0; i < ledger->gpu_count; i++)
@@ -154,11 +155,11 @@ json_t *snapshot_job(const struct ledger_job *job)
     json_object_set_new(saved, "gpus", idset_save(&job->gpus));
     json_object_set_new(saved, "paused", series_save(&job->paused));
     json_object_set_new(saved, "cycles", series_save(&job->cycles));
-    json_object_set_new(saved, "tally", tally_save(&job->tally, json_object()));
-    json_object_set_new(saved, "rest", tally_save(&job->rest, json_object()));
-    json_object_set_new(saved, "total", tally_save(&job->total, json_object()));
+    json_object_set_new(saved, "tally", tally_save_briefly(&job->tally));
+    json_object_set_new(saved, "rest", tally_save_briefly(&job->rest));
+    json_object_set_new(saved, "total", tally_save_briefly(&job->total));
     if (job->late.known)
-        json_object_set_new(saved, "late", tally_save(&job->late, json_object()));
+        json_object_set_new(saved, "late", tally_save_briefly(&job->late));
     json_object_set_new(saved, "timeline", timeline_save(&job->timeline));
     json_object_set_new(saved, "gpu_tallies", snapshot_gpu_tallies(job));
     return saved;
@@ -187,7 +188,7 @@ json_t *snapshot_step(const struct ledger_step *step)
     return json_pack("{sI sI sb so so so so}", "start", (json_int_t)step->start, "end",
                      (json_int_t)step->end, "numbered", step->numbered, "cores",
                      idset_save(&step->cores), "gpus", idset_save(&step->gpus), "cpu",
-                     series_save(&step->cpu), "tally", tally_save(&step->tally, json_object()));
+                     series_save(&step->cpu), "tally", tally_save_briefly(&step->tally));
 }
 
 struct ledger_step *restore_step(struct ledger *ledger, struct ledger_job *job, const json_t *saved)

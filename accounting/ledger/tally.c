@@ -55,13 +55,23 @@ static const struct struct_member members[] = {
     MEMBERS(tally, span_us, covered_us, suspended_us),
     {0}};
 
-json_t *tally_save(const struct tally *tally, json_t *object)
+static json_t *save_components(const struct tally *tally, json_t *object)
 {
     for (int i = 0; i < COMPONENT_COUNT; i++) {
         if (tally->known & 1U << i)
             jset_int(object, component_keys[i], tally->uj[i]);
     }
-    return struct_save(members, tally, object);
+    return object;
+}
+
+json_t *tally_save(const struct tally *tally, json_t *object)
+{
+    return struct_save(members, tally, save_components(tally, object));
+}
+
+json_t *tally_save_briefly(const struct tally *tally)
+{
+    return struct_save_nonzero(members, tally, save_components(tally, json_object()));
 }
 
 void tally_restore(struct tally *tally, const json_t *object)

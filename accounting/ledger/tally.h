@@ -35,6 +35,8 @@ const char *tally_scope(const struct tally *tally);
 
 /* As members of `object`, which is returned. Unknown components are left out. */
 json_t *tally_save(const struct tally *tally, json_t *object);
+/* Only for tally_restore(), which needs no zeros. */
+json_t *tally_save_briefly(const struct tally *tally);
 void tally_restore(struct tally *tally, const json_t *object);
 
 #endif

@@ -28,7 +28,7 @@ static bool is_sample(const struct segment *cell, enum signal signal)
 /* Sorts the values. */
 static double median(double *values, size_t count)
 {
-    qsort(values, count, sizeof *values, ascending);
+    sort_doubles(values, count);
     return count ? values[(count - 1) / 2] : 0;
 }
 
@@ -182,7 +182,7 @@ static double variogram(const double *values, size_t count, size_t lag, double j
     }
     if (pairs < LEAST_FOR_MEMORY)
         return 0;
-    qsort(squares, pairs, sizeof *squares, ascending);
+    sort_doubles(squares, pairs);
     pairs -= pairs / 5;
     for (size_t i = 0; i < pairs; i++)
         sum += squares[i];

@@ -206,13 +206,8 @@ static const struct struct_member path_members[] = {
 
 json_t *activity_save(const struct activity_probe *probe)
 {
-    const struct step_cgroup *cgroup = &probe->cgroup;
-    json_t *saved = struct_save(probe_members, probe, json_object());
-
-    /* A path that is empty is saved too. */
-    for (const struct struct_member *path = path_members; path->key; path++)
-        jset_text(saved, path->key, (const char *)cgroup + path->offset);
-    return saved;
+    return struct_save(path_members, &probe->cgroup,
+                       struct_save_nonzero(probe_members, probe, json_object()));
 }
 
 void activity_restore(struct activity_probe *probe, const json_t *saved)

@@ -59,6 +59,7 @@ void activity_walk(const struct activity_probe *probe, struct process_table *tab
                    void (*visit)(const struct process *process, void *context), void *context);
 
 json_t *activity_save(const struct activity_probe *probe);
+/* The probe must be all zeros. */
 void activity_restore(struct activity_probe *probe, const json_t *saved);
 
 #endif
