@@ -68,7 +68,7 @@ pid_t spawn(const char *const argv[], const char *const env[], int out_fd, int e
 
 int spawn_wait(pid_t pid, int64_t deadline)
 {
-    for (int64_t pause = 100;; pause = MIN(pause + pause / 2, 10 * MILLISECOND)) {
+    for (int64_t pause = 100;; pause = MIN(pause + pause / 8, 10 * MILLISECOND)) {
         int status = 0;
         pid_t ended = waitpid(pid, &status, WNOHANG);
 
