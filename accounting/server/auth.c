@@ -146,7 +146,10 @@ int call_seal(struct call *call, json_t *message, struct errmsg *err)
     jset_int(message, "nonce", jget_int(call->request, "nonce"));
     if (call->parts > 0)
         jset_int(message, "part", call->parts);
-    if (wire_seal(&call->server->config, message, call->uid, &frame, err) < 0)
+
+    AUTO_FREE char *payload = rows_add(call, json_dumps(message, JSON_PLAIN));
+
+    if (wire_seal_text(&call->server->config, payload, call->uid, &frame, err) < 0)
         return -1;
     all->bytes = xrealloc(all->bytes, all->size + frame.size, 1);
     memcpy(all->bytes + all->size, frame.bytes, frame.size);

@@ -8,6 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Whoever has waited for a lock must see what its holder wrote, whatever the site's default is. */
+#define BEGIN "BEGIN ISOLATION LEVEL READ COMMITTED;"
+
 static int failure(const struct database *database, const PGresult *result, struct errmsg *err)
 {
     const char *text = result ? PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY) : NULL;
@@ -134,9 +137,9 @@ static int migrate(struct database *database, struct errmsg *err)
 {
     /* Row-level security binds a migration too, which would otherwise find every table empty. */
     static const char begin[] =
-        "BEGIN; SET LOCAL sjoule.viewer = 'all'; SET LOCAL search_path = sjoule_data;"
-        "SET LOCAL client_min_messages = error; SET LOCAL statement_timeout = 0; SET LOCAL jit = "
-        "off";
+        BEGIN "SET LOCAL sjoule.viewer = 'all'; SET LOCAL search_path = sjoule_data;"
+              "SET LOCAL client_min_messages = error; SET LOCAL statement_timeout = 0;"
+              "SET LOCAL jit = off";
     long found = run_plain(database, begin, err) < 0 ? -1 : lock_schema(database, err);
 
     if (found > schema_version)
@@ -221,11 +224,11 @@ static int begin_as(struct database *database, const char *viewer, struct errmsg
     if (!quoted)
         return failure(database, NULL, err);
     format_into(sql, sizeof sql,
-                "BEGIN; SET LOCAL sjoule.viewer = %s; SET LOCAL statement_timeout = '%s';"
-                "SET LOCAL idle_in_transaction_session_timeout = '1min';"
-                "SET LOCAL client_min_messages = error;"
-                "SELECT set_config('synchronous_commit', 'on', true)"
-                " WHERE current_setting('synchronous_commit') = 'off'",
+                BEGIN "SET LOCAL sjoule.viewer = %s; SET LOCAL statement_timeout = '%s';"
+                      "SET LOCAL idle_in_transaction_session_timeout = '1min';"
+                      "SET LOCAL client_min_messages = error;"
+                      "SELECT set_config('synchronous_commit', 'on', true)"
+                      " WHERE current_setting('synchronous_commit') = 'off'",
                 quoted, database->timeout);
     PQfreemem(quoted);
     return run_plain(database, sql, err) < 0 ? -1 : 0;

@@ -20,10 +20,16 @@ struct line {
     TAILQ_ENTRY(line) link;
 };
 
+struct taker {
+    pthread_cond_t woken;
+    bool waits;
+    SLIST_ENTRY(taker) link;
+};
+
 struct fair_queue {
     pthread_mutex_t lock;
-    pthread_cond_t changed;
-    TAILQ_HEAD(, line) lines; /* the one served last is last */
+    TAILQ_HEAD(, line) lines;   /* the one served last is last */
+    SLIST_HEAD(, taker) takers; /* the one that has waited least is first */
 };
 
 struct fair_queue *fair_queue_create(void)
@@ -31,7 +37,6 @@ struct fair_queue *fair_queue_create(void)
     struct fair_queue *fair_queue = xcalloc(1, sizeof *fair_queue);
 
     pthread_mutex_init(&fair_queue->lock, NULL);
-    pthread_cond_init(&fair_queue->changed, NULL);
     TAILQ_INIT(&fair_queue->lines);
     return fair_queue;
 }
@@ -51,6 +56,28 @@ static struct line *line_of(struct fair_queue *fair_queue, int64_t sender)
     return line;
 }
 
+/* The thread that worked last is woken, since its database session has the warmest caches. */
+static void wake_one(struct fair_queue *fair_queue)
+{
+    struct taker *taker = SLIST_FIRST(&fair_queue->takers);
+
+    if (!taker)
+        return;
+    SLIST_REMOVE_HEAD(&fair_queue->takers, link);
+    taker->waits = false;
+    pthread_cond_signal(&taker->woken);
+}
+
+static void wait_to_be_woken(struct fair_queue *fair_queue)
+{
+    static _Thread_local struct taker taker = {.woken = PTHREAD_COND_INITIALIZER};
+
+    taker.waits = true;
+    SLIST_INSERT_HEAD(&fair_queue->takers, &taker, link);
+    while (taker.waits)
+        pthread_cond_wait(&taker.woken, &fair_queue->lock);
+}
+
 bool fair_queue_add(struct fair_queue *fair_queue, int64_t sender, void *item, size_t most)
 {
     pthread_mutex_lock(&fair_queue->lock);
@@ -64,7 +91,7 @@ bool fair_queue_add(struct fair_queue *fair_queue, int64_t sender, void *item, s
         ticket->item = item;
         STAILQ_INSERT_TAIL(&line->tickets, ticket, link);
         line->waiting++;
-        pthread_cond_signal(&fair_queue->changed);
+        wake_one(fair_queue);
     }
     pthread_mutex_unlock(&fair_queue->lock);
     return fits;
@@ -87,7 +114,7 @@ void *fair_queue_take(struct fair_queue *fair_queue, int64_t *sender)
 
     pthread_mutex_lock(&fair_queue->lock);
     while (!(line = next_line(fair_queue)))
-        pthread_cond_wait(&fair_queue->changed, &fair_queue->lock);
+        wait_to_be_woken(fair_queue);
 
     struct ticket *ticket = STAILQ_FIRST(&line->tickets);
     void *item = ticket->item;
@@ -113,7 +140,7 @@ void fair_queue_done(struct fair_queue *fair_queue, int64_t sender)
         TAILQ_REMOVE(&fair_queue->lines, line, link);
         free(line);
     } else {
-        pthread_cond_signal(&fair_queue->changed);
+        wake_one(fair_queue);
     }
     pthread_mutex_unlock(&fair_queue->lock);
 }

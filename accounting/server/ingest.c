@@ -7,12 +7,14 @@
 #include "common/util.h"
 
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 /* A large job is summed again after each batch, so large batches cost less. */
 enum { BATCH_RECORDS = 4000, BATCH_BYTES = 8 * 1024 * 1024 };
 
 #define TIDY_PERIOD MINUTE
+#define RECONNECT_PAUSE (10 * SECOND)
 
 struct ingest {
     struct server *server;
@@ -207,23 +209,59 @@ static void put_interval(char text[48], int64_t duration)
                 duration % MINUTE / MILLISECOND);
 }
 
-static void *run(void *argument)
+static struct ingest open_ingest(struct server *server)
 {
-    struct server *server = argument;
     struct ingest ingest = {.server = server,
                             .database = {.config = &server->config, .timeout = "0"}};
-    bool failing = false;
-    struct errmsg err;
 
     put_interval(ingest.patience, server->config.final_timeout);
     put_interval(ingest.checkpoint, server->config.checkpoint_interval);
     put_interval(ingest.retention, server->config.timeline_retention);
+    return ingest;
+}
+
+static void note_outcome(int result, const struct errmsg *err)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static bool failing;
+
+    pthread_mutex_lock(&lock);
+    log_fault(&failing, "storing records", result < 0 ? err->text : NULL);
+    pthread_mutex_unlock(&lock);
+}
+
+/* Batches are stored one at a time, but PostgreSQL can parse one while it stores another. Without a
+ * connection of its own, this thread leaves all calls to the first. */
+static void *run_second(void *server)
+{
+    struct ingest ingest = open_ingest(server);
+    struct errmsg err;
+
+    for (;;) {
+        if (database_ready(&ingest.database, &err) < 0) {
+            sleep_us(RECONNECT_PAUSE);
+            continue;
+        }
+        note_outcome(serve_batch(&ingest, queue_pop(ingest.server->to_ingest, NEVER), &err), &err);
+    }
+    return NULL;
+}
+
+static void *run(void *argument)
+{
+    struct server *server = argument;
+    struct ingest ingest = open_ingest(server);
+    bool has_second = false;
+    struct errmsg err;
+
     for (struct call *call = NULL;;) {
         /* Connecting with no call in hand makes the schema appear on a quiet cluster too. */
-        int result =
-            call ? serve_batch(&ingest, call, &err) : database_ready(&ingest.database, &err);
-
-        log_fault(&failing, "storing records", result < 0 ? err.text : NULL);
+        note_outcome(
+            call ? serve_batch(&ingest, call, &err) : database_ready(&ingest.database, &err), &err);
+        if (!has_second && ingest.database.connection) {
+            thread_start(run_second, server);
+            has_second = true;
+        }
         tidy_up(&ingest);
         call = queue_pop(server->to_ingest,
                          ingest.database.connection ? MAX(ingest.tidy_at - mono_us(), 0) : SECOND);

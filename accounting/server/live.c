@@ -8,7 +8,6 @@
 #include "common/util.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { BATCH_READINGS = 2000, BATCH_BYTES = 4 * 1024 * 1024 };
 
@@ -28,18 +27,15 @@ struct live_store {
  * would be half of this program's work. */
 static char *join_readings(struct call *const *calls, size_t count)
 {
-    size_t size = sizeof "[]";
+    json_auto_t *texts = json_array();
 
-    for (size_t i = 0; i < count; i++)
-        size += strlen(text_or(calls[i]->request, "reading", "{}")) + 1;
+    for (size_t i = 0; i < count; i++) {
+        json_t *reading = json_object_get(calls[i]->request, "reading");
 
-    char *text = xcalloc(size, 1);
-    char *end = stpcpy(text, "[");
-
-    for (size_t i = 0; i < count; i++)
-        end = stpcpy(stpcpy(end, i ? "," : ""), text_or(calls[i]->request, "reading", "{}"));
-    *end = ']';
-    return text;
+        json_array_append_new(texts,
+                              json_is_string(reading) ? json_incref(reading) : json_string("{}"));
+    }
+    return records_join(texts);
 }
 
 static int store_range(struct live_store *store, struct call *const *calls, size_t count,

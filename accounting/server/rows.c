@@ -5,12 +5,18 @@
 #include "accounting/server/database.h"
 #include "accounting/server/server.h"
 
+#include "common/util.h"
+
 #include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
 
 /* The SQL returns this many rows when there may be more. */
 enum { FULL_PAGE = 100, FULL_LONG_PAGE = 1000 };
 /* While callers are slow to take this many bytes, replies have one message each. */
 enum { MOST_HELD = 128 * 1024 * 1024 };
+
+enum { TEXT_OID = 25 };
 
 static _Atomic size_t held;
 
@@ -23,6 +29,34 @@ void rows_settle_length(struct call *call)
 void rows_release(struct call *call)
 {
     held -= call->held;
+    json_decref(call->rows);
+}
+
+char *rows_add(struct call *call, char *message)
+{
+    if (!call->rows || !message)
+        return message;
+
+    AUTO_FREE char *rows = records_join(call->rows);
+    size_t size = sizeof "\"rows\":," + strlen(rows) + strlen(message);
+    char *whole = xcalloc(size, 1);
+
+    format_into(whole, size, "{\"rows\":%s,%s", rows, message + 1);
+    free(message);
+    json_decref(call->rows);
+    call->rows = NULL;
+    return whole;
+}
+
+/* The listings write their own JSON, as text, and it passes as it is. That of jsonb has blanks. */
+static json_t *compact_row(const PGresult *result, int row)
+{
+    if (PQftype(result, 0) == TEXT_OID && !PQgetisnull(result, row, 0))
+        return json_string_nocheck(PQgetvalue(result, row, 0));
+
+    json_auto_t *value = json_loads(PQgetvalue(result, row, 0), 0, NULL);
+
+    return value ? record_text(value) : NULL;
 }
 
 /* Returns the rows from `*next` on that fit a message. */
@@ -37,7 +71,7 @@ static json_t *take_rows(const PGresult *result, int *next, size_t *bytes)
         if (*next > first && size + length > WIRE_BUDGET)
             break;
         size += length;
-        json_array_append_new(rows, json_loads(PQgetvalue(result, *next, 0), 0, NULL));
+        json_array_append_new(rows, compact_row(result, *next));
     }
     *bytes = size;
     return rows;
@@ -49,11 +83,11 @@ void rows_put(struct call *call, const PGresult *result, json_t *reply)
     int count = PQntuples(result);
     int sent = 0;
     size_t bytes;
-    json_t *rows = take_rows(result, &sent, &bytes);
     struct errmsg err;
 
+    call->rows = take_rows(result, &sent, &bytes);
     for (int part = 1; is_long && sent < count && part < WIRE_MOST_PARTS; part++) {
-        json_auto_t *message = json_pack("{so sb}", "rows", rows, "continues", true);
+        json_auto_t *message = json_pack("{sb}", "continues", true);
 
         if (call_seal(call, message, &err) < 0) {
             jset_text(reply, "error", err.text);
@@ -61,8 +95,7 @@ void rows_put(struct call *call, const PGresult *result, json_t *reply)
         }
         call->held += bytes;
         held += bytes;
-        rows = take_rows(result, &sent, &bytes);
+        call->rows = take_rows(result, &sent, &bytes);
     }
-    json_object_set_new(reply, "rows", rows);
     jset_bool(reply, "more", sent < count || count >= (is_long ? FULL_LONG_PAGE : FULL_PAGE));
 }

@@ -53,6 +53,7 @@ struct call {
     json_t *request;
     json_t *records; /* those to store, as texts */
     json_t *reply;
+    json_t *rows;       /* those of the reply's next message, as texts */
     struct frame frame; /* the messages of the reply that are sealed so far */
     int parts;          /* their number */
     size_t held;        /* what they count against the limit in rows.c */
@@ -108,11 +109,18 @@ void live_start(struct server *server);
 void query_start(struct server *server);
 /* NULL for a type that the database does not answer. */
 const struct request_type *query_find(const char *type);
-/* rows.c. The first takes "long_reply" out of a request if there is no room for one. The second
- * seals all messages but the last, whose rows go into `reply`. The third is for the call's end. */
+
+/* rows.c */
+
+/* Takes "long_reply" out of a request if there is no room for one. */
 void rows_settle_length(struct call *call);
+/* Seals all messages but the last, which is `reply`, and leaves that one's rows with the call. */
 void rows_put(struct call *call, const struct pg_result *result, json_t *reply);
+/* Moves the call's rows into the text of a message, which it steals; free() the result. */
+char *rows_add(struct call *call, char *message);
+/* For the call's end. */
 void rows_release(struct call *call);
+
 /* `sql` stores the node's claim. It passes the call on. */
 void power_share_answer(struct database *database, const char *sql, struct call *call);
 /* Follows sacctmgr, if there is one, from a thread of its own. */

@@ -51,17 +51,14 @@ static int munge_failure(munge_ctx_t munge, munge_err_t code, struct errmsg *err
     return errmsg_set(err, "munge: %s%s", detail ? detail : munge_strerror(code), hint);
 }
 
-int wire_seal(const struct config *config, const json_t *message, uid_t reader, struct frame *frame,
-              struct errmsg *err)
+int wire_seal_text(const struct config *config, const char *payload, uid_t reader,
+                   struct frame *frame, struct errmsg *err)
 {
-    char *payload = json_dumps(message, JSON_PLAIN);
     char *credential = NULL;
     int result = 0;
 
-    if (!payload || strlen(payload) > WIRE_MOST_PAYLOAD) {
-        free(payload);
+    if (!payload || strlen(payload) > WIRE_MOST_PAYLOAD)
         return errmsg_set(err, "the message is larger than %d bytes", WIRE_MOST_PAYLOAD);
-    }
 
     munge_ctx_t munge = munge_for(config);
     munge_err_t code = munge_ctx_set(munge, MUNGE_OPT_UID_RESTRICTION, reader);
@@ -74,8 +71,15 @@ int wire_seal(const struct config *config, const json_t *message, uid_t reader, 
         result = munge_failure(munge, code, err);
     munge_ctx_destroy(munge);
     free(credential);
-    free(payload);
     return result;
+}
+
+int wire_seal(const struct config *config, const json_t *message, uid_t reader, struct frame *frame,
+              struct errmsg *err)
+{
+    AUTO_FREE char *payload = json_dumps(message, JSON_PLAIN);
+
+    return wire_seal_text(config, payload, reader, frame, err);
 }
 
 char *wire_unseal(const struct config *config, const char *credential, uid_t *sender,

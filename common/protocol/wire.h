@@ -29,6 +29,9 @@ struct frame {
 /* Only `reader` (and root, if munged allows that) can open the result. */
 int wire_seal(const struct config *config, const json_t *message, uid_t reader, struct frame *frame,
               struct errmsg *err);
+/* The same, for a message that is JSON text already. */
+int wire_seal_text(const struct config *config, const char *payload, uid_t reader,
+                   struct frame *frame, struct errmsg *err);
 /* Returns the message and stores who sealed it, or returns NULL. */
 json_t *wire_open(const struct config *config, const char *credential, uid_t *sender,
                   struct errmsg *err);

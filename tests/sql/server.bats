@@ -176,3 +176,22 @@ fetch() { box curl -s --noproxy '*' -m 120 "${@:2}" "http://127.0.0.1:$metrics_p
     run -1 sjouledbd --config "$BATS_TEST_TMPDIR/absent.conf"
     contains "$output" absent.conf
 }
+
+@test "two batches that wait for each other make one run of a job, at any default isolation level" {
+    superuser -c "ALTER ROLE sjoule SET default_transaction_isolation = 'repeatable read'"
+    restart_server
+    eventually store "$(part 7001 a 7001 1700000000)"
+    hold 'LOCK sjoule_data.streams IN EXCLUSIVE MODE'
+    senders=()
+    for n in 1 2; do
+        store "$(part 701$n n$n 7002 1700000000)" 3>&- &
+        senders+=($!)
+        eventually waiting_for_locks $n
+    done
+    release
+    superuser -c 'ALTER ROLE sjoule RESET default_transaction_isolation'
+    for sender in "${senders[@]}"; do wait "$sender"; done
+    sql_is 'SELECT nodes_reported, energy_j FROM jobs WHERE job_id = 7002' '2|0.000010'
+    restart_server
+    eventually lists 7002
+}

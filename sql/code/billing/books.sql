@@ -309,7 +309,8 @@ BEGIN
         noted := note_runs(run_ids, (
             SELECT jsonb_object_agg((SELECT run_id FROM parts WHERE id = i.part), i.item -> 'slurm'
                                     ORDER BY i.place)
-            FROM items(records, 'jobs') i WHERE i.item -> 'slurm' ? 'limit_min'));
+            FROM items(records, 'jobs') i
+            WHERE records @? '$[*].jobs[*].slurm.limit_min' AND i.item -> 'slurm' ? 'limit_min'));
         entries := entries || noted.entries || ARRAY(
             SELECT ROW(holder, quarter, 0, coalesce(sum(covered_us), 0),
                        coalesce(sum(cpu_uj), 0) + coalesce(sum(mem_uj), 0)

@@ -1,7 +1,11 @@
 -- Storing the part of a record that belongs to no feature: nodes, runs, steps and their energy.
+--
+-- Planning would be most of a small batch's time, and PL/pgSQL keeps its plans. A function in SQL is
+-- planned at each call, which suits a join with a table that one wide job can make much larger.
 
 CREATE OR REPLACE FUNCTION store_nodes(records jsonb, ledgers node_gain[]) RETURNS void
-LANGUAGE sql AS $$
+LANGUAGE plpgsql AS $$
+BEGIN
     INSERT INTO node_quarters AS q (cluster, node, quarter, metered_uj, idle_uj, estimated_uj,
                                     span_us, covered_us)
     SELECT cluster, node, quarter, sum(metered_uj), sum(idle_uj), sum(estimated_uj), sum(span_us),
@@ -23,6 +27,7 @@ LANGUAGE sql AS $$
     ORDER BY 1, 2, place DESC
     ON CONFLICT (cluster, node) DO UPDATE
     SET version = excluded.version, floors = n.floors || excluded.floors, heard_at = now();
+END
 $$;
 
 CREATE OR REPLACE FUNCTION is_erased_uid(uid bigint) RETURNS boolean LANGUAGE sql IMMUTABLE AS
@@ -85,8 +90,7 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION store_usage(records jsonb, jobs job_news[]) RETURNS void
-LANGUAGE sql AS $$
+CREATE OR REPLACE FUNCTION extend_parts(jobs job_news[]) RETURNS void LANGUAGE sql AS $$
     UPDATE parts p
     SET until_time = greatest(p.until_time, n.until_time), ended = p.ended OR n.ended,
         lost = p.lost OR n.lost, used = plus(p.used, n.used),
@@ -102,8 +106,12 @@ LANGUAGE sql AS $$
                  max(quarter) FILTER (WHERE used IS DISTINCT FROM NULL) AS last_quarter,
                  combined(used) AS used
           FROM unnest(jobs) GROUP BY part) n
-    WHERE p.id = n.part;
+    WHERE p.id = n.part
+$$;
 
+CREATE OR REPLACE FUNCTION store_usage(records jsonb, jobs job_news[]) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
     INSERT INTO part_quarters AS q
     SELECT part, quarter, max(cluster), max(node), combined(used)
     FROM unnest(jobs) WHERE used IS DISTINCT FROM NULL GROUP BY part, quarter
@@ -165,6 +173,7 @@ LANGUAGE sql AS $$
     ON CONFLICT (part_id, offset_us, adopted_at) DO UPDATE
     SET (uj, cpu_share, mem_share, gpu_share)
         = (excluded.uj, excluded.cpu_share, excluded.mem_share, excluded.gpu_share);
+END
 $$;
 
 -- What few records have: energy that a counter showed late, and why a meter was doubted.
@@ -299,13 +308,15 @@ RETURNS void LANGUAGE sql AS $$
 $$;
 
 -- The prolog's SLUID and slurmctld's are the same. Slurm prints zeros where it has none.
-CREATE OR REPLACE FUNCTION store_sluids(jobs job_news[]) RETURNS void LANGUAGE sql AS $$
+CREATE OR REPLACE FUNCTION store_sluids(jobs job_news[]) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
     INSERT INTO run_sluids
     SELECT DISTINCT (SELECT run_id FROM parts WHERE id = i.part), told.sluid, 0
     FROM unnest(jobs) i
     CROSS JOIN LATERAL (VALUES (i.facts ->> 'sluid'), (i.slurm ->> 'sluid')) AS told (sluid)
     WHERE told.sluid ~ '^s[0123456789ABCDEFGHJKMNPQRSTVWXYZ]{13}$' AND told.sluid !~ '^s0*$'
-    ON CONFLICT DO NOTHING
+    ON CONFLICT DO NOTHING;
+END
 $$;
 
 CREATE OR REPLACE FUNCTION store_sizes(jobs job_news[]) RETURNS void LANGUAGE sql AS $$
@@ -323,5 +334,5 @@ CREATE OR REPLACE FUNCTION store_sizes(jobs job_news[]) RETURNS void LANGUAGE sq
       AND ((r.req_cpus IS NULL AND n.req_cpus IS NOT NULL) OR n.resize_times IS NOT NULL)
 $$;
 
-REVOKE ALL ON FUNCTION store_nodes, is_erased_uid, run_for, place_part, place_parts, store_usage, store_facts,
-    end_forgotten, roll_up, store_meter_faults, store_sluids, store_sizes FROM PUBLIC;
+REVOKE ALL ON FUNCTION store_nodes, is_erased_uid, run_for, place_part, place_parts, extend_parts,
+    store_usage, store_facts, end_forgotten, roll_up, store_meter_faults, store_sluids, store_sizes FROM PUBLIC;

@@ -73,11 +73,12 @@ BEGIN
         FROM jsonb_to_recordset(records) AS r (quarter_s bigint) WHERE quarter_s IS NOT NULL) q;
     PERFORM store_nodes(records, ledgers);
     PERFORM place_parts(jobs);
+    PERFORM extend_parts(jobs);
     PERFORM store_usage(records, jobs);
     PERFORM store_meter_faults(records);
     PERFORM store_facts(jobs);
     PERFORM store_sluids(jobs);
-    PERFORM store_sizes(jobs);
+    PERFORM store_sizes(jobs) WHERE EXISTS (SELECT FROM unnest(jobs) WHERE slurm IS NOT NULL);
     run_ids := ARRAY(SELECT p.run_id FROM unnest(jobs) j JOIN parts p ON p.id = j.part
                      UNION SELECT end_forgotten(records) WHERE records @? '$[*].forgotten');
     PERFORM trim_timelines(run_ids);

@@ -110,6 +110,9 @@ LANGUAGE plpgsql AS $$
 DECLARE
     new record;
 BEGIN
+    IF NOT records @? '$[*].dropped' THEN -- the loop would begin by copying all records
+        RETURN;
+    END IF;
     FOR new IN
         SELECT cluster, node, from_us((item ->> 'since_us')::bigint) AS since,
                from_us((item ->> 'until_us')::bigint) AS until

@@ -46,14 +46,16 @@ CREATE OR REPLACE FUNCTION find_early(arrivals arrival[]) RETURNS jsonb LANGUAGE
     WHERE a.is_early
 $$;
 
-CREATE OR REPLACE FUNCTION advance_streams(arrivals arrival[]) RETURNS void LANGUAGE sql AS $$
+CREATE OR REPLACE FUNCTION advance_streams(arrivals arrival[]) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
     INSERT INTO streams AS s
     SELECT DISTINCT ON (stream) stream, seq, cluster, node, max(until) OVER (PARTITION BY stream), now()
     FROM unnest(arrivals) WHERE is_new ORDER BY stream, seq DESC
     ON CONFLICT (id) DO UPDATE
     SET (last_seq, cluster, node, until_time, heard_at)
         = (excluded.last_seq, excluded.cluster, excluded.node,
-           coalesce(excluded.until_time, s.until_time), excluded.heard_at)
+           coalesce(excluded.until_time, s.until_time), excluded.heard_at);
+END
 $$;
 
 REVOKE ALL ON FUNCTION read_arrivals, last_stream, find_early, advance_streams FROM PUBLIC;

@@ -127,7 +127,8 @@ DECLARE
     uids bigint[] := texts(filter -> 'uids');
 BEGIN
     IF names IS NOT NULL THEN
-        RETURN uids || ARRAY(SELECT DISTINCT uid FROM holders WHERE user_name = ANY (names));
+        -- With a plain uid, the planner would read all holders, for the order of another index.
+        RETURN uids || ARRAY(SELECT DISTINCT uid + 0 FROM holders WHERE user_name = ANY (names));
     ELSIF uids IS NULL AND NOT sees_all() THEN
         RETURN (SELECT ARRAY[viewer_uid()] WHERE NOT EXISTS (SELECT FROM coordinators));
     END IF;
@@ -263,6 +264,10 @@ DECLARE
     ids bigint[] := chosen.ids;
     by_sluid bigint[] := '{}';
     next bigint[] := chosen.last;
+    -- These three are by run id. As subqueries, they would take time to start in every listing.
+    sluids jsonb;
+    req_cpus jsonb;
+    on_hosts jsonb;
     job record;
     line text;
     lines text[] := '{}';
@@ -280,6 +285,18 @@ BEGIN
                           JOIN run_sluids USING (sluid));
         ids := ARRAY(SELECT DISTINCT unnest(ids || by_sluid));
     END IF;
+    IF with_sluids THEN
+        sluids := (SELECT jsonb_object_agg(run_id, list) FROM (
+                       SELECT run_id, string_agg(sluid, ' ' ORDER BY place, sluid) AS list
+                       FROM run_sluids WHERE run_id = ANY (ids) GROUP BY run_id) lists);
+    END IF;
+    IF with_request THEN
+        req_cpus := (SELECT jsonb_object_agg(id, r.req_cpus) FROM runs r WHERE id = ANY (ids));
+    END IF;
+    IF hosts IS NOT NULL THEN
+        on_hosts := (SELECT jsonb_object_agg(id, true) FROM unnest(ids) candidate (id)
+                     WHERE (SELECT bool_or(node = ANY (hosts)) FROM parts WHERE run_id = candidate.id));
+    END IF;
     FOR job IN
         SELECT r.place, r.id, r.step_lines, ROW(
             r.id, r.job_id, r.array_job_id, r.array_task_id, r.het_job_id, r.het_job_offset,
@@ -290,10 +307,7 @@ BEGIN
             CASE WHEN with_owner THEN ROW(
                 r.cluster, nullif(r.uid, -1), r.user_name, r.gid, r.account, r.partition, r.qos,
                 nullif(r.restart, -1), whole_s(r.queued_at), whole_s(r.eligible_time), r.limit_min,
-                r.tag, r.comment, r.nodelist,
-                CASE WHEN with_sluids THEN (SELECT string_agg(s.sluid, ' ' ORDER BY s.place, s.sluid)
-                                            FROM run_sluids s WHERE s.run_id = r.id) END,
-                CASE WHEN with_request THEN (SELECT req_cpus FROM runs WHERE id = r.id) END) END,
+                r.tag, r.comment, r.nodelist, sluids ->> r.id::text, req_cpus ->> r.id::text) END,
             CASE WHEN with_parts AND NOT r.imported THEN ROW(
                 joules((r.used).cpu_uj), joules((r.used).mem_uj), joules((r.used).gpu_uj),
                 joules((r.used).other_uj), r.scope, r.coverage_pct) END,
@@ -304,8 +318,7 @@ BEGIN
                 FROM sjoule.job_power n WHERE n.run_id = r.id) END)::text AS line
         FROM (
             SELECT r.*, n.eligible_time, n.limit_min, n.step_lines, k.place
-            FROM unnest(ids) candidate (id)
-            JOIN run_facts r ON r.id = candidate.id
+            FROM run_facts r
             LEFT JOIN run_notes n ON n.run_id = r.id
             CROSS JOIN LATERAL (
                 SELECT ARRAY[micros(r.queued_at - 'epoch')::bigint, coalesce(r.array_job_id, 0),
@@ -314,7 +327,7 @@ BEGIN
                        coalesce(r.slurm_start, r.start_time) AS began,
                        coalesce(r.slurm_end, r.end_time, 'infinity') AS over,
                        (r.job_id = r.array_job_id AND r.array_task_id >= 0) IS TRUE AS has_array_id) k
-            WHERE k.place > after AND k.over >= since
+            WHERE r.id = ANY (ids) AND k.place > after AND k.over >= since
               AND CASE WHEN filter ? 'job_ids' THEN r.queued_at ELSE k.eligible END < until
               AND (clusters IS NULL OR r.cluster = ANY (clusters))
               AND ((uids IS NULL AND users IS NULL) OR r.uid = ANY (uids)
@@ -330,8 +343,7 @@ BEGIN
               AND (cpus_range IS NULL OR r.ncpus BETWEEN cpus_range[1] AND cpus_range[2])
               AND (limit_range IS NULL OR n.limit_min BETWEEN limit_range[1] AND limit_range[2])
               -- The client checks the list of a run whose nodes have not all reported.
-              AND (hosts IS NULL OR r.nodes_reported < r.nnodes
-                   OR (SELECT bool_or(p.node = ANY (hosts)) FROM parts p WHERE p.run_id = r.id))
+              AND (hosts IS NULL OR r.nodes_reported < r.nnodes OR on_hosts ? r.id::text)
               AND (states IS NULL
                    OR (r.shown_state = ANY (states) AND k.over <= until)
                    OR ('RUNNING' = ANY (states) AND k.began < until AND k.over > since)
