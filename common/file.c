@@ -8,6 +8,7 @@
 #include <stdarg.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 struct path format_path(const char *fmt, ...)
@@ -44,6 +45,31 @@ ssize_t file_read_at(int dir_fd, const char *path, char *out, size_t size)
 ssize_t file_read(const char *path, char *out, size_t size)
 {
     return file_read_at(AT_FDCWD, path, out, size);
+}
+
+int64_t file_size(const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 ? status.st_size : 0;
+}
+
+struct disk_space disk_space_at(const char *path)
+{
+    /* ext4 counts up to this many as free, and keeps them even from root. */
+    const fsblkcnt_t kept_blocks = 4096;
+    struct statvfs disk;
+
+    /* ramfs, and tmpfs without a size, report no blocks at all. */
+    if (statvfs(path, &disk) < 0 || disk.f_blocks == 0)
+        return (struct disk_space){.room = INT64_MAX};
+
+    bool has_reserve = geteuid() == 0 && disk.f_bfree > disk.f_bavail + kept_blocks;
+    fsblkcnt_t free_blocks = has_reserve ? disk.f_bfree - kept_blocks : disk.f_bavail;
+
+    return (struct disk_space){.room =
+                                   (int64_t)MIN(free_blocks * disk.f_frsize, (uint64_t)INT64_MAX),
+                               .used = (int64_t)((disk.f_blocks - disk.f_bfree) * disk.f_frsize)};
 }
 
 ssize_t held_read(struct held_file *file, const char *path, char *out, size_t size)

@@ -6,6 +6,7 @@
 
 #include <limits.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 /* PATH_OF(fmt, ...) is a formatted path, cut to PATH_MAX, that lasts until its statement ends. */
@@ -19,6 +20,16 @@ struct path format_path(const char *fmt, ...) PRINTF_LIKE(1, 2);
  * set. Never waits for the writer of a FIFO. */
 ssize_t file_read_at(int dir_fd, const char *path, char *out, size_t size);
 ssize_t file_read(const char *path, char *out, size_t size);
+
+/* 0 if there is no such file. */
+int64_t file_size(const char *path);
+
+/* In bytes. `room` is what this process may still write, or INT64_MAX if no limit is known. */
+struct disk_space {
+    int64_t room;
+    int64_t used;
+};
+struct disk_space disk_space_at(const char *path);
 
 /* A file of the kernel's that is read again and again. All zeros is a closed one. */
 struct held_file {

@@ -12,8 +12,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -131,13 +129,6 @@ void archive_open(struct archive *archive, const struct config *config)
     free(segments.items);
 }
 
-static int64_t size_of(const char *path)
-{
-    struct stat status;
-
-    return stat(path, &status) == 0 ? status.st_size : 0;
-}
-
 /* The newest segment stays whatever its size, since it names the last record. */
 static void expire(const struct archive *archive)
 {
@@ -148,7 +139,7 @@ static void expire(const struct archive *archive)
     for (size_t i = segments.count; i > 0; i--) {
         const struct path path = path_in(archive, segments.items[i - 1].name);
 
-        bytes += size_of(path.text);
+        bytes += file_size(path.text);
         if (i < segments.count && (newer_us >= archive->config->record_retention ||
                                    bytes > archive->config->record_retention_size))
             unlink(path.text);
@@ -221,18 +212,19 @@ static off_t append(const char *path, const json_t *records)
 static bool is_short_of_room(const struct archive *archive)
 {
     const char *dir = archive->config->spool_dir;
-    struct statvfs disk;
+    struct disk_space disk = disk_space_at(dir);
 
-    if (statvfs(dir, &disk) < 0 || disk.f_bavail * disk.f_frsize >= ROOM_TO_LEAVE)
+    if (disk.room >= ROOM_TO_LEAVE)
         return false;
 
     struct segments segments = list_segments(archive);
-    int64_t bytes = size_of(PATH_OF("%s/spool.db", dir)) + size_of(PATH_OF("%s/spool.db-wal", dir));
+    int64_t bytes =
+        file_size(PATH_OF("%s/spool.db", dir)) + file_size(PATH_OF("%s/spool.db-wal", dir));
 
     for (size_t i = 0; i < segments.count; i++)
-        bytes += size_of(path_in(archive, segments.items[i].name).text);
+        bytes += file_size(path_in(archive, segments.items[i].name).text);
     free(segments.items);
-    return 2 * (uint64_t)bytes > (disk.f_blocks - disk.f_bfree) * disk.f_frsize;
+    return 2 * bytes > disk.used;
 }
 
 void archive_leave_room(const struct archive *archive)
@@ -240,7 +232,7 @@ void archive_leave_room(const struct archive *archive)
     for (bool goes_on = true; goes_on && is_short_of_room(archive);) {
         struct segments segments = list_segments(archive);
 
-        goes_on = segments.count > 0 && segments.items[0].is_full &&
+        goes_on = segments.count > 1 && segments.items[0].is_full &&
                   unlink(path_in(archive, segments.items[0].name).text) == 0;
         free(segments.items);
     }

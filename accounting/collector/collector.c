@@ -137,6 +137,12 @@ static int64_t ask_slurmctld(struct collector *collector, int64_t now)
     return MIN(collector->shape_ask_at, job_lookup_due(&collector->loop.jobs));
 }
 
+/* Nothing is booked between two sparse samples, so what is due then shares the next one's turn. */
+static int64_t with_a_sample(const struct loop *loop, int64_t at)
+{
+    return loop->pace.is_sparse && at > loop->sampled_at ? MAX(at, loop->sample_at) : at;
+}
+
 /* While the spool fails, energy waits in the ledger's tallies, which do not grow. */
 static int64_t cut_due(const struct collector *collector)
 {
@@ -148,7 +154,7 @@ static int64_t cut_due(const struct collector *collector)
     if ((end > collector->cut_through && end <= loop->node->ledger->closed) || loop->has_news ||
         records_have_news(&loop->jobs))
         return 0;
-    return collector->checkpoint_at;
+    return with_a_sample(loop, collector->checkpoint_at);
 }
 
 static int64_t commit_due(const struct collector *collector)
@@ -156,7 +162,7 @@ static int64_t commit_due(const struct collector *collector)
     if (collector->spool_failing || collector->busy_since || collector->loop.has_events ||
         json_array_size(collector->unspooled) > 0)
         return 0;
-    return MIN(collector->commit_at, collector->loop.save_at);
+    return MIN(with_a_sample(&collector->loop, collector->commit_at), collector->loop.save_at);
 }
 
 /* Returns when the next cut or commit is due. */
@@ -166,10 +172,16 @@ static int64_t hand_on(struct collector *collector, int64_t now)
     bool cuts = now >= cut_due(collector);
 
     if (now >= collector->rested_at && (cuts || now >= commit_due(collector))) {
-        if (cuts && now >= collector->checkpoint_at)
+        int64_t late = now - collector->checkpoint_at;
+
+        if (cuts && late >= 0) {
             state_cut(collector);
-        if (cuts && (now >= collector->checkpoint_at || state_cut_news(collector)))
+            /* The wait for a sample does not make checkpoints rarer. */
+            collector->checkpoint_at =
+                now + interval - (collector->loop.pace.is_sparse ? MIN(late, interval / 2) : 0);
+        } else if (cuts && state_cut_news(collector)) {
             collector->checkpoint_at = now + interval;
+        }
         if (now >= MIN(collector->commit_at, collector->loop.save_at))
             collector->may_save_changes = false;
         state_commit(collector);
@@ -273,6 +285,7 @@ void collector_stop(struct collector *collector)
     dropped_events_follow(collector);
     loop_stop(&collector->loop);
     state_cut(collector);
+    spool_take_all_room(collector->spool);
     while (!state_commit(collector) && collector->busy_since && mono_us() < deadline)
         sleep_us(BUSY_RETRY);
     uplink_wake(collector->uplink, true);

@@ -22,12 +22,20 @@
 #define SENT_MARK "sent"
 
 enum { FORMAT = 2, BUSY_TIMEOUT_MS = 2000, MOST_STATEMENTS = 12 };
+enum {
+    AMPLE_ROOM = 64 * 1024 * 1024,
+    /* To move a message of records to the archive. The archive gives way earlier, at 2 MB. */
+    ROOM_TO_EMPTY = 1536 * 1024,
+    /* If the disk is short of room beside this, others have filled it. */
+    SMALL_SPOOL = 512 * 1024,
+};
 
 struct spool {
     sqlite3 *db;
     sqlite3_stmt *statements[MOST_STATEMENTS];
     char path[PATH_MAX];
     char dir[PATH_MAX];
+    bool takes_all_room;
 };
 
 static const char schema[] =
@@ -301,9 +309,43 @@ static bool store_state(struct spool *spool, const json_t *state, const json_t *
     return change(spool, ADD_CHANGE, state, -1);
 }
 
+/* Records need room to leave, so a backlog that took the last of it would stay for good. */
+static bool may_grow(struct spool *spool, const json_t *records)
+{
+    int64_t room = disk_space_at(spool->dir).room;
+
+    if (room >= AMPLE_ROOM || spool->takes_all_room ||
+        number(spool, "SELECT id FROM records LIMIT 1") < 0)
+        return true;
+
+    int64_t added = (int64_t)json_dumpb(records, NULL, 0, JSON_PLAIN);
+    int64_t size = number(spool, "PRAGMA page_count") * number(spool, "PRAGMA page_size");
+    int64_t only_in_log = MAX(size - file_size(spool->path), 0);
+
+    /* What is added goes into the log first, and from there into the database. */
+    return size + added < SMALL_SPOOL || room >= ROOM_TO_EMPTY + only_in_log + 2 * added;
+}
+
+void spool_take_all_room(struct spool *spool)
+{
+    spool->takes_all_room = true;
+}
+
+void spool_limit_log(struct spool *spool)
+{
+    if (disk_space_at(spool->dir).room < AMPLE_ROOM)
+        run(spool, "PRAGMA wal_checkpoint");
+}
+
 int spool_commit(struct spool *spool, const json_t *state, const json_t *changed,
                  const json_t *records, struct errmsg *err)
 {
+    if (!may_grow(spool, records)) {
+        errmsg_set(err, "%s: the disk is full", spool->path);
+        errno = ENOSPC;
+        return -1;
+    }
+
     size_t count = json_array_size(records);
     bool good = change(spool, "BEGIN IMMEDIATE", NULL, 0) && store_state(spool, state, changed);
 

@@ -20,9 +20,14 @@ json_t *spool_state(struct spool *spool, json_t *jobs);
 /* Stores all or nothing. If `changed` is NULL the state is whole. Otherwise it rests on the saved
  * jobs in that array, and on those of the commits back to the last whole one.
  * It waits neither for the disk nor for another handle, since either could hold up frequency
- * control. errno is EBUSY if another handle is writing. */
+ * control. errno is EBUSY if another handle is writing, and ENOSPC if the commit would take the
+ * room that the waiting records need to leave. */
 int spool_commit(struct spool *spool, const json_t *state, const json_t *changed,
                  const json_t *records, struct errmsg *err);
+/* Lets commits take that room too, for when what is not stored would be lost. */
+void spool_take_all_room(struct spool *spool);
+/* On a disk that is short of room, it keeps SQLite's log from growing. It waits for the disk. */
+void spool_limit_log(struct spool *spool);
 
 /* The oldest records after the place `after`, as many as fit `budget` bytes and at least one.
  * Stores the place of the last in *last, which is 0 if there is none. */

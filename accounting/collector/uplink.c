@@ -94,10 +94,13 @@ static void *run(void *argument)
         pthread_mutex_lock(&uplink->lock);
         uplink->fault = failed ? err : (struct errmsg){""};
         pthread_mutex_unlock(&uplink->lock);
-        if (failed)
+        if (failed) {
+            spool_limit_log(uplink->delivery.spool);
+            archive_leave_room(&uplink->delivery.archive);
             pause_for(uplink, pause);
-        else
+        } else {
             rest(uplink);
+        }
         pause = failed ? MIN(2 * pause, LONGEST_PAUSE) : FIRST_PAUSE;
     }
     return NULL;

@@ -339,13 +339,17 @@ static bool lags_behind_change(const struct live *live)
     return live->loop->sparse_until != NEVER && live->sent_start < live->loop->sparse_until;
 }
 
+static bool is_stale_by_next_sample(const struct live *live)
+{
+    return live->loop->sample_at + DELIVERY > live->sent_end + good_for(live->loop);
+}
+
 static bool is_due(const struct live *live, int64_t now)
 {
     const struct loop *loop = live->loop;
 
     if (loop->pace.is_sparse)
-        return loop->sample_at + DELIVERY > live->sent_end + good_for(loop) ||
-               !is_as_sent(live, WORTH_SENDING);
+        return is_stale_by_next_sample(live) || !is_as_sent(live, WORTH_SENDING);
     return now >= live->send_at || has_new_job(live, now) ||
            (lags_behind_change(live) && window_start(live) >= loop->sparse_until);
 }
@@ -364,7 +368,8 @@ static void due(void *state, struct needs *needs)
     const struct live *live = state;
 
     needs->books_promptly |= live->loop->sampled_at >= live->send_at || live->new_job_at != NEVER ||
-                             lags_behind_change(live);
+                             lags_behind_change(live) ||
+                             (live->loop->pace.is_sparse && is_stale_by_next_sample(live));
 }
 
 const struct module live_module = {

@@ -13,6 +13,7 @@
 /* A look opens two files for each thread, so looks thin out with the job's age and size. */
 #define SHORTEST_PERIOD (500 * MILLISECOND)
 #define LONGEST_PERIOD MINUTE
+#define SPARSE_LONGEST_PERIOD (4 * MINUTE)
 #define PERIOD_PER_THREAD (20 * MILLISECOND)
 /* Its cycles stand for its work only if they were counted for nearly all of its CPU time. */
 #define MOST_UNCOUNTED 0.05
@@ -272,7 +273,9 @@ static void sampled(void *state, int64_t now)
         /* Frozen threads look as if they waited for I/O. */
         if (ledger_job_paused(job->held, NEVER))
             watched->usage.looked_at = now;
-        else if (now >= watched->look_at)
+        else if (now >= watched->look_at &&
+                 (!models->loop->pace.is_sparse ||
+                  now - watched->usage.looked_at >= SPARSE_LONGEST_PERIOD))
             look(watched, jobs, job, now);
     }
     models->loop->has_news |= calibration_follow_doubt(&models->calibration, node);

@@ -236,8 +236,8 @@ static bool may_put_off_booking(const struct loop *loop, int64_t now, const stru
         return loop->booked_at > loop->jobs.probed_at;
     return now < MIN(loop->booked_at + BOOK_PERIOD, MIN(loop->book_at, loop->save_at)) &&
            !loop->has_events && !needs->books_promptly &&
-           MAX(MAX(loop->asked_for, loop->jobs.latest_end), loop->sparse_through) <=
-               ledger->closed &&
+           MAX(loop->asked_for, loop->jobs.latest_end) <= ledger->closed &&
+           (loop->sparse_through <= ledger->closed || loop->pace.is_unchanged) &&
            ledger_wanted_interval(ledger) >= SECOND;
 }
 

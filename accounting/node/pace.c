@@ -17,17 +17,21 @@
 #define STEADY_WATTS 1.0
 #define STEADY_CORES 0.05
 #define STEADY_GPU_BUSY 0.1
+/* Within this part of those bounds, a new live reading can wait for the next sample. */
+#define UNCHANGED 0.08
 
 /* A total that grows, when the node began to be steady and at the last look. */
 struct pace_level {
     struct point first;
     struct point last;
+    double rate; /* up to the last look */
 };
 
 struct look {
     struct pace *pace;
     size_t count;
     bool is_steady;
+    bool is_unchanged;
 };
 
 void pace_reset(struct pace *pace)
@@ -73,21 +77,25 @@ static void compare(struct look *look, const struct point *total, double slack)
 
     if (look->count == pace->count) {
         pace->levels = xgrow(pace->levels, pace->count, sizeof *pace->levels);
-        pace->levels[pace->count++] = (struct pace_level){*total, *total};
+        pace->levels[pace->count++] = (struct pace_level){*total, *total, 0};
     }
 
     struct pace_level *level = &pace->levels[look->count++];
     double mean = rate_between(&level->first, &level->last);
+    double rate = rate_between(&level->last, total);
+    double bound = MAX(STEADY_SHARE * mean, slack);
 
-    if (level->last.at > level->first.at &&
-        fabs(rate_between(&level->last, total) - mean) > MAX(STEADY_SHARE * mean, slack))
+    if (level->last.at > level->first.at && fabs(rate - mean) > bound)
         look->is_steady = false;
+    if (fabs(rate - level->rate) > UNCHANGED * bound)
+        look->is_unchanged = false;
     level->last = *total;
+    level->rate = rate;
 }
 
 static bool is_steady(struct pace *pace, const struct ledger *ledger, int64_t now)
 {
-    struct look look = {pace, 0, true};
+    struct look look = {pace, 0, true, pace->is_sparse};
     size_t known = pace->count;
 
     for (EACH_OF(meter, ledger->meters, ledger->meter_count)) {
@@ -105,6 +113,7 @@ static bool is_steady(struct pace *pace, const struct ledger *ledger, int64_t no
             cpu.value += series_at(&step->cpu, NEVER);
         compare(&look, &cpu, STEADY_CORES);
     }
+    pace->is_unchanged = look.is_unchanged;
     return look.is_steady && (known == 0 || look.count == known);
 }
 

@@ -16,6 +16,7 @@ struct pace_level;
 /* All zeros is a node that is sampled densely. */
 struct pace {
     bool is_sparse;
+    bool is_unchanged;    /* it is sparse, and the last two samples were nearly the same */
     int64_t steady_since; /* 0 if nothing is being compared */
     int64_t looked_at;
     struct pace_level *levels;

@@ -31,7 +31,6 @@ start_job() {
     ids+=("$(<"$BOX/work/last")")
 }
 
-is_drained() { same "$(collector .backlog "$1")" 0; }
 has_stopped() { has_logged "$1" "stopped; 0 records"; }
 
 @test "random faults lose and repeat nothing" {

@@ -36,6 +36,7 @@ stop_world() {
 }
 
 as_postgres() { "$PSQL" -X -q -v ON_ERROR_STOP=1 -h "$BOX/postgres" -p 5432 -U postgres -d postgres "$@"; }
+as_superuser() { "${PSQL%/*}/$1" -h "$BOX/postgres" -p 5432 -U postgres "${@:2}"; }
 set_config() { printf '%s\n' "$@" >>"$BOX/etc/sjoule.conf"; }
 
 # begin_scenario [Key=Value]...: these lines are added to sjoule.conf.
@@ -144,6 +145,9 @@ add_node() {
     printf '%s\n' "cgroups=$cgroups" "gpu_total=${#files[@]}" "counters=$counters" >"$dir/slurm"
 }
 
+# The node's collector then obeys the folder `faults`, as tests/sim/collector_faults.c describes.
+preload_faults() { sed -i "s|^counters=|&$WORLD/bin/libsjoule-sim-faults.so:|" "$BOX/nodes/$1/slurm"; }
+
 new_boot_id() { cat /proc/sys/kernel/random/uuid >"$BOX/nodes/$1/proc/sys/kernel/random/boot_id"; }
 
 # start_in_background NAME CMD...: its output is in log/NAME.out.
@@ -174,6 +178,8 @@ no_node_drained() { same "$(find "$BOX/nodes" -maxdepth 2 -name drained -exec ca
 start_collector() { on_node "$1" sjouled --daemon; }
 collector() { on_node "${2:-n1}" sjoule-ask collector status '{}' | jq -r "$1"; }
 knows_floors() { same "$(collector '[.meters[].floor_w > 0] | all' "${1:-n1}")" true; }
+is_sparse() { same "$(collector .sparse)" true; }
+is_drained() { same "$(collector .backlog "${1:-n1}")" 0; }
 supervisor() { cat "$BOX/nodes/$1/run/lock"; }
 worker() { collector .pid "$1"; }
 has_logged() { grep -q "$2" "$BOX/log/sjouled-$1.log"; }

@@ -12,7 +12,6 @@ setup() {
     add_node n2
 }
 
-as_superuser() { "${PSQL%/*}/$1" -h "$BOX/postgres" -p 5432 -U postgres "${@:2}"; }
 has_lost() { sql_is "SELECT node, cause FROM lost_records" "$1"; }
 
 @test "after a restore every job and the ledger are what they were, whatever the collectors have been through" {
@@ -124,17 +123,70 @@ has_lost() { sql_is "SELECT node, cause FROM lost_records" "$1"; }
     same "$(box ls "$ARCHIVE" | xargs)" "0000000002-60.gz 0000000003-60.gz 0000000004"
 
     sandbox down sjouledbd
+    kill_worker n1 # so that the collector has never reached the server
     run ! box cp /dev/zero "$ARCHIVE/0000000002-60.gz"
     pass 30
     same "$(box ls "$ARCHIVE" | xargs) $(collector .spool_failing)" "0000000003-60.gz 0000000004 false"
     sandbox up sjouledbd
-    is_drained() { same "$(collector .backlog)" 0; }
     eventually is_drained
     id=$(submit -w n1 --exclusive --wrap 'sleep 3')
     await_final "$id"
     is_true "$id"
     sql_is 'SELECT min(coverage_pct) > 99 FROM node_ledger' t
     has_lost ""
+    kill_collector n1
+    box umount -l "$BOX/nodes/n1/spool"
+}
+
+@test "a spool that has filled its disk by itself empties when the server is back" {
+    need_namespaces
+    set_config CheckpointInterval=1s
+    mkdir -p "$BOX/nodes/n1/spool"
+    box mount -t tmpfs -o size=3m,mode=700 none "$BOX/nodes/n1/spool"
+    mkfifo "$BOX/work/end"
+    id=$(submit -w n1 --exclusive --wrap 'read -r <end')
+    pass 5
+    sandbox down sjouledbd
+    for _ in $(seq 40); do
+        [ "$(collector .spool_failing)" = false ] || break
+        pass 100
+    done
+    same "$(collector .spool_failing)" true
+    holds "$(box df -k --output=avail "$BOX/nodes/n1/spool" | tail -n 1) >= 1450"
+    # A collector that stops still stores what it has.
+    waiting=$(collector .backlog)
+    pass 20
+    same "$(collector .backlog)" "$waiting"
+    configure n1
+    holds "$(collector .backlog) > $waiting"
+
+    sandbox up sjouledbd
+    has_recovered() { same "$(collector '"\(.backlog) \(.spool_failing)"')" '0 false'; }
+    eventually has_recovered
+    box sh -c 'echo >end'
+    await_final "$id"
+    agrees "the job" "$(job "$id" energy_j)" "$(job_drew "$id")" 0.01
+    is_whole "$id"
+    has_lost ""
+    kill_collector n1
+    box umount -l "$BOX/nodes/n1/spool"
+}
+
+@test "a file system that tells no size does not count as full" {
+    need_namespaces
+    set_config CheckpointInterval=1s
+    mkdir -p "$BOX/nodes/n1/spool"
+    box mount -t ramfs -o mode=700 none "$BOX/nodes/n1/spool"
+    box mkdir -m 700 "$ARCHIVE"
+    box touch "$ARCHIVE"/000000000{1,2}-60.gz
+    start_collector n1
+    submit -w n1 --wrap 'sleep 1000'
+    pass 5
+    sandbox down sjouledbd
+    pass 300
+    holds "$(box stat -c %s "$BOX/nodes/n1/spool/spool.db") > 600000"
+    same "$(box ls "$ARCHIVE" | xargs) $(collector .spool_failing)" \
+        "0000000001-60.gz 0000000002-60.gz 0000000003 false"
     kill_collector n1
     box umount -l "$BOX/nodes/n1/spool"
 }

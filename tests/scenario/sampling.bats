@@ -8,11 +8,11 @@ setup() { begin_scenario CheckpointInterval=15min; }
 # A job is sampled sparsely from 2,100 s on, or a few seconds later.
 OLD=2120
 
-is_sparse() { same "$(collector .sparse)" true; }
 is_dense() { same "$(collector .sparse)" false; }
 power() { sql "SELECT power_w FROM job_power WHERE job_id = $1"; }
 plus() { awk "BEGIN { printf \"%.6f\", $1 + $2 }"; }
 true_watts() { drawn n1 "$(plus "$(now)" -2)" "$(plus "$(now)" -1)"; }
+ledgers_sent() { zcat -f "$BOX"/nodes/n1/spool/archive/* | grep -c '"ledger"'; }
 
 # stays_fresh SECONDS
 stays_fresh() {
@@ -119,6 +119,34 @@ stays_fresh() {
     sql_is 'SELECT state FROM ghost_events' open
     is_dense
     books_balance
+}
+
+@test "sparse samples make checkpoints no rarer, and the live reading no older" {
+    add_node n1
+    set_config CheckpointInterval=1min
+    start_settled_collector n1
+    pass 400
+    is_sparse
+    stays_fresh 70
+    first=$(ledgers_sent)
+    pass 3600
+    is_sparse
+    # Each of the four quarter-hours ends with a record of its own.
+    holds "abs($(ledgers_sent) - $first - 64) <= 1"
+    books_balance
+}
+
+@test "the live reading stays fresh, whenever in its cycle samples become sparse" {
+    add_node n1
+    start_settled_collector n1
+    # Each pause moves the node's last reading against the moment at which it has been steady enough.
+    for pause in 0 1 2 3 4 5; do
+        await_final "$(submit --wrap "sleep $((20 + pause))")"
+        pass 290
+        is_dense
+        stays_fresh 24
+        is_sparse
+    done
 }
 
 @test "a set SampleInterval and a power limit each keep their pace" {

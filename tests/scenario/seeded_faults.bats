@@ -11,12 +11,9 @@ setup() {
     add_node n1 --profile xeon --update 100
     add_node n2 --profile h100-pstate --update 100 --gres-order nvml
     add_node n3 --profile cray
-    for node in "${NODES[@]}"; do
-        sed -i "s|^counters=|&$WORLD/bin/libsjoule-sim-faults.so:|" "$BOX/nodes/$node/slurm"
-    done
+    for node in "${NODES[@]}"; do preload_faults "$node"; done
 }
 
-is_drained() { same "$(collector .backlog "$1")" 0; }
 has_stopped() { flock -n "$BOX/nodes/$1/run/lock" true; }
 # The simulator has no file for a GPU's limit until that is first set, to 700 W or less.
 settings() (

@@ -71,6 +71,26 @@ START_TEST(the_first_sample_after_a_change_ends_the_sparse_ones)
     ck_assert_int_eq(time_to_slow_down(), 2 * MINUTE + SECOND);
 }
 
+START_TEST(a_small_change_keeps_samples_sparse_but_is_not_passed_over)
+{
+    open_with_jobs(2);
+    ck_assert_int_lt(time_to_slow_down(), OLD);
+    ck_assert(!pace.is_unchanged);
+    watts *= 1.003;
+    take_sample();
+    ck_assert(pace.is_unchanged);
+    if (_i == 0)
+        watts *= 1.005;
+    else if (_i == 1)
+        cores[1] *= 0.995;
+    else
+        gpu_busy = 0.89;
+    take_sample();
+    ck_assert(pace.is_sparse && !pace.is_unchanged);
+    take_sample();
+    ck_assert(pace.is_unchanged);
+}
+
 START_TEST(noise_is_no_change_but_a_slow_climb_is)
 {
     open_with_jobs(1);
@@ -134,6 +154,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_job_must_be_old_and_an_empty_node_long_empty, 0, 3);
     tcase_add_loop_test(tests, the_first_sample_after_a_change_ends_the_sparse_ones, 0, 4);
+    tcase_add_loop_test(tests, a_small_change_keeps_samples_sparse_but_is_not_passed_over, 0, 3);
     tcase_add_test(tests, noise_is_no_change_but_a_slow_climb_is);
     tcase_add_test(tests, a_job_whose_power_changes_every_minute_is_never_sparse);
     tcase_add_loop_test(tests, some_jobs_and_meters_need_dense_samples, 0, 5);
