@@ -67,7 +67,9 @@ actions_are() {
 
 @test "a job that is queued behind one that locks its GPUs is neither blamed nor charged" {
     configure IdleGpuAction= GhostAction=
-    locks=$(submit -w n1 --gpus=4 -n1 --wrap 'sjoule-sim-load --lock 2')
+    # On a busy machine the reading between the jobs can be late, and would spread a load over both.
+    # tests/scenario/ghost.bats has a job that works to its very end.
+    locks=$(submit -w n1 --gpus=4 -n1 --wrap 'sjoule-sim-load --lock 2; sleep 2')
     next=$(submit -w n1 --gpus=4 -n1 --wrap 'sleep 8')
     await_final "$locks" "$next"
     eventually sql_is "SELECT count(*) FROM ghost_events WHERE job_id = $locks AND state = 'open'" 4
