@@ -16,13 +16,23 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+/* A container may also have the host's hierarchy mounted, and cannot move a process there. */
+static bool find_root(const char *mount_table, const struct cgroup_line *line,
+                      char root[CGROUP_PATH])
+{
+    if (!cgroup_folder(mount_table, line->controllers, line->group, root))
+        return cgroup_folder(mount_table, line->controllers, "", root);
+    root[strlen(root) - strlen(line->group)] = '\0';
+    return true;
+}
+
 /* On v1 a hierarchy's root takes any process. On v2 only a leaf is sure to. */
 static int move_out(const char *mount_table, const struct cgroup_line *line, struct errmsg *err)
 {
     char root[CGROUP_PATH];
     char path[PATH_MAX];
 
-    if (!cgroup_folder(mount_table, line->controllers, "", root))
+    if (!find_root(mount_table, line, root))
         return errmsg_set(err, "its hierarchy is not mounted");
     format_into(path, sizeof path, "%s%s", root, line->controllers[0] ? "" : "/sjouled");
     if (!line->controllers[0] && mkdir(path, 0755) < 0 && errno != EEXIST)

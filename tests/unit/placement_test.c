@@ -149,6 +149,24 @@ START_TEST(the_collector_leaves_slurms_groups_and_no_others)
     assert_contains(err.text, "cannot leave Slurm's cgroup /slurm/uid_7/job_5/step_extern");
 }
 
+START_TEST(the_collector_stays_in_its_own_hierarchy_where_the_hosts_is_mounted_too)
+{
+    char root[PATH_MAX];
+    struct errmsg err;
+
+    format_into(root, sizeof root, "%s", scratch_path("cg"));
+    write_file("cg/host/cgroup.procs", "%s", "");
+    write_file("cg/own/slurmd.service/cgroup.procs", "%s", "");
+    write_file("cg/own/sjouled/cgroup.procs", "%s", "");
+
+    const char *table =
+        write_file("mounts", "none %1$s/host cgroup2 rw 0 0\nnone %1$s/own cgroup2 rw 0 0\n", root);
+
+    ck_assert_int_eq(leave_slurm_cgroups(table, "0::/slurmd.service\n", &err), 0);
+    ck_assert_int_eq(first_number("cg/own/sjouled/cgroup.procs"), getpid());
+    ck_assert_int_lt(access(scratch_path("cg/host/sjouled"), F_OK), 0);
+}
+
 START_TEST(settings_are_found_through_includes)
 {
     char value[64];
@@ -174,5 +192,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, on_v2_a_steps_processes_are_in_its_leaves);
     tcase_add_test(tests, memory_that_a_job_gives_back_shows_in_its_limit);
     tcase_add_test(tests, the_collector_leaves_slurms_groups_and_no_others);
+    tcase_add_test(tests, the_collector_stays_in_its_own_hierarchy_where_the_hosts_is_mounted_too);
     tcase_add_test(tests, settings_are_found_through_includes);
 }
