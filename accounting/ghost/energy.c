@@ -42,7 +42,8 @@ static double level_of(const struct ghost_energy *energy, const struct meter *me
     if (look->to - look->from >= SHORTEST_LOOK || portion->integrated ||
         portion->own_uj != portion->gross_uj)
         return look->watts;
-    if (span < SHORTEST_LOOK)
+    /* What follows a free GPU's last moments may be a job's own power. */
+    if (span < SHORTEST_LOOK || (!look->allocated && energy->watch.taken_at == look->from))
         return energy->level_w;
     return (double)(series_at(series, look->from + span) - series_at(series, look->from)) /
            (double)span;
@@ -60,12 +61,12 @@ int64_t ghost_energy_look(struct ghost_energy *energy, const struct ledger *ledg
     struct gpu_share gpus;
 
     gpu_share_find(ledger, index, look.from, look.to, &gpus);
+    look.allocated = is_held(ledger, interval->allocation, &meter->info, &gpus);
     look.watts = portion->known ? (double)portion->own_uj / time : -1;
     if (portion->known)
         look.level_w = energy->level_w = level_of(energy, meter, portion, &look);
     look.busy = gpus.tells_activity ? gpu_share_load(&gpus, look.to - look.from) : -1;
     look.is_early = series_next_point(&ledger->samples, look.to - 1) > look.to + SECOND;
-    look.allocated = is_held(ledger, interval->allocation, &meter->info, &gpus);
     /* A configured floor includes the meters inside this one, and their baselines do not. */
     if (meter->floor.configured && portion->own_uj == portion->gross_uj)
         energy->watch.floors_w[FLOOR_CONFIGURED] = meter->floor.watts;

@@ -57,6 +57,18 @@ leave_process() {
     holds "$(job "$id" gpu_j) >= ($(job_drew "$id" 'gpu.') + 4 * 70 * 2) / 2 - 20"
 }
 
+@test "a job that begins just after a sample is not taken for a ghost that was there before it" {
+    start_node
+    for pause in 0.01 0.03 0.1; do
+        pass "$(awk "BEGIN { printf \"%.6f\", 12 + $pause - $(now) % 1 }")"
+        id=$(submit --gpus=1 --wrap 'sjoule-sim-load --busy 0 0.7; sleep 0.25')
+        await_final "$id"
+        sql_is "SELECT source FROM job_gpus WHERE job_id = $id" measured
+        # One update of the counter is a tenth of so short a job.
+        agrees "after $pause s" "$(job "$id" gpu_j)" "$(job_drew "$id" gpu0)" 10
+    done
+}
+
 @test "a process that a job leaves is flagged, survives a restart, and ends with that process" {
     start_node
     other=$(submit --gpus=1 --wrap 'sjoule-sim-load 2')
