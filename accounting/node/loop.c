@@ -153,7 +153,7 @@ static void note_sample(struct loop *loop, int64_t now)
 static void sample(struct loop *loop)
 {
     struct node *node = loop->node;
-    int64_t now = node_read_meters(node);
+    int64_t now = node_read_meters_sparingly(node);
     int64_t period = MIN(MIN(loop->period, MAX(node_safe_gap(node) / 4, SHORTEST_SAFE_PERIOD)),
                          ledger_wanted_interval(node->ledger));
     int64_t late = now - loop->sample_at;

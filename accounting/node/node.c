@@ -139,12 +139,12 @@ void node_search_soon(struct node *node)
     node->search_at = MIN(node->search_at, node->searched_at + LONGEST_SEARCH_PERIOD);
 }
 
-int64_t node_read_meters(struct node *node)
+static int64_t read_meters(struct node *node, bool is_sparing)
 {
     if (collect(node, 0))
         wiring_update(node);
 
-    int64_t now = sampling_read(node);
+    int64_t now = sampling_read(node, is_sparing);
 
     estimator_sample(node, now);
     if (!is_settled(node))
@@ -152,6 +152,16 @@ int64_t node_read_meters(struct node *node)
     if (now >= node->search_at)
         search_again(node, now);
     return now;
+}
+
+int64_t node_read_meters(struct node *node)
+{
+    return read_meters(node, false);
+}
+
+int64_t node_read_meters_sparingly(struct node *node)
+{
+    return read_meters(node, true);
 }
 
 int64_t node_safe_gap(const struct node *node)

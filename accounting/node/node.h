@@ -75,6 +75,8 @@ void node_rename(struct node *node, const char *name);
  * pointer into the meters or the sensors is good only until the next call. The ledger itself stays.
  */
 int64_t node_read_meters(struct node *node);
+/* The same, but a meter that takes much CPU time to read is left out of some rapid calls. */
+int64_t node_read_meters_sparingly(struct node *node);
 
 /* A node whose meters all work is searched for more only every ten minutes. This has the next read
  * search, unless the last search was a moment ago. */

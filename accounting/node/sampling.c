@@ -15,6 +15,11 @@
 /* A meter that has failed twice must work this long before the log says so again. */
 #define PROBATION MINUTE
 #define STEADY_LOAD 0.95
+/* NVML updates every 100 ms. Three reads in that time find its rhythm, and two keep it. */
+#define SPACING_TO_FIND_RHYTHM (30 * MILLISECOND)
+#define SPACING_TO_KEEP_RHYTHM (50 * MILLISECOND)
+/* A meter that spins is not spared while it takes less than one part in this many of a core. */
+#define PARTS_OF_A_CORE 25
 
 static int64_t hung_after(const struct node *node, const struct sensor *sensor)
 {
@@ -127,6 +132,24 @@ static void take(struct node *node, int index, int64_t deadline)
                 sample.error ? err.text : use_sample(node, index, &sample, &err));
 }
 
+/* An H100's counter takes about 4 ms of CPU time to read, so at the pace of a burst each GPU would
+ * take most of a core from the job. */
+static bool can_wait_until(const struct node *node, int index, int64_t at)
+{
+    const struct node_meter *source = &node->meters[index];
+
+    if (!source->reader || !source->sensor->ops->spins)
+        return false;
+
+    int64_t period = index < node->ledger->meter_count
+                         ? cadence_period(&node->ledger->meters[index].counter.cadence)
+                         : 0;
+    int64_t spacing = period ? MIN(period / 2, SPACING_TO_KEEP_RHYTHM) : SPACING_TO_FIND_RHYTHM;
+
+    return at <= reader_last_asked_at(source->reader) +
+                     MIN(spacing, PARTS_OF_A_CORE * reader_pace(source->reader));
+}
+
 /* Returns whether a read was started. */
 static bool ask(const struct node *node, struct node_meter *source, int64_t now)
 {
@@ -143,7 +166,7 @@ static bool ask(const struct node *node, struct node_meter *source, int64_t now)
     return false;
 }
 
-int64_t sampling_read(struct node *node)
+int64_t sampling_read(struct node *node, bool is_sparing)
 {
     bool asked[COUNT_OF(node->meters)] = {false};
 
@@ -152,14 +175,16 @@ int64_t sampling_read(struct node *node)
 
     int64_t now = node->clock->now();
     int64_t deadline = mono_us() + PATIENCE;
+    int64_t period = now - node->sampled_at;
     /* A slower meter would hold up the next sample. Its read starts now all the same, and is taken
      * with its own time later. */
-    int64_t quick = MAX(MIN((now - node->sampled_at) / 2, PATIENCE), ALWAYS_QUICK);
+    int64_t quick = MAX(MIN(period / 2, PATIENCE), ALWAYS_QUICK);
 
     /* The threads first, so that they work while the prompt sensors are read. */
     for (int prompt = 0; prompt < 2; prompt++) {
         for (int i = 0; i < node->source_count; i++) {
-            if (node->meters[i].sensor && node->meters[i].sensor->is_prompt == prompt)
+            if (node->meters[i].sensor && node->meters[i].sensor->is_prompt == prompt &&
+                !(is_sparing && can_wait_until(node, i, now + period)))
                 asked[i] = ask(node, &node->meters[i], now);
         }
     }

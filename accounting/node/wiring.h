@@ -8,7 +8,7 @@
  * keeps its readings and its floor. */
 void wiring_update(struct node *node);
 
-/* Reads all sources, and returns the moment. Every meter that answers in time has passed it. */
-int64_t sampling_read(struct node *node);
+/* Reads the sources, and returns the moment. Every meter that answers in time has passed it. */
+int64_t sampling_read(struct node *node, bool is_sparing);
 
 #endif

@@ -22,7 +22,7 @@ struct reader {
     struct reading_task *task;
     struct blocking_call *call; /* NULL for a prompt sensor */
     int64_t asked_at;
-    int64_t rested_at;
+    int64_t last_asked_at;
     int64_t took_us[2];
 };
 
@@ -63,6 +63,7 @@ struct reader *reader_create(const struct sensor *sensor)
     task->summing = sensor->window_us ? summing_create(sensor) : NULL;
     reader->task = task;
     reader->asked_at = NEVER;
+    reader->last_asked_at = INT64_MIN;
     if (!sensor->is_prompt)
         reader->call = blocking_call_create(sensor->path, read_once, free_task, task);
     return reader;
@@ -83,7 +84,8 @@ bool reader_ask(struct reader *reader, const struct clock *clock)
 {
     int64_t now = clock->now();
 
-    if (reader->asked_at != NEVER || now < reader->rested_at)
+    if (reader->asked_at != NEVER ||
+        now < reader->last_asked_at + reader->task->sensor.ops->rest_us)
         return false;
     reader->asked_at = now;
     reader->task->clock = clock;
@@ -103,11 +105,16 @@ bool reader_take(struct reader *reader, int64_t deadline, struct sample *sample,
     *sample = task->sample;
     if (sample->error)
         *err = task->err;
-    reader->rested_at = reader->asked_at + task->sensor.ops->rest_us;
+    reader->last_asked_at = reader->asked_at;
     reader->asked_at = NEVER;
     reader->took_us[1] = reader->took_us[0];
     reader->took_us[0] = sample->took_us;
     return true;
+}
+
+int64_t reader_last_asked_at(const struct reader *reader)
+{
+    return reader->last_asked_at;
 }
 
 int64_t reader_asked_at(const struct reader *reader)

@@ -20,6 +20,8 @@ bool reader_ask(struct reader *reader, const struct clock *clock);
 bool reader_take(struct reader *reader, int64_t deadline, struct sample *sample,
                  struct errmsg *err);
 
+/* When the last read that has been taken was asked for. */
+int64_t reader_last_asked_at(const struct reader *reader);
 /* When the read that has not been taken was asked for, or NEVER. */
 int64_t reader_asked_at(const struct reader *reader);
 /* How long a read has lately taken. */

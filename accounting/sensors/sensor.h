@@ -90,6 +90,7 @@ struct sensor_ops {
     const char *name;         /* as written in Sensors= */
     enum component component; /* what it mainly measures */
     bool asks_firmware;       /* a read can block, even in the real sysfs */
+    bool spins;               /* a read keeps a CPU busy for as long as it takes */
     int64_t rest_us;          /* the least time from one read to the next */
 
     /* Calls sensor_add() for each meter. Finding none is no error. It runs on a thread of its own,

@@ -148,6 +148,10 @@ add_node() {
 # The node's collector then obeys the folder `faults`, as tests/sim/collector_faults.c describes.
 preload_faults() { sed -i "s|^counters=|&$WORLD/bin/libsjoule-sim-faults.so:|" "$BOX/nodes/$1/slurm"; }
 
+# The GPUs' counters then take as long to read as a real H100's, and count their reads.
+slow_down_nvml() { touch "$BOX/nodes/$1"/sim/state/slow{0,1,2,3}; }
+nvml_reads() { stat -c %s "$BOX/nodes/$1/sim/state/slow0"; }
+
 new_boot_id() { cat /proc/sys/kernel/random/uuid >"$BOX/nodes/$1/proc/sys/kernel/random/boot_id"; }
 
 # start_in_background NAME CMD...: its output is in log/NAME.out.

@@ -50,3 +50,18 @@ phase() { sql "SELECT $3 FROM phases WHERE job_id = $1 AND phase = '$2'"; }
     difference="$(job "$fast" energy_j) - $(job "$slow" energy_j)"
     holds "abs($runtime + $power - ($difference)) < 1e-6 && abs($sum - ($difference)) < 1e-6"
 }
+
+@test "frequent marks give true phases with few reads of a counter that is costly to read" {
+    add_node n3 --profile h100 --sensor 'nvml*:lag=0'
+    slow_down_nvml n3
+    id=$(submit -w n3 --exclusive --gpus=4 --wrap 'sleep 2; for _ in $(seq 12); do
+        sjoule mark work; date +%s.%N >>edges; sjoule-sim-load --gpus 0,1,2,3 0.83
+        sjoule mark rest; date +%s.%N >>edges; sleep 0.41; done')
+    await_final "$id"
+    truth=$(while read -r from && read -r to; do drawn n3 "$from" "$to"; done <"$BOX/work/edges" | paste -sd+)
+    # Half an update at each end is 9% of so short a phase.
+    agrees work "$(phase "$id" work energy_j)" "$truth" 9
+    agrees job "$(job "$id" energy_j)" "$(job_drew "$id")"
+    holds "$(nvml_reads n3) < 15 * $(job "$id" elapsed_s)"
+    phases_add_up "$id"
+}

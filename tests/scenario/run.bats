@@ -42,6 +42,24 @@ truly() {
     same "$(field '[.scope, .components.other_j]')" '["parts",null]'
 }
 
+@test "a counter that is costly to read is read about twice in an update, at any faster pace" {
+    add_node n1 --profile h100
+    slow_down_nvml n1
+    for interval in '' 1ms; do
+        before=$(nvml_reads n1)
+        measure ${interval:+--interval $interval} "sjoule-sim-load --gpus 0,1,2,3 4"
+        agrees node "$(field .energy_j)" "$(truly '.*')"
+        holds "$(nvml_reads n1) - $before < 30 * $(field .elapsed_s)"
+    done
+}
+
+@test "the report names only the parts that had a meter" {
+    add_node n1 --profile h100
+    set_config Sensors=nvml
+    run -0 on_node n1 sjoule run sleep 1
+    contains "$output" "measured; GPUs only, without fans"
+}
+
 @test "a long interval does not hide a wrap" {
     add_node n1 --idle 10 --per-core 100 --wrap 350
     measure --interval 30s "sjoule-sim-load --cores 4 3"

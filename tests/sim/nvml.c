@@ -20,7 +20,7 @@ enum { MOST_GPUS = 8, WHOLE = -1, TYPE_UNSIGNED = 1, TYPE_ULL = 3 };
 enum { FIELD_ENERGY = 83, FIELD_MEAN_POWER = 185, FIELD_INSTANT_POWER = 186, FIELD_ENERGY_2 = 191 };
 enum { GPM_GRAPHICS = 1, GPM_SM = 2, GPM_TENSOR = 5, GPM_DFMA = 6, GPM_HMMA = 7 };
 enum { GPM_DRAM = 10, GPM_FP64 = 11, GPM_FP32 = 12, GPM_FP16 = 13 };
-enum { GPM_LEAST_US = 100000 };
+enum { GPM_LEAST_US = 100000, SLOW_READ_US = 4000 };
 
 /* A GPU, and then its MIG instances. Instance i has the GPU instance id i + 1. */
 static const struct handle {
@@ -233,9 +233,24 @@ int nvmlDeviceGetPciInfo_v3(nvml_device device, struct nvml_pci *pci)
     return NVML_OK;
 }
 
+static void take_time_if_slow(nvml_device device)
+{
+    char path[PATH_MAX];
+    int fd = open(path_of(path, NVIDIA_SLOW, index_of(device)), O_WRONLY | O_APPEND | O_CLOEXEC);
+
+    if (fd < 0)
+        return;
+    if (write(fd, ".", 1) == 1)
+        usleep(SLOW_READ_US);
+    close(fd);
+}
+
 int nvmlDeviceGetTotalEnergyConsumption(nvml_device device, uint64_t *mj)
 {
     struct nvidia_state state;
+
+    take_time_if_slow(device);
+
     int result = look_at_gpu(device, &state);
 
     if (result == NVML_OK)

@@ -48,6 +48,9 @@ enum gpu_setting {
 #define NVIDIA_UNPERSISTENT "state/unpersistent"
 /* A test makes this file to have a GPU round its power limit down, to a multiple of 7 W. */
 #define NVIDIA_COARSE "state/coarse"
+/* A test makes this file to have a read of the energy counter take 4 ms, as a real H100's does. It
+ * grows by a byte with each read. */
+#define NVIDIA_SLOW "state/slow"
 /* A struct dcgm_state, and with each NVML index a struct dcgm_history. */
 #define DCGM_STATE "state/dcgm"
 /* The stand-in for DCGM logs "watch nvmlN" and "unwatch nvmlN" here. */

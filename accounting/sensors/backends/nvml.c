@@ -287,6 +287,7 @@ const struct sensor_ops sensor_nvml = {
     .name = "nvml",
     .component = COMPONENT_GPU,
     .asks_firmware = true,
+    .spins = true,
     .find = nvml_find,
     .read = nvml_read,
 };
