@@ -67,22 +67,26 @@ static json_t *figure_if(bool known, double value)
     return known ? json_real(value) : json_null();
 }
 
-static void write_json(FILE *out, const struct result *result)
+static json_t *list_components(const struct tally *used)
 {
-    const struct tally *used = &result->used;
-    double uj = (double)tally_total(used);
     json_t *parts = json_object();
 
     for (int i = 0; i < COMPONENT_COUNT; i++)
         json_object_set_new(parts, components[i].key,
                             figure_if(used->known & 1U << i, (double)used->uj[i] / 1e6));
+    return parts;
+}
 
-    json_auto_t *report =
-        json_pack("{sf so so ss? ss? sf so si}", "elapsed_s", (double)used->span_us / SECOND,
-                  "energy_j", figure_if(used->known, uj / 1e6), "mean_power_w",
-                  figure_if(used->known, round(1e3 * uj / (double)MAX(used->span_us, 1)) / 1e3),
-                  "source", tally_source(used), "scope", tally_scope(used), "coverage_pct",
-                  coverage_pct(used), "components", parts, "exit_status", result->status);
+static void write_json(FILE *out, const struct result *result)
+{
+    const struct tally *used = &result->used;
+    double uj = (double)tally_total(used);
+    json_auto_t *report = json_pack(
+        "{sf so so ss? ss? sf so si}", "elapsed_s", (double)used->span_us / SECOND, "energy_j",
+        figure_if(used->known, uj / 1e6), "mean_power_w",
+        figure_if(used->known, round(1e3 * uj / (double)MAX(used->span_us, 1)) / 1e3), "source",
+        tally_source(used), "scope", tally_scope(used), "coverage_pct", coverage_pct(used),
+        "components", list_components(used), "exit_status", result->status);
 
     if (result->dvfs)
         json_object_set(report, "dvfs", result->dvfs);
@@ -101,6 +105,7 @@ static void write_basis(FILE *out, const struct result *result)
                   tally_scope(used), "coverage_pct", coverage_pct(used));
     json_auto_t *cei = json_copy(result->phases);
 
+    json_object_update_new(figures, list_components(used));
     print_folded(out, "  Source     ", say_basis(&(struct phrase){0}, figures));
     jset_bool(cei, "fixed_tiers", result->has_tiers);
     if (jhas(cei, "cei_gflop_per_j"))
