@@ -32,9 +32,22 @@ static void note_move(struct ghost_energy *energy, int64_t quarter, int64_t uj)
     energy->moves[energy->move_count - 1].uj += uj;
 }
 
+/* Whether a job takes a GPU under a meter between two times. */
+static bool is_taken(const struct ledger *ledger, const struct gpu_share *gpus, int64_t from,
+                     int64_t to)
+{
+    for (EACH_LINKED(job, &ledger->jobs)) {
+        if (job->start > from && job->start < to &&
+            (ledger_job_fills_node(ledger, job) || gpu_share_meets(gpus, &job->gpus)))
+            return true;
+    }
+    return false;
+}
+
 /* Hooks cut intervals of milliseconds, and a counter moves only every tenth of a second. */
 static double level_of(const struct ghost_energy *energy, const struct meter *meter,
-                       const struct portion *portion, const struct gpu_look *look)
+                       const struct portion *portion, const struct gpu_look *look,
+                       bool may_look_ahead)
 {
     const struct series *series = &meter->energy;
     int64_t span = MIN(series_next_edge(series, look->from) - look->from, SECOND);
@@ -42,8 +55,7 @@ static double level_of(const struct ghost_energy *energy, const struct meter *me
     if (look->to - look->from >= SHORTEST_LOOK || portion->integrated ||
         portion->own_uj != portion->gross_uj)
         return look->watts;
-    /* What follows a free GPU's last moments may be a job's own power. */
-    if (span < SHORTEST_LOOK || (!look->allocated && energy->watch.taken_at == look->from))
+    if (span < SHORTEST_LOOK || !may_look_ahead)
         return energy->level_w;
     return (double)(series_at(series, look->from + span) - series_at(series, look->from)) /
            (double)span;
@@ -63,8 +75,13 @@ int64_t ghost_energy_look(struct ghost_energy *energy, const struct ledger *ledg
     gpu_share_find(ledger, index, look.from, look.to, &gpus);
     look.allocated = is_held(ledger, interval->allocation, &meter->info, &gpus);
     look.watts = portion->known ? (double)portion->own_uj / time : -1;
+
+    /* What follows a free GPU's last moments is the next job's own power. */
+    bool may_look_ahead = look.allocated || energy->watch.taken_at != look.from ||
+                          !is_taken(ledger, &gpus, look.from, look.from + SECOND);
+
     if (portion->known)
-        look.level_w = energy->level_w = level_of(energy, meter, portion, &look);
+        look.level_w = energy->level_w = level_of(energy, meter, portion, &look, may_look_ahead);
     look.busy = gpus.tells_activity ? gpu_share_load(&gpus, look.to - look.from) : -1;
     look.is_early = series_next_point(&ledger->samples, look.to - 1) > look.to + SECOND;
     /* A configured floor includes the meters inside this one, and their baselines do not. */
