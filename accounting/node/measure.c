@@ -48,7 +48,7 @@ static int64_t read_past(struct node *node, int64_t at, size_t points)
 
     while (awaits_a_meter(node, since, at, points)) {
         sleep_us(EAGER_PERIOD);
-        now = node_read_meters(node);
+        now = node_read_meters_sparingly(node);
     }
     return now;
 }

@@ -15,8 +15,9 @@
 /* A meter that has failed twice must work this long before the log says so again. */
 #define PROBATION MINUTE
 #define STEADY_LOAD 0.95
-/* NVML updates every 100 ms. Three reads in that time find its rhythm, and two keep it. */
-#define SPACING_TO_FIND_RHYTHM (30 * MILLISECOND)
+/* NVML updates every 100 ms. Five reads in that time date an update about as well as more would,
+ * and two keep its rhythm once that is known. */
+#define SPACING_TO_FIND_RHYTHM (20 * MILLISECOND)
 #define SPACING_TO_KEEP_RHYTHM (50 * MILLISECOND)
 /* A meter that spins is not spared while it takes less than one part in this many of a core. */
 #define PARTS_OF_A_CORE 25
