@@ -128,8 +128,10 @@ static const char *metered_parts(const json_t *job)
     bool cpu = jhas(job, "cpu_j");
     bool gpu = jhas(job, "gpu_j");
 
-    if (jhas(job, "mem_j") || jget_number(job, "other_j") > 0 || (!cpu && !gpu))
+    if (jget_number(job, "other_j") > 0 || (!cpu && !gpu))
         return "CPU, memory and GPUs";
+    if (jhas(job, "mem_j"))
+        return gpu ? "CPU, memory and GPUs" : "CPU and memory only";
     return !cpu ? "GPUs only" : gpu ? "CPU and GPUs only" : "CPU only";
 }
 

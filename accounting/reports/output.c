@@ -75,8 +75,7 @@ void say_scope(struct phrase *phrase, const json_t *total)
             : own_j < 0.005 * all_j ? "Nearly all"
                                     : show_share(FIGURE, imported_j, all_j));
     if (own_j > 0 && parts_j >= 0.99 * own_j)
-        say(phrase,
-            "%s is that of metered CPUs, memory and GPUs, without fans and power supplies. ",
+        say(phrase, "%s covers at most CPUs, memory and GPUs, without fans and power supplies. ",
             subject);
     else if (own_j > 0 && parts_j > 0.01 * own_j)
         say(phrase,

@@ -175,8 +175,7 @@ static void write_scope(FILE *out, const json_t *facts)
                 floor(10 * jget_number(facts, "coverage_pct")) / 10,
                 jhas(facts, "imported_j") ? "directly recorded " : "");
     if (own_j > 0 && parts_j >= 0.99 * own_j)
-        fprintf(out,
-                "%s is that of metered CPUs, memory and GPUs, without fans and power supplies. ",
+        fprintf(out, "%s covers at most CPUs, memory and GPUs, without fans and power supplies. ",
                 subject);
     else if (own_j > 0 && parts_j > 0.01 * own_j)
         fprintf(out, "%s is that of whole nodes, but %s of it is without fans and power supplies. ",

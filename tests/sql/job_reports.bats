@@ -217,10 +217,12 @@ same_grades() { sql_is "SELECT string_agg(DISTINCT cei_tier, ' ') FROM jobs WHER
 @test "a job's source names only the parts that had a meter" {
     parts='job(.used.parts_uj = $uj)'
     store "$(ran 951 951 9500000 100 100 "$parts")" "$(ran 952 952 9600000 100 100 "$parts | gpu(0; 50; 1; true)")" \
-        "$(ran 953 953 9700000 100 100 "$parts | job(.used.cpu_uj -= 1e6 | .used.mem_uj = 1e6)")"
+        "$(ran 953 953 9700000 100 100 "$parts | job(.used.cpu_uj -= 1e6 | .used.mem_uj = 1e6)")" \
+        "$(ran 954 954 9800000 100 100 "$parts | gpu(0; 50; 1; true) | job(.used.cpu_uj -= 1e6 | .used.mem_uj = 1e6)")"
     contains "$(box sjoule eff 951)" "measured; CPU only, without fans"
     contains "$(box sjoule eff 952)" "measured; CPU and GPUs only, without fans"
-    contains "$(box sjoule eff 953)" "measured; CPU, memory and GPUs, without fans"
+    contains "$(box sjoule eff 953)" "measured; CPU and memory only, without fans"
+    contains "$(box sjoule eff 954)" "measured; CPU, memory and GPUs, without fans"
 }
 
 @test "a job's timeline has its components, also once thinned, unless it was recorded without them" {
