@@ -75,7 +75,10 @@ static void try_sensors(struct sensor_list *list)
 
         sensor->is_prompt = is_prompt(sensor);
         if (sensor_is_used(sensor) && !reader_left_hanging(sensor)) {
-            readers[i] = reader_create(sensor);
+            struct sensor trial = *sensor;
+
+            trial.is_on_trial = true;
+            readers[i] = reader_create(&trial);
             reader_ask(readers[i], &system_clock);
         }
     }

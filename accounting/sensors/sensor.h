@@ -42,6 +42,7 @@ struct sensor {
     struct errmsg unused;   /* why it must not be counted; empty if it may be */
     bool faulty;            /* that reason is a fault, not a rule */
     bool is_prompt;         /* reading it cannot block */
+    bool is_on_trial;       /* this copy is read by a search, which keeps only `first` */
     struct sample first;    /* taken when it was found, if it was in use then */
 
     int64_t

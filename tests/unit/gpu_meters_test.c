@@ -4,6 +4,7 @@
 #include "accounting/sensors/capture/capture.h"
 #include "accounting/sensors/gpu/gpu_metrics.h"
 #include "accounting/sensors/gpu/nvml_pipes.h"
+#include "accounting/sensors/search.h"
 #include "common/file.h"
 #include "controller/actuators/gpu.h"
 #include "controller/actuators/journal.h"
@@ -517,6 +518,25 @@ START_TEST(fp64_tensor_work_is_never_taken_for_16_bit_work)
         (_i > 0) * 0.5 * 256 * 1000 * (double)(reading.pipes.at - reading.pipes.since), 1);
 }
 
+START_TEST(a_search_for_meters_takes_no_time_from_the_count_of_flops)
+{
+    struct sensor sensor;
+
+    add_nvidia("NVIDIA H100", 0)->pipe_percent[5] = 50;
+    open_machine();
+    sensor = *sensor_named("gpu0");
+    nvml_pipes_want(&sensor, true);
+    ck_assert_int_eq(sensor.ops->read(&sensor, &reading, &err), 0);
+
+    int64_t counted_until = reading.pipes.at;
+
+    sleep_us(250 * MILLISECOND); /* NVML's least span */
+    search_free(search_finish(search_start(&sensor_nvml, machine_config(), sensor.root_fd), NEVER));
+    ck_assert_int_eq(sensor.ops->read(&sensor, &reading, &err), 0);
+    ck_assert_int_gt(counted_until, 0);
+    ck_assert_int_eq(reading.pipes.since, counted_until);
+}
+
 START_TEST(a_reset_of_the_clocks_fails_if_either_lock_stays)
 {
     enum { NOT_SUPPORTED = 3, NO_PERMISSION = 4 };
@@ -631,6 +651,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_known_model_has_its_delay_unless_another_is_set);
     tcase_add_loop_test(tests, gpus_that_the_driver_has_and_nvml_cannot_reach_are_a_fault, 0, 2);
     tcase_add_loop_test(tests, fp64_tensor_work_is_never_taken_for_16_bit_work, 0, 4);
+    tcase_add_test(tests, a_search_for_meters_takes_no_time_from_the_count_of_flops);
     tcase_add_loop_test(tests, a_reset_of_the_clocks_fails_if_either_lock_stays, 0, 3);
     tcase_add_loop_test(tests, lifting_a_cap_leaves_a_later_owner_s_limit, 0, 2);
     tcase_add_test(tests, a_gpu_s_processes_survive_a_driver_with_wider_records);

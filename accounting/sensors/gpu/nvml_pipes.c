@@ -163,7 +163,8 @@ void nvml_pipes_read(const struct sensor *sensor, void *device, struct reading *
 {
     struct counter_of_pipes *counter = &counters[sensor->index % MOST_METERS];
 
-    if (atomic_exchange(&counter->is_busy, true))
+    /* Each stretch of activity is told once, so a trial would take it from the job. */
+    if (sensor->is_on_trial || atomic_exchange(&counter->is_busy, true))
         return;
     /* Whoever wants GPUs first lets go of them all, so one read can fall between. */
     counter->unwanted_reads =
