@@ -111,11 +111,23 @@ static void book_gpus(struct booking *booking, const struct share *share)
     }
 }
 
-/* Another GPU's meter does not make a job's own GPUs known to have drawn nothing. */
-static bool is_about_others(const struct division *division, const struct job_hold *hold)
+static bool knows_host(const struct booking *booking)
 {
+    for (int i = 0; i < booking->ledger->meter_count; i++) {
+        if (booking->nesting.portions[i].known && nesting_is_host(&booking->ledger->meters[i].info))
+            return true;
+    }
+    return false;
+}
+
+/* Another GPU's meter does not make a job's own GPUs known to have drawn nothing, nor a job that
+ * has only unmetered CPUs. */
+static bool is_about_others(const struct booking *booking, const struct job_hold *hold)
+{
+    const struct division *division = &booking->division;
+
     return division->cores_weight == 0 && !hold->whole_node &&
-           idset_next(&hold->job->gpus, 0) >= 0 &&
+           (idset_next(&hold->job->gpus, 0) >= 0 || !knows_host(booking)) &&
            !gpu_share_meets(&division->gpus, &hold->job->gpus);
 }
 
@@ -161,7 +173,7 @@ static void book_portion(struct booking *booking, const struct portion *portion,
             note_recent(booking, i, share.dynamic_uj);
         if (i == booking->allocation.job_count || hold->job->unbilled) {
             node->idle_uj += uj;
-        } else if (uj > 0 || !is_about_others(&booking->division, hold)) {
+        } else if (uj > 0 || !is_about_others(booking, hold)) {
             credit(booking, &hold->job->tally, uj, share.shared);
             credit(booking, &hold->job->total, uj, share.shared);
             book_steps(booking, &share);

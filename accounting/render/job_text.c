@@ -60,6 +60,8 @@ const char *say_no_energy(struct phrase *phrase, const json_t *job)
         return say(phrase, "unknown: sacct had none");
     if (awaits_first_record(job))
         return say(phrase, "not known yet: its nodes have yet to send their first record");
+    if (jget_number(job, "coverage_pct") >= 100)
+        return say(phrase, "unknown: what it held has no meter");
     return say(phrase, "unknown: no meter gave a reading%s",
                jget_bool(job, "final") ? "" : " so far");
 }

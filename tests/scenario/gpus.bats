@@ -56,6 +56,18 @@ whole_node_is_true() {
     books_balance
 }
 
+@test "where only GPUs have meters, a job without one has no energy figure, and not 0 J" {
+    set_config Sensors=nvml
+    start_node h100
+    first=$(submit --gpus=1 --wrap "$(idle_around "$LOAD")")
+    second=$(submit -n 1 --wrap 'sjoule-sim-busy sleep 8')
+    await_final "$first" "$second"
+    agrees "the GPU's job" "$(job "$first" energy_j)" "$(job_drew "$first" gpu0)"
+    job_is "$second" 'energy_j, source, scope' '||'
+    contains "$(box sjoule eff "$second")" "Energy     unknown: what it held has no meter"
+    books_balance
+}
+
 # adds_up PROFILE WATTS: one job loads its GPU by so much and uses no core, and the other does the
 # opposite. Sets `share` to what the first got of the energy that it caused.
 adds_up() {
