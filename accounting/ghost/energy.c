@@ -33,12 +33,15 @@ static void note_move(struct ghost_energy *energy, int64_t quarter, int64_t uj)
 }
 
 /* Whether a job takes a GPU under a meter between two times. */
-static bool is_taken(const struct ledger *ledger, const struct gpu_share *gpus, int64_t from,
-                     int64_t to)
+static bool is_taken(const struct ledger *ledger, const struct meter_info *meter,
+                     const struct gpu_share *gpus, int64_t from, int64_t to)
 {
+    bool open_to_all = meter->has_cores || ledger->shape.gpus == 0;
+
     for (EACH_LINKED(job, &ledger->jobs)) {
         if (job->start > from && job->start < to &&
-            (ledger_job_fills_node(ledger, job) || gpu_share_meets(gpus, &job->gpus)))
+            (open_to_all || ledger_job_fills_node(ledger, job) ||
+             gpu_share_meets(gpus, &job->gpus)))
             return true;
     }
     return false;
@@ -78,7 +81,7 @@ int64_t ghost_energy_look(struct ghost_energy *energy, const struct ledger *ledg
 
     /* What follows a free GPU's last moments is the next job's own power. */
     bool may_look_ahead = look.allocated || energy->watch.taken_at != look.from ||
-                          !is_taken(ledger, &gpus, look.from, look.from + SECOND);
+                          !is_taken(ledger, &meter->info, &gpus, look.from, look.from + SECOND);
 
     if (portion->known)
         look.level_w = energy->level_w = level_of(energy, meter, portion, &look, may_look_ahead);
