@@ -65,11 +65,16 @@ bool window_is_ready(const struct window *window)
     return window_span(window) >= SECOND;
 }
 
+static bool is_covered(const struct window *window, const struct tally *sum)
+{
+    return window_is_ready(window) && 100 * sum->covered_us >= 99 * sum->span_us;
+}
+
 double window_watts(const struct window *window)
 {
     const struct tally sum = sum_of(window);
 
-    if (!window_is_ready(window) || !sum.known || 100 * sum.covered_us < 99 * sum.span_us)
+    if (!sum.known || !is_covered(window, &sum))
         return NAN;
     return (double)tally_total(&sum) / (double)sum.span_us;
 }
@@ -107,6 +112,9 @@ void window_describe(const struct window *window, const struct idset *gpus, json
         jset_real(reading, "power_w", round(10 * watts) / 10);
         jset_text(reading, "source", tally_source(&sum));
         jset_text(reading, "scope", tally_scope(&sum));
+    } else if (is_covered(window, &sum)) {
+        /* A scope without power says that all meters work, and none is of what the job holds. */
+        jset_text(reading, "scope", "parts");
     }
     IDSET_EACH (index, gpus)
         json_array_append_new(jlist(reading, "gpus"), describe_gpu(window, index));

@@ -89,6 +89,8 @@ const char *say_power_now(struct phrase *phrase, const json_t *now)
     if (jhas(now, "power_w"))
         return say(phrase, "%s (%s, %s ago)", show_power(FIGURE, jget_number(now, "power_w")),
                    text_or(now, "source", "measured"), age);
+    if (jget_int(now, "nodes_heard") > 0 && jget_int(now, "nodes_heard") == jget_int(now, "nodes"))
+        return say(phrase, "not known: what it holds has no meter");
     if (jget_int(now, "nodes_heard") > 0)
         return say(phrase, "not known: only %.0f of its %.0f nodes %s a fresh reading",
                    jget_number(now, "nodes_heard"), jget_number(now, "nodes"),

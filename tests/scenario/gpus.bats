@@ -59,12 +59,12 @@ whole_node_is_true() {
 @test "where only GPUs have meters, a job without one has no energy figure, and not 0 J" {
     set_config Sensors=nvml
     start_node h100
-    first=$(submit --gpus=1 --wrap "$(idle_around "$LOAD")")
-    second=$(submit -n 1 --wrap 'sjoule-sim-busy sleep 8')
-    await_final "$first" "$second"
-    agrees "the GPU's job" "$(job "$first" energy_j)" "$(job_drew "$first" gpu0)"
-    job_is "$second" 'energy_j, source, scope' '||'
-    contains "$(box sjoule eff "$second")" "Energy     unknown: what it held has no meter"
+    on_gpu=$(submit --gpus=1 --wrap "$(idle_around "$LOAD")")
+    on_cpu=$(submit -n 1 --wrap 'sjoule-sim-busy sleep 8')
+    await_final "$on_gpu" "$on_cpu"
+    agrees "the GPU's job" "$(job "$on_gpu" energy_j)" "$(job_drew "$on_gpu" gpu0)"
+    job_is "$on_cpu" 'energy_j, source, scope' '||'
+    contains "$(box sjoule eff "$on_cpu")" "Energy     unknown: what it held has no meter"
     books_balance
 }
 

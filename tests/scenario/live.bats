@@ -182,3 +182,17 @@ tells_gpu_limit() {
         pass 3
     done
 }
+
+@test "a node with no meter for what a job holds adds nothing to its power, and hides none" {
+    set_config Sensors=nvml,cray
+    add_node n1 --profile cray
+    add_node n2 --profile h100
+    both=$(submit -w n1,n2 -n 1 --wrap 'sleep 100')
+    alone=$(submit -w n2 -n 1 --wrap 'sleep 100')
+    pass 20
+    eventually sql_is "SELECT job_id, nodes_heard, power_w > 0, scope FROM job_power ORDER BY 1" \
+        "$both|2|t|parts
+$alone|1||"
+    contains "$(box sjoule eff "$both")" " W (shared, "
+    contains "$(box sjoule eff "$alone")" "Power now  not known: what it holds has no meter"
+}

@@ -5,8 +5,8 @@ CREATE OR REPLACE FUNCTION summed_power(ids bigint[]) RETURNS jsonb LANGUAGE plp
 BEGIN
     RETURN (
         SELECT jsonb_build_object(
-            'power_w', CASE WHEN count(power_w) = count(*) THEN sum(power_w) END,
-            'source', CASE WHEN count(power_w) = count(*) THEN weakest_source(
+            'power_w', CASE WHEN bool_and(nodes_heard = nodes) THEN sum(power_w) END,
+            'source', CASE WHEN bool_and(nodes_heard = nodes) THEN weakest_source(
                 sum(power_w), sum(power_w) FILTER (WHERE source = 'estimated'),
                 sum(power_w) FILTER (WHERE source = 'shared')) END,
             'age_s', max(age_s), 'nodes', sum(nodes), 'nodes_heard', sum(nodes_heard),

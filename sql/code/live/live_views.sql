@@ -22,6 +22,7 @@ FROM parts p JOIN live_parts l ON l.part_id = p.id
 WHERE NOT p.ended;
 
 -- A node that has left the job draws nothing for it. Any other must have a fresh reading.
+-- One with a scope and no power has no meter for what the job holds there, and adds nothing.
 CREATE OR REPLACE VIEW sjoule.job_power AS
 SELECT r.id AS run_id, r.cluster, r.job_id, r.job_name, r.user_name, r.account, r.partition,
        r.nodelist, r.nnodes - r.nodes_ended AS nodes, n.heard AS nodes_heard,
@@ -29,11 +30,12 @@ SELECT r.id AS run_id, r.cluster, r.job_id, r.job_name, r.user_name, r.account, 
        age_of(n.read_at) AS age_s,
        CASE WHEN n.heard = r.nnodes - r.nodes_ended
             THEN weakest_source(n.power_w, n.estimated_w, n.shared_w) END AS source,
-       CASE WHEN n.heard = r.nnodes - r.nodes_ended THEN n.scope END AS scope,
+       CASE WHEN n.heard = r.nnodes - r.nodes_ended AND n.power_w IS NOT NULL THEN n.scope END AS scope,
        n.phase, n.control
 FROM runs r
 CROSS JOIN LATERAL (
-    SELECT count(power_w) FILTER (WHERE fresh) AS heard, min(read_at) AS read_at,
+    SELECT count(*) FILTER (WHERE fresh AND (power_w IS NOT NULL OR scope IS NOT NULL)) AS heard,
+           min(read_at) AS read_at,
            sum(power_w) AS power_w, sum(power_w) FILTER (WHERE source = 'estimated') AS estimated_w,
            sum(power_w) FILTER (WHERE source = 'shared') AS shared_w, max(scope) AS scope,
            mode() WITHIN GROUP (ORDER BY phase) FILTER (WHERE fresh) AS phase,
