@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The energy of phases and the comparison of runs, on two simulated H100 nodes.
+# shellcheck disable=SC2016 # jobs expand their own variables
 
 load helper
 
