@@ -6,8 +6,8 @@ load faults
 
 setup_file() {
     # Without cgroups, a process can outlive its job.
-    start_box --nodes 2 --no-cgroups --simulate=h100,intel_pstate --set GhostSettle=3s \
-        --set GhostAction=cap-power --set Partitions=main
+    start_box --nodes 2 --no-cgroups --simulate='h100,intel_pstate --update 5' \
+        --set GhostSettle=3s --set GhostAction=cap-power --set Partitions=main
 }
 
 teardown_file() { stop_box; }
@@ -24,11 +24,12 @@ gpu_limit_is() { same "$(cat "$BOX"/nodes/n1/sim/state/limit*)" "$1"; }
 cpu_limits() { sort -u "$BOX"/nodes/n2/sim/sys/devices/system/cpu/cpufreq/policy*/scaling_max_freq; }
 cpu_limits_are() { same "$(cpu_limits)" "$1"; }
 
-# Only a ghost above the lowest limit, of 200 W, is capped.
+# Only a ghost above the lowest limit, of 200 W, is capped. Above 220 W it would count as a load.
+# This one draws 208 W, so neither its start nor a counter's coarse updates may be in the mean.
 cap_a_gpu() {
     # shellcheck disable=SC2016 # the job expands it
     box sbatch -W -w n1 --gpus=1 --wrap 'setsid -f sh -c '\''echo $$ >left; exec sjoule-sim-load --hidden --busy 0.22 600'\''
-                                         until [ -s left ]; do sleep 0.1; done'
+                                         until [ -s left ]; do sleep 0.1; done; sleep 1'
     eventually gpu_limit_is 200000
     box kill "$(cat "$BOX/work/left")"
 }
