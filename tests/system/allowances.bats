@@ -11,7 +11,6 @@ grp_jobs() { box sacctmgr -nP show associations Accounts="$1" format=User,GrpJob
 grp_jobs_is() { same "$(grp_jobs "$1")" "$2"; }
 site_sets() { box sacctmgr -iQ modify account "$1" set "GrpJobs=$2"; }
 as_owner() { box psql -X -qAt -v ON_ERROR_STOP=1 -U postgres -c "SET search_path = sjoule_data; $1"; }
-holds_are() { same "$(as_owner 'SELECT count(*) FROM allowance_holds WHERE confirmed_at IS NOT NULL')" "$1"; }
 last_action_is() { same "$(allow log --json | jq -r '.rows[-1] | "\(.action): \(.detail)"')" "$1"; }
 waits() { same "$(box squeue -h -j "$1" -o '%T %r')" "PENDING AssocGrpJobsLimit"; }
 doctor_says() { contains "$(box sjoule doctor --cluster --json | jq -r '.checks[] | select(.check == "allowances") | "\(.status) \(.message)"')" "$1"; }
@@ -19,6 +18,13 @@ with_key() { echo "EnforceAllowances=$1" >>"$BOX/etc/sjoule.conf" && restart_ser
 kill_server() { kill_service sjouledbd && sandbox down sjouledbd; }
 start_again() { sandbox up sjouledbd && eventually allow; }
 hold_chem() { allow set chem --kwh 0.00001 && eventually holds_are 1 && grp_jobs_is chem 0; }
+
+# holds_are N: all are confirmed, and no round is under way that could still make or end one.
+holds_are() {
+    same "$(as_owner 'SELECT count(*), count(confirmed_at),
+                             (SELECT lease_until > now() FROM allowance_enforcement)
+                      FROM allowance_holds')" "$1|$1|f"
+}
 
 # The server has looked at Slurm again, from start to end.
 await_round() {
@@ -99,7 +105,8 @@ teardown() {
     await_round
     eventually grp_jobs_is chem 0
     allow remove chem
-    eventually grp_jobs_is chem 7
+    eventually holds_are 0
+    grp_jobs_is chem 7
     hold_chem
     site_sets chem 9
     allow remove chem
@@ -110,7 +117,8 @@ teardown() {
 @test "a lift lasts over a restart, and a new period ends a hold" {
     hold_chem
     allow lift chem
-    eventually grp_jobs_is chem 5
+    eventually holds_are 0
+    grp_jobs_is chem 5
     with_key yes
     await_round
     grp_jobs_is chem 5
@@ -142,9 +150,11 @@ teardown() {
     same "$(allow log | grep -c 'would hold')" 1
     grp_jobs_is chem 5
     with_key yes
-    eventually grp_jobs_is chem 0
+    eventually holds_are 1
+    grp_jobs_is chem 0
     with_key no
-    eventually grp_jobs_is chem 5
+    eventually holds_are 0
+    grp_jobs_is chem 5
     allow remove chem
     with_key yes
 }
