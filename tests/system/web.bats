@@ -151,6 +151,9 @@ refused() {
     same "$(sed '1,/^$/d' <<<"$reply")" "$(box -u user1 sjoule export "$MINE" | tr -d '\r')"
 }
 
+# A reply without the two places that tell when it was written.
+undated() { sed -E '/^Date:/d; s/^(<footer>Written at )[0-9:]{5} [A-Z]+ on [0-9-]{10}/\1/'; }
+
 # hides WAY: user2 gets each of their jobs at its address, and user1 gets what a job that never ran gives.
 hides() {
     local id page reply
@@ -158,10 +161,10 @@ hides() {
         contains "$("$1" user2 "job?id=$id")" secret-
         for page in "job?id=ID" "compare?a=$MINE&b=ID" "compare?a=ID&b=$MINE" "live?part=job&name=ID" \
             "download?id=ID&format="{csv,phases,auto-phases,json,perfetto,decisions}; do
-            reply=$("$1" user1 "${page/ID/$id}" | sed '/^Date:/d')
+            reply=$("$1" user1 "${page/ID/$id}" | undated)
             [[ $(status "$reply") == [24]0? ]]
             lacks "$reply" secret
-            same "${reply//$id/7319999}" "$("$1" user1 "${page/ID/7319999}" | sed '/^Date:/d')"
+            same "${reply//$id/7319999}" "$("$1" user1 "${page/ID/7319999}" | undated)"
         done
     done
     contains "$("$1" user2 "live?part=own")" secret-running
