@@ -7,15 +7,21 @@
 
 #define SHORTEST_LOOK (500 * MILLISECOND)
 
-/* Whether a job holds any GPU under a meter. */
+/* Whether a job can be using a GPU under a meter. Any job can be using an APU's cores. */
+static bool can_use(const struct ledger_job *job, bool has_every_gpu,
+                    const struct meter_info *meter, const struct gpu_share *gpus)
+{
+    return has_every_gpu || meter->has_cores || gpu_share_meets(gpus, &job->gpus);
+}
+
+/* Whether a job holds any GPU under a meter. Every job has those that Slurm does not allocate. */
 static bool is_held(const struct ledger *ledger, const struct allocation *allocation,
                     const struct meter_info *meter, const struct gpu_share *gpus)
 {
-    /* Any job can be using an APU's cores, or GPUs that Slurm does not allocate. */
-    bool open_to_all = meter->has_cores || (ledger->shape.gpus == 0 && !allocation->has_gpus);
+    bool open_to_all = ledger->shape.gpus == 0 && !allocation->has_gpus;
 
     for (EACH_OF(hold, allocation->jobs, allocation->job_count)) {
-        if (open_to_all || hold->whole_node || gpu_share_meets(gpus, &hold->job->gpus))
+        if (can_use(hold->job, open_to_all || hold->whole_node, meter, gpus))
             return true;
     }
     return false;
@@ -36,21 +42,19 @@ static void note_move(struct ghost_energy *energy, int64_t quarter, int64_t uj)
 static bool is_taken(const struct ledger *ledger, const struct meter_info *meter,
                      const struct gpu_share *gpus, int64_t from, int64_t to)
 {
-    bool open_to_all = meter->has_cores || ledger->shape.gpus == 0;
-
     for (EACH_LINKED(job, &ledger->jobs)) {
         if (job->start > from && job->start < to &&
-            (open_to_all || ledger_job_fills_node(ledger, job) ||
-             gpu_share_meets(gpus, &job->gpus)))
+            can_use(job, ledger->shape.gpus == 0 || ledger_job_fills_node(ledger, job), meter,
+                    gpus))
             return true;
     }
     return false;
 }
 
 /* Hooks cut intervals of milliseconds, and a counter moves only every tenth of a second. */
-static double level_of(const struct ghost_energy *energy, const struct meter *meter,
-                       const struct portion *portion, const struct gpu_look *look,
-                       bool may_look_ahead)
+static double level_of(const struct ghost_energy *energy, const struct ledger *ledger,
+                       const struct meter *meter, const struct gpu_share *gpus,
+                       const struct portion *portion, const struct gpu_look *look)
 {
     const struct series *series = &meter->energy;
     int64_t span = MIN(series_next_edge(series, look->from) - look->from, SECOND);
@@ -58,7 +62,11 @@ static double level_of(const struct ghost_energy *energy, const struct meter *me
     if (look->to - look->from >= SHORTEST_LOOK || portion->integrated ||
         portion->own_uj != portion->gross_uj)
         return look->watts;
-    if (span < SHORTEST_LOOK || !may_look_ahead)
+    if (span < SHORTEST_LOOK)
+        return energy->level_w;
+    /* What follows a free GPU's last moments is the next job's own power. */
+    if (!look->allocated && energy->watch.taken_at == look->from &&
+        is_taken(ledger, &meter->info, gpus, look->from, look->from + SECOND))
         return energy->level_w;
     return (double)(series_at(series, look->from + span) - series_at(series, look->from)) /
            (double)span;
@@ -78,13 +86,8 @@ int64_t ghost_energy_look(struct ghost_energy *energy, const struct ledger *ledg
     gpu_share_find(ledger, index, look.from, look.to, &gpus);
     look.allocated = is_held(ledger, interval->allocation, &meter->info, &gpus);
     look.watts = portion->known ? (double)portion->own_uj / time : -1;
-
-    /* What follows a free GPU's last moments is the next job's own power. */
-    bool may_look_ahead = look.allocated || energy->watch.taken_at != look.from ||
-                          !is_taken(ledger, &meter->info, &gpus, look.from, look.from + SECOND);
-
     if (portion->known)
-        look.level_w = energy->level_w = level_of(energy, meter, portion, &look, may_look_ahead);
+        look.level_w = energy->level_w = level_of(energy, ledger, meter, &gpus, portion, &look);
     look.busy = gpus.tells_activity ? gpu_share_load(&gpus, look.to - look.from) : -1;
     look.is_early = series_next_point(&ledger->samples, look.to - 1) > look.to + SECOND;
     /* A configured floor includes the meters inside this one, and their baselines do not. */

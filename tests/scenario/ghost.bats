@@ -24,7 +24,7 @@ start_node() {
         sandbox up sjouledbd
     fi
     # Without cgroups, a process can outlive its job.
-    add_node n1 --no-cgroups --profile h100
+    add_node n1 --no-cgroups ${GRES_GPUS:+--gpus "$GRES_GPUS"} --profile h100
     start_collector n1
     pass 21
     sql_is "SELECT count(*) FROM gpu_watch WHERE floor_source = 'learnt'" 4
@@ -77,6 +77,17 @@ leave_process() {
     await_final "$(submit -n 1 --wrap 'for i in $(seq 150); do sjoule mark a$((i % 2)); sleep 0.3; done')"
     pass 25
     sql_is "SELECT count(*), abs(sum(duration_s) - 25) < 2, abs(max(excess_w) - 50) < 2 FROM ghost_events" '1|t|t'
+}
+
+@test "nor is it where Slurm allocates no GPUs, so that any job can use them" {
+    GRES_GPUS=0 start_node
+    for pause in 0.01 0.03 0.1; do
+        pass "$(awk "BEGIN { printf \"%.6f\", 12 + $pause - $(now) % 1 }")"
+        id=$(submit --wrap 'sjoule-sim-load --gpus 0,1,2,3 --busy 0 0.7; sleep 0.25')
+        await_final "$id"
+        # It holds one of the node's two cores, and so half of every GPU.
+        agrees "after $pause s" "$(job "$id" gpu_j)" "$(job_drew "$id" 'gpu.' | awk '{ print $1 / 2 }')" 10
+    done
 }
 
 @test "a process that a job leaves is flagged, survives a restart, and ends with that process" {
