@@ -314,11 +314,8 @@ static void write_text(FILE *out, const struct summary *summary)
         print_folded(out, "  Energy     ", say_energy(&(struct phrase){0}, job));
         print_folded(out, "  Source     ", say_basis(&(struct phrase){0}, job));
     } else {
-        bool lacks_readings = summary->local && jget_number(job, "coverage_pct") < 100;
-
         print_folded(out, "  Energy     ",
                      jhas(job, "energy_doubt") ? "unknown"
-                     : lacks_readings          ? "unknown: no meter gave a reading"
                                                : say_no_energy(&(struct phrase){0}, job));
     }
     if (jhas(job, "energy_doubt"))

@@ -59,13 +59,30 @@ const char *say_footprint(struct phrase *phrase, const json_t *figures)
     return phrase->text;
 }
 
+const char *say_meters_scope(struct phrase *phrase, const json_t *total, const char *subject,
+                             const char *whole, double whole_j)
+{
+    double parts_j = jget_number(total, "parts_j");
+    double own_j = jget_number(total, "energy_j") - jget_number(total, "imported_j");
+
+    if (!(own_j > 0))
+        return phrase->text;
+    if (parts_j >= 0.99 * own_j)
+        return say(phrase,
+                   "%s covers at most CPUs, memory and GPUs, without fans and power supplies. ",
+                   subject);
+    if (parts_j > 0.01 * own_j)
+        return say(phrase,
+                   "%s is that of whole nodes, but %s of %s leaves out fans and power supplies. ",
+                   subject, show_share(FIGURE, parts_j, whole_j), whole);
+    return say(phrase, "%s is that of whole nodes. ", subject);
+}
+
 void say_scope(struct phrase *phrase, const json_t *total)
 {
     double all_j = jget_number(total, "energy_j");
     double imported_j = jget_number(total, "imported_j");
-    double parts_j = jget_number(total, "parts_j");
     double own_j = all_j - imported_j;
-    const char *subject = imported_j > 0 ? "The rest" : "The energy";
 
     if (imported_j > 0)
         say(phrase,
@@ -74,16 +91,7 @@ void say_scope(struct phrase *phrase, const json_t *total)
             own_j <= 0              ? "All"
             : own_j < 0.005 * all_j ? "Nearly all"
                                     : show_share(FIGURE, imported_j, all_j));
-    if (own_j > 0 && parts_j >= 0.99 * own_j)
-        say(phrase, "%s covers at most CPUs, memory and GPUs, without fans and power supplies. ",
-            subject);
-    else if (own_j > 0 && parts_j > 0.01 * own_j)
-        say(phrase,
-            "%s is that of whole nodes, but %s of the jobs' leaves out fans and power "
-            "supplies. ",
-            subject, show_share(FIGURE, parts_j, all_j));
-    else if (own_j > 0)
-        say(phrase, "%s is that of whole nodes. ", subject);
+    say_meters_scope(phrase, total, imported_j > 0 ? "The rest" : "The energy", "the jobs'", all_j);
 }
 
 void say_estimated_rates(struct phrase *phrase, const json_t *head)

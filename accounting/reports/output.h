@@ -33,6 +33,10 @@ const char *show_member_in(char out[FIGURE_SIZE], const json_t *object, const ch
 #define sheet_add_member(sheet, ...) sheet_add(sheet, show_member_in(FIGURE, __VA_ARGS__))
 /* "1.35 EUR, 1.08 kg CO2e (with PUE 1.20)", from cost, currency, carbon_g and pue; or "". */
 const char *say_footprint(struct phrase *phrase, const json_t *figures);
+/* A sentence on what the meters include in the energy that was not imported, which it calls
+ * `subject`. A part that lacks a node's meter is given as a share of whole_j, called `whole`. */
+const char *say_meters_scope(struct phrase *phrase, const json_t *total, const char *subject,
+                             const char *whole, double whole_j);
 /* Sentences on a total's scope, from energy_j, parts_j and imported_j; and on the tariffs, from
  * pue_low, pue_high and tariffs_from. */
 void say_scope(struct phrase *phrase, const json_t *total);

@@ -166,7 +166,6 @@ static void write_meters(FILE *out, const json_t *facts)
 
 static void write_scope(FILE *out, const json_t *facts)
 {
-    double parts_j = jget_number(facts, "parts_j");
     double own_j = jget_number(facts, "energy_j") - jget_number(facts, "imported_j");
     const char *subject = jhas(facts, "imported_j") ? "The directly recorded energy" : "The energy";
 
@@ -174,14 +173,7 @@ static void write_scope(FILE *out, const json_t *facts)
         fprintf(out, "The records cover %g%% of the %sjobs' time on their nodes. ",
                 floor(10 * jget_number(facts, "coverage_pct")) / 10,
                 jhas(facts, "imported_j") ? "directly recorded " : "");
-    if (own_j > 0 && parts_j >= 0.99 * own_j)
-        fprintf(out, "%s covers at most CPUs, memory and GPUs, without fans and power supplies. ",
-                subject);
-    else if (own_j > 0 && parts_j > 0.01 * own_j)
-        fprintf(out, "%s is that of whole nodes, but %s of it is without fans and power supplies. ",
-                subject, show_share(FIGURE, parts_j, own_j));
-    else if (own_j > 0)
-        fprintf(out, "%s is that of whole nodes. ", subject);
+    fputs(say_meters_scope(&(struct phrase){0}, facts, subject, "it", own_j), out);
     if (jhas(facts, "imported_j"))
         fputs("Slurm's accounting does not say what its meters include. ", out);
     fputs("Idle nodes, the network, storage and the making of the hardware are left out. ", out);
