@@ -219,6 +219,24 @@ tests_gpu_meters_test_SOURCES = tests/unit/gpu_meters_test.c
 tests_gpu_meters_test_CFLAGS = $(TEST_CFLAGS)
 tests_gpu_meters_test_LDADD = tests/libmachine.a $(TEST_LIBS)
 
+check_PROGRAMS += tests/gpu_metrics.test
+TESTS += tests/gpu_metrics.test
+tests_gpu_metrics_test_SOURCES = tests/unit/gpu_metrics_test.c
+tests_gpu_metrics_test_CFLAGS = $(TEST_CFLAGS)
+tests_gpu_metrics_test_LDADD = tests/libmachine.a $(TEST_LIBS)
+
+check_PROGRAMS += tests/gpu_flops.test
+TESTS += tests/gpu_flops.test
+tests_gpu_flops_test_SOURCES = tests/unit/gpu_flops_test.c
+tests_gpu_flops_test_CFLAGS = $(TEST_CFLAGS)
+tests_gpu_flops_test_LDADD = tests/libmachine.a $(TEST_LIBS)
+
+check_PROGRAMS += tests/gpu_actuators.test
+TESTS += tests/gpu_actuators.test
+tests_gpu_actuators_test_SOURCES = tests/unit/gpu_actuators_test.c
+tests_gpu_actuators_test_CFLAGS = $(TEST_CFLAGS)
+tests_gpu_actuators_test_LDADD = tests/libmachine.a $(TEST_LIBS)
+
 check_PROGRAMS += tests/gpu_order.test
 TESTS += tests/gpu_order.test
 tests_gpu_order_test_SOURCES = tests/unit/gpu_order_test.c
