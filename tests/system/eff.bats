@@ -3,14 +3,15 @@
 # shellcheck disable=SC2016 # the jobs' and the mailer's shells expand these
 
 load helper
+load faults
 
 setup_file() {
     new_box
     start_box --nodes 1 --simulate --set CheckpointInterval=1s
     printf '#!/bin/sh\n{ cat; echo "to $3"; } >"%s/$3.new" && mv "%s/$3.new" "%s/$3"\n' \
         "$BOX/work" "$BOX/work" "$BOX/work" >"$BOX/etc/mailer"
-    printf '#!/bin/sh\nSJOULE_CONF=%s SJOULE_MAILER=%s exec %s "$@"\n' "$(box printenv SJOULE_CONF)" \
-        "$BOX/etc/mailer" "$(box sh -c 'command -v sjoule-mail')" >"$BOX/etc/mailprog"
+    printf '#!/bin/sh\nSLURM_CONF=%s SJOULE_CONF=%s SJOULE_MAILER=%s exec %s "$@"\n' "$BOX/etc/slurm.conf" \
+        "$(box printenv SJOULE_CONF)" "$BOX/etc/mailer" "$(box sh -c 'command -v sjoule-mail')" >"$BOX/etc/mailprog"
     chmod 755 "$BOX/etc/mailer" "$BOX/etc/mailprog"
     sed -i "s|^MailProg=.*|MailProg=$BOX/etc/mailprog|" "$BOX/etc/slurm.conf"
     sandbox down slurmctld
@@ -29,6 +30,8 @@ mail_to() { eventually test -e "$BOX/work/$1" && cat "$BOX/work/$1"; }
     eventually is_running
     contains "$(box sjoule eff "$id")" "RUNNING, 00:00:"
     eventually job_is "$id" 'elapsed_s > 3' t
+    # A job's end waits only 0.3 s for its price, so the server must have planned that query before.
+    box sjoule summary "$id" >/dev/null
     touch "$BOX/work/done"
     await_final "$id"
 
@@ -147,6 +150,20 @@ complete_line() {
     same "$(complete_line report --by = ac)" account
     same "$(complete_line -o jobid,gpuenergyr)" jobid,GPUEnergyRaw
     contains " $(complete_line eff '') " " 1 "
+}
+
+@test "an array's mail waits for a last task of which the server has not heard" {
+    array=$(submit --array=1-3 --hold --mail-type=END --mail-user=patient --wrap true)
+    box scancel "${array}_3"
+    box scontrol release "${array}_1"
+    eventually sql_is "SELECT count(*) FROM jobs WHERE array_job_id = $array AND final" 1
+    pids=("$(supervisor n1)" "$(worker n1)")
+    box kill -STOP "${pids[@]}"
+    box scontrol release "${array}_2"
+    has_asked() { [ -e "$BOX/work/patient" ] || box pgrep -f "sjoule ef[f] .* ${array}_2"; }
+    eventually has_asked
+    box kill -CONT "${pids[@]}"
+    contains "$(mail_to patient)" "2 of 2 tasks"
 }
 
 @test "every command has a man page that has each of its options, and every field is described" {
