@@ -43,16 +43,21 @@ static json_t *fetch(json_t *request, const struct eff_request *wish, struct err
 {
     int64_t began = mono_us();
     int64_t patience = wish->patience;
-    bool has_asked_slurm = !wish->waits_if_ended;
+    bool has_asked_slurm = false;
+    bool had_record = false;
     struct link link;
     json_t *job;
 
     if (narrow(request, &link, wish, err) < 0)
         return NULL;
     while ((job = link_ask(&link, "eff", json_copy(request), err)) && !jget_bool(job, "final")) {
-        if (!has_asked_slurm)
+        bool has_record = !json_is_null(job);
+
+        /* A job's last records get more time than its first. */
+        if (wish->waits_if_ended && (!has_asked_slurm || has_record != had_record))
             patience = patience_for(wish->job, wish->cluster, job);
         has_asked_slurm = true;
+        had_record = has_record;
         if (mono_us() + POLL_PAUSE >= began + patience)
             break;
         json_decref(job);

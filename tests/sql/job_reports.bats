@@ -240,3 +240,20 @@ same_grades() { sql_is "SELECT string_agg(DISTINCT cei_tier, ' ') FROM jobs WHER
     same "$(json '.timeline | [.power_w, .cpu_w, .mem_w, .gpu_w]' eff 950)" "$wanted"
     same "$(json '.timeline | keys' eff 951)" '["duration_s","power_w"]'
 }
+
+@test "eff waits anew for a job's last record once its first has come" {
+    running 977 n1 977 | jq -c "$PLAIN | {records: [.]}" >"$BOX/work/first"
+    jq -c ".records[0] |= (.seq = 2 | .jobs[0] += {ended: true, slurm: {state: \"COMPLETED\", rank: 2}}) | $PLAIN" \
+        "$BOX/work/first" >"$BOX/work/last"
+    # Each question to Slurm lets the next record arrive.
+    install /dev/stdin "$BOX/bin/squeue" <<'END'
+#!/bin/sh
+if [ -e asked ]; then record=last; else record=first; fi
+touch asked
+setsid -f sjoule-ask server store "$(cat $record)" >/dev/null 2>&1
+echo COMPLETED
+END
+    answer=$(box env "PATH=$BOX/bin:$(box printenv PATH)" sjoule eff 977 --json)
+    rm "$BOX/bin/squeue"
+    same "$(jq .final <<<"$answer")" true
+}
