@@ -76,6 +76,16 @@ drew() {
     same "$(box -u user1 sjoule-ask server peak '{}' | jq -c .rows)" '[{"peak":null}]'
 }
 
+@test "an hour counts from its first moment" {
+    store "$(drew 10 n1 "$(date -d '2025-06-10 12:00 +0530' +%s)" 1200)"
+    peak_until() {
+        superuser -c "SET search_path = sjoule_data;
+                      SELECT (find_peak('{sandbox}', '2025-06-01', '2025-06-10 $1+05:30') ->> 'power_w')::float"
+    }
+    same "$(peak_until 12:00:00)" ""
+    same "$(peak_until 12:00:00.5)" 1200
+}
+
 @test "PowerLimit stands in for DemandLimit" {
     sed -i 's/^DemandLimit=.*/PowerLimit=5kW/' "$BOX/etc/sjoule.conf"
     restart_server

@@ -73,7 +73,7 @@ BEGIN
         EXIT WHEN candidate.most_uj < peak_uj OR (candidate.most_uj = peak_uj AND candidate.day > peak_at);
         SELECT wanted.hour + q.after AS quarter, q.uj, 100 * u.estimated_uj / u.uj AS estimated_pct INTO best
         FROM generate_series(greatest(first, date_ceil('hour', candidate.day, zone)),
-                             least(until, candidate.day + interval '24 hours') - interval '1 s',
+                             least(until, candidate.day + interval '24 hours') - interval '1 us',
                              '1 hour') AS wanted (hour)
         CROSS JOIN LATERAL (
             SELECT sum(uj) AS uj, sum(uj_15) AS uj_15, sum(uj_30) AS uj_30, sum(uj_45) AS uj_45,
