@@ -21,6 +21,8 @@ portal() {
     name=portal-$user
     if is_down "$name" >/dev/null; then
         portal_port=$((PORT + 112 + $(find "$DIR/pid" -name 'portal-*' ! -name '*side' | wc -l)))
+        # Sandboxes with networks of their own can have the same ports.
+        while listens "$portal_port"; do portal_port=$((portal_port + 1)); done
         launch "$name" "$(id -un)" "$SELF" run "$DIR" -u "$user" sjoule web --port "$portal_port"
         await "$name" address_of_portal "$name" >/dev/null
         [ "$NAMESPACES" = no ] || relay_port "$name" "$portal_port"
