@@ -246,6 +246,8 @@ ledgers() {
 }
 
 @test "nodes that were never off have no time powered down" {
+    # These records count as those of live nodes only until this quarter-hour ends.
+    await_time_left 30 900
     start=$((EPOCHSECONDS / 900 * 900 - 900))
     for node in 31 32; do
         store "$(part $node p$node $node $start '.cluster = "new" | del(.jobs, .steps, .pages)')"

@@ -109,6 +109,7 @@ billed() { box sjoule bill "${DAY%-*}" --json | jq -c '.total | [.total_j, .esti
 
 @test "jobs that shared a node divide its energy by their CPUs, whichever import brings them" {
     DAY=2024-01-10
+    restart_server # it divides imports too, at its start and then each minute
     place '201|10|11|n07|6|1800000' '202|11|12|n07|8|1800000' '203|10|11|n08|8|1800000'
     same "$(shares)" "201=1800000/0 202=1800000/0 203=1800000/0"
     contains "$(place '204|10|11|n07|2|1800000')" "Divided the energy of shared nodes among 2 jobs"

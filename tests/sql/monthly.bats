@@ -53,6 +53,7 @@ part_of() { read_mail "$1" "mail.get_body(['$2']).get_content()"; }
 states() { box sjoule monthly --json "$@" | jq -r '.rows[] | "\(.user_name):\(.account):\(.state)"' | xargs; }
 
 @test "each coordinator gets last month's page of their account, as their own command gives it" {
+    await_time_left 60 86400 # a page's footer has the date
     run -0 box sjoule monthly
     contains "$output" "Sent the report of physics for $LAST to user2@example.org"
     same "$(cat "$MAIL/calls")" $'-i -- user1@example.org\n-i -- user2@example.org'

@@ -87,6 +87,10 @@ eventually() {
     done
 }
 
+# await_time_left S PERIOD: until at least S seconds of this quarter-hour (900) or day (86400) remain.
+await_time_left() { PATIENCE=$(($1 + 60)) eventually has_time_left "$@"; }
+has_time_left() { ((EPOCHSECONDS % $2 + $1 <= $2)); }
+
 same() { [ "$1" = "$2" ] || { printf 'got:    %s\nwanted: %s\n' "$1" "$2" >&2 && false; }; }
 contains() { [[ $1 == *"$2"* ]] || { printf 'got:    %s\nlacks:  %s\n' "$1" "$2" >&2 && false; }; }
 lacks() { [[ $1 != *"$2"* ]] || { printf 'got:    %s\nhas:    %s\n' "$1" "$2" >&2 && false; }; }

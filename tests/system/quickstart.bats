@@ -6,6 +6,7 @@ load helper
 teardown() { stop_box; }
 
 @test "the quickstart runs an MPI job and two that share a node, and prints their energy" {
+    await_time_left 180 86400 # its listing begins at midnight
     run -0 "$CHECKOUT/contrib/quickstart" --prefix "$SJOULE_PREFIX"
     contains "$output" "pi is about 3.1"
     contains "$output" "Covers     2 of 2 nodes"

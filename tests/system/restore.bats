@@ -21,12 +21,14 @@ teardown() {
 }
 
 gpu_limit_is() { same "$(cat "$BOX"/nodes/n1/sim/state/limit*)" "$1"; }
+has_no_journal() { same "$(ls "$BOX/nodes/n1/run/cpufreq")" ""; }
 cpu_limits() { sort -u "$BOX"/nodes/n2/sim/sys/devices/system/cpu/cpufreq/policy*/scaling_max_freq; }
 cpu_limits_are() { same "$(cpu_limits)" "$1"; }
 
 # Only a ghost above the lowest limit, of 200 W, is capped. Above 220 W it would count as a load.
 # This one draws 208 W, so neither its start nor a counter's coarse updates may be in the mean.
 cap_a_gpu() {
+    rm -f "$BOX/work/left"
     # shellcheck disable=SC2016 # the job expands it
     box sbatch -W -w n1 --gpus=1 --wrap 'setsid -f sh -c '\''echo $$ >left; exec sjoule-sim-load --hidden --busy 0.22 600'\''
                                          until [ -s left ]; do sleep 0.1; done; sleep 1'
@@ -63,7 +65,7 @@ lose_spool() { rm -r "$BOX/nodes/$1/spool/spool.db"*; }
         box $mend
         eventually gpu_limit_is 700000
     done
-    same "$(ls "$BOX/nodes/n1/run/cpufreq")" ""
+    eventually has_no_journal
 }
 
 @test "after a whole collector has died, the epilog gives the CPUs their speed back" {
@@ -80,7 +82,6 @@ lose_spool() { rm -r "$BOX/nodes/$1/spool/spool.db"*; }
     echo 450000 | tee "$BOX"/nodes/n1/sim/state/limit*
     id=$(submit -w n1 --gpus=4 --wrap true)
     await_final "$id"
-    has_no_journal() { same "$(ls "$BOX/nodes/n1/run/cpufreq")" ""; }
     eventually has_no_journal
     gpu_limit_is 450000
 }

@@ -229,6 +229,7 @@ END
     # slurmdbd may hear of a short job's end before its name.
     is_whole() { box sacct -nPX -j "$id" -o state,jobname | grep -x 'COMPLETED|a | b'; }
     eventually is_whole
+    await_final "$id"
     load_as() {
         local cluster=$1 format=$2
         shift 2

@@ -57,6 +57,7 @@ runs_and_leaves_nothing() {
 }
 
 @test "the simulated quickstart shows a GPU job, and says first and last that it is simulated" {
+    await_time_left 180 86400 # its listing begins at midnight
     run -0 "$CHECKOUT/contrib/quickstart" --simulate --prefix "$SJOULE_PREFIX"
     contains "${lines[0]}" SIMULATED
     contains "${lines[-2]}" SIMULATED

@@ -124,8 +124,12 @@ doctor_finds() {
 }
 
 @test "doctor finds a wrong clock" {
-    run -1 box faketime -f +60s sjoule doctor
-    contains "$output" "FAIL  clock      60 s ahead of the server's"
+    # Doctor gives the least lead that fits, which is smaller when the server is slow to answer.
+    is_ahead() {
+        run -1 box faketime -f +60s sjoule doctor &&
+            contains "$output" "FAIL  clock      60 s ahead of the server's"
+    }
+    eventually is_ahead
 }
 
 @test "doctor finds missing PrologFlags" {

@@ -152,7 +152,7 @@ refused() {
 }
 
 # A reply without the two places that tell when it was written.
-undated() { sed -E '/^Date:/d; s/^(<footer>Written at )[0-9:]{5} [A-Z]+ on [0-9-]{10}/\1/'; }
+undated() { sed -E '/^Date:/d; s/^(<footer>Written at )[0-9:]{5} [^ ]+ on [0-9-]{10}/\1/'; }
 
 # hides WAY: user2 gets each of their jobs at its address, and user1 gets what a job that never ran gives.
 hides() {
