@@ -19,7 +19,10 @@ setup_file() {
     printf '%s\n' from,price,pue,intensity 2025-01-01,0.25,1.2,200 | box sjoule tariff load -
 }
 teardown_file() { stop_box; }
-teardown() { show_logs; }
+teardown() {
+    show_logs
+    [ -z "${stopped:-}" ] || box kill -CONT "${stopped[@]}" || :
+}
 
 mail_to() { eventually test -e "$BOX/work/$1" && cat "$BOX/work/$1"; }
 
@@ -157,12 +160,12 @@ complete_line() {
     box scancel "${array}_3"
     box scontrol release "${array}_1"
     eventually sql_is "SELECT count(*) FROM jobs WHERE array_job_id = $array AND final" 1
-    pids=("$(supervisor n1)" "$(worker n1)")
-    box kill -STOP "${pids[@]}"
+    stopped=("$(supervisor n1)" "$(worker n1)")
+    box kill -STOP "${stopped[@]}"
     box scontrol release "${array}_2"
     has_asked() { [ -e "$BOX/work/patient" ] || box pgrep -f "sjoule ef[f] .* ${array}_2"; }
     eventually has_asked
-    box kill -CONT "${pids[@]}"
+    box kill -CONT "${stopped[@]}"
     contains "$(mail_to patient)" "2 of 2 tasks"
 }
 
