@@ -69,16 +69,6 @@ leave_process() {
     done
 }
 
-@test "a ghost is seen to come and go while a neighbour's marks cut time into short intervals" {
-    start_node
-    id=$(submit --gpus=1 --wrap 'setsid -f sh -c "sleep 6; exec sjoule-sim-load --busy 0 25"; sleep 1')
-    await_end "$id"
-    pass 2
-    await_final "$(submit -n 1 --wrap 'for i in $(seq 150); do sjoule mark a$((i % 2)); sleep 0.3; done')"
-    pass 25
-    sql_is "SELECT count(*), abs(sum(duration_s) - 25) < 2, abs(max(excess_w) - 50) < 2 FROM ghost_events" '1|t|t'
-}
-
 @test "nor is it where Slurm allocates no GPUs, so that any job can use them" {
     GRES_GPUS=0 start_node
     for pause in 0.01 0.03 0.1; do
@@ -88,6 +78,16 @@ leave_process() {
         # It holds one of the node's two cores, and so half of every GPU.
         agrees "after $pause s" "$(job "$id" gpu_j)" "$(job_drew "$id" 'gpu.' | awk '{ print $1 / 2 }')" 10
     done
+}
+
+@test "a ghost is seen to come and go while a neighbour's marks cut time into short intervals" {
+    start_node
+    id=$(submit --gpus=1 --wrap 'setsid -f sh -c "sleep 6; exec sjoule-sim-load --busy 0 25"; sleep 1')
+    await_end "$id"
+    pass 2
+    await_final "$(submit -n 1 --wrap 'for i in $(seq 150); do sjoule mark a$((i % 2)); sleep 0.3; done')"
+    pass 25
+    sql_is "SELECT count(*), abs(sum(duration_s) - 25) < 2, abs(max(excess_w) - 50) < 2 FROM ghost_events" '1|t|t'
 }
 
 @test "a process that a job leaves is flagged, survives a restart, and ends with that process" {
