@@ -42,7 +42,8 @@ doctor_finds() {
     eventually knows_floors
     trial=$(submit -p debug --wrap "$(sleep_until wake)")
     await_began wake
-    box srun sh -c 'timeout 3 sha256sum /dev/zero; true'
+    # A reading that comes late at the neighbour's end moves some joules, so it runs for long.
+    box srun sh -c 'timeout 12 sha256sum /dev/zero; true'
     touch "$BOX/work/wake"
     await_final "$trial"
     sql_is "SELECT DISTINCT partition FROM jobs" debug
