@@ -13,6 +13,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#define ROOT_PATIENCE (10 * SECOND)
+
 struct lookup {
     struct blocking_call *call;
     char subject[CONFIG_TEXT]; /* SysRoot, the node's name or a model's path */
@@ -66,13 +68,11 @@ static void open_root(void *argument)
     processor_find_limits(fd, &lookup->processor, &lookup->limits);
 }
 
-int lookup_root(const struct config *config, int64_t deadline, struct processor *processor,
+int lookup_root(const struct config *config, struct processor *processor,
                 struct processor_limits *limits, struct errmsg *err)
 {
-    /* The real root cannot hang, and must not fail for a thread that a busy node starts late. */
-    if (strcmp(config->sys_root, "/") == 0)
-        deadline = NEVER;
-
+    /* No root may fail for a thread that a busy node starts late, and the real one cannot hang. */
+    int64_t deadline = strcmp(config->sys_root, "/") == 0 ? NEVER : mono_us() + ROOT_PATIENCE;
     struct lookup *lookup = start(config->sys_root, open_root);
     bool ended = blocking_call_wait(lookup->call, deadline);
     int fd = fcntl(lookup->root_fd, F_DUPFD_CLOEXEC, 0);

@@ -8,7 +8,7 @@
 #include "common/json.h"
 
 /* Opens SysRoot, and describes the processor. Returns the descriptor, or -1. */
-int lookup_root(const struct config *config, int64_t deadline, struct processor *processor,
+int lookup_root(const struct config *config, struct processor *processor,
                 struct processor_limits *limits, struct errmsg *err);
 
 struct lookup;

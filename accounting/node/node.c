@@ -37,7 +37,7 @@ struct node *node_open(const struct config *config, int64_t start, struct errmsg
     int64_t deadline = mono_us() + OPEN_PATIENCE;
     struct processor processor;
     struct processor_limits limits;
-    int root_fd = lookup_root(config, deadline, &processor, &limits, err);
+    int root_fd = lookup_root(config, &processor, &limits, err);
 
     if (root_fd < 0)
         return NULL;

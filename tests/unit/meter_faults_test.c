@@ -211,6 +211,23 @@ START_TEST(what_hangs_from_the_start_hides_no_other_meter)
     node_close(node);
 }
 
+START_TEST(a_root_that_answers_late_still_describes_the_processor)
+{
+    put("proc", "version", "%s", "");
+    ck_assert_int_eq(mkfifo(scratch_path("proc/cpuinfo"), 0600), 0);
+    if (fork() == 0) {
+        FILE *cpuinfo = fopen(scratch_path("proc/cpuinfo"), "w");
+
+        unlink(scratch_path("proc/cpuinfo"));
+        sleep_us(600 * MILLISECOND);
+        for (int cpu = 0; cpu < 77; cpu++)
+            fprintf(cpuinfo, "processor\t: %d\n", cpu);
+        _exit(fclose(cpuinfo));
+    }
+    start_machine();
+    ck_assert_int_eq(node->processor.cpus, 77);
+}
+
 static void find_kernel_counter(struct sensor_list *list, const struct config *config)
 {
     (void)config;
@@ -252,4 +269,5 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_driver_that_fails_to_start_is_tried_again, 0, 2);
     tcase_add_test(tests, a_card_that_appears_before_another_does_not_take_its_past);
     tcase_add_test(tests, what_hangs_from_the_start_hides_no_other_meter);
+    tcase_add_test(tests, a_root_that_answers_late_still_describes_the_processor);
 }
